@@ -1,0 +1,29 @@
+"""Everything that spirvkit raises on purpose."""
+
+
+class Error(Exception):
+    """The base of all spirvkit errors. Its text is one line: the place, then the cause."""
+
+
+class InvalidModuleError(Error):
+    """The input is not well-formed SPIR-V or SPIR-V assembly."""
+
+
+class UnsupportedError(Error):
+    """The input is well formed, but a limit is passed or the target cannot express it."""
+
+
+class LinkError(Error):
+    """The modules do not fit together."""
+
+
+class UsageError(Error):
+    """An option or argument is wrong, whatever the input."""
+
+
+class VerifyError(Error):
+    """Modules could not be run, or running them showed that behaviour changed."""
+
+
+class InternalError(Error):
+    """A fault in spirvkit itself."""
