@@ -1,0 +1,1 @@
+"""Comparing modules by running them. Optional dependencies stay inside this package."""

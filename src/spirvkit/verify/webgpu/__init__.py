@@ -1,0 +1,1 @@
+"""Running jobs through wgpu. Only the worker process imports this package."""
