@@ -1,0 +1,1 @@
+"""The intermediate representation; `core` describes it."""

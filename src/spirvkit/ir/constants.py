@@ -1,0 +1,82 @@
+"""Constants as Python numbers, and back."""
+
+from __future__ import annotations
+
+import math
+import struct
+from typing import Final
+
+from spirvkit.ir import types
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import Module
+from spirvkit.spec import op
+
+_FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def is_scalar(value: Instruction) -> bool:
+    """Whether `value.bits` is the value, now and after specialization."""
+    if value.op == op.ConstantNull:
+        return types.is_scalar(value.type)
+    return op.ConstantTrue <= value.op <= op.Constant
+
+
+def lane_bits(value: Instruction) -> list[int] | None:
+    """The bits of a constant scalar, or of each lane of a constant vector."""
+    if is_scalar(value):
+        return [value.bits]
+    if value.type.op != op.TypeVector:
+        return None
+    if value.op == op.ConstantNull:
+        return [0] * types.lanes(value.type)
+    if value.op != op.ConstantComposite:
+        return None
+    bits: list[int] = []
+    for lane in value.operands:
+        if not is_scalar(lane):
+            return None
+        bits.append(lane.bits)
+    return bits
+
+
+def from_lanes(module: Module, value_type: Instruction, bits: list[int]) -> Instruction:
+    """The reverse of `lane_bits`."""
+    if value_type.op != op.TypeVector:
+        return module.constant(value_type, bits[0])
+    return module.composite(value_type, [module.constant(value_type.element, lane) for lane in bits])
+
+
+def splat(module: Module, value_type: Instruction, bits: int) -> Instruction:
+    """The scalar or vector with these bits in every lane."""
+    return from_lanes(module, value_type, [bits] * types.lanes(value_type))
+
+
+def to_signed(bits: int, width: int) -> int:
+    return bits - (1 << width) if bits >> (width - 1) else bits
+
+
+def is_ieee(float_type: Instruction) -> bool:
+    """Whether this is a half, float or double, rather than bfloat16 or the like."""
+    return (
+        float_type.op == op.TypeFloat and len(float_type.literals) == 1 and float_type.width in _FLOAT_FORMATS
+    )
+
+
+def to_float(bits: int, width: int) -> float:
+    value: float = struct.unpack(_FLOAT_FORMATS[width], bits.to_bytes(width // 8, "little"))[0]
+    return value
+
+
+def float_bits(value: float, width: int) -> int:
+    """Rounds to nearest, ties to even."""
+    try:
+        return int.from_bytes(struct.pack(_FLOAT_FORMATS[width], value), "little")
+    except OverflowError:
+        return float_bits(math.copysign(math.inf, value), width)
+
+
+def number(module: Module, value_type: Instruction, value: int | float) -> Instruction:
+    """The scalar or vector with this numeric value in every lane."""
+    scalar = types.scalar_of(value_type)
+    bits = float_bits(float(value), scalar.width) if scalar.op == op.TypeFloat else int(value)
+    return splat(module, value_type, bits)

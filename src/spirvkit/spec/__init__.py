@@ -1,0 +1,1 @@
+"""Facts from the SPIR-V specification: opcodes, operand grammar and the effects of each opcode."""
