@@ -48,6 +48,7 @@ NATIVE_SETS = [
 ]
 FIRST_NATIVE_OPCODE = 8192
 NATIVE_SET_SIZE = 128
+NEEDS_TYPE = "int, tuple[int, ...], tuple[str, ...]"
 
 
 def signature(operands, rename=str):
@@ -144,7 +145,7 @@ class Grammar:
         yield from self.preamble("The grammar as plain data. Read it through `grammar`.")
         yield "# fmt: off\n# ruff: noqa: E501\n"
         yield "# Names, class, operands, then: first core version (0 for none), capabilities, extensions."
-        yield "INSTRUCTIONS: Final[dict[int, tuple[str, str, str, int, tuple[int, ...], tuple[str, ...]]]] = {"
+        yield f"INSTRUCTIONS: Final[dict[int, tuple[str, str, str, {NEEDS_TYPE}]]] = {{"
         for entry in self.core["instructions"]:
             names = " ".join([entry["opname"], *entry.get("aliases", [])])
             row = (names, entry["class"], signature(entry.get("operands", [])), *self.needs(entry))
@@ -154,7 +155,7 @@ class Grammar:
         masks = tuple(name for name, kind in kinds.items() if kind["category"] == "BitEnum")
         yield f"MASKS: Final[tuple[str, ...]] = {masks!r}\n"
         yield "# Names, value, parameters, then what it needs, as above."
-        yield "ENUMERANTS: Final[dict[str, tuple[tuple[str, int, str, int, tuple[int, ...], tuple[str, ...]], ...]]] = {"
+        yield f"ENUMERANTS: Final[dict[str, tuple[tuple[str, int, str, {NEEDS_TYPE}], ...]]] = {{"
         for name, kind in kinds.items():
             yield f"    {name!r}: ("
             for entry in kind["enumerants"]:

@@ -1,0 +1,105 @@
+"""The control-flow graph of a function: edges, order, and getting rid of unreachable blocks."""
+
+from __future__ import annotations
+
+from spirvkit.ir.core import NO_TYPE, Block, Function, Instruction, fresh_mark
+from spirvkit.ir.module import Module
+from spirvkit.spec import op
+
+
+def number_blocks(function: Function) -> None:
+    for index, block in enumerate(function.blocks):
+        block.index = index
+
+
+def successors(block: Block, structural: bool) -> list[Block]:
+    """With `structural`, a header also leads to its continue target and its merge block, in that order."""
+    if not structural or block.merge is None:
+        return block.successors()
+    if block.continue_target is None:
+        return [*block.successors(), block.merge]
+    return [*block.successors(), block.continue_target, block.merge]
+
+
+def predecessors(function: Function) -> list[list[Block]]:
+    """The distinct predecessors of each block, by `Block.index`, in the order of the function."""
+    number_blocks(function)
+    found: list[list[Block]] = [[] for _ in function.blocks]
+    for block in function.blocks:
+        for target in block.successors():
+            found[target.index].append(block)
+    return found
+
+
+def reverse_postorder(function: Function, structural: bool = False) -> list[Block]:
+    """The reachable blocks. In structural order each construct is contiguous, and its merge follows it."""
+    visited = fresh_mark()
+    order: list[Block] = []
+    entry = function.entry
+    entry.mark = visited
+    path = [entry]
+    waiting = [successors(entry, structural).copy()]
+    while path:
+        if not waiting[-1]:
+            waiting.pop()
+            order.append(path.pop())
+            continue
+        block = waiting[-1].pop()
+        if block.mark != visited:
+            block.mark = visited
+            path.append(block)
+            waiting.append(successors(block, structural).copy())
+    order.reverse()
+    return order
+
+
+def tidy(module: Module, function: Function) -> bool:
+    """Drop unreachable blocks, and put the rest in structural order. True if any code went.
+
+    An unreachable merge block or continue target must stay, but is emptied.
+    """
+    before = len(function.blocks)
+    if before > 1:
+        reachable = reverse_postorder(function)
+        emptied = len(reachable) < before and _empty_unreachable(module, function, reachable)
+        function.blocks = reverse_postorder(function, structural=True)
+    else:
+        emptied = False
+    number_blocks(function)
+    return emptied or len(function.blocks) < before
+
+
+def _empty_unreachable(module: Module, function: Function, reachable: list[Block]) -> bool:
+    for index, block in enumerate(reachable):
+        block.index = index
+    live = set(reachable)
+    with_back_edge = {
+        target for block in reachable for target in block.targets if target.index <= block.index
+    }
+    loop_of: dict[Block, Block] = {}
+    keep_edges = False
+    for block in reachable:
+        if block.continue_target is not None:
+            loop_of[block.continue_target] = block
+            # A continue construct that never finishes must still lead back, on paper.
+            keep_edges = keep_edges or (block.continue_target in live and block not in with_back_edge)
+
+    changed = False
+    for block in function.blocks:
+        if block in live:
+            continue
+        changed = changed or len(block.body) + len(block.phis) > 0
+        block.phis = []
+        block.body = []
+        if keep_edges and block.targets:
+            block.terminator.operands = [module.undef(value.type) for value in block.terminator.operands]
+            continue
+        block.clear_merge()
+        block.targets = [loop_of[block]] if block in loop_of else []
+        block.terminator = Instruction(op.Branch if block.targets else op.Unreachable, NO_TYPE, [])
+    for block in function.blocks:
+        if block not in live:
+            block.phi_inputs = {
+                phi: module.undef(phi.type) for target in block.successors() for phi in target.phis
+            }
+    return changed

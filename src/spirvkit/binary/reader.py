@@ -1,0 +1,335 @@
+"""Bytes to IR."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis import calls, cfg, checker
+from spirvkit.binary import locations
+from spirvkit.binary.decoder import Decoder
+from spirvkit.binary.function_reader import FunctionReader
+from spirvkit.binary.words import unpack
+from spirvkit.errors import InvalidModuleError, UnsupportedError
+from spirvkit.ir.core import NO_TYPE, WHOLE, Block, Decoration, Function, Instruction, Location, fresh_mark
+from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.spec import effects, grammar, op, strings
+
+MAX_NESTING: Final = 255  # of types and constants; the specification's limit for structs
+
+_PREAMBLE: Final = frozenset(
+    [
+        *(
+            op.Source,
+            op.SourceContinued,
+            op.SourceExtension,
+            op.ModuleProcessed,
+            op.SamplerImageAddressingModeNV,
+        ),
+        *(op.ConditionalCapabilityINTEL, op.ConditionalExtensionINTEL, op.ConditionalEntryPointINTEL),
+    ]
+)
+_CONTINUATIONS: Final = frozenset(
+    [
+        *(op.TypeStructContinuedINTEL, op.ConstantCompositeContinuedINTEL),
+        *(op.SpecConstantCompositeContinuedINTEL, op.DebugSourceContinued),
+    ]
+)
+_OTHER_GLOBALS: Final = frozenset(
+    [
+        *(
+            op.Undef,
+            op.String,
+            op.ExtInstImport,
+            op.ExtInst,
+            op.ExtInstWithForwardRefsKHR,
+            op.Variable,
+            op.UntypedVariableKHR,
+        ),
+        *(op.GraphConstantARM, op.PoisonKHR, op.AsmTargetINTEL, op.AsmINTEL, op.ConditionalCopyObjectINTEL),
+        *(op.AliasDomainDeclINTEL, op.AliasScopeDeclINTEL, op.AliasScopeListDeclINTEL),
+    ]
+)
+
+
+def read(data: bytes) -> Module:
+    decoder = Decoder(unpack(data))
+    reader = _Reader(decoder)
+    try:
+        reader.read_instructions()
+    except InvalidModuleError as error:
+        raise InvalidModuleError(f"word {decoder.start}: {error}") from None
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, decoder: Decoder) -> None:
+        self.decoder = decoder
+        self.words = decoder.words
+        _, version, generator = self.words[:3]
+        self.module = Module(version)
+        self.module.generator = generator
+        self.declaration_mark = fresh_mark()
+        self.value_mark = self.declaration_mark + 1
+        self.location: Location | None = None
+        self.body: FunctionReader | None = None
+        self.annotations: dict[Instruction, list[Decoration]] = {}
+        self.forward_pointers: set[Instruction] = set()
+        self.nesting: dict[Instruction, int] = {}
+        self.unsorted: list[Function] = []
+        self.late: set[Instruction] = set()
+        self.has_memory_model = False
+        self.has_merged = False
+        self.in_graph = False
+
+    def read_instructions(self) -> None:
+        start = grammar.HEADER_WORDS
+        for result in self.decoder.create_objects():
+            self.decoder.start = start
+            first_word = self.words[start]
+            opcode = first_word & 0xFFFF
+            end = start + (first_word >> 16)
+            if self.annotations and (result is not None or self.body is not None):
+                self.attach_annotations(opcode)
+            if self.body is not None:
+                self.read_local(self.body, opcode, result, start + 1, end)
+            elif not self.read_module_property(opcode, start + 1, end):
+                self.read_global(self.decode(opcode, result, start + 1, end))
+            start = end
+
+    def finish(self) -> Module:
+        module = self.module
+        if self.body is not None:
+            raise InvalidModuleError(f"{self.body.function!r} has no end; is the file cut off?")
+        if not self.has_memory_model:
+            raise InvalidModuleError("there is no OpMemoryModel; is the file cut off?")
+        self.attach_annotations(op.Nop)
+        if self.has_merged:
+            module.resolve_globals()
+        for function in self.unsorted:
+            function.resolve()
+            cfg.tidy(module, function)
+            checker.check_dominance(function)
+        calls.reject_recursion(module)
+        return module
+
+    def decode(self, opcode: int, result: Instruction | None, start: int, end: int) -> Instruction:
+        instruction = Instruction(opcode, NO_TYPE, []) if result is None else result
+        instruction.location = self.location
+        self.decoder.fill(instruction, start, end)
+        return instruction
+
+    def read_module_property(self, opcode: int, start: int, end: int) -> bool:
+        """Read what the IR does not keep as an instruction. False for any other opcode."""
+        decoder = self.decoder
+        module = self.module
+        words = self.words
+        if opcode == op.Name:
+            decoder.value(start).name = decoder.string(start + 1, end)
+        elif opcode == op.MemberName:
+            struct = decoder.value(start)
+            if struct.member_names is None:
+                struct.member_names = {}
+            struct.member_names[words[start + 1]] = decoder.string(start + 2, end)
+        elif opcode in (op.Decorate, op.DecorateId, op.DecorateString):
+            self.annotate(start, [self.decoration(opcode, WHOLE, start + 1, end)])
+        elif opcode in (op.MemberDecorate, op.MemberDecorateIdEXT, op.MemberDecorateString):
+            self.annotate(start, [self.decoration(opcode, words[start + 1], start + 2, end)])
+        elif opcode == op.GroupDecorate or opcode == op.GroupMemberDecorate:
+            self.apply_group(opcode, start, end)
+        elif opcode == op.Capability:
+            module.require(words[start])
+        elif opcode == op.Extension:
+            module.require_extension(decoder.string(start, end))
+        elif opcode == op.MemoryModel:
+            module.addressing_model, module.memory_model = words[start], words[start + 1]
+            self.has_memory_model = True
+        elif opcode == op.EntryPoint:
+            interface = decoder.values_in(strings.skip(words, start + 2, end), end)
+            for variable in interface:
+                if not effects.is_variable(variable.op):
+                    raise InvalidModuleError(f"{variable!r} is in an interface list, but is no variable")
+            function = decoder.function(start + 1)
+            module.entry_points.append(
+                EntryPoint(words[start], function, decoder.string(start + 2, end), interface)
+            )
+        elif opcode == op.ExecutionMode or opcode == op.ExecutionModeId:
+            function = decoder.function(start)
+            function.execution_modes = (
+                *function.execution_modes,
+                self.decoration(opcode, WHOLE, start + 1, end),
+            )
+        elif opcode == op.TypeForwardPointer:
+            self.forward_pointers.add(decoder.value(start))
+        else:
+            return opcode == op.Nop or opcode == op.DecorationGroup
+        return True
+
+    def decoration(self, opcode: int, member: int, start: int, end: int) -> Decoration:
+        kind = self.words[start]
+        if opcode in (op.DecorateId, op.MemberDecorateIdEXT, op.ExecutionModeId):
+            return Decoration(kind, (), member, tuple(self.decoder.values_in(start + 1, end)))
+        is_string = opcode == op.DecorateString or opcode == op.MemberDecorateString
+        return Decoration(kind, self.words[start + 1 : end], member, (), is_string)
+
+    def annotate(self, position: int, decorations: list[Decoration]) -> None:
+        target = self.decoder.value(position)
+        if target.mark != 0 and target.op != op.String and target.op != op.ExtInstImport:
+            raise InvalidModuleError(f"a decoration of {target!r} stands after it")
+        self.annotations.setdefault(target, []).extend(decorations)
+
+    def apply_group(self, opcode: int, start: int, end: int) -> None:
+        group = self.decoder.of_kind(start, op.DecorationGroup)
+        decorations = self.annotations.get(group, []).copy()
+        if opcode == op.GroupDecorate:
+            for at in range(start + 1, end):
+                self.annotate(at, decorations)
+        else:
+            for at in range(start + 1, end - 1, 2):
+                self.annotate(at, [decoration.on_member(self.words[at + 1]) for decoration in decorations])
+
+    def attach_annotations(self, following_opcode: int) -> None:
+        """Decorations gather in lists until their section ends, as tuples would grow quadratically."""
+        if following_opcode == op.DecorationGroup:
+            return
+        for target, decorations in self.annotations.items():
+            if len(decorations) > 1:
+                decorations = list({decoration.key(): decoration for decoration in decorations}.values())
+            target.decorations += tuple(decorations)
+        self.annotations = {}
+
+    def read_global(self, instruction: Instruction) -> None:
+        module = self.module
+        opcode = instruction.op
+        if locations.is_location(opcode):
+            self.location = locations.after(self.location, instruction)
+        elif isinstance(instruction, Function):
+            self.open_function(instruction)
+        elif opcode == op.ExtInstImport:
+            self.import_set(instruction)
+        elif opcode in _PREAMBLE:
+            module.preamble.append(instruction)
+        elif opcode in _CONTINUATIONS and module.globals:
+            module.globals[-1].operands.extend(instruction.operands)
+        elif (
+            self.in_graph
+            or opcode == op.GraphARM
+            or opcode == op.GraphEntryPointARM
+            or self.is_late(instruction)
+        ):
+            if opcode == op.GraphARM or opcode == op.GraphEndARM:
+                self.in_graph = opcode == op.GraphARM
+            instruction.mark = self.declaration_mark
+            self.late.add(instruction)
+            module.epilogue.append(instruction)
+        else:
+            self.declare(instruction)
+
+    def is_late(self, instruction: Instruction) -> bool:
+        """Whether a non-semantic instruction refers to a function, and so must stay behind it."""
+        return len(self.module.functions) > 0 and any(
+            operand.op == op.Function or operand in self.late for operand in instruction.operands
+        )
+
+    def open_function(self, function: Function) -> None:
+        (function.control,) = function.literals
+        if function.operand.op != op.TypeFunction:
+            raise InvalidModuleError(f"{function.operand!r} is not an OpTypeFunction")
+        function.become(op.Function, [])
+        function.mark = self.declaration_mark
+        self.module.functions.append(function)
+        self.body = FunctionReader(self.decoder, function, self.value_mark)
+
+    def import_set(self, instruction: Instruction) -> None:
+        self.declare(instruction)
+        name = instruction.text
+        base = grammar.native_base(name)
+        self.decoder.native_bases[instruction.resolved()] = base
+        if base == op.DEBUG_BASE:
+            self.module.debug_set = name
+        elif base == op.RUST_BASE:
+            self.module.rust_set = name
+
+    def declare(self, instruction: Instruction) -> None:
+        opcode = instruction.op
+        is_declaration = (
+            effects.is_type(opcode) or effects.is_constant(opcode) or effects.is_spec_constant(opcode)
+        )
+        if not (is_declaration or effects.is_debug(opcode) or opcode in _OTHER_GLOBALS):
+            raise InvalidModuleError(f"{instruction!r} stands outside any function")
+        if (is_declaration and opcode != op.ConstantFunctionPointerINTEL) or effects.is_variable(opcode):
+            self.check_nesting(instruction)
+        instruction.mark = self.declaration_mark if instruction.type is NO_TYPE else self.value_mark
+        if opcode == op.Undef:
+            instruction.location = None
+        canonical = self.module.declare(instruction)
+        if canonical is not instruction:
+            instruction.replace_with(canonical)
+            self.decoder.values[instruction.id] = canonical
+            self.has_merged = True
+
+    def check_nesting(self, instruction: Instruction) -> None:
+        depth = 0
+        for operand in instruction.operands:
+            if operand.mark == 0 and operand not in self.forward_pointers:
+                raise InvalidModuleError(f"{instruction!r} uses {operand!r} before its definition")
+            depth = max(depth, self.nesting.get(operand, 0) + 1)
+        if op.TypeVector <= instruction.op <= op.TypeStruct or instruction.op == op.ConstantComposite:
+            if depth > MAX_NESTING + 2:  # a matrix and its columns do not count
+                raise UnsupportedError(f"{instruction!r} is nested more than {MAX_NESTING} deep")
+            self.nesting[instruction] = depth
+
+    def read_local(
+        self, body: FunctionReader, opcode: int, result: Instruction | None, start: int, end: int
+    ) -> None:
+        if op.Phi <= opcode <= op.Switch:
+            self.read_control_flow(body, opcode, result, start, end)
+            return
+        instruction = self.decode(opcode, result, start, end)
+        opcode = instruction.op
+        if (
+            op.Load <= opcode < op.Decorate
+            or op.VectorExtractDynamic <= opcode < op.Phi
+            or opcode == op.FunctionCall
+        ):
+            body.add(instruction)
+        elif locations.is_location(opcode):
+            self.location = locations.after(self.location, instruction)
+        elif opcode == op.FunctionParameter:
+            body.add_parameter(instruction)
+        elif opcode == op.FunctionEnd:
+            body.finish()
+            if body.has_forward_uses:
+                self.unsorted.append(body.function)
+            self.body = None
+            self.location = None
+        elif opcode == op.Undef or (effects.is_debug(opcode) and not _is_local_debug(opcode)):
+            self.declare(instruction)
+        elif opcode == op.Nop:
+            pass
+        elif (
+            opcode < op.Variable and opcode != op.ExtInst
+        ) or op.Decorate <= opcode <= op.GroupMemberDecorate:
+            raise InvalidModuleError(f"{instruction!r} stands inside a function")
+        else:
+            body.add(instruction)
+            if effects.is_terminator(opcode):
+                self.location = None
+
+    def read_control_flow(
+        self, body: FunctionReader, opcode: int, result: Instruction | None, start: int, end: int
+    ) -> None:
+        if isinstance(result, Block):
+            body.open_block(result)
+        elif result is not None:
+            result.type = self.decoder.result_type(start)
+            result.location = self.location
+            body.add_phi(result, start + 2, end)
+        elif opcode == op.LoopMerge or opcode == op.SelectionMerge:
+            body.add_merge(opcode, start, end)
+        else:
+            body.add_branch(Instruction(opcode, NO_TYPE, [], (), self.location), start, end)
+            self.location = None
+
+
+def _is_local_debug(opcode: int) -> bool:
+    return opcode in (op.DebugDeclare, op.DebugValue, op.DebugFunctionDefinition)
