@@ -1,22 +1,125 @@
-"""Running a compute shader whose storage buffer, at set 0 binding 0, holds words."""
+"""Running shaders in tests. One worker per API stays alive for the whole test run.
+
+Compute shaders follow tests/cases/README.md: a storage buffer of words at set 0, binding 0.
+"""
 
 import atexit
 import functools
 import struct
 
+import numpy as np
+
+from spirvkit.verify.bindings import plan_bindings
 from spirvkit.verify.driver import Driver
-from spirvkit.verify.job import Binding, Dispatch, Job, Resource, Shader
+from spirvkit.verify.formats import DEPTH, FORMATS
+from spirvkit.verify.job import Binding, Dispatch, Image, Job, Resource, Sampler
+from spirvkit.verify.scenario import specialize
+from spirvkit.verify.session import Verifier
+from spirvkit.verify.specialization import settings
+from spirvkit.verify.subject import Program, Subject
+
+_TIMEOUT = 120  # Test machines may be very busy.
+_PRINTF_ID = "VVL-DEBUG-PRINTF: "
+_LAYER_SETTINGS = {
+    "VK_LAYER_PRINTF_ENABLE": "1",
+    "VK_LAYER_PRINTF_VERBOSE": "0",
+    "VK_LAYER_PRINTF_BUFFER_SIZE": "65536",
+    "VK_LAYER_ENABLE_MESSAGE_LIMIT": "0",
+}
 
 
 @functools.cache
-def _driver(api):
-    driver = Driver(api, timeout=60)
+def _driver(api, validate):
+    driver = Driver(api, validate=validate, timeout=_TIMEOUT, environment=_LAYER_SETTINGS)
     atexit.register(driver.close)
     return driver
 
 
-def run_compute(spirv, words=(), *, entry="main", length=16, push=b"", api="vulkan"):
-    data = struct.pack(f"{length}I", *words, *[0] * (length - len(words)))
-    bindings = (Binding(0, 0, "storage-buffer", (Resource(data),), "read-write"),)
-    outcome = _driver(api).run(Job((Shader("compute", spirv, entry),), bindings, Dispatch(), push))
-    return list(struct.unpack(f"{length}I", outcome.resources[0, 0, 0]))
+@functools.cache
+def verifier():
+    shared = Verifier(timeout=_TIMEOUT)
+    atexit.register(shared.close)
+    return shared
+
+
+def verdict(before, after, **options):
+    return verifier().verify(before, after, **options)
+
+
+def assert_same(before, after, **options):
+    result = verdict(before, after, **options)
+    assert result.verdict == "same", str(result)
+
+
+def run_compute(spirv, words=(), **options):
+    """The words at set 0, binding 0 after one dispatch. See `_run` for the options."""
+    data = _run(spirv, words, **options).resources[0, 0, 0]
+    return list(struct.unpack(f"{len(data) // 4}I", data))
+
+
+def run_buffers(spirv, words=(), **options):
+    """The bytes of everything writable, by set and binding."""
+    resources = _run(spirv, words, **options).resources
+    return {(group, binding): data for (group, binding, element), data in resources.items() if element == 0}
+
+
+def layer_messages(spirv, words=(), **options):
+    """All that the Vulkan validation layer says during one dispatch."""
+    return _run(spirv, words, validate=True, **options).messages
+
+
+def printf_messages(spirv, words=(), **options):
+    messages = layer_messages(spirv, words, **options)
+    return [each.removeprefix(_PRINTF_ID) for each in messages if each.startswith(_PRINTF_ID)]
+
+
+def _run(
+    spirv,
+    words,
+    *,
+    entry="main",
+    length=16,
+    buffers=None,
+    push=b"",
+    texel=0.5,
+    spec=None,
+    groups=(1, 1, 1),
+    api="vulkan",
+    validate=False,
+):
+    """`words` are padded with zeros to `length`. `buffers` gives the bytes of others, by binding or by
+    (set, binding); the rest hold zeros. Every texture has one texel with `texel` in each channel, and
+    `texel` may be a dict by binding likewise. A depth comparison passes if the reference is less.
+    """
+    program = Program(spirv)
+    (info,) = [each for each in program.reflection.entry_points if each.name == entry]
+    subject = Subject(program, info)
+    padded = [word % 2**32 for word in words] + [0] * (length - len(words))
+    contents = {(0, 0): struct.pack(f"{len(padded)}I", *padded)} | _by_slot(buffers or {})
+    texels = _by_slot(texel) if isinstance(texel, dict) else {}
+    bindings = {(0, 0): Binding(0, 0, "storage-buffer", (Resource(contents[0, 0]),), "read-write")}
+    depth = dict.fromkeys(subject.usage.depth_typed, DEPTH) if api == "webgpu" else {}
+    for plan in plan_bindings(info.descriptors, subject.usage, length, depth):
+        resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
+        bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
+    given, *_ = settings(program.reflection.spec_constants, spec or {}, ())
+    job = Job(specialize((subject.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
+    return _driver(api, validate).run(job)
+
+
+def _by_slot(values):
+    return {key if isinstance(key, tuple) else (0, key): value for key, value in values.items()}
+
+
+def _resource(plan, contents, texel):
+    if plan.block:
+        return Resource(contents.get(plan.slot, bytes(plan.block.size)))
+    sampler = Sampler(plan.filter, compare=plan.compares) if plan.kind.endswith("sampler") else None
+    if not plan.image:
+        return Resource(sampler=sampler)
+    texel_format = FORMATS[plan.format]
+    if texel_format.numeric.endswith("norm"):
+        texel = round(texel * np.iinfo(texel_format.dtype).max)
+    layers = 6 if plan.image.view.startswith("cube") else 1
+    data = np.full(layers * texel_format.channels, texel, texel_format.dtype).tobytes()
+    return Resource(image=Image(plan.image.view, plan.format, (1, 1, layers), (data,)), sampler=sampler)

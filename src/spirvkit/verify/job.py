@@ -14,7 +14,8 @@ UNWRITTEN = 0x4B1DC0DE
 """What each word of a stage output holds until the shader writes it. As a float it is about 1e7."""
 
 CLEAR_DEPTH = 1.0
-ATTRIBUTE_SIZE = 16
+LANES = 4  # words in one location
+ATTRIBUTE_SIZE = LANES * 4
 
 Place = tuple[int, int, int]
 """A descriptor's set, binding and array element."""

@@ -1,0 +1,171 @@
+"""Running one entry point of two modules side by side, round after round, and judging what differs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from spirvkit.verify.blocks import Array
+from spirvkit.verify.data import PROFILES, Data
+from spirvkit.verify.job import CannotRunError, DriverFailedError, Job, Outcome, Shader
+from spirvkit.verify.observations import Observation
+from spirvkit.verify.result import Difference, Verification
+from spirvkit.verify.scenario import Scenario, specialize
+from spirvkit.verify.specialization import Setting
+from spirvkit.verify.subject import Subject
+from spirvkit.verify.undefined import UNDEFINED_BEHAVIOURS
+
+Run = Callable[[Job], Outcome]
+
+_ROUNDS_PER_VARIATION = 3
+_FAILURES_ALLOWED = 2
+_REPEATS = 3
+_NUDGES = 16
+# Nudges of the inputs add up at random, where a reordered sum may round the same way at every step.
+_NUDGE_MARGIN = 4
+
+
+class Comparison:
+    def __init__(
+        self, scenario: Scenario, before: Subject, run_before: Run, after: Subject, run_after: Run
+    ) -> None:
+        self._scenario = scenario
+        self._before, self._run_before, self._run_after = before, run_before, run_after
+        self._before_shaders = scenario.stage.shaders(before)
+        self._after_shaders = scenario.stage.shaders(after)
+        self._notes: dict[str, str] = {}  # the first of each kind
+        self._saw_work = False
+        self._repeated = False
+
+    def run(self, seed: int, settings: Sequence[Setting]) -> Verification:
+        """Raises CannotRunError where nothing can be said."""
+        name = self._before.entry.name
+        failures: list[str] = []
+        for number, setting in _rounds(settings):
+            try:
+                verdict = self._round(self._scenario.data(seed, number), setting)
+            except DriverFailedError as error:
+                failures.append(f"with the first module, {error}")
+                self._notes.setdefault("failure", f"{name}: round {number} was skipped: {failures[-1]}")
+                if len(failures) > _FAILURES_ALLOWED:
+                    break
+                continue
+            if verdict is not None:
+                return replace(verdict, notes=tuple(self._notes.values()))
+        if not self._saw_work:
+            raise CannotRunError(
+                failures[0] if failures else "the first module writes nothing that is defined"
+            )
+        return Verification("same", notes=tuple(self._notes.values()))
+
+    def _round(self, data: Data, setting: Setting) -> Verification | None:
+        job = self._scenario.job(specialize(self._before_shaders, setting), data)
+        expected = self._observe(job)
+        try:
+            outcome = self._run_after(replace(job, shaders=specialize(self._after_shaders, setting)))
+        except DriverFailedError as error:
+            place = f"(seed {data.seed}, round {data.round})"
+            return Verification(
+                "different", f"{self._before.entry.name}: with the second module only, {error} {place}"
+            )
+        actual = self._scenario.observe(job, outcome)
+        mismatches = _differing(expected, actual)
+        if _any(mismatches):
+            self._require_repeatable(job, expected, _REPEATS)
+        elif not self._repeated and any(each.shows_work and each.written().any() for each in expected):
+            self._require_repeatable(job, expected, 1)
+        unexplained = mismatches
+        for note, excused in self._excuses(job, data, expected, actual) if _any(mismatches) else ():
+            used = [mismatch & excuse for mismatch, excuse in zip(unexplained, excused, strict=True)]
+            if _any(used):
+                self._notes.setdefault(
+                    note, f"{self._difference(expected, actual, used, data, setting)}: {note}"
+                )
+            unexplained = [mismatch & ~excuse for mismatch, excuse in zip(unexplained, excused, strict=True)]
+            if not _any(unexplained):
+                break
+        if _any(unexplained):
+            difference = self._difference(expected, actual, unexplained, data, setting)
+            return Verification("different", str(difference), difference)
+        agreed = zip(expected, mismatches, strict=True)
+        self._saw_work |= any(
+            each.shows_work and (each.written() & ~mismatch).any() for each, mismatch in agreed
+        )
+        return None
+
+    def _observe(self, job: Job) -> list[Observation]:
+        return self._scenario.observe(job, self._run_before(job))
+
+    def _require_repeatable(self, job: Job, expected: list[Observation], times: int) -> None:
+        self._repeated = True
+        for _ in range(times):
+            for each, differs in zip(expected, _differing(expected, self._observe(job)), strict=True):
+                if differs.any():
+                    raise CannotRunError(f"the first module differs from itself in {each.where}")
+
+    def _excuses(
+        self, job: Job, data: Data, expected: list[Observation], actual: list[Observation]
+    ) -> Iterator[tuple[str, list[Array]]]:
+        """Reasons why elements prove nothing, and those elements. Only the first module is consulted."""
+        for nudge in range(1, _NUDGES + 1):
+            moved = self._observe(self._scenario.job(job.shaders, replace(data, nudge=nudge)))
+            yield (
+                "excused, since the first module moves as far when its inputs are nudged by 2 ulp",
+                [
+                    ours.distance_to(nudged) * _NUDGE_MARGIN >= ours.distance_to(theirs)
+                    for ours, nudged, theirs in zip(expected, moved, actual, strict=True)
+                ],
+            )
+        for cause, shaders in self._variants:
+            variant = replace(job, shaders=specialize(shaders, job.shaders[-1].constants))
+            yield f"excused, since it depends on {cause}", _differing(expected, self._observe(variant))
+
+    @cached_property
+    def _variants(self) -> list[tuple[str, tuple[Shader, ...]]]:
+        """The first module with its undefined behaviour settled in one way or another."""
+        return [
+            (cause, self._scenario.stage.shaders(variant))
+            for cause, settle in UNDEFINED_BEHAVIOURS.items()
+            for choice in (0, 1)
+            if (variant := self._before.edited(settle, choice))
+        ]
+
+    def _difference(
+        self,
+        expected: list[Observation],
+        actual: list[Observation],
+        masks: list[Array],
+        data: Data,
+        setting: Setting,
+    ) -> Difference:
+        ours, theirs, mask = next(
+            each for each in zip(expected, actual, masks, strict=True) if each[-1].any()
+        )
+        index = int(np.argmax(mask))
+        return Difference(
+            self._before.entry.name,
+            ours.where,
+            ours.name_element(index),
+            ours.value(index),
+            theirs.value(index),
+            data.seed,
+            data.round,
+            tuple((constant.id, constant.value) for constant in setting),
+        )
+
+
+def _rounds(settings: Sequence[Setting]) -> Iterator[tuple[int, Setting]]:
+    defaults, *variations = settings
+    schedule = [defaults] * len(PROFILES) + [
+        each for each in variations for _ in range(_ROUNDS_PER_VARIATION)
+    ]
+    return enumerate(schedule)
+
+
+def _differing(expected: list[Observation], actual: list[Observation]) -> list[Array]:
+    return [ours.differs_from(theirs) for ours, theirs in zip(expected, actual, strict=True)]
+
+
+def _any(masks: list[Array]) -> bool:
+    return any(mask.any() for mask in masks)

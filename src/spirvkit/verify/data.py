@@ -1,0 +1,90 @@
+"""Seeded values for everything that a shader reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spirvkit.verify.blocks import Array, Block
+from spirvkit.verify.formats import Format
+
+_NUDGE_ULPS = 2
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The ranges of one round's values. No one range suits all shaders: counts must be large enough for
+    a kernel to write something, indices small enough to be in bounds, and some loops end only on
+    positive floats.
+    """
+
+    floats: tuple[float, float]
+    integers: tuple[int, int]  # both ends included
+    float_step: float = 0.0  # Floats on a coarse grid make comparisons for equality true.
+    extreme_integers: bool = False  # These would keep most loops going for hours.
+
+
+PROFILES = (
+    Profile((0.05, 1.0), (0, 2)),
+    Profile((-1.0, 1.0), (1, 5)),
+    Profile((0.1, 4.0), (8, 40)),
+    Profile((0.25, 1.5), (0, 1), float_step=0.25),
+    Profile((-4.0, 4.0), (-3, 7)),
+    Profile((0.01, 0.3), (1, 1)),
+    Profile((-0.25, 1.25), (0, 4)),
+    Profile((-2.0, 20.0), (0, 9), extreme_integers=True),
+)
+
+
+@dataclass(frozen=True)
+class Data:
+    """The values of one round. Each stream is named by a key, and does not depend on the others."""
+
+    seed: int
+    round: int
+    largest_index: int | None = None  # Robust access does not cover arrays of descriptors.
+    has_loops: bool = True
+    nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
+
+    def generator(self, key: tuple[int, ...]) -> np.random.Generator:
+        return np.random.default_rng((self.seed, self.round, *key))
+
+    def numbers(self, key: tuple[int, ...], dtype: str, count: int) -> Array:
+        profile = PROFILES[self.round % len(PROFILES)]
+        generator = self.generator((*key, *dtype.encode()))
+        if dtype.startswith("f"):
+            values = generator.uniform(*profile.floats, count)
+            if profile.float_step:
+                values = np.round(values / profile.float_step) * profile.float_step
+            return self._nudged(key, values.astype(dtype))
+        low, high = profile.integers
+        if self.largest_index is not None:
+            low, high = (0 if low > self.largest_index else max(low, 0)), min(high, self.largest_index)
+        small = generator.integers(max(low, 0) if dtype.startswith("u") else low, high + 1, count).astype(
+            dtype
+        )
+        if not profile.extreme_integers or self.has_loops or self.largest_index is not None:
+            return small
+        limits = np.iinfo(dtype)
+        anything = generator.integers(limits.min, limits.max, count, np.dtype(dtype), endpoint=True)
+        edges = np.array([limits.min, limits.max, limits.max // 2, limits.max // 2 + 1], dtype)
+        return np.choose(generator.integers(0, 3, count), [small, anything, generator.choice(edges, count)])
+
+    def block(self, key: tuple[int, ...], block: Block) -> bytes:
+        return block.pack(
+            {dtype: self.numbers(key, dtype, len(each)) for dtype, each in block.offsets.items()}
+        )
+
+    def texels(self, key: tuple[int, ...], texel_format: Format, count: int) -> bytes:
+        dtype, count = texel_format.dtype, count * texel_format.channels
+        if texel_format.numeric in ("unorm", "snorm"):
+            most = np.iinfo(dtype).max
+            least = 0 if texel_format.numeric == "unorm" else -most
+            return self.generator(key).integers(least, most + 1, count).astype(dtype).tobytes()
+        return self.numbers(key, dtype, count).tobytes()
+
+    def _nudged(self, key: tuple[int, ...], values: Array) -> Array:
+        if not self.nudge:
+            return values
+        steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)
+        nudged: Array = values + (steps * np.spacing(values)).astype(values.dtype)
+        return nudged

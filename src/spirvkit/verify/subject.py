@@ -1,0 +1,61 @@
+"""A module, and one entry point of it, with all that must be known to run it."""
+
+from collections.abc import Callable
+
+from spirvkit.analysis.reflected import EntryPointInfo
+from spirvkit.analysis.reflection import reflect
+from spirvkit.binary import words
+from spirvkit.binary.reader import read
+from spirvkit.binary.writer import write
+from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.spec import enums, grammar
+from spirvkit.verify.job import CannotRunError, Shader
+from spirvkit.verify.slots import find_slots
+from spirvkit.verify.usage import find_usage
+
+STAGES = ("compute", "vertex", "fragment")
+
+
+class Program:
+    """`code` goes to the driver as it came, so that a fault in our reader or writer cannot hide."""
+
+    def __init__(self, code: bytes) -> None:
+        self.module = read(code)
+        self.reflection = reflect(self.module)
+        self.code = words.pack(list(words.unpack(code)))  # in the machine's byte order
+
+
+class Subject:
+    def __init__(self, program: Program, entry: EntryPointInfo) -> None:
+        module = program.module
+        if entry.stage not in STAGES:
+            raise CannotRunError(f"{entry.stage} shaders are not supported")
+        if module.rust_set is not None:
+            raise CannotRunError("no driver runs rust-gpu's instructions; lower them first")
+        self.program, self.entry = program, entry
+        self._index = program.reflection.entry_points.index(entry)
+        entry_point = module.entry_points[self._index]
+        self.usage = find_usage(module, entry_point)
+        self.inputs = find_slots(module, entry_point, enums.StorageClass.Input)
+        self.outputs = find_slots(module, entry_point, enums.StorageClass.Output)
+
+    def reads_builtin(self, name: str) -> bool:
+        return any(slot.builtin == name for slot in self.inputs)
+
+    def shader(self, code: bytes | None = None) -> Shader:
+        """With `code`, an edited form of the module."""
+        capabilities = tuple(grammar.label("Capability", each) for each in self.program.module.capabilities)
+        return Shader(self.entry.stage, code or self.program.code, self.entry.name, capabilities)
+
+    def copy(self) -> tuple[Module, EntryPoint]:
+        """A form that may be edited."""
+        module = read(self.program.code)
+        return module, module.entry_points[self._index]
+
+    def edited(self, edit: Callable[[Module, int], bool], choice: int) -> "Subject | None":
+        """None if `edit` changes nothing."""
+        module, _ = self.copy()
+        if not edit(module, choice):
+            return None
+        program = Program(write(module))
+        return Subject(program, program.reflection.entry_points[self._index])

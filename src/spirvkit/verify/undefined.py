@@ -1,0 +1,93 @@
+"""Settling a module's undefined behaviour one way or another.
+
+A value that changes with the choice was never defined, so a second module is free to change it too.
+Each function edits the module according to a choice of 0 or 1, and says whether it found anything.
+"""
+
+from collections.abc import Callable
+
+from spirvkit.ir import constants, types
+from spirvkit.ir.builder import Builder
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import Module
+from spirvkit.spec import effects, enums, op
+
+_MAX_PARTS = 1 << 12  # of a composite that is filled
+_PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
+
+Rewrite = Callable[[Builder, Instruction, int], bool]
+
+
+def _junk(module: Module, value_type: Instruction, choice: int) -> Instruction | None:
+    """A constant that is unlikely to be mistaken for anything, if the type has constants."""
+    scalar = types.scalar_of(value_type)
+    if scalar.op == op.TypeBool:
+        return constants.splat(module, value_type, choice)
+    if scalar.op == op.TypeInt or constants.is_ieee(scalar):
+        return constants.number(
+            module, value_type, ((1, 2) if scalar.op == op.TypeInt else (0.7, -37.3))[choice]
+        )
+    count = types.part_count(value_type)
+    if not 0 < count <= _MAX_PARTS:
+        return None
+    kinds = value_type.operands if value_type.op == op.TypeStruct else [value_type.element]
+    parts = [part for kind in kinds if (part := _junk(module, kind, choice))]
+    return module.composite(value_type, parts * (count // len(parts))) if len(parts) == len(kinds) else None
+
+
+def _initialize(module: Module, choice: int) -> bool:
+    variables = [each for each in module.variables() if each.storage_class in _PRIVATE_CLASSES]
+    variables += [each for function in module.functions for each in function.variables]
+    changed = False
+    for variable in variables:
+        if variable.op == op.Variable and not variable.operands:
+            junk = _junk(module, variable.type.pointee, choice)
+            variable.operands = [junk] if junk else []
+            changed |= junk is not None
+    for undefined in [each for each in module.globals if each.op == op.Undef]:
+        if junk := _junk(module, undefined.type, choice):
+            undefined.replace_with(junk)
+            changed = True
+    module.resolve()
+    return changed
+
+
+def _bound_indices(builder: Builder, chain: Instruction, choice: int) -> bool:
+    """An index that is out of bounds becomes the first or the last."""
+    module, changed = builder.module, False
+    if effects.is_access_chain(chain.op):
+        composite = chain.pointer.type.pointee
+        for position, index in enumerate(chain.indices, 1):
+            count = types.part_count(composite)
+            if count != types.UNKNOWN and not constants.is_scalar(index):
+                inside = builder.compare(op.ULessThan, index, module.constant(index.type, count))
+                chain.operands[position] = builder.select(
+                    inside, index, module.constant(index.type, (count - 1) * choice)
+                )
+                changed = True
+            composite = types.indexed_type(composite, [index])
+    builder.keep(chain)
+    return changed
+
+
+def _rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
+    """Apply `rewrite`, which must keep or replace it, to each instruction."""
+
+    def edit(module: Module, choice: int) -> bool:
+        changed = False
+        for function in module.functions:
+            builder = Builder(module, function)
+            for block in builder.take_blocks():
+                for instruction in builder.rebuild(block):
+                    changed |= rewrite(builder, instruction, choice)
+                builder.finish()
+            function.resolve()
+        return changed
+
+    return edit
+
+
+UNDEFINED_BEHAVIOURS = {
+    "an uninitialized variable": _initialize,
+    "an index that is out of bounds": _rewriting(_bound_indices),
+}

@@ -1,0 +1,127 @@
+"""What an entry point does with its resources, where their declarations do not say or cannot be trusted."""
+
+from dataclasses import dataclass, field
+
+from spirvkit.analysis.calls import reachable_functions
+from spirvkit.analysis.reflection import workgroup_size_constants
+from spirvkit.ir import constants, types
+from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.spec import effects, enums, grammar, op
+
+BindingSlot = tuple[int, int]
+"""A set and a binding."""
+
+_DISCARDS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation)
+_HANDLE_TYPES = (op.TypeImage, op.TypeSampler, op.TypeSampledImage, op.TypePointer)
+_IS_DEPTH = 1
+_FIXED_SHAPES = (op.TypeArray, op.TypeCooperativeMatrixKHR)
+
+
+@dataclass
+class Usage:
+    compared: set[BindingSlot] = field(default_factory=set)  # images and samplers in depth comparisons
+    filtered: set[BindingSlot] = field(default_factory=set)  # those sampled without one
+    depth_typed: set[BindingSlot] = field(default_factory=set)  # WebGPU binds only depth textures to these.
+    unfilterable: set[BindingSlot] = field(default_factory=set)  # those sampled for integers
+    dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
+    last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
+    fixed_spec_ids: set[int] = field(default_factory=set)  # These size something that the host must match.
+    has_loops: bool = False
+    discards: bool = False
+
+
+def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
+    functions = reachable_functions([entry_point.function])
+    code = [instruction for function in functions for instruction in function.instructions()]
+    origins = _origins(module, functions, code)
+    usage = Usage()
+    usage.has_loops = any(block.continue_target for function in functions for block in function.blocks)
+    sizes = [operand for each in module.globals if each.op in _FIXED_SHAPES for operand in each.operands]
+    usage.fixed_spec_ids = _spec_ids(sizes + workgroup_size_constants(module, entry_point))
+    for instruction in code:
+        usage.discards |= instruction.op in _DISCARDS
+        if not instruction.operands or not (slots := origins.get(instruction.operand)):
+            continue
+        handle = instruction.operand.type
+        name = grammar.form(instruction.op).name
+        if handle.op == op.TypeImage and handle.literals[1] == _IS_DEPTH:
+            usage.depth_typed |= slots
+        if handle.op == op.TypeSampledImage and ("Sample" in name or "Gather" in name):
+            (usage.compared if "Dref" in name else usage.filtered).update(slots)
+            if handle.element.element.op == op.TypeInt:
+                usage.unfilterable |= slots
+        elif (
+            effects.is_access_chain(instruction.op)
+            and _holds_descriptors(handle.pointee)
+            and instruction.indices
+        ):
+            index = instruction.indices[0]
+            if constants.is_scalar(index):
+                usage.last_element |= {
+                    slot: max(index.bits, usage.last_element.get(slot, 0)) for slot in slots
+                }
+            else:
+                usage.dynamically_indexed |= slots
+    return usage
+
+
+def _holds_descriptors(pointee: Instruction) -> bool:
+    held = types.without_arrays(pointee)
+    is_block = held.has(enums.Decoration.Block) or held.has(enums.Decoration.BufferBlock)
+    return held is not pointee and (is_block or held.op in _HANDLE_TYPES)
+
+
+def _origins(
+    module: Module, functions: list[Function], code: list[Instruction]
+) -> dict[Instruction, set[BindingSlot]]:
+    """The bindings that each pointer, image or sampler may come from."""
+    flows: dict[Instruction, list[Instruction]] = {}
+
+    def flow(source: Instruction, target: Instruction) -> None:
+        if source.type.op in _HANDLE_TYPES:
+            flows.setdefault(source, []).append(target)
+
+    for function in functions:
+        for block in function.blocks:
+            for phi, value in block.phi_inputs.items():
+                flow(value, phi)
+            if block.terminator.op == op.ReturnValue:
+                flow(block.terminator.operand, function)
+    for instruction in code:
+        if instruction.op == op.FunctionCall:
+            flow(instruction.callee, instruction)
+            for argument, parameter in zip(
+                instruction.arguments, instruction.callee.parameters, strict=False
+            ):
+                flow(argument, parameter)
+        elif instruction.op == op.Store:
+            flow(instruction.stored, instruction.pointer)
+        elif instruction.type.op in _HANDLE_TYPES:
+            for operand in instruction.operands:
+                flow(operand, instruction)
+
+    origins: dict[Instruction, set[BindingSlot]] = {}
+    for variable in module.variables():
+        binding = variable.decoration_value(enums.Decoration.Binding)
+        if binding is None:
+            continue
+        slot = (variable.decoration_value(enums.Decoration.DescriptorSet) or 0, binding)
+        pending = [variable]
+        while pending:
+            value = pending.pop()
+            if slot not in origins.setdefault(value, set()):
+                origins[value].add(slot)
+                pending += flows.get(value, ())
+    return origins
+
+
+def _spec_ids(roots: list[Instruction]) -> set[int]:
+    """The ids of the specialization constants that these constants are computed from."""
+    seen, pending = set(), list(roots)
+    while pending:
+        constant = pending.pop()
+        if constant not in seen and effects.is_spec_constant(constant.op):
+            seen.add(constant)
+            pending += constant.operands
+    return {id for each in seen if (id := each.decoration_value(enums.Decoration.SpecId)) is not None}
