@@ -19,7 +19,7 @@ from spirvkit.verify.specialization import settings
 from spirvkit.verify.subject import Program, Subject
 
 _TIMEOUT = 120  # Test machines may be very busy.
-_PRINTF_ID = "VVL-DEBUG-PRINTF: "
+_PRINTF_HEADER = "DebugPrintf:\n"
 _LAYER_SETTINGS = {
     "VK_LAYER_PRINTF_ENABLE": "1",
     "VK_LAYER_PRINTF_VERBOSE": "0",
@@ -70,7 +70,7 @@ def layer_messages(spirv, words=(), **options):
 
 def printf_messages(spirv, words=(), **options):
     messages = layer_messages(spirv, words, **options)
-    return [each.removeprefix(_PRINTF_ID) for each in messages if each.startswith(_PRINTF_ID)]
+    return [each.partition(_PRINTF_HEADER)[2] for each in messages if _PRINTF_HEADER in each]
 
 
 def _run(
