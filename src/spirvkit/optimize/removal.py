@@ -1,0 +1,48 @@
+"""Deleting what a rewrite has left behind, together with the debug information that describes it."""
+
+from __future__ import annotations
+
+from spirvkit.analysis.uses import use_counts
+from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.module import Module
+from spirvkit.spec import effects, op
+
+
+def remove_instructions(function: Function, gone: set[Instruction]) -> None:
+    """Drop body instructions that no real instruction uses any more."""
+    for block in function.blocks:
+        block.body = [
+            each
+            for each in block.body
+            if each not in gone and not (effects.is_debug(each.op) and not gone.isdisjoint(each.operands))
+        ]
+
+
+def remove_if_unused(function: Function, suspects: list[Instruction]) -> None:
+    """Drop the pure suspects that have no use, and the pure instructions that only they used."""
+    counts = use_counts(function)
+    gone: set[Instruction] = set()
+    pending = suspects.copy()
+    while pending:
+        value = pending.pop()
+        if effects.is_pure(value.op) and counts.get(value, 0) == 0 and value not in gone:
+            gone.add(value)
+            for operand in value.operands:
+                counts[operand] -= 1
+                pending.append(operand)
+    remove_instructions(function, gone)
+
+
+def remove_variables(module: Module, variables: list[Instruction]) -> None:
+    """Drop global variables that only interface lists and global debug information still mention."""
+    gone = set(variables)
+    for entry_point in module.entry_points:
+        entry_point.interface = [each for each in entry_point.interface if each not in gone]
+    describers = [
+        each for each in module.globals if effects.is_debug(each.op) and not gone.isdisjoint(each.operands)
+    ]
+    if describers:
+        nothing = module.intern(op.DebugInfoNone, module.void_type(), [])
+        for describer in describers:
+            describer.operands = [nothing if each in gone else each for each in describer.operands]
+    module.remove_globals(variables)
