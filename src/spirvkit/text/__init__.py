@@ -1,0 +1,1 @@
+"""The assembly syntax of spirv-as and spirv-dis, to and from words. No IR is built on the way."""
