@@ -66,7 +66,11 @@ def layout_entries(maps: Iterable[list[Binding]]) -> list[list[dict[str, Any]]]:
             groups.append([])
         visibility = sum([_STAGE_FLAGS[stage] for stage in binding["visibility"]])
         groups[binding["group"]].append(
-            {"binding": binding["binding"], "visibility": visibility, binding["kind"]: dict(binding["layout"])}
+            {
+                "binding": binding["binding"],
+                "visibility": visibility,
+                binding["kind"]: dict(binding["layout"]),
+            }
         )
     return groups
 

@@ -77,8 +77,7 @@ class BindingPlan:
             raise CannotRunError(f"{self.where}: {image.view} images are not supported")
         if self.compares:
             return DEPTH
-        is_storage = self.kind.startswith("storage")
-        return image.format if is_storage and image.format != "Unknown" else WIDE[image.sampled_type]
+        return WIDE[image.sampled_type] if image.format == "Unknown" else image.format
 
     def bind(self, data: Data) -> Binding:
         resources = tuple(self._resource(data, (*self.slot, element)) for element in range(self.count))

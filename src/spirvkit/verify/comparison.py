@@ -1,22 +1,20 @@
 """Running one entry point of two modules side by side, round after round, and judging what differs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from spirvkit.verify.blocks import Array
-from spirvkit.verify.data import PROFILES, Data
-from spirvkit.verify.job import CannotRunError, DriverFailedError, Job, Outcome, Shader
+from spirvkit.verify.data import LARGE_COUNTS, PROFILES, Data, Profile
+from spirvkit.verify.job import CannotRunError, DriverFailedError, Job, Outcome, Run, Shader
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.result import Difference, Verification
 from spirvkit.verify.scenario import Scenario, specialize
 from spirvkit.verify.specialization import Setting
 from spirvkit.verify.subject import Subject
 from spirvkit.verify.undefined import UNDEFINED_BEHAVIOURS
-
-Run = Callable[[Job], Outcome]
 
 _ROUNDS_PER_VARIATION = 3
 _FAILURES_ALLOWED = 2
@@ -42,9 +40,9 @@ class Comparison:
         """Raises CannotRunError where nothing can be said."""
         name = self._before.entry.name
         failures: list[str] = []
-        for number, setting in _rounds(settings):
+        for number, (profile, setting) in enumerate(self._rounds(settings)):
             try:
-                verdict = self._round(self._scenario.data(seed, number), setting)
+                verdict = self._round(self._scenario.data(seed, number, profile), setting)
             except DriverFailedError as error:
                 failures.append(f"with the first module, {error}")
                 self._notes.setdefault("failure", f"{name}: round {number} was skipped: {failures[-1]}")
@@ -59,11 +57,21 @@ class Comparison:
             )
         return Verification("same", notes=tuple(self._notes.values()))
 
+    def _rounds(self, settings: Sequence[Setting]) -> Iterator[tuple[Profile, Setting]]:
+        defaults, *variations = settings
+        for profile in PROFILES:
+            yield profile, defaults
+        for setting in variations:
+            for profile in PROFILES[:_ROUNDS_PER_VARIATION]:
+                yield profile, setting
+        if not self._saw_work:
+            yield LARGE_COUNTS, defaults
+
     def _round(self, data: Data, setting: Setting) -> Verification | None:
         job = self._scenario.job(specialize(self._before_shaders, setting), data)
         expected = self._observe(job)
         try:
-            outcome = self._run_after(replace(job, shaders=specialize(self._after_shaders, setting)))
+            outcome = self._outcome_after(job, setting)
         except DriverFailedError as error:
             place = f"(seed {data.seed}, round {data.round})"
             return Verification(
@@ -93,6 +101,14 @@ class Comparison:
             each.shows_work and (each.written() & ~mismatch).any() for each, mismatch in agreed
         )
         return None
+
+    def _outcome_after(self, job: Job, setting: Setting) -> Outcome:
+        second = replace(job, shaders=specialize(self._after_shaders, setting))
+        try:
+            return self._run_after(second)
+        except DriverFailedError:
+            # An earlier shader may have damaged the driver, so only a fresh one's failure counts.
+            return self._run_after(second)
 
     def _observe(self, job: Job) -> list[Observation]:
         return self._scenario.observe(job, self._run_before(job))
@@ -153,14 +169,6 @@ class Comparison:
             data.round,
             tuple((constant.id, constant.value) for constant in setting),
         )
-
-
-def _rounds(settings: Sequence[Setting]) -> Iterator[tuple[int, Setting]]:
-    defaults, *variations = settings
-    schedule = [defaults] * len(PROFILES) + [
-        each for each in variations for _ in range(_ROUNDS_PER_VARIATION)
-    ]
-    return enumerate(schedule)
 
 
 def _differing(expected: list[Observation], actual: list[Observation]) -> list[Array]:

@@ -34,6 +34,9 @@ PROFILES = (
     Profile((-2.0, 20.0), (0, 9), extreme_integers=True),
 )
 
+# The last resort, for a kernel that needs every invocation within its count. Nested loops are slow on it.
+LARGE_COUNTS = Profile((0.05, 1.0), (1024, 1100))
+
 
 @dataclass(frozen=True)
 class Data:
@@ -41,6 +44,7 @@ class Data:
 
     seed: int
     round: int
+    profile: Profile
     largest_index: int | None = None  # Robust access does not cover arrays of descriptors.
     has_loops: bool = True
     nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
@@ -49,7 +53,7 @@ class Data:
         return np.random.default_rng((self.seed, self.round, *key))
 
     def numbers(self, key: tuple[int, ...], dtype: str, count: int) -> Array:
-        profile = PROFILES[self.round % len(PROFILES)]
+        profile = self.profile
         generator = self.generator((*key, *dtype.encode()))
         if dtype.startswith("f"):
             values = generator.uniform(*profile.floats, count)

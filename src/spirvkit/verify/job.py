@@ -3,7 +3,9 @@
 Nothing here knows SPIR-V, and the same description serves Vulkan and WebGPU.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from spirvkit.errors import VerifyError
 
@@ -89,6 +91,7 @@ class Binding:
     resources: tuple[Resource, ...]
     access: str = "read"  # or write, read-write; what may be written is read back
     attachment_index: int = 0
+    layout: dict[str, Any] | None = None  # for WebGPU, instead of the entry that the resource implies
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ def _shape(binding: Binding) -> object:
     first = binding.resources[0]
     image = first.image and (first.image.view, first.image.format, not first.image.levels)
     sampler = first.sampler and (first.sampler.filter, first.sampler.compare)
-    return len(binding.resources), image, sampler
+    return len(binding.resources), image, sampler, repr(binding.layout)
 
 
 @dataclass
@@ -161,3 +164,6 @@ class Outcome:
     colors: dict[int, bytes] = field(default_factory=dict)
     depth: bytes = b""
     messages: list[str] = field(default_factory=list)  # from the validation layer
+
+
+Run = Callable[[Job], Outcome]

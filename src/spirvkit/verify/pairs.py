@@ -1,37 +1,45 @@
 """Matching the entry points and interfaces of two modules, and summing up their comparisons."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from spirvkit.analysis.reflected import Descriptor, EntryPointInfo
 from spirvkit.errors import UsageError
-from spirvkit.verify.comparison import Comparison, Run
-from spirvkit.verify.job import CannotRunError
+from spirvkit.report import bindings as binding_map
+from spirvkit.verify.comparison import Comparison
+from spirvkit.verify.job import CannotRunError, Job, Outcome, Run
+from spirvkit.verify.rebinding import (
+    InterfaceChangedError,
+    VulkanRebinding,
+    WebGpuRebinding,
+    required_formats,
+    source_slot,
+)
 from spirvkit.verify.result import Verification
 from spirvkit.verify.scenario import Scenario
 from spirvkit.verify.specialization import settings
 from spirvkit.verify.subject import Program, Subject
-
-
-class InterfaceChangedError(Exception):
-    """A host that suits the first module would not suit the second."""
+from spirvkit.verify.usage import BindingSlot
 
 
 class Pair:
     """Two modules that both run on Vulkan, with the same bindings."""
 
-    def __init__(self, before: bytes, after: bytes, run: Run) -> None:
-        self._before, self._after = Program(before), Program(after)
-        self._run = run
+    def __init__(self, before: Program, after: Program, run: Run) -> None:
+        self.before, self.after, self.run = before, after, run
 
-    def verify(self, seed: int, only: str | None, spec_values: Mapping[int, int | float]) -> Verification:
-        entries = [each for each in self._before.reflection.entry_points if only in (None, each.name)]
+    def verify(
+        self, seed: int, only: str | None, spec_values: Mapping[int, int | float], frozen: set[int]
+    ) -> Verification:
+        """Specialization constants are varied unless they have a value or are `frozen` at their defaults."""
+        entries = [each for each in self.before.reflection.entry_points if only in (None, each.name)]
         if only is not None and not entries:
             raise UsageError(f"the first module has no entry point named {only!r}")
         reasons = [] if entries else ["the first module has no entry point"]
         notes: list[str] = []
         for entry in entries:
             try:
-                result = self._compare(entry, seed, spec_values)
+                result = self._compare(entry, seed, spec_values, frozen)
             except InterfaceChangedError as change:
                 result = Verification("different", f"{entry.name}: {change}")
             except CannotRunError as error:
@@ -39,53 +47,115 @@ class Pair:
                 continue
             notes += result.notes
             if not result:
-                return Verification(result.verdict, result.reason, result.difference, tuple(notes))
+                return replace(result, notes=tuple(notes))
         return Verification("not comparable" if reasons else "same", "; ".join(reasons), notes=tuple(notes))
 
-    def _compare(
-        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, int | float]
-    ) -> Verification:
-        before, after = Subject(self._before, entry), self._namesake(entry)
-        constants = self._before.reflection.spec_constants
-        comparison = self._comparison(before, after)
-        return comparison.run(seed, settings(constants, spec_values, before.usage.fixed_spec_ids))
-
-    def _comparison(self, before: Subject, after: Subject) -> Comparison:
-        _require_same_inputs(before, after)
-        if after.entry.push_constants and not self._before.reflection.push_constants:
+    def comparison(self, before: Subject, after: Subject) -> Comparison:
+        if after.entry.push_constants and not self.before.reflection.push_constants:
             raise InterfaceChangedError("only the second module has push constants")
         descriptors = [*before.entry.descriptors, *map(self._original_of, after.entry.descriptors)]
-        scenario = Scenario(before, list(dict.fromkeys(descriptors)), self._free_binding(), {})
-        return Comparison(scenario, before, self._run, after, self._run)
+        scenario = Scenario(before, list(dict.fromkeys(descriptors)), self.free_binding(), {})
+        return Comparison(
+            scenario, before, self.run, after, VulkanRebinding(after.entry.descriptors, self.run).run
+        )
+
+    def declared_at(self, slot: BindingSlot) -> list[Descriptor]:
+        return [each for each in self.before.reflection.descriptors if (each.set, each.binding) == slot]
+
+    def free_binding(self) -> int:
+        declared = (*self.before.reflection.descriptors, *self.after.reflection.descriptors)
+        taken = {each.binding for each in declared if each.set == 0}
+        return min(set(range(len(taken) + 1)) - taken)
+
+    def _compare(
+        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, int | float], frozen: set[int]
+    ) -> Verification:
+        before, after = Subject(self.before, entry), self._namesake(entry)
+        if entry.workgroup_size != after.entry.workgroup_size and not spec_values:
+            sizes = f"{entry.workgroup_size} before, {after.entry.workgroup_size} after"
+            raise InterfaceChangedError(f"the workgroup size is {sizes}")
+        supplied = {slot.location for slot in before.inputs}
+        for slot in after.inputs:
+            if slot.location is not None and slot.location not in supplied:
+                raise InterfaceChangedError(
+                    f"only the second module has an input at location {slot.location}"
+                )
+        constants = self.before.reflection.spec_constants
+        return self.comparison(before, after).run(
+            seed, settings(constants, spec_values, frozen | before.usage.fixed_spec_ids)
+        )
 
     def _namesake(self, entry: EntryPointInfo) -> Subject:
-        for other in self._after.reflection.entry_points:
+        for other in self.after.reflection.entry_points:
             if (other.name, other.stage) == (entry.name, entry.stage):
-                return Subject(self._after, other)
+                return Subject(self.after, other)
         raise InterfaceChangedError(f"the second module has no such {entry.stage} entry point")
 
     def _original_of(self, descriptor: Descriptor) -> Descriptor:
         place = f"set {descriptor.set} binding {descriptor.binding}"
-        candidates = [
-            each
-            for each in self._before.reflection.descriptors
-            if (each.set, each.binding) == (descriptor.set, descriptor.binding)
-        ]
+        candidates = self.declared_at((descriptor.set, descriptor.binding))
         for each in candidates:
-            if (each.kind, each.image) == (descriptor.kind, descriptor.image):
+            kinds = (each.kind, descriptor.kind)
+            if each.image == descriptor.image and kinds in (
+                (each.kind, each.kind),
+                ("storage-buffer", "uniform-buffer"),
+            ):
                 return each
         if candidates:
             raise InterfaceChangedError(f"{place} is another kind of resource in the second module")
         raise InterfaceChangedError(f"only the second module has {place}")
 
-    def _free_binding(self) -> int:
-        declared = (*self._before.reflection.descriptors, *self._after.reflection.descriptors)
-        taken = {each.binding for each in declared if each.set == 0}
-        return min(set(range(len(taken) + 1)) - taken)
 
+class WebGpuPair(Pair):
+    """An original, which runs on Vulkan, and what it was lowered to, which runs through wgpu."""
 
-def _require_same_inputs(before: Subject, after: Subject) -> None:
-    supplied = {slot.location for slot in before.inputs}
-    for slot in after.inputs:
-        if slot.location is not None and slot.location not in supplied:
-            raise InterfaceChangedError(f"only the second module has an input at location {slot.location}")
+    def __init__(
+        self,
+        before: Program,
+        after: Program,
+        run: Run,
+        bindings: Sequence[binding_map.Binding],
+        run_webgpu: Run,
+    ) -> None:
+        super().__init__(before, after, run)
+        self._map = {(each["group"], each["binding"]): each for each in bindings}
+        self._run_webgpu = run_webgpu
+
+    def comparison(self, before: Subject, after: Subject) -> Comparison:
+        entries = [self._entry_for(each) for each in after.entry.descriptors]
+        fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
+        used = {(each.set, each.binding) for each in before.entry.descriptors}
+        unused = [
+            each
+            for entry in fed
+            if source_slot(entry) not in used
+            for each in self.declared_at(source_slot(entry))
+        ]
+        before.usage.unfilterable |= {
+            source_slot(each) for each in fed if each["layout"].get("type") == "non-filtering"
+        }
+        before.outputs = [slot for slot in before.outputs if slot.builtin != "PointSize"]  # WebGPU has none.
+        binding = self.free_binding()
+        scenario = Scenario(before, [*before.entry.descriptors, *unused], binding, required_formats(fed))
+        for plan in scenario.plans:
+            if plan.kind.endswith("sampler") and plan.compares and plan.slot in before.usage.filtered:
+                raise CannotRunError(
+                    f"{plan.where} is used with and without comparison, which no Vulkan sampler can be"
+                )
+        rebinding = WebGpuRebinding(entries, (0, binding), self._run_lowered)
+        return Comparison(scenario, before, self.run, after, rebinding.run)
+
+    def _entry_for(self, descriptor: Descriptor) -> binding_map.Binding:
+        if (descriptor.set, descriptor.binding) not in self._map:
+            raise InterfaceChangedError(
+                f"the report lacks group {descriptor.set} binding {descriptor.binding}"
+            )
+        return self._map[descriptor.set, descriptor.binding]
+
+    def _run_lowered(self, job: Job) -> Outcome:
+        # WebGPU refuses a value for a constant that the module does not have.
+        kept = self.after.spec_ids()
+        shaders = [
+            replace(each, constants=tuple(c for c in each.constants if c.id in kept)) for each in job.shaders
+        ]
+        return self._run_webgpu(replace(job, shaders=tuple(shaders)))

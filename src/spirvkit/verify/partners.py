@@ -71,7 +71,9 @@ def capture_outputs(subject: Subject, rows: list[SlotKey], vertices: int, bindin
     outputs = [slot for slot in find_slots(module, entry_point, _OUTPUT) if slot.key in rows]
     builder = _begin_function(module)
     original, entry_point.function = entry_point.function, builder.function
-    builder.function.execution_modes, original.execution_modes = original.execution_modes, ()
+    modes = original.execution_modes
+    for function in module.functions:
+        function.execution_modes = modes if function is builder.function else ()
     pointers = [
         builder.access(slot.variable, [module.uint(index) for index in slot.path]) for slot in outputs
     ]

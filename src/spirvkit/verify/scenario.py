@@ -6,8 +6,8 @@ from dataclasses import replace
 from spirvkit.analysis.reflected import Descriptor
 from spirvkit.verify.bindings import plan_bindings
 from spirvkit.verify.blocks import Block
-from spirvkit.verify.data import Data
-from spirvkit.verify.job import CannotRunError, Job, Outcome, Shader, Specialization
+from spirvkit.verify.data import Data, Profile
+from spirvkit.verify.job import Job, Outcome, Shader, Specialization
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.stages import ComputeStage, FragmentStage, Stage, VertexStage
 from spirvkit.verify.subject import Subject
@@ -33,8 +33,8 @@ class Scenario:
         counts = [plan.count for plan in self.plans if plan.slot in original.usage.dynamically_indexed]
         self._largest_index = min(counts) - 1 if counts else None
 
-    def data(self, seed: int, round: int) -> Data:
-        return Data(seed, round, self._largest_index, self._usage.has_loops)
+    def data(self, seed: int, round: int, profile: Profile) -> Data:
+        return Data(seed, round, profile, self._largest_index, self._usage.has_loops)
 
     def job(self, shaders: tuple[Shader, ...], data: Data) -> Job:
         bindings = (*(plan.bind(data) for plan in self.plans), *self.stage.bindings)
@@ -54,11 +54,6 @@ def specialize(shaders: tuple[Shader, ...], constants: tuple[Specialization, ...
 
 
 def _stage(original: Subject, free_binding: int) -> Stage:
-    match original.entry.stage:
-        case "compute":
-            return ComputeStage(original)
-        case "fragment":
-            return FragmentStage(original)
-        case "vertex":
-            return VertexStage(original, free_binding)
-    raise CannotRunError(f"{original.entry.stage} shaders are not supported")
+    if original.entry.stage == "vertex":
+        return VertexStage(original, free_binding)
+    return FragmentStage(original) if original.entry.stage == "fragment" else ComputeStage(original)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Self
 
 from spirvkit.errors import UsageError, VerifyError
+from spirvkit.report.report import Report
 from spirvkit.verify.driver import Driver
 from spirvkit.verify.job import Job, Outcome
 from spirvkit.verify.result import Verification
@@ -42,16 +43,28 @@ class Verifier:
         seed: int = 0,
         entry: str | None = None,
         spec_constants: SpecValues | None = None,
+        report: Report | None = None,
     ) -> Verification:
         """Run every entry point of `before`, or just `entry`, and its namesake in `after` on the same data.
 
         Specialization constants are varied, except those that `spec_constants` gives a value by id.
+        `report` is that of the run that made `after`. Constants that it froze then keep their defaults, and
+        a result for WebGPU runs through wgpu, bound as the report says.
         """
-        from spirvkit.verify.pairs import Pair  # It needs NumPy, whose absence is explained above.
+        # These need NumPy, whose absence has been explained by now.
+        from spirvkit.verify.pairs import Pair, WebGpuPair
+        from spirvkit.verify.subject import Program
 
         if seed < 0:
             raise UsageError("the seed must not be negative")
-        return Pair(before, after, self._run_on_vulkan).verify(seed, entry, spec_constants or {})
+        first, second = Program(before), Program(after)
+        pair, frozen = Pair(first, second, self._run_on_vulkan), set()
+        if report is not None:
+            frozen = first.spec_ids() - second.spec_ids()
+            if report.target_env == "webgpu":
+                _require_package("wgpu")
+                pair = WebGpuPair(first, second, self._run_on_vulkan, report.bindings, self._webgpu.run)
+        return pair.verify(seed, entry, spec_constants or {}, frozen)
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)
@@ -77,10 +90,13 @@ def verify(
     seed: int = 0,
     entry: str | None = None,
     spec_constants: SpecValues | None = None,
+    report: Report | None = None,
 ) -> Verification:
     """Run two modules on the same generated data, and compare all that they write."""
     with Verifier(device=device) as verifier:
-        return verifier.verify(before, after, seed=seed, entry=entry, spec_constants=spec_constants)
+        return verifier.verify(
+            before, after, seed=seed, entry=entry, spec_constants=spec_constants, report=report
+        )
 
 
 def verify_passes(

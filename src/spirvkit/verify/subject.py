@@ -24,6 +24,9 @@ class Program:
         self.reflection = reflect(self.module)
         self.code = words.pack(list(words.unpack(code)))  # in the machine's byte order
 
+    def spec_ids(self) -> set[int]:
+        return {constant.id for constant in self.reflection.spec_constants}
+
 
 class Subject:
     def __init__(self, program: Program, entry: EntryPointInfo) -> None:

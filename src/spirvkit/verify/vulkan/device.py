@@ -23,6 +23,7 @@ _CORE_FEATURES = [
 ]
 _EXTENSION_FEATURES = {
     "VK_EXT_fragment_shader_interlock": vk.PhysicalDeviceFragmentShaderInterlockFeaturesEXT,
+    "VK_EXT_mesh_shader": vk.PhysicalDeviceMeshShaderFeaturesEXT,
     "VK_EXT_robustness2": vk.PhysicalDeviceRobustness2FeaturesKHR,
     "VK_EXT_shader_atomic_float": vk.PhysicalDeviceShaderAtomicFloatFeaturesEXT,
     "VK_EXT_shader_atomic_float2": vk.PhysicalDeviceShaderAtomicFloat2FeaturesEXT,
@@ -35,11 +36,14 @@ _EXTENSION_FEATURES = {
     "VK_GOOGLE_decorate_string": None,
     "VK_GOOGLE_hlsl_functionality1": None,
     "VK_GOOGLE_user_type": None,
+    "VK_KHR_acceleration_structure": vk.PhysicalDeviceAccelerationStructureFeaturesKHR,
     "VK_KHR_compute_shader_derivatives": vk.PhysicalDeviceComputeShaderDerivativesFeaturesKHR,
     "VK_KHR_cooperative_matrix": vk.PhysicalDeviceCooperativeMatrixFeaturesKHR,
+    "VK_KHR_deferred_host_operations": None,
     "VK_KHR_fragment_shader_barycentric": vk.PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
     "VK_KHR_fragment_shading_rate": vk.PhysicalDeviceFragmentShadingRateFeaturesKHR,
     "VK_KHR_portability_subset": vk.PhysicalDevicePortabilitySubsetFeaturesKHR,
+    "VK_KHR_ray_query": vk.PhysicalDeviceRayQueryFeaturesKHR,
     "VK_KHR_shader_fma": vk.PhysicalDeviceShaderFmaFeaturesKHR,
     "VK_KHR_shader_maximal_reconvergence": vk.PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
     "VK_KHR_shader_non_semantic_info": None,
@@ -168,7 +172,7 @@ class Device:
     def require_capability(self, capability: str) -> None:
         enablers = registry.CAPABILITIES.get(capability)
         if enablers is not None and self._enabled.isdisjoint(enablers.split()):
-            raise CannotRunError(f"the capability {capability} is not available on the device")
+            raise CannotRunError(f"the capability {capability} is not enabled on the device")
 
     def require_limit(self, limit: str, needed: int) -> None:
         if needed > getattr(self.limits, limit):

@@ -96,6 +96,9 @@ STRUCTS: dict[str, tuple[int | None, str]] = {
     "MemoryType": (None, "propertyFlags:u32 heapIndex:u32"),
     "Offset2D": (None, "x:i32 y:i32"),
     "Offset3D": (None, "x:i32 y:i32 z:i32"),
+    "PhysicalDeviceAccelerationStructureFeaturesKHR": (1000150013, ("sType:i32 pNext:*u8 accelerationStructure:u32 accelerationStructureCaptureReplay:u32 "
+        "accelerationStructureIndirectBuild:u32 accelerationStructureHostCommands:u32 "
+        "descriptorBindingAccelerationStructureUpdateAfterBind:u32")),
     "PhysicalDeviceComputeShaderDerivativesFeaturesKHR": (1000201000, "sType:i32 pNext:*u8 computeDerivativeGroupQuads:u32 computeDerivativeGroupLinear:u32"),
     "PhysicalDeviceCooperativeMatrixFeaturesKHR": (1000506000, "sType:i32 pNext:*u8 cooperativeMatrix:u32 cooperativeMatrixRobustBufferAccess:u32"),
     "PhysicalDeviceFeatures": (None, ("robustBufferAccess:u32 fullDrawIndexUint32:u32 imageCubeArray:u32 independentBlend:u32 "
@@ -166,6 +169,8 @@ STRUCTS: dict[str, tuple[int | None, str]] = {
         "optimalBufferCopyRowPitchAlignment:u64 nonCoherentAtomSize:u64")),
     "PhysicalDeviceMemoryProperties": (None, ("memoryTypeCount:u32 memoryTypes:MemoryType[32]:memoryTypeCount memoryHeapCount:u32 "
         "memoryHeaps:MemoryHeap[16]:memoryHeapCount")),
+    "PhysicalDeviceMeshShaderFeaturesEXT": (1000328000, ("sType:i32 pNext:*u8 taskShader:u32 meshShader:u32 multiviewMeshShader:u32 "
+        "primitiveFragmentShadingRateMeshShader:u32 meshShaderQueries:u32")),
     "PhysicalDevicePortabilitySubsetFeaturesKHR": (1000163000, ("sType:i32 pNext:*u8 constantAlphaColorBlendFactors:u32 events:u32 "
         "imageViewFormatReinterpretation:u32 imageViewFormatSwizzle:u32 imageView2DOn3DImage:u32 "
         "multisampleArrayImage:u32 mutableComparisonSamplers:u32 pointPolygons:u32 samplerMipLodBias:u32 "
@@ -175,6 +180,7 @@ STRUCTS: dict[str, tuple[int | None, str]] = {
         "pipelineCacheUUID:u8[16] limits:PhysicalDeviceLimits "
         "sparseProperties:PhysicalDeviceSparseProperties")),
     "PhysicalDeviceProperties2": (1000059001, "sType:i32 pNext:*u8 properties:PhysicalDeviceProperties"),
+    "PhysicalDeviceRayQueryFeaturesKHR": (1000348013, "sType:i32 pNext:*u8 rayQuery:u32"),
     "PhysicalDeviceRobustness2FeaturesKHR": (1000286000, "sType:i32 pNext:*u8 robustBufferAccess2:u32 robustImageAccess2:u32 nullDescriptor:u32"),
     "PhysicalDeviceShaderAtomicFloat2FeaturesEXT": (1000273000, ("sType:i32 pNext:*u8 shaderBufferFloat16Atomics:u32 shaderBufferFloat16AtomicAdd:u32 "
         "shaderBufferFloat16AtomicMinMax:u32 shaderBufferFloat32AtomicMinMax:u32 "

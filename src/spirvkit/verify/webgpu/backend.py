@@ -70,7 +70,7 @@ class WebGpuBackend:
         groups = [
             device.create_bind_group_layout(
                 entries=[
-                    {"binding": each.binding, "visibility": visibility, **layout_entry(each)}
+                    {"binding": each.binding, "visibility": visibility, **(each.layout or layout_entry(each))}
                     for each in job.bindings
                     if each.set == index
                 ]
