@@ -45,6 +45,11 @@ class Module:
         self.rust_set: str | None = None  # the import name, while aborts or frames may be present
         self._interned: dict[object, Instruction] = {}
 
+    @property
+    def is_shader(self) -> bool:
+        """Whether control flow must be structured. Most capabilities imply Shader without naming it."""
+        return enums.Capability.Kernel not in self.capabilities
+
     def require(self, capability: int) -> None:
         if capability not in self.capabilities:
             self.capabilities.append(capability)

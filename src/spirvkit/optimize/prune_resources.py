@@ -16,7 +16,7 @@ from spirvkit.context import Context
 from spirvkit.ir import types
 from spirvkit.ir.core import Function, Instruction, fresh_mark
 from spirvkit.ir.module import Module
-from spirvkit.optimize.removal import remove_instructions, remove_variables
+from spirvkit.optimize.removal import remove_instructions, remove_variables, report_removed
 from spirvkit.spec import effects, enums, op
 
 
@@ -44,11 +44,7 @@ def prune_resources(module: Module, context: Context) -> bool:
         function.parameters = [each for each in function.parameters if each not in gone]
         remove_instructions(function, gone)
     remove_variables(module, unused)
-    for variable in unused:
-        descriptor_set = variable.decoration_value(enums.Decoration.DescriptorSet)
-        binding = variable.decoration_value(enums.Decoration.Binding)
-        if binding is not None:
-            context.report.record_removed(descriptor_set or 0, binding, variable.name)
+    report_removed(context.report, unused)
     return True
 
 

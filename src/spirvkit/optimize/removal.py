@@ -5,7 +5,8 @@ from __future__ import annotations
 from spirvkit.analysis.uses import use_counts
 from spirvkit.ir.core import Function, Instruction
 from spirvkit.ir.module import Module
-from spirvkit.spec import effects, op
+from spirvkit.report.report import Report
+from spirvkit.spec import effects, enums, op
 
 
 def remove_instructions(function: Function, gone: set[Instruction]) -> None:
@@ -46,3 +47,12 @@ def remove_variables(module: Module, variables: list[Instruction]) -> None:
         for describer in describers:
             describer.operands = [nothing if each in gone else each for each in describer.operands]
     module.remove_globals(variables)
+
+
+def report_removed(report: Report, variables: list[Instruction]) -> None:
+    """Tell the host which of its bindings went with these variables."""
+    for variable in variables:
+        binding = variable.decoration_value(enums.Decoration.Binding)
+        if binding is not None:
+            descriptor_set = variable.decoration_value(enums.Decoration.DescriptorSet)
+            report.record_removed(descriptor_set or 0, binding, variable.name)

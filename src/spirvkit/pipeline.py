@@ -1,0 +1,161 @@
+"""From a module's bytes to the result's: read, prepare, optimize, legalize, write."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from spirvkit.binary.reader import read
+from spirvkit.binary.writer import write
+from spirvkit.context import Context, Pass
+from spirvkit.errors import Error, InternalError, UsageError
+from spirvkit.ir.module import Module
+from spirvkit.legalize.prepare import preparation_passes
+from spirvkit.optimize import levels
+from spirvkit.optimize.interfaces import complete_interfaces
+from spirvkit.optimize.passes import PASSES
+from spirvkit.options import Options
+from spirvkit.report.report import Report
+from spirvkit.text.loading import in_source_terms, to_binary
+
+# Called first with the name "input", then after each pass, which the report's last record is about.
+Observer = Callable[[str, Module, Report], None]
+
+
+class Result(NamedTuple):
+    """A finished module, and what was done to it."""
+
+    data: bytes
+    report: Report
+
+
+def optimize(source: bytes | str, options: Options, observer: Observer | None = None) -> Result:
+    """Transform one module, given as a binary or as assembly."""
+    data = to_binary(source, options.target_env)
+    report = Report()
+    report.input_bytes = len(data)
+    was_collecting = gc.isenabled()
+    gc.disable()  # the IR is one big cycle, which every collection would walk in vain
+    try:
+        return run(read(data), options, observer, report)
+    except InternalError:
+        _blame_input(source, data)
+        raise
+    except UsageError:
+        raise
+    except Error as error:
+        raise type(error)(in_source_terms(str(error), source)) from None
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def run(
+    module: Module, options: Options, observer: Observer | None = None, report: Report | None = None
+) -> Result:
+    """Transform a module in place, and write it."""
+    context = Context(options, Report() if report is None else report)
+    context.report.target_env = options.target_env
+    runner = _Runner(module, context, observer)
+    chosen = None if options.passes is None else [find_pass(each) for each in options.passes]
+
+    if observer is not None:
+        observer("input", module, context.report)
+    runner.run_all(preparation_passes(module, options))
+    if options.strip_debug:
+        runner.run_named("strip-debug")
+    if options.strip_nonsemantic:
+        runner.run_named("strip-nonsemantic")
+    if chosen is not None:
+        runner.run_all(chosen)
+    elif options.level != "O0":
+        runner.optimize()
+    if options.target_env is not None:
+        from spirvkit.legalize.targets import target_passes
+
+        runner.run_all(target_passes(options))
+    if runner.changes:
+        runner.run("complete-interfaces", complete_interfaces)
+
+    try:
+        data = write(module)
+    except Error:
+        raise
+    except Exception as error:
+        raise _our_fault("writing", error) from error
+    context.report.output_bytes = len(data)
+    return Result(data, context.report)
+
+
+def all_passes() -> dict[str, tuple[Pass, str]]:
+    """Every pass that can be named, with its summary."""
+    from spirvkit.legalize import passes as legalizing
+
+    return {**PASSES, **legalizing.PASSES}
+
+
+def find_pass(wanted: str | Pass) -> tuple[str, Pass]:
+    """One of our passes by its name, or a name for the user's own."""
+    if not isinstance(wanted, str):
+        return str(getattr(wanted, "__name__", type(wanted).__name__)).replace("_", "-"), wanted
+    found = PASSES.get(wanted) or all_passes().get(wanted)
+    if found is None:
+        raise UsageError(f"unknown pass {wanted!r}; `spirvkit passes` lists them")
+    return wanted, found[0]
+
+
+class _Runner:
+    def __init__(self, module: Module, context: Context, observer: Observer | None) -> None:
+        self.module = module
+        self.context = context
+        self.observer = observer
+        self.changes = 0
+        self._changes_at_last_run: dict[str, int] = {}
+
+    def optimize(self) -> None:
+        for name in levels.OPENING:
+            self.run_named(name)
+        for _ in range(levels.MAX_ROUNDS):
+            for name in levels.REPEATED:
+                self.run_named(name)
+        for name in levels.CLOSING:
+            self.run_named(name)
+
+    def run_named(self, name: str) -> None:
+        """Run one of our optimizing passes, unless the module is as that pass left it."""
+        if self._changes_at_last_run.get(name) != self.changes:
+            self.run(name, PASSES[name][0])
+            self._changes_at_last_run[name] = self.changes
+
+    def run_all(self, passes: list[tuple[str, Pass]]) -> None:
+        for name, action in passes:
+            self.run(name, action)
+
+    def run(self, name: str, action: Pass) -> None:
+        start = time.perf_counter()
+        try:
+            changed = action(self.module, self.context)
+        except Error:
+            raise
+        except Exception as error:
+            raise _our_fault(f"the pass {name}", error) from error
+        self.context.report.record_pass(name, time.perf_counter() - start, changed)
+        self.changes += changed
+        if self.observer is not None:
+            self.observer(name, self.module, self.context.report)
+
+
+def _our_fault(activity: str, error: Exception) -> InternalError:
+    return InternalError(f"a fault in spirvkit, during {activity}: {type(error).__name__}: {error}")
+
+
+def _blame_input(source: bytes | str, data: bytes) -> None:
+    """Passes trust their input, which keeps valid modules fast. After a fault, see if they were wrong to."""
+    from spirvkit.analysis.checker import check
+
+    try:
+        check(read(data))
+    except Error as error:
+        raise type(error)(in_source_terms(str(error), source)) from None
