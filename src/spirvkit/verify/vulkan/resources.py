@@ -34,8 +34,8 @@ def vulkan_format(name: str) -> Any:
 
 def clear_color(format_name: str, color: tuple[float, ...]) -> Any:
     """A VkClearColorValue, which is a union, as its four words."""
-    is_float = FORMATS[format_name].numeric == "float"
-    words = struct.pack("4f", *color) if is_float else struct.pack("4I", *map(int, color))
+    is_integer = FORMATS[format_name].numeric.endswith("int")
+    words = struct.pack("4I", *map(int, color)) if is_integer else struct.pack("4f", *color)
     return vk.ClearColorValue.from_buffer_copy(words)
 
 
