@@ -1,0 +1,1 @@
+"""The structurizer: any control-flow graph to structured control flow."""

@@ -1,0 +1,18 @@
+"""The passes that turn a compiler's raw output into a valid module, which the optimizer needs."""
+
+from __future__ import annotations
+
+from spirvkit.context import Pass
+from spirvkit.ir.module import Module
+from spirvkit.legalize.control.detect import unstructured_functions
+from spirvkit.options import Options
+
+
+def preparation_passes(module: Module, options: Options) -> list[tuple[str, Pass]]:
+    """Most inputs need none, so each is imported only when it is needed."""
+    passes: list[tuple[str, Pass]] = []
+    if unstructured_functions(module):
+        from spirvkit.legalize.control.structurize import structurize
+
+        passes.append(("structurize", structurize))
+    return passes
