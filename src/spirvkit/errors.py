@@ -27,3 +27,12 @@ class VerifyError(Error):
 
 class InternalError(Error):
     """A fault in spirvkit itself."""
+
+
+def error_for(fault: Exception) -> Error:
+    """Any exception as one of ours. What was not raised on purpose is our fault."""
+    if isinstance(fault, Error):
+        return fault
+    if isinstance(fault, MemoryError):
+        return UnsupportedError("there is not enough memory")
+    return InternalError(f"internal error, a fault of spirvkit: {type(fault).__name__}: {fault}")

@@ -1,0 +1,94 @@
+"""The `spirvkit` command.
+
+Each command is a module here, imported only when it is called. Its docstring and `EXAMPLES` are its
+help, `configure(parser)` declares its arguments, and `run(arguments)` returns the exit status.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from spirvkit import __version__
+from spirvkit.cli import console
+from spirvkit.cli.parser import Parser, format_examples
+from spirvkit.errors import Error, UsageError, error_for
+
+# The module and the summary of each command.
+COMMANDS = {
+    "opt": ("opt", "optimize modules, and make them legal for a target"),
+    "dis": ("disassemble", "write a module as assembly"),
+    "as": ("assemble", "make a module from assembly"),
+    "passes": ("passes", "list the passes"),
+}
+
+EXAMPLES = """
+spirvkit opt shader.spv -o small.spv
+spirvkit opt shaders --out-dir web --target-env webgpu --report report.json
+spirvkit verify shader.spv small.spv
+spirvkit opt --help
+"""
+
+# What a shell reports for a program that these signals end.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except Error as error:
+        console.error(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        console.error("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again on exit
+        return _PIPE_CLOSED
+    except Exception as fault:
+        console.error(str(error_for(fault)))
+        return 1
+
+
+def _dispatch(words: list[str]) -> int:
+    if "--version" in words[:2]:
+        print(_version())
+        return 0
+    if words[:1] in (["-h"], ["--help"], ["help"]):
+        print(_overview())
+        return 0
+    if not words:
+        print(_overview(), file=sys.stderr)
+        return 2
+    name, *rest = words
+    if name not in COMMANDS:
+        raise UsageError(f"unknown command {name!r}; choose from {', '.join(COMMANDS)}")
+    command = import_module(f"{__name__}.{COMMANDS[name][0]}")
+    parser = Parser(name, command.__doc__, command.EXAMPLES)
+    command.configure(parser)
+    status: int = command.run(parser.parse(rest))
+    sys.stdout.flush()
+    return status
+
+
+def _version() -> str:
+    from spirvkit.ir import core
+
+    build = "interpreted" if core.__file__.endswith(".py") else "compiled"
+    return f"spirvkit {__version__} ({build}, Python {sys.version.split()[0]})"
+
+
+def _overview() -> str:
+    return "\n".join(
+        [
+            "usage: spirvkit COMMAND ...  |  spirvkit --version",
+            "",
+            "Link, optimize and legalize SPIR-V.",
+            "",
+            "commands:",
+            *[f"  {name:9}{summary}" for name, (_, summary) in COMMANDS.items()],
+            "",
+            format_examples(EXAMPLES),
+        ]
+    )

@@ -1,0 +1,71 @@
+"""What goes to standard error: one-line messages and the progress bar."""
+
+import os
+import sys
+import time
+from typing import Self
+
+_CLEAR_LINE = "\r\x1b[K"
+_BAR_WIDTH = 30
+_SECONDS_BETWEEN_DRAWS = 0.1
+
+
+def error(text: str) -> None:
+    note(f"spirvkit: error: {text}")
+
+
+def warning(text: str) -> None:
+    note(f"spirvkit: warning: {text}")
+
+
+def note(text: str) -> None:
+    sys.stderr.write((_CLEAR_LINE if _can_redraw() else "") + printable(text) + "\n")
+
+
+def printable(text: str) -> str:
+    """Names from shaders and file systems must not break the line or steer the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def wants_colour() -> bool:
+    """On standard output. See no-color.org."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _can_redraw() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+class Progress:
+    """A bar for a batch, shown only on a terminal. Messages replace it until the next step."""
+
+    def __init__(self, total: int, quiet: bool = False) -> None:
+        self._total = total
+        self._done = 0
+        self._shown = total > 1 and not quiet and _can_redraw()
+        self._drawn_at = 0.0
+
+    def __enter__(self) -> Self:
+        self._draw()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            sys.stderr.write(_CLEAR_LINE)
+            sys.stderr.flush()
+
+    def advance(self) -> None:
+        self._done += 1
+        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_DRAWS:
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._shown:
+            filled = "#" * (_BAR_WIDTH * self._done // self._total)
+            sys.stderr.write(f"{_CLEAR_LINE}[{filled:.<{_BAR_WIDTH}}] {self._done}/{self._total}")
+            sys.stderr.flush()
+            self._drawn_at = time.monotonic()

@@ -1,0 +1,109 @@
+"""Inputs and outputs. The path `-` is standard input or output."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from spirvkit.errors import Error, InvalidModuleError, UsageError, error_for
+from spirvkit.text.loading import MAX_INPUT_BYTES, in_source_terms
+
+STANDARD_STREAM = "-"
+
+
+def display_name(path: str) -> str:
+    return "standard input" if path == STANDARD_STREAM else path
+
+
+def read_input(path: str) -> bytes:
+    """Stops one byte past the size limit, so that an endless input is refused like a large one."""
+    if path == STANDARD_STREAM and sys.stdin.isatty():
+        raise UsageError("name an input file, or pipe one in")
+    try:
+        if path == STANDARD_STREAM:
+            return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+        with open(path, "rb") as file:
+            return file.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise Error(f"{display_name(path)}: cannot read: {error.strerror}") from None
+
+
+@contextmanager
+def opened(path: str) -> Iterator[bytes]:
+    """The bytes of a file. Errors in the block get its name and, if it is assembly, its lines."""
+    source = read_input(path)
+    try:
+        yield source
+    except Exception as fault:
+        error = error_for(fault)
+        message = in_source_terms(str(error), source) if isinstance(error, InvalidModuleError) else error
+        raise type(error)(f"{display_name(path)}: {message}") from None
+
+
+def write_output(path: str, data: bytes, make_folders: bool = False) -> None:
+    """A file is either replaced as a whole or left as it was."""
+    try:
+        if path == STANDARD_STREAM:
+            _write_standard_output(data)
+            return
+        if make_folders:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        _write_file(path, data)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if path == STANDARD_STREAM else path
+        raise Error(f"{name}: cannot write: {error.strerror}") from None
+
+
+def write_text(path: str, text: str) -> None:
+    write_output(path, text.encode("utf-8", "surrogateescape"))
+
+
+def modules_in(folder: str) -> list[str]:
+    """The modules at any depth, relative and sorted. Assembly beside its own binary is left out."""
+
+    def refuse(error: OSError) -> None:
+        raise Error(f"{error.filename}: cannot read: {error.strerror}")
+
+    found = {
+        os.path.relpath(os.path.join(parent, name), folder)
+        for parent, _, names in os.walk(folder, onerror=refuse)
+        for name in names
+        if name.lower().endswith((".spv", ".spvasm"))
+    }
+    return sorted(path for path in found if binary_name(path) == path or binary_name(path) not in found)
+
+
+def binary_name(path: str) -> str:
+    stem, suffix = os.path.splitext(path)
+    return stem + ".spv" if suffix.lower() == ".spvasm" else path
+
+
+def _write_standard_output(data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:  # under `python -u` a write may be partial
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()
+
+
+def _write_file(path: str, data: bytes) -> None:
+    mode = os.stat(path).st_mode if os.path.exists(path) else None
+    if mode is not None and not stat.S_ISREG(mode):  # a pipe or /dev/null must not be replaced
+        with open(path, "wb") as file:
+            file.write(data)
+        return
+    if os.path.islink(path):
+        path = os.path.realpath(path)
+    temporary = os.path.join(os.path.dirname(path), f".spirvkit-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        if mode is not None:
+            os.chmod(temporary, stat.S_IMODE(mode))
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(temporary)
+        raise
