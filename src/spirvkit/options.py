@@ -5,18 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final
 
+from spirvkit import target
 from spirvkit.errors import UsageError
 
 LEVELS: Final = ("O", "Os", "O0")
-TARGET_ENVS: Final = (
-    "vulkan1.0",
-    "vulkan1.1",
-    "vulkan1.1spv1.4",
-    "vulkan1.2",
-    "vulkan1.3",
-    "vulkan1.4",
-    "webgpu",
-)
 ABORT_STRATEGIES: Final = (
     "return",
     "unreachable",
@@ -77,7 +69,7 @@ class Options:
         self.freeze_spec_constants = freeze_spec_constants
         self.abort_strategy = _one_of("abort strategy", abort_strategy, ABORT_STRATEGIES)
         self.abort_binding = _optional_binding(abort_binding)
-        self.target_env = None if target_env is None else _one_of("target", target_env, TARGET_ENVS)
+        self.target_env = None if target_env is None else target.target_named(target_env).name
         self.uniform_buffer_standard_layout = uniform_buffer_standard_layout
         self.scalar_block_layout = scalar_block_layout
         self.buffer_to_uniform = tuple([_binding(each) for each in buffer_to_uniform])
@@ -97,6 +89,7 @@ class Options:
             raise UsageError("unused resources cannot be both preserved and pruned")
         if max_uniform_size is not None and max_uniform_size < 16:
             raise UsageError(f"the largest uniform size must be at least 16 bytes, not {max_uniform_size}")
+        self._check_webgpu_fields()
 
     def replace(self, **changes: Any) -> Options:
         """A copy with some fields changed."""
@@ -106,6 +99,23 @@ class Options:
         defaults = Options()._fields()
         chosen = [f"{name}={value!r}" for name, value in self._fields().items() if value != defaults[name]]
         return f"Options({', '.join(chosen)})"
+
+    def _check_webgpu_fields(self) -> None:
+        formats = [*self.storage_formats.values()]
+        if self.storage_format is not None:
+            formats.append(self.storage_format)
+        for name in formats:
+            target.storage_format_named(name)
+        for name in self.features:
+            target.check_feature(name)
+        for what, value in (
+            ("a push constant binding", self.push_constant_binding),
+            ("a draw parameters binding", self.draw_parameters_binding),
+            ("a storage format", formats),
+            ("a feature", self.features),
+        ):
+            if value and self.target_env != "webgpu":
+                raise UsageError(f"{what} applies only to the target webgpu")
 
     def _fields(self) -> dict[str, Any]:
         # Compiled classes have no `__dict__`, but both builds give their fields to pickle this way.
