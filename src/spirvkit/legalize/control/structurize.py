@@ -37,7 +37,7 @@ def structurize(module: Module, context: Context) -> bool:
 
 
 def structurize_function(module: Module, function: Function) -> None:
-    """Merge instructions that are present count as hints. No continue construct of the result holds a call."""
+    """Merges already there count as hints. No call or exit ends up in a continue construct."""
     declared = _take_merges(function)
     own_variables = function.variables
     function.variables = []
