@@ -40,13 +40,13 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
     gc.disable()  # the IR is one big cycle, which every collection would walk in vain
     try:
         return run(read(data), options, observer, report)
-    except InternalError:
+    except (UsageError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, Error) and not isinstance(error, InternalError):
+            raise type(error)(in_source_terms(str(error), source)) from None
         _blame_input(source, data)
         raise
-    except UsageError:
-        raise
-    except Error as error:
-        raise type(error)(in_source_terms(str(error), source)) from None
     finally:
         if was_collecting:
             gc.enable()
@@ -81,7 +81,7 @@ def run(
 
     try:
         data = write(module)
-    except Error:
+    except (Error, MemoryError):
         raise
     except Exception as error:
         raise _our_fault("writing", error) from error
@@ -137,7 +137,7 @@ class _Runner:
         start = time.perf_counter()
         try:
             changed = action(self.module, self.context)
-        except Error:
+        except (Error, MemoryError):
             raise
         except Exception as error:
             raise _our_fault(f"the pass {name}", error) from error
@@ -153,9 +153,9 @@ def _our_fault(activity: str, error: Exception) -> InternalError:
 
 def _blame_input(source: bytes | str, data: bytes) -> None:
     """Passes trust their input, which keeps valid modules fast. After a fault, see if they were wrong to."""
-    from spirvkit.analysis.checker import check
+    from spirvkit.analysis.validation import validate
 
     try:
-        check(read(data))
+        validate(read(data))
     except Error as error:
         raise type(error)(in_source_terms(str(error), source)) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvkit.binary.decoder import Decoder
 from spirvkit.errors import InvalidModuleError
+from spirvkit.ir import types
 from spirvkit.ir.core import UNTERMINATED, Block, Function, Instruction, fresh_mark
 from spirvkit.spec import effects, grammar, op
 
@@ -73,6 +74,12 @@ class FunctionReader:
                 targets.append(self._label(at + step - 1))
             branch.literals = tuple(cases)
         self.add(branch)
+
+    def add_memory_access(self, access: Instruction) -> None:
+        self.add(access)
+        pointer = access.pointer
+        if not types.is_pointer(types.scalar_of(pointer.type)) and pointer.mark != 0:
+            raise InvalidModuleError(f"{access!r} needs a pointer, not {pointer!r}")
 
     def add(self, instruction: Instruction) -> None:
         opcode = instruction.op

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvkit.binary import limits
 from spirvkit.errors import InvalidModuleError
 from spirvkit.ir.core import NO_TYPE, Frame, Instruction, Location, Span
 from spirvkit.ir.module import Module
@@ -40,6 +41,7 @@ def after(current: Location | None, change: Instruction) -> Location | None:
         span = _range(change, op.String)
     elif opcode == op.PushInlinedCallFrame:
         frame = Frame(_expect(change, change.operand, op.String), span, frame)
+        limits.enforce(frame.depth, limits.INLINED_FRAMES, "nested inlined frames")
         span = None
     elif opcode == op.PopInlinedCallFrame:
         if frame is not None:

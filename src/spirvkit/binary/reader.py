@@ -5,16 +5,15 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.analysis import calls, cfg, checker
-from spirvkit.binary import locations
+from spirvkit.binary import declaration_rules, limits, locations
 from spirvkit.binary.decoder import Decoder
 from spirvkit.binary.function_reader import FunctionReader
 from spirvkit.binary.words import unpack
 from spirvkit.errors import InvalidModuleError, UnsupportedError
+from spirvkit.ir import types
 from spirvkit.ir.core import NO_TYPE, WHOLE, Block, Decoration, Function, Instruction, Location, fresh_mark
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.spec import effects, grammar, op, strings
-
-MAX_NESTING: Final = 255  # of types and constants; the specification's limit for structs
 
 _PREAMBLE: Final = frozenset(
     [
@@ -28,12 +27,12 @@ _PREAMBLE: Final = frozenset(
         *(op.ConditionalCapabilityINTEL, op.ConditionalExtensionINTEL, op.ConditionalEntryPointINTEL),
     ]
 )
-_CONTINUATIONS: Final = frozenset(
-    [
-        *(op.TypeStructContinuedINTEL, op.ConstantCompositeContinuedINTEL),
-        *(op.SpecConstantCompositeContinuedINTEL, op.DebugSourceContinued),
-    ]
-)
+_CONTINUED: Final = {
+    op.TypeStructContinuedINTEL: op.TypeStruct,
+    op.ConstantCompositeContinuedINTEL: op.ConstantComposite,
+    op.SpecConstantCompositeContinuedINTEL: op.SpecConstantComposite,
+    op.DebugSourceContinued: op.DebugSource,
+}
 _OTHER_GLOBALS: Final = frozenset(
     [
         *(
@@ -56,8 +55,8 @@ def read(data: bytes) -> Module:
     reader = _Reader(decoder)
     try:
         reader.read_instructions()
-    except InvalidModuleError as error:
-        raise InvalidModuleError(f"word {decoder.start}: {error}") from None
+    except (InvalidModuleError, UnsupportedError) as error:
+        raise type(error)(f"word {decoder.start}: {error}") from None
     return reader.finish()
 
 
@@ -73,10 +72,11 @@ class _Reader:
         self.location: Location | None = None
         self.body: FunctionReader | None = None
         self.annotations: dict[Instruction, list[Decoration]] = {}
-        self.forward_pointers: set[Instruction] = set()
+        self.forward_pointers: dict[Instruction, None] = {}
         self.nesting: dict[Instruction, int] = {}
         self.unsorted: list[Function] = []
         self.late: set[Instruction] = set()
+        self.group_decorations = 0
         self.has_memory_model = False
         self.has_merged = False
         self.in_graph = False
@@ -102,6 +102,9 @@ class _Reader:
             raise InvalidModuleError(f"{self.body.function!r} has no end; is the file cut off?")
         if not self.has_memory_model:
             raise InvalidModuleError("there is no OpMemoryModel; is the file cut off?")
+        for pointer in self.forward_pointers:
+            if pointer.op == op.TypePointer and pointer.pointee.op != op.TypeStruct:
+                raise InvalidModuleError(f"{pointer!r} is declared ahead, but does not point to a struct")
         self.attach_annotations(op.Nop)
         if self.has_merged:
             module.resolve_globals()
@@ -138,8 +141,10 @@ class _Reader:
             self.apply_group(opcode, start, end)
         elif opcode == op.Capability:
             module.require(words[start])
+            limits.enforce(len(module.capabilities), limits.DECLARATIONS, "capabilities")
         elif opcode == op.Extension:
             module.require_extension(decoder.string(start, end))
+            limits.enforce(len(module.extensions), limits.DECLARATIONS, "extensions")
         elif opcode == op.MemoryModel:
             module.addressing_model, module.memory_model = words[start], words[start + 1]
             self.has_memory_model = True
@@ -158,8 +163,12 @@ class _Reader:
                 *function.execution_modes,
                 self.decoration(opcode, WHOLE, start + 1, end),
             )
+            limits.enforce(len(function.execution_modes), limits.DECLARATIONS, "execution modes")
         elif opcode == op.TypeForwardPointer:
-            self.forward_pointers.add(decoder.value(start))
+            pointer = decoder.value(start)
+            if not types.is_pointer(pointer):
+                raise InvalidModuleError(f"{pointer!r} is declared ahead, but is no pointer type")
+            self.forward_pointers[pointer] = None
         else:
             return opcode == op.Nop or opcode == op.DecorationGroup
         return True
@@ -180,6 +189,8 @@ class _Reader:
     def apply_group(self, opcode: int, start: int, end: int) -> None:
         group = self.decoder.of_kind(start, op.DecorationGroup)
         decorations = self.annotations.get(group, []).copy()
+        self.group_decorations += len(decorations) * (end - start - 1)
+        limits.enforce(self.group_decorations, limits.GROUP_DECORATIONS, "decorations from groups")
         if opcode == op.GroupDecorate:
             for at in range(start + 1, end):
                 self.annotate(at, decorations)
@@ -208,8 +219,8 @@ class _Reader:
             self.import_set(instruction)
         elif opcode in _PREAMBLE:
             module.preamble.append(instruction)
-        elif opcode in _CONTINUATIONS and module.globals:
-            module.globals[-1].operands.extend(instruction.operands)
+        elif opcode in _CONTINUED:
+            self.continue_global(instruction)
         elif (
             self.in_graph
             or opcode == op.GraphARM
@@ -223,6 +234,17 @@ class _Reader:
             module.epilogue.append(instruction)
         else:
             self.declare(instruction)
+
+    def continue_global(self, continuation: Instruction) -> None:
+        declared = self.module.globals
+        if not declared or declared[-1].op != _CONTINUED[continuation.op]:
+            raise InvalidModuleError(f"{continuation!r} has nothing to continue")
+        continued = declared[-1]
+        if continued in continuation.operands:
+            raise InvalidModuleError(f"{continued!r} holds itself")
+        self.check_nesting(continuation)
+        continued.operands.extend(continuation.operands)
+        self.has_merged = True  # the table of interned globals knows it by its first part
 
     def is_late(self, instruction: Instruction) -> bool:
         """Whether a non-semantic instruction refers to a function, and so must stay behind it."""
@@ -258,6 +280,10 @@ class _Reader:
             raise InvalidModuleError(f"{instruction!r} stands outside any function")
         if (is_declaration and opcode != op.ConstantFunctionPointerINTEL) or effects.is_variable(opcode):
             self.check_nesting(instruction)
+            if instruction.type is NO_TYPE:
+                declaration_rules.check_type(instruction)
+            else:
+                declaration_rules.check_value(instruction)
         instruction.mark = self.declaration_mark if instruction.type is NO_TYPE else self.value_mark
         if opcode == op.Undef:
             instruction.location = None
@@ -274,8 +300,8 @@ class _Reader:
                 raise InvalidModuleError(f"{instruction!r} uses {operand!r} before its definition")
             depth = max(depth, self.nesting.get(operand, 0) + 1)
         if op.TypeVector <= instruction.op <= op.TypeStruct or instruction.op == op.ConstantComposite:
-            if depth > MAX_NESTING + 2:  # a matrix and its columns do not count
-                raise UnsupportedError(f"{instruction!r} is nested more than {MAX_NESTING} deep")
+            # A matrix and its columns do not count.
+            limits.enforce(depth - 2, limits.NESTING, "levels of nested types or constants")
             self.nesting[instruction] = depth
 
     def read_local(
@@ -286,11 +312,15 @@ class _Reader:
             return
         instruction = self.decode(opcode, result, start, end)
         opcode = instruction.op
-        if (
-            op.Load <= opcode < op.Decorate
-            or op.VectorExtractDynamic <= opcode < op.Phi
-            or opcode == op.FunctionCall
-        ):
+        if op.VectorExtractDynamic <= opcode < op.Phi:
+            body.add(instruction)
+        elif op.Load <= opcode < op.Decorate:
+            body.add_memory_access(instruction)
+        elif opcode == op.FunctionCall:
+            self.decoder.function(start + 2)
+            body.add(instruction)
+        elif opcode == op.Variable:
+            declaration_rules.check_value(instruction)
             body.add(instruction)
         elif locations.is_location(opcode):
             self.location = locations.after(self.location, instruction)

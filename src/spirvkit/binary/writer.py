@@ -20,10 +20,16 @@ _WRITTEN: Final = 2
 
 def write(module: Module) -> bytes:
     """Leaves the module as it was, so that looking between passes cannot change the outcome."""
+    return write_with_ids(module)[0]
+
+
+def write_with_ids(module: Module) -> tuple[bytes, list[Instruction]]:
+    """`write`, and the instructions that got the ids 1, 2, 3 and so on."""
     declared = len(module.globals)
-    words = _Writer(module).module_words()
+    writer = _Writer(module)
+    words = writer.module_words()
     module.remove_globals(module.globals[declared:])
-    return pack(words)
+    return pack(words), writer.encoder.numbered
 
 
 class _Writer:

@@ -96,6 +96,7 @@ class Frame:
         self.callee = callee
         self.call_site = call_site
         self.caller = caller
+        self.depth: int = 1 if caller is None else caller.depth + 1
 
 
 class Location:

@@ -5,14 +5,11 @@ The assembler is imported only when it is needed, since binary input must start 
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit.binary import limits
 from spirvkit.binary.words import is_binary
 from spirvkit.errors import InvalidModuleError, UnsupportedError
 from spirvkit.spec import grammar
 from spirvkit.target import target_named
-
-MAX_INPUT_BYTES: Final = 64 << 20
 
 
 def to_binary(source: bytes | str, target_env: str | None = None) -> bytes:
@@ -52,5 +49,5 @@ def in_source_terms(message: str, source: bytes | str) -> str:
 
 
 def _check_size(source: bytes | str) -> None:
-    if len(source) > MAX_INPUT_BYTES:
-        raise UnsupportedError(f"the input is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
+    if len(source) > limits.INPUT_BYTES:
+        raise UnsupportedError(f"the input is larger than the limit of {limits.INPUT_BYTES >> 20} MiB")

@@ -7,10 +7,10 @@ import re
 from decimal import Decimal
 from typing import Final
 
+from spirvkit.binary import limits
 from spirvkit.errors import InvalidModuleError
 from spirvkit.spec import enums
 
-MAX_INTEGER_WIDTH: Final = 4096
 _MAX_DIGITS: Final = 2000  # enough for the widest integer, and for any double written out in full
 
 _INTEGER: Final = re.compile(r"([-+]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]*))")
@@ -175,7 +175,7 @@ def integer_type(literals: tuple[int, ...]) -> NumberType | None:
     if len(literals) != 2:
         return None
     width, signedness = literals
-    return IntegerType(width, signedness != 0) if 0 < width <= MAX_INTEGER_WIDTH else None
+    return IntegerType(width, signedness != 0) if 0 < width <= limits.NUMBER_BITS else None
 
 
 def float_type(literals: tuple[int, ...]) -> NumberType | None:
