@@ -35,4 +35,4 @@ def error_for(fault: Exception) -> Error:
         return fault
     if isinstance(fault, MemoryError):
         return UnsupportedError("there is not enough memory")
-    return InternalError(f"internal error, a fault of spirvkit: {type(fault).__name__}: {fault}")
+    return InternalError(f"a fault in spirvkit: {type(fault).__name__}: {fault}")

@@ -19,6 +19,7 @@ COMMANDS = {
     "opt": ("opt", "optimize modules, and make them legal for a target"),
     "dis": ("disassemble", "write a module as assembly"),
     "as": ("assemble", "make a module from assembly"),
+    "cfg": ("cfg", "write control-flow graphs for Graphviz"),
     "passes": ("passes", "list the passes"),
 }
 

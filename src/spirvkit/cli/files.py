@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from spirvkit.binary import limits
 from spirvkit.errors import Error, InvalidModuleError, UsageError, error_for
-from spirvkit.text.loading import MAX_INPUT_BYTES, in_source_terms
+from spirvkit.text.loading import in_source_terms
 
 STANDARD_STREAM = "-"
 
@@ -22,9 +23,9 @@ def read_input(path: str) -> bytes:
         raise UsageError("name an input file, or pipe one in")
     try:
         if path == STANDARD_STREAM:
-            return sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+            return sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
         with open(path, "rb") as file:
-            return file.read(MAX_INPUT_BYTES + 1)
+            return file.read(limits.INPUT_BYTES + 1)
     except OSError as error:
         raise Error(f"{display_name(path)}: cannot read: {error.strerror}") from None
 
@@ -33,12 +34,21 @@ def read_input(path: str) -> bytes:
 def opened(path: str) -> Iterator[bytes]:
     """The bytes of a file. Errors in the block get its name and, if it is assembly, its lines."""
     source = read_input(path)
+    with naming(path):
+        try:
+            yield source
+        except InvalidModuleError as error:
+            raise InvalidModuleError(in_source_terms(str(error), source)) from None
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Errors in the block get the name of a file."""
     try:
-        yield source
+        yield
     except Exception as fault:
         error = error_for(fault)
-        message = in_source_terms(str(error), source) if isinstance(error, InvalidModuleError) else error
-        raise type(error)(f"{display_name(path)}: {message}") from None
+        raise type(error)(f"{display_name(path)}: {error}") from None
 
 
 def write_output(path: str, data: bytes, make_folders: bool = False) -> None:

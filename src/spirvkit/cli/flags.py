@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from spirvkit.cli import values
 from spirvkit.options import Options
+from spirvkit.pipeline import find_pass
 from spirvkit.target import TARGETS
 
 # Flags of spirv-opt that tune its validator, which we do not run, or ask for what every output has.
@@ -22,6 +23,8 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
 
 
 def options_from(arguments: Namespace) -> Options:
+    for name in arguments.passes or []:
+        find_pass(name)  # so that a batch reports a wrong name once
     formats = dict(arguments.storage_format)
     return Options(
         level=arguments.level,

@@ -1,0 +1,101 @@
+"""Optimize modules, and make them legal for a target."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import NamedTuple
+
+from spirvkit import batch, pipeline
+from spirvkit.cli import flags, values
+from spirvkit.cli.console import Progress
+from spirvkit.cli.explaining import explained
+from spirvkit.cli.files import STANDARD_STREAM, binary_name, display_name, modules_in, naming, read_input
+from spirvkit.cli.outcomes import Outcomes
+from spirvkit.errors import Error, UsageError
+from spirvkit.options import Options
+from spirvkit.pipeline import Result
+
+EXAMPLES = """
+spirvkit opt shader.spv -o small.spv
+spirvkit opt -Os --strip-debug shaders --out-dir build/shaders
+spirvkit opt shader.spv -o small.spv --verify --explain passes.html
+spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web --report web.json
+"""
+
+
+class Task(NamedTuple):
+    source: str
+    output: str
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s IN... (-o FILE | --out-dir DIR) [-O | -Os | -O0 | --passes A,B,C] [options]"
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="*",
+        metavar="IN",
+        help="a module, assembly, a folder of them, or - for standard input",
+    )
+    add("-o", dest="output", metavar="FILE", help="the output for one input; - for standard output")
+    add("--out-dir", metavar="DIR", help="the folder for outputs; it mirrors an input folder")
+    add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
+    flags.declare(parser, default_level="O")
+
+
+def run(arguments: Namespace) -> int:
+    options = flags.options_from(arguments)
+    tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir)
+    if arguments.explain is not None and len(tasks) > 1:
+        raise UsageError("--explain takes one module")
+    outcomes = Outcomes(make_folders=arguments.out_dir is not None)
+    with Progress(len(tasks), arguments.quiet) as progress:
+
+        def take(index: int, outcome: Result | Error) -> None:
+            source, output = tasks[index]
+            if isinstance(outcome, batch.WorkerLostError):
+                outcome = Error(f"{source}: {outcome}")
+            outcomes.take(source, output, outcome)
+            progress.advance()
+
+        sources = [task.source for task in tasks]
+        batch.run_each(
+            partial(_optimize_file, options, arguments.explain), sources, take, jobs=arguments.jobs
+        )
+    return outcomes.finish(arguments.report, arguments.quiet)
+
+
+def _optimize_file(options: Options, page_path: str | None, path: str) -> Result:
+    source = read_input(path)
+    with explained(page_path, display_name(path)) as observer, naming(path):
+        return pipeline.optimize(source, options, observer)
+
+
+def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Task]:
+    if output is not None and out_dir is None:
+        if len(inputs) > 1 or os.path.isdir(inputs[0]):
+            raise UsageError("-o takes one module; for several or a folder, use --out-dir")
+        return [Task(inputs[0], output)]
+    if output is not None or not out_dir:
+        raise UsageError("give either -o FILE or --out-dir DIR")
+    if STANDARD_STREAM in inputs:
+        raise UsageError("standard input has no name for --out-dir; use -o")
+    sources: dict[str, str] = {}
+    for path in inputs:
+        named = _folder_contents(path, out_dir) if os.path.isdir(path) else {path: os.path.basename(path)}
+        for source, name in named.items():
+            target = os.path.join(out_dir, binary_name(name))
+            if sources.setdefault(target, source) != source:
+                raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
+    return [Task(source, target) for target, source in sources.items()]
+
+
+def _folder_contents(folder: str, out_dir: str) -> dict[str, str]:
+    """The path and relative name of each module, but not of earlier outputs that lie in the folder."""
+    nested_outputs = os.path.join(os.path.realpath(out_dir), "").removeprefix(
+        os.path.join(os.path.realpath(folder), "")
+    )
+    names = [name for name in modules_in(folder) if not (nested_outputs and name.startswith(nested_outputs))]
+    if not names:
+        raise Error(f"{folder}: the folder has no .spv or .spvasm files")
+    return {os.path.join(folder, name): name for name in names}

@@ -1,0 +1,1 @@
+"""Showing what the passes did, and what control flow looks like."""
