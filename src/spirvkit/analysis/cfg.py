@@ -53,6 +53,27 @@ def reverse_postorder(function: Function, structural: bool = False) -> list[Bloc
     return order
 
 
+def redirect(source: Block, old: Block, new: Block) -> None:
+    """Move the edges from `source` to `old`. The phis of `new` are the caller's affair."""
+    source.targets = [new if target is old else target for target in source.targets]
+
+
+def join_edges(sources: list[Block], target: Block) -> Block:
+    """A new block, not yet in the function, through which `sources` now reach `target`."""
+    joint = Block()
+    joint.jump(target)
+    for phi in target.phis:
+        joined = Instruction(op.Phi, phi.type, [], (), phi.location)
+        joined.decorations = phi.decorations
+        joint.phis.append(joined)
+        joint.phi_inputs[phi] = joined
+        for source in sources:
+            source.phi_inputs[joined] = source.phi_inputs.pop(phi)
+    for source in sources:
+        redirect(source, target, joint)
+    return joint
+
+
 def tidy(module: Module, function: Function) -> bool:
     """Drop unreachable blocks, and put the rest in structural order. True if any code went.
 
@@ -70,19 +91,9 @@ def tidy(module: Module, function: Function) -> bool:
 
 
 def _empty_unreachable(module: Module, function: Function, reachable: list[Block]) -> bool:
-    for index, block in enumerate(reachable):
-        block.index = index
     live = set(reachable)
-    with_back_edge = {
-        target for block in reachable for target in block.targets if target.index <= block.index
-    }
-    loop_of: dict[Block, Block] = {}
-    keep_edges = False
-    for block in reachable:
-        if block.continue_target is not None:
-            loop_of[block.continue_target] = block
-            # A continue construct that never finishes must still lead back, on paper.
-            keep_edges = keep_edges or (block.continue_target in live and block not in with_back_edge)
+    loop_of = {block.continue_target: block for block in reachable if block.continue_target is not None}
+    keep_edges = _is_continue_construct_cut(function, live, loop_of)
 
     changed = False
     for block in function.blocks:
@@ -103,3 +114,16 @@ def _empty_unreachable(module: Module, function: Function, reachable: list[Block
                 phi: module.undef(phi.type) for target in block.successors() for phi in target.phis
             }
     return changed
+
+
+def _is_continue_construct_cut(function: Function, live: set[Block], loop_of: dict[Block, Block]) -> bool:
+    """Whether part of a reachable continue construct is not. It must still lead back, on paper."""
+    end: Block | None = None
+    for block in reverse_postorder(function, structural=True) if loop_of else []:
+        if block is end:
+            end = None
+        if end is None and block in loop_of and block in live:
+            end = loop_of[block].merge
+        if end is not None and block not in live:
+            return True
+    return False

@@ -50,6 +50,21 @@ class Dominators:
         position = self._first[block.index]
         return position >= 0 and self._first[dominator.index] <= position <= self._last[dominator.index]
 
+    def frontiers(self, predecessors: list[list[Block]]) -> list[list[Block]]:
+        """For each block, by `Block.index`, the joins at which its dominance ends."""
+        found: list[list[Block]] = [[] for _ in predecessors]
+        for join in self.preorder:
+            sources = predecessors[join.index]
+            for source in sources if len(sources) > 1 else []:
+                runner = source if self.is_reachable(source) else None
+                while runner is not None and runner is not self.parent(join):
+                    frontier = found[runner.index]
+                    if frontier and frontier[-1] is join:
+                        break
+                    frontier.append(join)
+                    runner = self.parent(runner)
+        return found
+
 
 def _immediate_dominators(function: Function, structural: bool) -> list[Block | None]:
     # Below, a block goes by its number in a depth-first walk.

@@ -80,3 +80,40 @@ def number(module: Module, value_type: Instruction, value: int | float) -> Instr
     scalar = types.scalar_of(value_type)
     bits = float_bits(float(value), scalar.width) if scalar.op == op.TypeFloat else int(value)
     return splat(module, value_type, bits)
+
+
+def index_into(composite_type: Instruction, index: Instruction) -> int:
+    """Which part an index picks; `types.UNKNOWN` unless it is constant and in range."""
+    if is_scalar(index) and index.bits < types.part_count(composite_type):
+        return index.bits
+    return types.UNKNOWN
+
+
+def path_of(chain: Instruction) -> tuple[int, ...] | None:
+    """The indices of an access chain, if all are constant and in range."""
+    path: list[int] = []
+    reached = chain.pointer.type.pointee
+    for index in chain.indices:
+        part = index_into(reached, index)
+        if part == types.UNKNOWN:
+            return None
+        path.append(part)
+        reached = types.part_type(reached, part)
+    return tuple(path)
+
+
+def part_of(module: Module, composite: Instruction, index: int) -> Instruction | None:
+    """A part of a composite that is null, undefined or listed part by part; None for any other."""
+    opcode = composite.op
+    if opcode == op.ConstantComposite or opcode == op.SpecConstantComposite:
+        is_listed = len(composite.operands) == types.part_count(composite.type)
+        return composite.operands[index] if is_listed and index < len(composite.operands) else None
+    if opcode == op.Undef:
+        return module.undef(types.part_type(composite.type, index))
+    if opcode == op.ConstantNull:
+        return zero(module, types.part_type(composite.type, index))
+    return None
+
+
+def zero(module: Module, value_type: Instruction) -> Instruction:
+    return module.constant(value_type, 0) if types.is_scalar(value_type) else module.null(value_type)
