@@ -31,25 +31,35 @@ class Result(NamedTuple):
     report: Report
 
 
+class CollectorPaused:
+    """The IR is one big cycle, which every garbage collection would walk in vain."""
+
+    def __init__(self) -> None:
+        self._was_collecting = gc.isenabled()
+
+    def __enter__(self) -> None:
+        gc.disable()
+
+    def __exit__(self, *error: object) -> None:
+        if self._was_collecting:
+            gc.enable()
+
+
 def optimize(source: bytes | str, options: Options, observer: Observer | None = None) -> Result:
     """Transform one module, given as a binary or as assembly."""
     data = to_binary(source, options.target_env)
     report = Report()
     report.input_bytes = len(data)
-    was_collecting = gc.isenabled()
-    gc.disable()  # the IR is one big cycle, which every collection would walk in vain
     try:
-        return run(read(data), options, observer, report)
+        with CollectorPaused():
+            return run(read(data), options, observer, report)
     except (UsageError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, Error) and not isinstance(error, InternalError):
             raise type(error)(in_source_terms(str(error), source)) from None
-        _blame_input(source, data)
+        blame_input(source, data)
         raise
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def run(
@@ -84,7 +94,7 @@ def run(
     except (Error, MemoryError):
         raise
     except Exception as error:
-        raise _our_fault("writing", error) from error
+        raise our_fault("writing", error) from error
     context.report.output_bytes = len(data)
     return Result(data, context.report)
 
@@ -140,18 +150,18 @@ class _Runner:
         except (Error, MemoryError):
             raise
         except Exception as error:
-            raise _our_fault(f"the pass {name}", error) from error
+            raise our_fault(f"the pass {name}", error) from error
         self.context.report.record_pass(name, time.perf_counter() - start, changed)
         self.changes += changed
         if self.observer is not None:
             self.observer(name, self.module, self.context.report)
 
 
-def _our_fault(activity: str, error: Exception) -> InternalError:
+def our_fault(activity: str, error: Exception) -> InternalError:
     return InternalError(f"a fault in spirvkit, during {activity}: {type(error).__name__}: {error}")
 
 
-def _blame_input(source: bytes | str, data: bytes) -> None:
+def blame_input(source: bytes | str, data: bytes) -> None:
     """Passes trust their input, which keeps valid modules fast. After a fault, see if they were wrong to."""
     from spirvkit.analysis.validation import validate
 

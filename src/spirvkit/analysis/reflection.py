@@ -54,7 +54,7 @@ def reflect(module: Module) -> Reflection:
         entry_points.append(
             EntryPointInfo(
                 entry_point.name,
-                _stage_name(entry_point.model),
+                stage_name(entry_point.model),
                 _workgroup_size(module, entry_point),
                 describer.stage_variables(entry_point, enums.StorageClass.Input),
                 describer.stage_variables(entry_point, enums.StorageClass.Output),
@@ -98,7 +98,7 @@ def _workgroup_size(module: Module, entry_point: EntryPoint) -> tuple[int, int, 
     return x, y, z
 
 
-def _stage_name(model: int) -> str:
+def stage_name(model: int) -> str:
     name = re.sub("^GL|(KHR|EXT|NV)$", "", grammar.label("ExecutionModel", model))
     return re.sub("(?<=.)([A-Z])", r"-\1", name).lower()
 

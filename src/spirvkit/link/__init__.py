@@ -1,0 +1,1 @@
+"""The linker: several modules to one."""
