@@ -86,6 +86,10 @@ def run(
         from spirvkit.legalize.targets import target_passes
 
         runner.run_all(target_passes(options))
+    elif options.buffer_to_uniform:
+        from spirvkit.legalize.uniforms.legalize import buffer_to_uniform
+
+        runner.run("buffer-to-uniform", buffer_to_uniform)
     if runner.changes:
         runner.run("complete-interfaces", complete_interfaces)
 

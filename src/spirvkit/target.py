@@ -15,6 +15,7 @@ class Target:
         self.spirv_version = 0x10000 | spirv_minor << 8
         self.relaxed_block_layout = relaxed_block_layout  # a vector needs only its scalar's alignment
         self.is_webgpu = name == "webgpu"
+        self.uniform_size = 65536 if name in ("vulkan1.4", "webgpu") else 16384  # that every device can bind
 
 
 TARGETS: Final = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from typing import Final
 
 from spirvkit.analysis import layout
@@ -67,6 +68,11 @@ def reflect(module: Module) -> Reflection:
     return Reflection(
         tuple(entry_points), tuple(descriptors.values()), tuple(pushed.values()), tuple(settable)
     )
+
+
+def block_layout(block: Instruction) -> dict[str, object]:
+    """The `DataType` of a block as plain data, for a report."""
+    return asdict(_Describer().data_type(block))
 
 
 def workgroup_size_constants(module: Module, entry_point: EntryPoint) -> list[Instruction]:

@@ -6,7 +6,9 @@ from typing import Final
 
 from spirvkit.context import Pass
 from spirvkit.legalize.control.structurize import structurize
+from spirvkit.legalize.uniforms.legalize import legalize_uniforms
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
+    "legalize-uniforms": (legalize_uniforms, "Rewrite the blocks whose layout the target does not allow"),
     "structurize": (structurize, "Add the merge instructions that a shader's functions lack"),
 }

@@ -40,7 +40,7 @@ def merge_duplicates(module: Module, ignore_names: bool) -> bool:
         module.resolve()
     if module.version >= grammar.V1_4:
         for function in module.functions:
-            changed = _drop_identity_copies(function) or changed
+            changed = drop_identity_copies(function) or changed
     return changed
 
 
@@ -141,7 +141,7 @@ class _Partition:
         self.classes.append(smaller)
 
 
-def _drop_identity_copies(function: Function) -> bool:
+def drop_identity_copies(function: Function) -> bool:
     changed = False
     for block in function.blocks:
         for copy in block.body:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit.analysis.uses import use_counts
-from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.core import Function, Instruction, fresh_mark
 from spirvkit.ir.module import Module
 from spirvkit.report.report import Report
 from spirvkit.spec import effects, enums, op
@@ -56,3 +56,29 @@ def report_removed(report: Report, variables: list[Instruction]) -> None:
         if binding is not None:
             descriptor_set = variable.decoration_value(enums.Decoration.DescriptorSet)
             report.record_removed(descriptor_set or 0, binding, variable.name)
+
+
+def remove_unused_declarations(module: Module) -> None:
+    """Drop the types and plain constants that nothing refers to. Unlike `dce`, this keeps all else."""
+    pending = module.preamble + module.epilogue
+    for declaration in module.globals:
+        opcode = declaration.op
+        is_value = (effects.is_constant(opcode) or opcode == op.Undef) and not declaration.decorations
+        if not (is_value or effects.is_type(opcode)):
+            pending.append(declaration)
+    for function in module.functions:
+        pending += [function, *function.parameters, *function.instructions()]
+        for mode in function.execution_modes:
+            pending += mode.operands
+        for block in function.blocks:
+            pending += block.phi_inputs.values()
+    used = fresh_mark()
+    while pending:
+        current = pending.pop()
+        if current.mark != used:
+            current.mark = used
+            pending.append(current.type)
+            pending += current.operands
+            for decoration in current.decorations:
+                pending += decoration.operands
+    module.remove_globals([each for each in module.globals if each.mark != used])
