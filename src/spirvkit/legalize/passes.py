@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.context import Pass
+from spirvkit.legalize.aborts.lower import lower_aborts
 from spirvkit.legalize.control.structurize import structurize
 from spirvkit.legalize.uniforms.legalize import legalize_uniforms
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "legalize-uniforms": (legalize_uniforms, "Rewrite the blocks whose layout the target does not allow"),
+    "lower-aborts": (lower_aborts, "Lower rust-gpu's aborts, locations and inlined frames"),
     "structurize": (structurize, "Add the merge instructions that a shader's functions lack"),
 }

@@ -15,4 +15,8 @@ def preparation_passes(module: Module, options: Options) -> list[tuple[str, Pass
         from spirvkit.legalize.control.structurize import structurize
 
         passes.append(("structurize", structurize))
+    if module.rust_set is not None:
+        from spirvkit.legalize.aborts.lower import lower_aborts
+
+        passes.append(("lower-aborts", lower_aborts))
     return passes

@@ -85,15 +85,19 @@ class _Repair:
             if not _must_be_recomputed(value):
                 if value not in self.slots:
                     self.slots[value] = self.builder.local(value.type)
-                stand_ins[value] = self.builder.load(self.slots[value])
+                self._stand_in(value, self.builder.load(self.slots[value]))
                 continue
             missing = [each for each in value.operands if not (each in stand_ins or self._is_in_reach(each))]
             if missing:
                 pending += [value, *missing]
             else:
-                stand_ins[value] = self.builder.keep(value.clone())
+                self._stand_in(value, self.builder.keep(value.clone()))
                 stand_ins[value].operands = [stand_ins.get(each, each) for each in value.operands]
         return stand_ins[wanted]
+
+    def _stand_in(self, value: Instruction, stand_in: Instruction) -> None:
+        self.stand_ins[value] = stand_in
+        self.homes[stand_in] = self.builder.block  # a later block may recompute one of its users
 
 
 def _must_be_recomputed(value: Instruction) -> bool:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from spirvkit.analysis import cfg
 from spirvkit.ir.core import Block, Function
 from spirvkit.ir.module import Module
-from spirvkit.spec import enums, op
+from spirvkit.spec import op
 
 
 def unstructured_functions(module: Module) -> list[Function]:
     """None in an OpenCL kernel, which may branch as it likes."""
-    if enums.Capability.Kernel in module.capabilities and enums.Capability.Shader not in module.capabilities:
+    if not module.is_shader:
         return []
     return [function for function in module.functions if lacks_merges(function)]
 

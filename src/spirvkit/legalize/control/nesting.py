@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit.analysis import cfg
 from spirvkit.errors import UnsupportedError
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Function, Instruction
@@ -139,7 +140,7 @@ class _Nester:
             if construct is None:
                 continue
             if construct is taken:  # a phi cannot tell two edges from one block apart
-                _retarget(source, destination, self.detour(destination))
+                cfg.redirect(source, destination, self.detour(destination))
             else:
                 construct.receive(_Arrival(source, destination, destination), {destination})
             taken = construct
@@ -174,7 +175,7 @@ class _Nester:
         is_direct = len(destinations) == 1 and len(construct.followers) == 1
         merge = construct.header.merge = construct.followers[0] if is_direct else Block()
         for arrival in construct.arrivals:
-            _retarget(arrival.source, arrival.target, merge)
+            cfg.redirect(arrival.source, arrival.target, merge)
         if is_direct:
             return merge
         builder.enter(merge)
@@ -231,7 +232,3 @@ class _Nester:
         if isinstance(route, Block):
             return self.builder.module.uint(self.routes.setdefault(route, len(self.routes)))
         return route
-
-
-def _retarget(source: Block, old: Block, new: Block) -> None:
-    source.targets = [new if each is old else each for each in source.targets]

@@ -1,0 +1,1 @@
+"""Lowering rust-gpu's private instruction set: aborts, locations and inlined frames."""
