@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
@@ -19,6 +19,9 @@ from spirvkit.optimize.passes import PASSES
 from spirvkit.options import Options
 from spirvkit.report.report import Report
 from spirvkit.text.loading import in_source_terms, to_binary
+
+if TYPE_CHECKING:
+    from spirvkit.verify.witness import Witness
 
 # Called first with the name "input", then after each pass, which the report's last record is about.
 Observer = Callable[[str, Module, Report], None]
@@ -52,7 +55,7 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
     report.input_bytes = len(data)
     try:
         with CollectorPaused():
-            return run(read(data), options, observer, report)
+            return run(read(data), options, observer, report, data)
     except (UsageError, MemoryError):
         raise
     except Exception as error:
@@ -63,9 +66,13 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
 
 
 def run(
-    module: Module, options: Options, observer: Observer | None = None, report: Report | None = None
+    module: Module,
+    options: Options,
+    observer: Observer | None = None,
+    report: Report | None = None,
+    original: bytes | None = None,
 ) -> Result:
-    """Transform a module in place, and write it."""
+    """Transform a module in place, and write it. `original` is what it was read from, for verifying."""
     context = Context(options, Report() if report is None else report)
     context.report.target_env = options.target_env
     runner = _Runner(module, context, observer)
@@ -74,6 +81,8 @@ def run(
     if observer is not None:
         observer("input", module, context.report)
     runner.run_all(preparation_passes(module, options))
+    if options.verify:
+        runner.witness = _witness(None if runner.changes else original, module, options)
     if options.strip_debug:
         runner.run_named("strip-debug")
     if options.strip_nonsemantic:
@@ -85,6 +94,8 @@ def run(
     if options.target_env is not None:
         from spirvkit.legalize.targets import target_passes
 
+        if runner.witness is not None:
+            runner.witness.enter_target()
         runner.run_all(target_passes(options))
     elif options.buffer_to_uniform:
         from spirvkit.legalize.uniforms.legalize import buffer_to_uniform
@@ -100,6 +111,8 @@ def run(
     except Exception as error:
         raise our_fault("writing", error) from error
     context.report.output_bytes = len(data)
+    if runner.witness is not None:
+        runner.witness.conclude(data, context.report)
     return Result(data, context.report)
 
 
@@ -125,6 +138,7 @@ class _Runner:
         self.module = module
         self.context = context
         self.observer = observer
+        self.witness: Witness | None = None
         self.changes = 0
         self._changes_at_last_run: dict[str, int] = {}
 
@@ -157,8 +171,17 @@ class _Runner:
             raise our_fault(f"the pass {name}", error) from error
         self.context.report.record_pass(name, time.perf_counter() - start, changed)
         self.changes += changed
+        if changed and self.witness is not None:
+            self.witness.record(name, self.module)
         if self.observer is not None:
             self.observer(name, self.module, self.context.report)
+
+
+def _witness(original: bytes | None, module: Module, options: Options) -> Witness:
+    """No driver runs a module that needs preparing, so the comparison starts from the prepared one."""
+    from spirvkit.verify.witness import Witness
+
+    return Witness(original, module, options)
 
 
 def our_fault(activity: str, error: Exception) -> InternalError:

@@ -1,4 +1,4 @@
-"""The value of an integer constant when no specialization constant is set, for array and workgroup sizes."""
+"""The values of specialization constants: those that the user gives, and the defaults of sizes."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import operator
 from collections.abc import Callable
 from typing import Final
 
-from spirvkit.errors import UnsupportedError
+from spirvkit.errors import UnsupportedError, UsageError
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
+from spirvkit.options import SpecValue
 from spirvkit.spec import op
 
 _ON_UNSIGNED: Final[dict[int, Callable[..., int]]] = {
@@ -49,6 +50,16 @@ _ON_SIGNED: Final[dict[int, Callable[..., int]]] = {
     op.SGreaterThan: operator.gt,
     op.SGreaterThanEqual: operator.ge,
 }
+
+
+def spec_number(spec_id: int, value: SpecValue, is_float: bool) -> int | float:
+    """A value that the user gave, as a number of the constant's kind. A boolean is 0 or 1."""
+    text = {"true": "1", "false": "0"}.get(str(value).lower(), str(value))
+    try:
+        return float(text) if is_float else int(text, 0)
+    except ValueError:
+        wanted = "a float" if is_float else "an integer or a boolean"
+        raise UsageError(f"specialization constant {spec_id} takes {wanted}, not {value!r}") from None
 
 
 def default_value(constant: Instruction) -> int:

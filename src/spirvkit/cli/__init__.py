@@ -17,6 +17,8 @@ from spirvkit.errors import Error, UsageError, error_for
 # The module and the summary of each command.
 COMMANDS = {
     "opt": ("opt", "optimize modules, and make them legal for a target"),
+    "verify": ("verify", "run two modules, and compare what they write"),
+    "reflect": ("reflect", "list inputs, outputs, descriptors and constants"),
     "dis": ("disassemble", "write a module as assembly"),
     "as": ("assemble", "make a module from assembly"),
     "cfg": ("cfg", "write control-flow graphs for Graphviz"),

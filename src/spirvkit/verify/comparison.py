@@ -14,12 +14,13 @@ from spirvkit.verify.result import Difference, Verification
 from spirvkit.verify.scenario import Scenario, specialize
 from spirvkit.verify.specialization import Setting
 from spirvkit.verify.subject import Subject
-from spirvkit.verify.undefined import UNDEFINED_BEHAVIOURS
+from spirvkit.verify.undefined import UNDEFINED_BEHAVIOURS, nudge_roundings
 
 _ROUNDS_PER_VARIATION = 3
 _FAILURES_ALLOWED = 2
 _REPEATS = 3
 _NUDGES = 16
+_ROUNDINGS = 6  # Fewer, since each is a module to compile.
 # Nudges of the inputs add up at random, where a reordered sum may round the same way at every step.
 _NUDGE_MARGIN = 4
 
@@ -124,10 +125,10 @@ class Comparison:
         self, job: Job, data: Data, expected: list[Observation], actual: list[Observation]
     ) -> Iterator[tuple[str, list[Array]]]:
         """Reasons why elements prove nothing, and those elements. Only the first module is consulted."""
-        for nudge in range(1, _NUDGES + 1):
-            moved = self._observe(self._scenario.job(job.shaders, replace(data, nudge=nudge)))
+        for what, moved_job in self._nudged_jobs(job, data):
+            moved = self._observe(moved_job)
             yield (
-                "excused, since the first module moves as far when its inputs are nudged by 2 ulp",
+                f"excused, since the first module moves as far when its {what} are nudged by 2 ulp",
                 [
                     ours.distance_to(nudged) * _NUDGE_MARGIN >= ours.distance_to(theirs)
                     for ours, nudged, theirs in zip(expected, moved, actual, strict=True)
@@ -136,6 +137,20 @@ class Comparison:
         for cause, shaders in self._variants:
             variant = replace(job, shaders=specialize(shaders, job.shaders[-1].constants))
             yield f"excused, since it depends on {cause}", _differing(expected, self._observe(variant))
+
+    def _nudged_jobs(self, job: Job, data: Data) -> Iterator[tuple[str, Job]]:
+        # Inputs on a grid are exact and often equal: nudging them would excuse `<=` in the place of `<`.
+        if not data.profile.float_step:
+            for nudge in range(1, _NUDGES + 1):
+                yield "inputs", self._scenario.job(job.shaders, replace(data, nudge=nudge))
+            return
+        for shaders in self._rounding_variants:
+            yield "roundings", replace(job, shaders=specialize(shaders, job.shaders[-1].constants))
+
+    @cached_property
+    def _rounding_variants(self) -> list[tuple[Shader, ...]]:
+        edits = (self._before.edited(nudge_roundings, choice) for choice in range(_ROUNDINGS))
+        return [self._scenario.stage.shaders(variant) for variant in edits if variant]
 
     @cached_property
     def _variants(self) -> list[tuple[str, tuple[Shader, ...]]]:

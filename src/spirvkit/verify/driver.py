@@ -68,6 +68,8 @@ class Driver:
         environment = {
             # One thread makes lavapipe's racing atomics repeatable.
             "LP_NUM_THREADS": "1",
+            # Compiling is most of lavapipe's time, and LLVM's optimizer is half of that.
+            "GALLIVM_PERF": "nopt",
             **os.environ,
             **self._environment,
             "PYTHONPATH": os.pathsep.join(sys.path),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from spirvkit.analysis.reflected import Descriptor, EntryPointInfo
 from spirvkit.errors import UsageError
+from spirvkit.options import SpecValue
 from spirvkit.report import bindings as binding_map
 from spirvkit.verify.comparison import Comparison
 from spirvkit.verify.job import CannotRunError, Job, Outcome, Run
@@ -29,7 +30,7 @@ class Pair:
         self.before, self.after, self.run = before, after, run
 
     def verify(
-        self, seed: int, only: str | None, spec_values: Mapping[int, int | float], frozen: set[int]
+        self, seed: int, only: str | None, spec_values: Mapping[int, SpecValue], frozen: set[int]
     ) -> Verification:
         """Specialization constants are varied unless they have a value or are `frozen` at their defaults."""
         entries = [each for each in self.before.reflection.entry_points if only in (None, each.name)]
@@ -68,7 +69,7 @@ class Pair:
         return min(set(range(len(taken) + 1)) - taken)
 
     def _compare(
-        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, int | float], frozen: set[int]
+        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, SpecValue], frozen: set[int]
     ) -> Verification:
         before, after = Subject(self.before, entry), self._namesake(entry)
         if entry.workgroup_size != after.entry.workgroup_size and not spec_values:

@@ -1,17 +1,18 @@
 """The library's way in: `verify` for one pair, `Verifier` for many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Self
 
 from spirvkit.errors import UsageError, VerifyError
+from spirvkit.options import SpecValue
 from spirvkit.report.report import Report
 from spirvkit.verify.driver import Driver
 from spirvkit.verify.job import Job, Outcome
 from spirvkit.verify.result import Verification
 
-SpecValues = Mapping[int, int | float]
+SpecValues = Mapping[int, SpecValue]
 
 
 class Verifier:
@@ -23,7 +24,6 @@ class Verifier:
     """
 
     def __init__(self, *, device: str | None = None, timeout: float = 10.0, validate: bool = False) -> None:
-        _require_package("numpy")
         if not timeout > 0:
             raise UsageError("the timeout must be positive")
         self.messages: list[str] = []
@@ -32,7 +32,8 @@ class Verifier:
 
     @property
     def device(self) -> str:
-        """The name of the device and its driver."""
+        """The name of the device and its driver. It raises VerifyError if nothing can be verified here."""
+        _require_package("numpy")
         return self._vulkan.start()
 
     def verify(
@@ -43,28 +44,33 @@ class Verifier:
         seed: int = 0,
         entry: str | None = None,
         spec_constants: SpecValues | None = None,
+        freeze_spec_constants: bool = False,
         report: Report | None = None,
     ) -> Verification:
         """Run every entry point of `before`, or just `entry`, and its namesake in `after` on the same data.
 
-        Specialization constants are varied, except those that `spec_constants` gives a value by id.
-        `report` is that of the run that made `after`. Constants that it froze then keep their defaults, and
-        a result for WebGPU runs through wgpu, bound as the report says.
+        Specialization constants are varied, unless `spec_constants` gives them a value by id or they are
+        frozen at their defaults. `report` is that of the run that made `after`: a result for WebGPU then
+        runs through wgpu, bound as the report says.
         """
-        # These need NumPy, whose absence has been explained by now.
+        _require_package("numpy")
         from spirvkit.verify.pairs import Pair, WebGpuPair
         from spirvkit.verify.subject import Program
 
         if seed < 0:
             raise UsageError("the seed must not be negative")
         first, second = Program(before), Program(after)
-        pair, frozen = Pair(first, second, self._run_on_vulkan), set()
-        if report is not None:
-            frozen = first.spec_ids() - second.spec_ids()
-            if report.target_env == "webgpu":
-                _require_package("wgpu")
-                pair = WebGpuPair(first, second, self._run_on_vulkan, report.bindings, self._webgpu.run)
-        return pair.verify(seed, entry, spec_constants or {}, frozen)
+        pair = Pair(first, second, self._run_on_vulkan)
+        frozen = first.spec_ids() if freeze_spec_constants else set()
+        if report is not None and report.target_env == "webgpu":
+            _require_package("wgpu")
+            pair = WebGpuPair(first, second, self._run_on_vulkan, report.bindings, self._webgpu.run)
+            frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
+        result = pair.verify(seed, entry, spec_constants or {}, frozen)
+        if report is not None and result.verdict == "different":
+            warnings = [f"the report warns: {each}" for each in report.warnings]
+            return replace(result, notes=(*result.notes, *warnings))
+        return result
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)
@@ -90,36 +96,20 @@ def verify(
     seed: int = 0,
     entry: str | None = None,
     spec_constants: SpecValues | None = None,
+    freeze_spec_constants: bool = False,
     report: Report | None = None,
 ) -> Verification:
     """Run two modules on the same generated data, and compare all that they write."""
     with Verifier(device=device) as verifier:
         return verifier.verify(
-            before, after, seed=seed, entry=entry, spec_constants=spec_constants, report=report
+            before,
+            after,
+            seed=seed,
+            entry=entry,
+            spec_constants=spec_constants,
+            freeze_spec_constants=freeze_spec_constants,
+            report=report,
         )
-
-
-def verify_passes(
-    verifier: Verifier,
-    original: bytes,
-    steps: Sequence[tuple[str, bytes]],
-    spec_constants: SpecValues | None = None,
-) -> Verification:
-    """Compare `original` with the last of `steps`, each the name of a pass and the module after it.
-
-    If they differ, the reason names the first pass whose result does.
-    """
-    final = verifier.verify(original, steps[-1][1] if steps else original, spec_constants=spec_constants)
-    if final.verdict != "different":
-        return final
-    previous = original
-    for name, module in steps:
-        if module != previous:
-            result = verifier.verify(original, module, spec_constants=spec_constants)
-            if result.verdict == "different":
-                return replace(result, reason=f"the pass {name} changed behaviour: {result.reason}")
-        previous = module
-    return final
 
 
 def _require_package(name: str) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from spirvkit.analysis.reflected import SpecConstant
+from spirvkit.analysis.spec_defaults import spec_number
+from spirvkit.options import SpecValue
 from spirvkit.verify.blocks import dtype_of
 from spirvkit.verify.job import Specialization
 
@@ -14,11 +16,15 @@ _VARIATIONS = 3
 
 
 def settings(
-    constants: Sequence[SpecConstant], given: Mapping[int, int | float], fixed: Collection[int]
+    constants: Sequence[SpecConstant], given: Mapping[int, SpecValue], fixed: Collection[int]
 ) -> list[Setting]:
     """First the defaults, then variations of all that are neither `given` nor `fixed`."""
     by_id = {constant.id: constant for constant in constants}
-    pinned = tuple(_set(by_id[id], value) for id, value in sorted(given.items()) if id in by_id)
+    pinned = tuple(
+        _set(each, spec_number(id, given[id], each.type.kind == "float"))
+        for id, each in sorted(by_id.items())
+        if id in given
+    )
     free = [each for id, each in sorted(by_id.items()) if id not in given and id not in fixed]
     variations = [
         tuple(_set(each, _vary(each, variation, index)) for index, each in enumerate(free))

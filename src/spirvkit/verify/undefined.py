@@ -1,9 +1,10 @@
 """Settling a module's undefined behaviour one way or another.
 
 A value that changes with the choice was never defined, so a second module is free to change it too.
-Each function edits the module according to a choice of 0 or 1, and says whether it found anything.
+Each function edits the module according to a numbered choice, and says whether it found anything.
 """
 
+import random
 from collections.abc import Callable
 
 from spirvkit.ir import constants, types
@@ -14,6 +15,14 @@ from spirvkit.spec import effects, enums, op
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
+_TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
+_INEXACT = {
+    *range(op.GlslRadians, op.GlslDeterminant + 1),
+    *(op.FAdd, op.FSub, op.FMul, op.FDiv, op.FRem, op.FMod),
+    *(op.Dot, op.VectorTimesScalar, op.VectorTimesMatrix, op.MatrixTimesVector),
+    *(op.GlslFMix, op.GlslSmoothStep, op.GlslFma, op.GlslLength, op.GlslDistance),
+    *(op.GlslCross, op.GlslNormalize, op.GlslReflect, op.GlslRefract),
+}
 
 Rewrite = Callable[[Builder, Instruction, int], bool]
 
@@ -68,6 +77,24 @@ def _bound_indices(builder: Builder, chain: Instruction, choice: int) -> bool:
             composite = types.indexed_type(composite, [index])
     builder.keep(chain)
     return changed
+
+
+def nudge_roundings(module: Module, choice: int) -> bool:
+    """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it."""
+    generator = random.Random(choice // 2)
+
+    def nudge(builder: Builder, result: Instruction, choice: int) -> bool:
+        scalar = types.scalar_of(result.type)
+        is_inexact = result.op in _INEXACT and constants.is_ieee(scalar)
+        if is_inexact:
+            step = generator.choice((1, -1)) * (-1) ** choice * _TWO_ULPS[scalar.width]
+            computed = builder.keep(result.clone())
+            result.become(op.FMul, [computed, constants.number(module, result.type, 1 + step)])
+            result.decorate(enums.Decoration.NoContraction)
+        builder.keep(result)
+        return is_inexact
+
+    return _rewriting(nudge)(module, choice)
 
 
 def _rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:

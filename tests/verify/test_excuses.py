@@ -1,0 +1,56 @@
+"""What the first module leaves open is no difference, and the result says when that was relied on."""
+
+from support.running import verdict
+from support.variants import OUTPUT, kernel, noticed
+
+
+def excuse(source, first, second):
+    result = verdict(source(first), source(second))
+    assert result.verdict == "same", str(result)
+    return " ".join(result.notes)
+
+
+def test_rounding_within_the_tolerance_needs_no_excuse():
+    assert excuse(kernel(OUTPUT, "f[g] = f[g] * $;", 64), "3.0", "3.00001") == ""
+
+
+def test_an_error_beyond_the_tolerance_is_a_difference():
+    noticed(kernel(OUTPUT, "f[g] = f[g] * $;", 64), "3.0", "3.003")
+
+
+def test_nan_equals_any_nan_and_nothing_else():
+    source = kernel(OUTPUT, "f[0] = uintBitsToFloat($u);")
+    assert excuse(source, "0x7FC00000", "0xFFC00001") == ""
+    noticed(source, "0x7FC00000", "0x7F800000")
+    noticed(source, "0x42000000", "0x7FC00000")
+
+
+def test_an_unstable_result_is_excused():
+    source = kernel(OUTPUT, "f[64] = 50.0; precise float x = f[g] * $; f[g] = sin(x * 3000.0);", 16)
+    assert "nudged by 2 ulp" in excuse(source, "1.0", "1.0000001")
+
+
+def test_an_excuse_does_not_cover_other_elements():
+    source = kernel(
+        OUTPUT + "const vec2 k = vec2($);",
+        "f[64] = k.y; precise float x = f[g] * k.x; f[g] = sin(x * 3e3);",
+        16,
+    )
+    assert noticed(source, "1.0, 50.0", "1.0000001, 60.0").difference.element == "f[64] at byte 256"
+
+
+def test_an_uninitialized_variable_may_hold_anything():
+    source = kernel(OUTPUT, "float x$; f[0] = 50.0; f[1] = x;")
+    assert "uninitialized variable" in excuse(source, "", " = 9.0")
+
+
+def test_losing_an_initial_value_is_a_difference():
+    noticed(kernel(OUTPUT, "float x$; f[0] = 50.0; f[1] = x;"), " = 9.0", "")
+
+
+def test_an_index_out_of_bounds_may_give_anything():
+    source = kernel(
+        OUTPUT + "layout(push_constant) uniform P { uint i; };",
+        "float table[2] = float[](f[1], f[2]); f[0] = $;",
+    )
+    assert "out of bounds" in excuse(source, "table[i]", "i < 2 ? table[i] : 77.0")

@@ -1,0 +1,68 @@
+"""A driver that hangs, crashes or is missing never takes the caller down."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from spirvkit.errors import VerifyError
+from spirvkit.verify.driver import Driver
+from spirvkit.verify.job import Binding, Dispatch, DriverFailedError, Job, Resource, Shader
+from spirvkit.verify.session import Verifier
+from support.variants import OUTPUT, kernel
+
+ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")
+# lavapipe ends any one loop after 65,535 turns.
+ENDLESS = kernel(
+    OUTPUT,
+    "f[0] = 50.0; while ($) while (f[1] < 1e9) while (f[2] < 1e9) f[3] = sin(f[3] + f[g + 4]);",
+)
+
+
+def job(code, groups=1):
+    buffer = Binding(0, 0, "storage-buffer", (Resource(bytes(4)),), "read-write")
+    return Job((Shader("compute", code, "main"),), (buffer,), Dispatch((groups, groups, 1)))
+
+
+def answer(driver):
+    return int.from_bytes(driver.run(job(ANSWER())).resources[0, 0, 0], "little")
+
+
+def test_a_hang_is_an_error_and_the_next_job_runs():
+    with Driver(timeout=3) as driver:
+        with pytest.raises(DriverFailedError, match="did not finish in 3 s"):
+            driver.run(job(ENDLESS("f[0] < 1e9"), groups=65535))
+        assert answer(driver) == 42
+
+
+def test_a_crash_is_an_error_and_the_next_job_runs():
+    with Driver(timeout=120) as driver:
+        assert answer(driver) == 42
+        process, _ = driver._worker
+        os.kill(process.pid, signal.SIGSEGV)
+        with pytest.raises(DriverFailedError, match=r"crashed \(Segmentation fault"):
+            answer(driver)
+        assert answer(driver) == 42
+
+
+def test_an_unknown_device_is_refused_with_the_list():
+    with Verifier(device="no such thing") as verifier, pytest.raises(VerifyError, match="devices are 0: "):
+        verifier.verify(ANSWER(), ANSWER())
+
+
+def test_a_device_is_picked_by_part_of_its_name():
+    with Verifier(device="LLVMpipe") as verifier:
+        assert "llvmpipe" in verifier.device
+
+
+def test_without_a_driver_the_error_says_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setenv("VK_DRIVER_FILES", str(tmp_path / "none.json"))
+    with Verifier() as verifier, pytest.raises(VerifyError, match=r"install .* lavapipe"):
+        verifier.verify(ANSWER(), ANSWER())
+
+
+def test_without_numpy_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numpy", None)
+    with pytest.raises(VerifyError, match=r'needs numpy: .*pip install "\.\[verify\]"'):
+        Verifier().verify(ANSWER(), ANSWER())
