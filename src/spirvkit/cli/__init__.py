@@ -19,9 +19,11 @@ COMMANDS = {
     "opt": ("opt", "optimize modules, and make them legal for a target"),
     "verify": ("verify", "run two modules, and compare what they write"),
     "reflect": ("reflect", "list inputs, outputs, descriptors and constants"),
+    "link": ("link", "link modules into one"),
     "dis": ("disassemble", "write a module as assembly"),
     "as": ("assemble", "make a module from assembly"),
     "cfg": ("cfg", "write control-flow graphs for Graphviz"),
+    "trace": ("trace", "print what a shader left in its abort buffer"),
     "passes": ("passes", "list the passes"),
 }
 

@@ -10,6 +10,8 @@ from spirvkit.spec import grammar, strings, tables
 from spirvkit.text.declarations import Declarations, surplus_kind, word_type
 
 _NO_ID: Final = -1
+# spirv-as reads the instructions of these sets only as numbers.
+_NUMBERED_SETS: Final = (grammar.PRINTF_SET, "NonSemantic.DebugBreak", "NonSemantic.VkspReflection")
 
 
 class Operand:
@@ -93,6 +95,6 @@ def _spell(kind: grammar.OperandKind, word: int, set_name: str) -> str:
         return grammar.form(word).name.removeprefix("Op")
     if kind.encoding == grammar.EXTENDED_NUMBER:
         known = grammar.extended_set(set_name).get(word)
-        return str(word) if known is None else known.name
+        return str(word) if known is None or set_name.startswith(_NUMBERED_SETS) else known.name
     names = [enumerant.name for enumerant in kind.selected(word)]
     return "|".join(names) if names else kind.enumerants[0].name if 0 in kind.enumerants else "!0"

@@ -1,0 +1,54 @@
+"""What is fuzzed. A target may refuse its input; anything else that it raises is a finding."""
+
+import zlib
+
+from spirvkit import pipeline
+from spirvkit.analysis.validation import validate
+from spirvkit.binary.reader import read
+from spirvkit.binary.words import unpack
+from spirvkit.errors import Error, InternalError
+from spirvkit.explain.graph import graphs_of, to_graphviz
+from spirvkit.options import Options
+from spirvkit.text.disassembler import disassemble
+from spirvkit.text.listing import list_instructions
+from spirvkit.text.loading import in_source_terms, to_binary
+
+OPTION_SETS = [
+    Options(),
+    Options(level="O0"),
+    Options(level="Os", strip_debug=True, strip_nonsemantic=True, freeze_spec_constants=True),
+    Options(target_env="vulkan1.0", abort_strategy="debug-printf+inputs+backtrace"),
+    Options(target_env="webgpu", storage_format="rgba8", abort_strategy="buffer"),
+    Options(level="O0", target_env="webgpu", storage_format="rgba8"),
+]
+
+
+def attempt(action):
+    try:
+        action()
+    except InternalError:
+        raise
+    except Error:
+        pass
+
+
+def fuzz_reader(data):
+    attempt(lambda: validate(read(data)))
+    if zlib.crc32(data) % 4 == 0:  # the text tools are several times slower than the reader
+        attempt(lambda: disassemble(data, colour=True))
+        attempt(lambda: to_graphviz(graphs_of(list_instructions(unpack(data)), str), with_code=True))
+
+
+def fuzz_assembler(data):
+    attempt(lambda: disassemble(to_binary(data)))
+    attempt(lambda: read(to_binary(data)))
+    attempt(lambda: in_source_terms("word 5: %1", data))
+
+
+def fuzz_pipeline(data):
+    """The generator word of the header picks the options, so that a saved input holds them."""
+    options = OPTION_SETS[int.from_bytes(data[8:12], "little") % len(OPTION_SETS)]
+    attempt(lambda: pipeline.optimize(data, options))
+
+
+TARGETS = {"reader": fuzz_reader, "assembler": fuzz_assembler, "pipeline": fuzz_pipeline}

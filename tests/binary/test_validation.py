@@ -1,0 +1,34 @@
+"""The rules that are consulted after a fault must never blame a valid module."""
+
+import pytest
+
+from spirvkit.analysis.validation import validate
+from spirvkit.binary.reader import read
+from spirvkit.errors import InvalidModuleError
+from spirvkit.text.assembler import assemble
+from support.command import SHADER
+from support.tools import corpus
+
+
+@pytest.mark.corpus
+def test_every_valid_module_passes():
+    for path, _ in corpus():
+        validate(read(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("blocks", "complaint"),
+    [
+        ("OpBranch %a %a = OpLabel OpLoopMerge %b %a None OpBranch %b %b = OpLabel", "exactly one back edge"),
+        (
+            "OpSelectionMerge %b None OpSwitch %zero %a %a = OpLabel OpBranch %a %b = OpLabel",
+            "is not structured",
+        ),
+        ("OpSelectionMerge %entry None OpSwitch %zero %a %a = OpLabel", "cannot be the merge"),
+        ("OpSelectionMerge %a None OpSwitch %zero %a 1 %a 1 %a %a = OpLabel", "one case twice"),
+    ],
+)
+def test_broken_control_flow_is_named(blocks, complaint):
+    module = read(assemble(SHADER.replace("OpReturn", blocks + " OpReturn", 1)))
+    with pytest.raises(InvalidModuleError, match=complaint):
+        validate(module)

@@ -1,0 +1,95 @@
+import re
+import shlex
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+from spirvkit import __version__, cli, pipeline
+from spirvkit.cli import foreign_flags
+from spirvkit.cli.parser import Parser
+from support.command import COMMAND, only_error, spirvkit
+from support.tools import tool
+
+
+def test_version_names_the_build():
+    build = "interpreted" if pipeline.__file__.endswith(".py") else "compiled"
+    assert tool(*COMMAND, "--version").decode().startswith(f"spirvkit {__version__} ({build}, ")
+
+
+def test_no_command_is_a_wrong_call_that_lists_them():
+    run = spirvkit()
+    assert run.status == 2
+    assert all(f"\n  {name} " in run.err for name in cli.COMMANDS)
+    assert "choose from opt, " in only_error(spirvkit("optimise"), 2)
+
+
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_help_shows_examples_that_parse(name):
+    run = spirvkit(name, "--help")
+    assert run.status == 0
+    examples = re.findall(r"spirvkit (\w+)([^|\n]*)", run.out.decode().partition("\nexamples:\n")[2])
+    assert name in dict(examples)
+    for command, words in examples:
+        parser = Parser(command, None, "")
+        import_module(f"spirvkit.cli.{cli.COMMANDS[command][0]}").configure(parser)
+        parser.parse(shlex.split(words, comments=True))
+
+
+def test_passes_lists_each_with_its_summary():
+    listed = dict(line.split(None, 1) for line in spirvkit("passes").out.decode().splitlines())
+    assert listed == {name: summary for name, (_, summary) in pipeline.all_passes().items()}
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("opt --eliminate-dead-code-aggressive", "use --passes dce"),
+        ("opt --scalar-replacement=100", "-O"),
+        ("opt --print-all", "use --explain"),
+        ("opt -O3", "use -O"),
+        ("opt -Oconfig=flags.txt", "--passes"),
+        ("opt --split-combined-image-sampler", "--target-env webgpu"),
+        ("opt --loop-fission", "no equivalent"),
+        ("opt --strip-debg", "did you mean --strip-debug?"),
+        ("dis --nested-indent", "spirvkit cfg"),
+    ],
+)
+def test_a_flag_that_we_lack_gets_advice(words, advice):
+    assert advice in only_error(spirvkit(*words.split(), "in.spv", "-o", "out.spv"), 2)
+
+
+def test_advice_names_only_passes_that_exist():
+    assert set(foreign_flags.PASS_FLAGS) <= set(pipeline.all_passes())
+
+
+@pytest.mark.parametrize(
+    ("program", "command"), [("spirv-opt", "opt"), ("spirv-link", "link"), ("spirv-dis", "dis")]
+)
+def test_every_flag_of_the_khronos_tool_works_or_has_advice(program, command):
+    flags = set(re.findall(r"^  (--[a-z][\w-]+)", tool(program, "--help").decode(), re.MULTILINE))
+    assert len(flags) > 5
+    for flag in flags - {"--version"}:
+        message = spirvkit(command, flag).err
+        assert not re.search(r"has no flag \S+; (see|did you mean)", message), message
+
+
+def test_a_fault_of_ours_is_one_line(monkeypatch):
+    monkeypatch.setattr("spirvkit.cli.disassemble.disassemble", lambda *_, **__: 1 / 0)
+    assert only_error(spirvkit("dis", "in.spv")).startswith("in.spv: a fault in spirvkit: ZeroDivisionError")
+
+
+def test_a_closed_pipe_ends_the_command_in_silence():
+    with subprocess.Popen([*COMMAND, "dis", "in.spv"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        run.stdout.close()
+        assert run.stderr.read() == b""
+    assert run.returncode == 141
+
+
+def test_one_small_shader_imports_nothing_heavy():
+    code = "import sys, spirvkit.cli as c; c.main(['opt', 'in.spv', '-o', 'out.spv']); print(*sys.modules)"
+    imported = set(tool(sys.executable, "-c", code).decode().split())
+    assert "spirvkit.pipeline" in imported
+    heavy = "dataclasses json shutil difflib multiprocessing concurrent numpy spirvkit.text.assembler"
+    assert not imported & set(heavy.split())
