@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from spirvkit.ir.module import Module
 from spirvkit.options import Options
+from spirvkit.report.bindings import Origin
 from spirvkit.report.report import Report
 
 
@@ -15,6 +16,7 @@ class Context:
     def __init__(self, options: Options, report: Report) -> None:
         self.options = options
         self.report = report
+        self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
 
 
 # A pass takes a valid module, leaves a valid and resolved one, and says whether it changed anything.

@@ -65,6 +65,14 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
         raise
 
 
+def agree(results: list[Result], options: Options) -> list[Result]:
+    """Give the stages of a pipeline, each lowered for WebGPU with `options`, one binding assignment."""
+    from spirvkit.legalize.webgpu.agreement import agree_stages
+
+    outputs = agree_stages([(each.data, each.report) for each in results], options)
+    return [Result(data, each.report) for data, each in zip(outputs, results, strict=True)]
+
+
 def run(
     module: Module,
     options: Options,

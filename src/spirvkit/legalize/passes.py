@@ -8,9 +8,13 @@ from spirvkit.context import Pass
 from spirvkit.legalize.aborts.lower import lower_aborts
 from spirvkit.legalize.control.structurize import structurize
 from spirvkit.legalize.uniforms.legalize import legalize_uniforms
+from spirvkit.legalize.version import lower_version
+from spirvkit.legalize.webgpu import passes as webgpu
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "legalize-uniforms": (legalize_uniforms, "Rewrite the blocks whose layout the target does not allow"),
     "lower-aborts": (lower_aborts, "Lower rust-gpu's aborts, locations and inlined frames"),
+    "lower-version": (lower_version, "Bring the module down to the target's SPIR-V version"),
     "structurize": (structurize, "Add the merge instructions that a shader's functions lack"),
+    **webgpu.PASSES,
 }

@@ -4,8 +4,24 @@ from __future__ import annotations
 
 from spirvkit.context import Pass
 from spirvkit.legalize.uniforms.legalize import legalize_uniforms
+from spirvkit.legalize.version import lower_version
+from spirvkit.optimize.trim_capabilities import trim_capabilities
 from spirvkit.options import Options
 
 
 def target_passes(options: Options) -> list[tuple[str, Pass]]:
-    return [("legalize-uniforms", legalize_uniforms)]
+    version: tuple[str, Pass] = ("lower-version", lower_version)
+    layout: tuple[str, Pass] = ("legalize-uniforms", legalize_uniforms)
+    if options.target_env != "webgpu":
+        # Trimming comes first, so that a capability which nothing needs gets no module refused.
+        return [("trim-capabilities", trim_capabilities), version, layout]
+
+    from spirvkit.legalize.webgpu import passes as webgpu
+
+    return [
+        *webgpu.named(webgpu.OPENING),
+        version,
+        *webgpu.named(webgpu.INTERFACE),
+        layout,
+        *webgpu.named(webgpu.CLOSING),
+    ]

@@ -82,7 +82,9 @@ class Inliner:
         """Cut a block at its calls. Gives the blocks that now follow it, and which are in a continue construct."""
         is_whole_loop = block.continue_target is block and block in block.targets
         in_continue = in_continue and not is_whole_loop
-        wanted = {each for each in block.body if each.op == op.FunctionCall and self._wants(each, in_continue)}
+        wanted = {
+            each for each in block.body if each.op == op.FunctionCall and self._wants(each, in_continue)
+        }
         if not wanted or _forks_at_loop_header(block):
             return []
         ending = Block()

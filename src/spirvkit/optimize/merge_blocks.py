@@ -13,7 +13,9 @@ def merge_blocks(module: Module, function: Function) -> bool:
         return False
     changed = cfg.tidy(module, function)
     predecessors = cfg.predecessors(function)
-    landmarks = {block.merge for block in function.blocks} | {block.continue_target for block in function.blocks}
+    landmarks = {block.merge for block in function.blocks} | {
+        block.continue_target for block in function.blocks
+    }
     absorbed = [False] * len(function.blocks)
     had_phis = False
     for block in function.blocks:

@@ -174,7 +174,9 @@ class _Promotion:
             for phi in target.phis:
                 local = self.new_phis.get(phi)
                 if local is not None:
-                    block.phi_inputs[phi] = self._value(local) if is_reachable else self.module.undef(phi.type)
+                    block.phi_inputs[phi] = (
+                        self._value(local) if is_reachable else self.module.undef(phi.type)
+                    )
 
     def _rename_in(self, block: Block) -> None:
         body: list[Instruction] = []
@@ -238,7 +240,9 @@ def _debug_value(declaration: Instruction, value: Instruction, cause: Instructio
     # The scope tells inlined copies of a variable apart, so it has to be the declaration's.
     if location is None or (here and here.scope is location.scope and here.inlined_at is location.inlined_at):
         location = here
-    return Instruction(op.DebugValue, declaration.type, [described, value, *expression_and_indices], (), location)
+    return Instruction(
+        op.DebugValue, declaration.type, [described, value, *expression_and_indices], (), location
+    )
 
 
 class _PhiSites:

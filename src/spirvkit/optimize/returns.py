@@ -70,7 +70,9 @@ class _Unification:
         result_type = self.function.type
         if result_type.op == op.TypeVoid:
             return None
-        return self.builder.phi(result_type, {each: self.module.undef(result_type) for each in without_result})
+        return self.builder.phi(
+            result_type, {each: self.module.undef(result_type) for each in without_result}
+        )
 
     def _leave(self, source: Block, inside: Construct | None, result: Instruction | None) -> Block:
         """The block to which `source` breaks in order to return, with its phis fed."""
@@ -95,7 +97,9 @@ class _Unification:
         builder.enter(cfg.join_edges(breaking, merge))
         loop.header.merge = builder.block
         flag = builder.phi(self.module.bool_type(), {each: self.module.boolean(False) for each in breaking})
-        self.after_loop[loop] = _Landing(builder.block, self._result_phi(breaking), flag if breaking else None)
+        self.after_loop[loop] = _Landing(
+            builder.block, self._result_phi(breaking), flag if breaking else None
+        )
         if not breaking:
             builder.block.phis.remove(flag)
         return self.after_loop[loop]

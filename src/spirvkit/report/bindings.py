@@ -11,6 +11,8 @@ DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"
 DRAW_PARAMETERS: Final = "draw-parameters"
 
+BINDINGS_PER_GROUP: Final = 1000  # WebGPU's limit on the number of a binding
+
 _STAGE_FLAGS: Final = {"vertex": 1, "fragment": 2, "compute": 4}
 
 
@@ -44,8 +46,20 @@ class Origin:
         self.binding = binding
         self.element = element
 
+    def key(self) -> tuple[str, int, int, int]:
+        return self.kind, self.set, self.binding, self.element
+
     def as_source(self) -> Source:
         return {"kind": self.kind, "set": self.set, "binding": self.binding, "element": self.element}
+
+
+def origins_of(bindings: list[Binding]) -> dict[tuple[int, int], Origin]:
+    origins: dict[tuple[int, int], Origin] = {}
+    for each in bindings:
+        source = each["source"]
+        origin = Origin(source["kind"], source["set"], source["binding"], source["element"])
+        origins[each["group"], each["binding"]] = origin
+    return origins
 
 
 def merge_bindings(maps: Iterable[list[Binding]]) -> list[Binding]:

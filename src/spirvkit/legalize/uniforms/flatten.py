@@ -70,7 +70,7 @@ def _declare(module: Module, plan: Flattening) -> Instruction:
     return new
 
 
-def _copy_operands(copy: Instruction) -> tuple[MemoryOperands, MemoryOperands]:
+def copy_operands(copy: Instruction) -> tuple[MemoryOperands, MemoryOperands]:
     """Those of the target and those of the source. A single mask speaks for both."""
     literals = copy.literals
     if not literals:
@@ -198,7 +198,7 @@ class _Flattener:
 
     def _copy(self, builder: Builder, copy: Instruction) -> None:
         target, source, *_ = copy.operands
-        writing, reading = _copy_operands(copy)
+        writing, reading = copy_operands(copy)
         if source in self.places:
             value = self._read(builder, self.places[source], reading)
         else:

@@ -14,6 +14,7 @@ from spirvkit.ir import constants, types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
+from spirvkit.legalize.lanes import vector_of
 from spirvkit.legalize.uniforms.places import Place, Places
 from spirvkit.legalize.uniforms.words import WORD, Cursor
 from spirvkit.spec import enums, op
@@ -49,10 +50,10 @@ class Values:
             return self._read_small(cursor, value_type, positions)
         if size > WORD:
             lanes = [builder.bitcast(cursor.load_words(each, 2), scalar) for each in positions]
-            return _gather(builder, lanes)
+            return vector_of(builder, lanes)
         if len(positions) > 1 and not place.lane_stride:
             return builder.bitcast(cursor.load_words(place.offset, len(positions)), value_type)
-        return builder.bitcast(_gather(builder, [cursor.load_word(each) for each in positions]), value_type)
+        return builder.bitcast(vector_of(builder, [cursor.load_word(each) for each in positions]), value_type)
 
     def widened(self, builder: Builder, conversion: Instruction) -> Instruction | None:
         """The result of a conversion of a small value that was read here, computed without the small type."""
@@ -141,7 +142,7 @@ class Values:
                 pair = builder.emit(op.GlslUnpackHalf2x16, module.vector_type(module.float_type(), 2), [lane])
                 lane = builder.extract(pair, 0)
             lanes.append(lane)
-        wide = _gather(builder, lanes)
+        wide = vector_of(builder, lanes)
         if wide.type is value_type:
             return wide
         narrowing = op.FConvert if _is_float(scalar) else op.SConvert if scalar.signed else op.UConvert
@@ -155,7 +156,7 @@ class Values:
         builder = cursor.builder
         word = module.uint_type()
         if _is_float(lane.type):
-            pair = _gather(builder, [lane, module.constant(lane.type, 0)])
+            pair = vector_of(builder, [lane, module.constant(lane.type, 0)])
             lane = builder.emit(op.Bitcast if lane.type.width == 16 else op.GlslPackHalf2x16, word, [pair])
         shift = cursor.bit_offset(position)
         ones = builder.binary(op.ShiftLeftLogical, module.uint((1 << 8 * size) - 1), shift)
@@ -176,9 +177,3 @@ def _is_float(value_type: Instruction) -> bool:
 
 def _lane_positions(place: Place) -> list[int]:
     return [place.offset + lane * place.stride() for lane in range(types.lanes(place.type))]
-
-
-def _gather(builder: Builder, lanes: list[Instruction]) -> Instruction:
-    if len(lanes) == 1:
-        return lanes[0]
-    return builder.construct(builder.module.vector_type(lanes[0].type, len(lanes)), lanes)

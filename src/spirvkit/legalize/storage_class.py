@@ -1,0 +1,21 @@
+"""Moving global variables to another storage class."""
+
+from __future__ import annotations
+
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import Module
+from spirvkit.spec import effects, op
+
+
+def move_variables(module: Module, variables: list[Instruction], storage_class: int) -> None:
+    """Retype the variables and the pointers derived from them. None of those may be passed to a call."""
+    moved = set(variables)
+    for variable in variables:
+        variable.literals = (storage_class,)
+        variable.type = module.pointer_type(storage_class, variable.type.pointee)
+    for function in module.functions if variables else []:
+        for block in function.blocks:
+            for each in block.body:
+                if (effects.is_access_chain(each.op) or each.op == op.CopyObject) and each.pointer in moved:
+                    each.type = module.pointer_type(storage_class, each.type.pointee)
+                    moved.add(each)

@@ -1,0 +1,38 @@
+"""Making the lowered stages of a pipeline agree on their bindings and on what passes between them."""
+
+from __future__ import annotations
+
+from spirvkit.binary.reader import read
+from spirvkit.binary.writer import write
+from spirvkit.context import Context
+from spirvkit.errors import UsageError
+from spirvkit.legalize.webgpu.bindings import assign_together
+from spirvkit.legalize.webgpu.varyings import match_varyings
+from spirvkit.options import Options
+from spirvkit.report.bindings import origins_of
+from spirvkit.report.report import Report
+from spirvkit.spec.enums import ExecutionModel
+
+
+def agree_stages(lowered: list[tuple[bytes, Report]], options: Options) -> list[bytes]:
+    """The modules with one binding assignment, in the same order. Their reports are brought up to date."""
+    if options.target_env != "webgpu":
+        raise UsageError("--pipeline applies only to the target webgpu")
+    if not lowered:
+        return []
+    stages = [(read(data), Context(options, report)) for data, report in lowered]
+    for _, context in stages:
+        context.origins = origins_of(context.report.bindings)
+    assign_together(stages)
+
+    entries = [(module, each, context) for module, context in stages for each in module.entry_points]
+    vertices = [each for each in entries if each[1].model == ExecutionModel.Vertex]
+    fragments = [each for _, each, _ in entries if each.model == ExecutionModel.Fragment]
+    if len(vertices) == 1 and len(fragments) == 1:  # with more, it is not known which go together
+        module, vertex, context = vertices[0]
+        match_varyings(module, vertex, fragments[0], context.report)
+
+    outputs = [write(module) for module, _ in stages]
+    for data, (_, context) in zip(outputs, stages, strict=True):
+        context.report.output_bytes = len(data)
+    return outputs

@@ -1,0 +1,126 @@
+"""Keep only the decorations, execution modes and names that WebGPU's front ends understand.
+
+The others are hints, or mean nothing on WebGPU; where dropping one can show, there is a warning.
+Interpolation is put as WGSL wants it, and an entry point's name is made an identifier.
+
+    OpDecorate %texture NonUniform     =>     (nothing)
+    OpEntryPoint Vertex "sky::main"           OpEntryPoint Vertex "sky__main"
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis.calls import globals_used, reachable_functions
+from spirvkit.context import Context
+from spirvkit.ir import types
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import EntryPoint, Module, is_interned
+from spirvkit.legalize.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit.legalize.webgpu.varyings import INTERPOLATION
+from spirvkit.spec import grammar, op
+from spirvkit.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
+
+_UNDERSTOOD: Final = frozenset(
+    [
+        *(Decoration.Block, Decoration.Offset, Decoration.ArrayStride, Decoration.MatrixStride),
+        *(Decoration.ColMajor, Decoration.RowMajor, Decoration.SpecId),
+    ]
+)
+_UNDERSTOOD_ON_VARIABLES: Final = frozenset(
+    [
+        *(Decoration.DescriptorSet, Decoration.Binding, Decoration.NonReadable, Decoration.NonWritable),
+        *(Decoration.BuiltIn, Decoration.Location, Decoration.Index, Decoration.Invariant, *INTERPOLATION),
+    ]
+)
+_MODES: Final = (ExecutionMode.OriginUpperLeft, ExecutionMode.DepthReplacing, ExecutionMode.LocalSize)
+_HINT_MODES: Final = (ExecutionMode.DepthGreater, ExecutionMode.DepthLess, ExecutionMode.DepthUnchanged)
+
+
+def trim_annotations(module: Module, context: Context) -> bool:
+    """Drop the decorations and execution modes that WebGPU's front ends refuse."""
+    needs_interning = False
+    for each in module.globals:
+        understood = _UNDERSTOOD_ON_VARIABLES if each.op == op.Variable else _UNDERSTOOD
+        kept = tuple([decoration for decoration in each.decorations if decoration.kind in understood])
+        needs_interning = needs_interning or (len(kept) < len(each.decorations) and is_interned(each.op))
+        each.decorations = kept
+        if each.op == op.Variable and each.storage_class == StorageClass.Workgroup:
+            each.operands = []  # WebGPU zeroes it anyway
+    for function in module.functions:
+        for each in [function, *function.parameters, *function.instructions()]:
+            each.decorations = ()
+    if needs_interning:
+        module.resolve()
+    names: set[str] = set()
+    for entry_point in module.entry_points:
+        _trim_modes(entry_point, context)
+        _rename(entry_point, names, context)
+        for variable in entry_point.interface:
+            _settle_qualifiers(module, entry_point, variable, context)
+    return True
+
+
+def _trim_modes(entry_point: EntryPoint, context: Context) -> None:
+    function = entry_point.function
+    for mode in function.execution_modes:
+        is_moot = mode.kind == ExecutionMode.EarlyFragmentTests and not _shows_test_order(entry_point)
+        if mode.kind not in _MODES and mode.kind not in _HINT_MODES and not is_moot:
+            name = grammar.label("ExecutionMode", mode.kind)
+            context.report.warn(
+                f"{entry_point.name!r}: the execution mode {name} is dropped, since WebGPU has none"
+            )
+    function.execution_modes = tuple([mode for mode in function.execution_modes if mode.kind in _MODES])
+
+
+def _shows_test_order(entry_point: EntryPoint) -> bool:
+    """Whether it matters if depth is tested before or after this fragment shader runs."""
+    for function in reachable_functions([entry_point.function]):
+        if any(each.op == op.Kill or each.op == op.ImageWrite for each in function.instructions()):
+            return True
+    return any(
+        (each.storage_class == StorageClass.StorageBuffer and not each.has(Decoration.NonWritable))
+        or (each.storage_class == StorageClass.Output and each.has(Decoration.BuiltIn))
+        for each in globals_used(entry_point.function)
+    )
+
+
+def _rename(entry_point: EntryPoint, taken: set[str], context: Context) -> None:
+    name = "".join([each if each.isascii() and each.isalnum() else "_" for each in entry_point.name])
+    if not name[:1].isalpha():
+        name = "entry" + name
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    if name != entry_point.name:
+        context.report.warn(
+            f"the entry point {entry_point.name!r} is now {name!r}: WGSL needs a unique identifier"
+        )
+        entry_point.name = name
+
+
+def _settle_qualifiers(
+    module: Module, entry_point: EntryPoint, variable: Instruction, context: Context
+) -> None:
+    is_output = variable.storage_class == StorageClass.Output
+    if variable.decoration_value(Decoration.BuiltIn) != BuiltIn.Position:
+        variable.undecorate(Decoration.Invariant)
+    if variable.decoration_value(Decoration.Index) and "dual-source-blending" not in context.options.features:
+        raise refusal(
+            first_use(module, variable),
+            "second blend source by default",
+            needs_feature("dual-source-blending"),
+        )
+    if not any(each.decoration_value(Decoration.Index) for each in entry_point.interface):
+        variable.undecorate(Decoration.Index)
+    is_varying = is_output == (entry_point.model == ExecutionModel.Vertex)
+    is_integer = types.scalar_of(variable.type.pointee).op == op.TypeInt
+    is_flat = is_varying and (
+        is_integer or (variable.has(Decoration.Flat) and variable.has(Decoration.Location))
+    )
+    if is_flat or not is_varying or not variable.has(Decoration.Location):
+        variable.decorations = tuple(
+            [each for each in variable.decorations if each.kind not in INTERPOLATION]
+        )
+    if is_flat:
+        variable.decorate(Decoration.Flat)

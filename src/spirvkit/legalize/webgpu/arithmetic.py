@@ -1,0 +1,147 @@
+"""Spell out the operations that WGSL lacks, or lacks for a type, or that a front end gets wrong.
+
+These are the floored integer remainder, arithmetic with a carry or a high word, `modf` and `frexp`, and
+geometry on scalars. Casts are left to `match-signedness`.
+
+    OpSMod %a %b             =>     r = a % b;  r != 0 && (r ^ b) < 0 ? r + b : r
+    Normalize %float %x      =>     FSign %float %x
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.context import Context
+from spirvkit.ir import constants, types
+from spirvkit.ir.builder import Builder
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import Module
+from spirvkit.legalize.lanes import resized
+from spirvkit.legalize.rewriting import rewrite_opcodes
+from spirvkit.legalize.webgpu.non_finite import EXPONENT_MASKS
+from spirvkit.spec import op
+
+_WITH_CARRY: Final = (op.IAddCarry, op.ISubBorrow)
+_WIDENING: Final = (op.UMulExtended, op.SMulExtended)
+_SPLITTING: Final = (op.GlslModf, op.GlslModfStruct, op.GlslFrexp, op.GlslFrexpStruct)
+_GEOMETRY: Final = (op.GlslNormalize, op.GlslFaceForward, op.GlslReflect, op.GlslRefract)
+_MANTISSA_BITS: Final = 23
+_EXPONENT_OF_HALF: Final = 126
+
+
+def expand_arithmetic(module: Module, context: Context) -> bool:
+    """Spell out the arithmetic that WGSL lacks."""
+    opcodes = frozenset([op.SMod, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY])
+    return rewrite_opcodes(module, opcodes, _expand)
+
+
+def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
+    opcode = instruction.op
+    if opcode in _GEOMETRY:
+        return _scalar_geometry(builder, instruction) if instruction.type.op == op.TypeFloat else None
+    if opcode in _SPLITTING:
+        return _split_float(builder, instruction)
+    left, right = instruction.operands
+    if opcode == op.SMod:
+        return _floored_remainder(builder, builder.bitcast(left, instruction.type), right)
+    if opcode in _WIDENING:
+        parts = [
+            builder.binary(op.IMul, left, right),
+            _high_word(builder, left, right, opcode == op.SMulExtended),
+        ]
+        return builder.construct(instruction.type, parts)
+    low = builder.binary(op.IAdd if opcode == op.IAddCarry else op.ISub, left, right)
+    wraps = builder.compare(op.ULessThan, low if opcode == op.IAddCarry else left, right)
+    carry = builder.select(wraps, _like(builder, left, 1), _like(builder, left, 0))
+    return builder.construct(instruction.type, [low, carry])
+
+
+def _like(builder: Builder, value: Instruction, number: int) -> Instruction:
+    return constants.number(builder.module, value.type, number)
+
+
+def _with(builder: Builder, opcode: int, value: Instruction, number: int) -> Instruction:
+    return builder.binary(opcode, value, _like(builder, value, number))
+
+
+def _floored_remainder(builder: Builder, dividend: Instruction, divisor: Instruction) -> Instruction:
+    remainder = builder.binary(op.SRem, dividend, divisor)
+    zero = _like(builder, remainder, 0)
+    signs_differ = builder.compare(op.SLessThan, builder.binary(op.BitwiseXor, remainder, divisor), zero)
+    moved = builder.select(signs_differ, builder.binary(op.IAdd, remainder, divisor), remainder)
+    return builder.select(builder.compare(op.IEqual, remainder, zero), zero, moved)
+
+
+def _high_word(builder: Builder, left: Instruction, right: Instruction, signed: bool) -> Instruction:
+    """Long multiplication in half-words, none of whose sums overflows."""
+    width = types.scalar_of(left.type).width
+    half, mask = width // 2, (1 << width // 2) - 1
+    left_low, left_high = (
+        _with(builder, op.BitwiseAnd, left, mask),
+        _with(builder, op.ShiftRightLogical, left, half),
+    )
+    right_low = _with(builder, op.BitwiseAnd, right, mask)
+    right_high = _with(builder, op.ShiftRightLogical, right, half)
+    lowest = _with(builder, op.ShiftRightLogical, builder.binary(op.IMul, left_low, right_low), half)
+    first = builder.binary(op.IAdd, builder.binary(op.IMul, left_high, right_low), lowest)
+    second = builder.binary(op.IMul, left_low, right_high)
+    second = builder.binary(op.IAdd, second, _with(builder, op.BitwiseAnd, first, mask))
+    high = builder.binary(op.IMul, left_high, right_high)
+    for middle in (first, second):
+        high = builder.binary(op.IAdd, high, _with(builder, op.ShiftRightLogical, middle, half))
+    for factor, other in (
+        [(left, right), (right, left)] if signed else []
+    ):  # a negative one was 2^width too large
+        sign = _with(builder, op.ShiftRightArithmetic, factor, width - 1)
+        high = builder.binary(op.ISub, high, builder.binary(op.BitwiseAnd, sign, other))
+    return high
+
+
+def _split_float(builder: Builder, instruction: Instruction) -> Instruction:
+    value, *pointers = instruction.operands
+    if instruction.op == op.GlslModf or instruction.op == op.GlslModfStruct:
+        second = builder.emit(op.GlslTrunc, value.type, [value])
+        first = builder.binary(op.FSub, value, second)
+    else:
+        first, exponent = _mantissa_and_exponent(builder, value)
+        second = builder.bitcast(
+            exponent, pointers[0].type.pointee if pointers else instruction.type.operands[1]
+        )
+    if not pointers:
+        return builder.construct(instruction.type, [first, second])
+    builder.store(pointers[0], second)
+    return first
+
+
+def _mantissa_and_exponent(builder: Builder, value: Instruction) -> tuple[Instruction, Instruction]:
+    """A subnormal number counts as zero, as Vulkan allows."""
+    module, lanes = builder.module, types.lanes(value.type)
+    floats = module.vector_type(module.float_type(), lanes)
+    wide = value if value.type is floats else builder.emit(op.FConvert, floats, [value])
+    bits = builder.bitcast(wide, module.vector_type(module.uint_type(), lanes))
+    field = _with(builder, op.BitwiseAnd, bits, EXPONENT_MASKS[32])
+    zero = _like(builder, bits, 0)
+    is_zero = builder.compare(op.IEqual, field, zero)
+    exponent = _with(
+        builder, op.ISub, _with(builder, op.ShiftRightLogical, field, _MANTISSA_BITS), _EXPONENT_OF_HALF
+    )
+    scaled = _with(
+        builder, op.BitwiseOr, builder.binary(op.BitwiseXor, bits, field), _EXPONENT_OF_HALF << _MANTISSA_BITS
+    )
+    mantissa = builder.bitcast(
+        builder.select(is_zero, _with(builder, op.BitwiseAnd, bits, 1 << 31), scaled), floats
+    )
+    if floats is not value.type:
+        mantissa = builder.emit(op.FConvert, value.type, [mantissa])
+    return mantissa, builder.select(is_zero, zero, exponent)
+
+
+def _scalar_geometry(builder: Builder, instruction: Instruction) -> Instruction:
+    """The same in the plane, on vectors that lie along the x axis."""
+    if instruction.op == op.GlslNormalize:
+        return builder.emit(op.GlslFSign, instruction.type, instruction.operands)
+    vector_count = 2 if instruction.op == op.GlslRefract else len(instruction.operands)
+    vectors = [resized(builder, each, 2) for each in instruction.operands[:vector_count]]
+    return builder.extract(
+        builder.emit(instruction.op, vectors[0].type, vectors + instruction.operands[vector_count:]), 0
+    )

@@ -1,0 +1,163 @@
+"""Refuse what no rewrite can give WebGPU, and declare the capabilities of what is left.
+
+`check_stages` comes before the rewrites, and `check_types` after them, since they remove some types.
+
+    OpEntryPoint Geometry %main "main"     =>     error: WebGPU has no Geometry stage; ...
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.context import Context
+from spirvkit.errors import UnsupportedError
+from spirvkit.ir import constants
+from spirvkit.ir.core import Instruction
+from spirvkit.ir.module import Module
+from spirvkit.legalize.webgpu import images
+from spirvkit.legalize.webgpu.bindings import STAGE_NAMES
+from spirvkit.legalize.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit.optimize.trim_capabilities import trim_capabilities
+from spirvkit.spec import effects, grammar, op
+from spirvkit.spec.enums import AddressingModel, Capability, Dim, StorageClass
+
+_OPCODES: Final = frozenset(
+    [
+        *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
+        *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
+        *range(op.VectorExtractDynamic, op.Transpose + 1),
+        *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
+        *range(op.SNegate, op.IsInf + 1),
+        *range(op.LogicalEqual, op.FwidthCoarse + 1),
+        *(op.ControlBarrier, op.MemoryBarrier, *range(op.AtomicLoad, op.AtomicXor + 1)),
+        *(op.Phi, *range(op.Branch, op.Unreachable + 1), op.TerminateInvocation, op.DemoteToHelperInvocation),
+        *range(op.GlslRound, op.GlslFindUMsb + 1),
+        *range(op.GlslNMin, op.GlslNClamp + 1),
+    ]
+)
+_SUBGROUP_OPCODES: Final = frozenset(
+    range(op.GroupNonUniformElect, op.GroupNonUniformQuadSwap + 1)
+) - frozenset(range(op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotFindMSB + 1))
+_CONSTRUCTS: Final = {
+    op.ImageTexelPointer: ("atomics on images", "keep the counters in a storage buffer"),
+    op.ImageQueryLod: ("query of the level of detail", "compute it from derivatives"),
+    op.IsHelperInvocationEXT: ("test for helper invocations", "keep a flag of your own"),
+    op.GlslInterpolateAtCentroid: ("interpolation functions", "declare the input as centroid"),
+    op.GlslInterpolateAtSample: ("interpolation functions", "declare the input as per-sample"),
+    op.GlslInterpolateAtOffset: ("interpolation functions", "step along the input's derivatives"),
+}
+_DIMS: Final = {
+    Dim.Buffer: ("texel buffers", "use a storage buffer"),
+    Dim.SubpassData: (
+        "input attachments",
+        "end the pass, and fetch from a texture at the fragment's position",
+    ),
+}
+_STORAGE_CLASSES: Final = (
+    *(StorageClass.UniformConstant, StorageClass.Input, StorageClass.Uniform, StorageClass.Output),
+    *(StorageClass.Workgroup, StorageClass.Private, StorageClass.Function, StorageClass.PushConstant),
+    *(StorageClass.Image, StorageClass.StorageBuffer),
+)
+_CAPABILITIES: Final = (
+    *(Capability.Shader, Capability.ImageQuery, Capability.DerivativeControl, Capability.SampleRateShading),
+    *(
+        Capability.Sampled1D,
+        Capability.Image1D,
+        Capability.SampledCubeArray,
+        Capability.StorageImageExtendedFormats,
+    ),
+)
+_FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
+    "clip-distances": (Capability.ClipDistance,),
+    "primitive-index": (Capability.Geometry,),
+    "shader-f16": (
+        *(Capability.Float16, Capability.StorageBuffer16BitAccess),
+        *(Capability.UniformAndStorageBuffer16BitAccess, Capability.StorageInputOutput16),
+    ),
+    "subgroups": (
+        *range(Capability.GroupNonUniform, Capability.GroupNonUniformShuffleRelative + 1),
+        Capability.GroupNonUniformQuad,
+    ),
+}
+
+
+def check_stages(module: Module, context: Context) -> bool:
+    """Refuse the stages, resources and instructions that WebGPU cannot express."""
+    if not module.entry_points:
+        raise UnsupportedError("WebGPU has no module without an entry point; link it with one")
+    for entry_point in module.entry_points:
+        if entry_point.model not in STAGE_NAMES:
+            stage = grammar.label("ExecutionModel", entry_point.model)
+            raise refusal(entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader")
+    for each in module.globals:
+        if each.op == op.TypePointer and each.storage_class == StorageClass.PhysicalStorageBuffer:
+            raise refusal(first_use(module, each), "buffer addresses", "bind the buffer, and pass an index")
+        if each.op == op.TypePointer and each.storage_class not in _STORAGE_CLASSES:
+            name = grammar.label("StorageClass", each.storage_class)
+            raise refusal(first_use(module, each), f"storage class {name}", "use a storage buffer")
+        if each.op == op.TypeImage and images.ImageType(each).dim > Dim.Cube:
+            construct, remedy = _DIMS.get(
+                images.ImageType(each).dim, ("images of this kind", "use a 2D texture")
+            )
+            raise refusal(first_use(module, each), construct, remedy)
+    for function in module.functions:
+        if not function.blocks:
+            raise refusal(function, "imported functions", "link the module that defines it")
+        for each in function.instructions():
+            if each.op not in _OPCODES:
+                _check_instruction(each, context)
+            elif each.type.op == op.TypePointer and each.op in (op.Phi, op.Select):
+                raise refusal(each, "pointer that is chosen at run time", "choose an index instead")
+    return False
+
+
+def _check_instruction(instruction: Instruction, context: Context) -> None:
+    if instruction.op not in _SUBGROUP_OPCODES:
+        name = instruction.set_name or grammar.form(instruction.op).name
+        construct, remedy = _CONSTRUCTS.get(
+            instruction.op, (name, "build a variant of the shader without it")
+        )
+        raise refusal(instruction, construct, remedy)
+    if "subgroups" not in context.options.features:
+        raise refusal(instruction, "subgroup operations by default", needs_feature("subgroups"))
+
+
+def check_types(module: Module, context: Context) -> bool:
+    """Refuse the types that WebGPU lacks, and declare just the capabilities that the module needs."""
+    features = context.options.features
+    for each in module.globals:
+        if effects.is_type(each.op):
+            _check_type(module, each, features)
+    module.version = grammar.V1_3
+    module.addressing_model = AddressingModel.Logical
+    module.extensions = []
+    optional = [each for feature in sorted(set(features)) for each in _FEATURE_CAPABILITIES.get(feature, ())]
+    module.capabilities = [*_CAPABILITIES, *optional]
+    trim_capabilities(module, context)
+    return True
+
+
+def _check_type(module: Module, declared: Instruction, features: tuple[str, ...]) -> None:
+    if declared.op == op.TypeInt or declared.op == op.TypeFloat:
+        if constants.is_ieee(declared) and declared.width == 16:
+            if "shader-f16" not in features:
+                raise refusal(
+                    first_use(module, declared), "16-bit floats by default", needs_feature("shader-f16")
+                )
+        elif declared.width != 32:
+            kind = "integers" if declared.op == op.TypeInt else "floats"
+            raise refusal(first_use(module, declared), f"{declared.width}-bit {kind}", "compute in 32 bits")
+    elif declared.op == op.TypeImage:
+        image = images.ImageType(declared)
+        if image.is_multisampled and image.is_arrayed:
+            raise refusal(
+                first_use(module, declared), "multisampled texture arrays", "bind each layer by itself"
+            )
+    elif not (
+        op.TypeVoid <= declared.op <= op.TypeStruct or declared.op in (op.TypePointer, op.TypeFunction)
+    ):
+        raise refusal(
+            first_use(module, declared),
+            grammar.form(declared.op).name,
+            "build a variant of the shader without it",
+        )

@@ -1,0 +1,87 @@
+"""The rewrites for WebGPU by name, each with the line that `spirvkit passes` prints, and their order.
+
+Each may rely on those before it.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.context import Pass
+from spirvkit.legalize.webgpu.annotations import trim_annotations
+from spirvkit.legalize.webgpu.arithmetic import expand_arithmetic
+from spirvkit.legalize.webgpu.bindings import assign_bindings
+from spirvkit.legalize.webgpu.built_ins import replace_built_ins
+from spirvkit.legalize.webgpu.checks import check_stages, check_types
+from spirvkit.legalize.webgpu.combined_samplers import split_combined_samplers
+from spirvkit.legalize.webgpu.copies import expand_copies
+from spirvkit.legalize.webgpu.depth_textures import separate_depth_textures
+from spirvkit.legalize.webgpu.discard import lower_discards
+from spirvkit.legalize.webgpu.fall_through import guard_fall_through
+from spirvkit.legalize.webgpu.float_tests import respell_float_tests
+from spirvkit.legalize.webgpu.image_operations import respell_image_operations
+from spirvkit.legalize.webgpu.image_shapes import reshape_images
+from spirvkit.legalize.webgpu.memory_model import lower_memory_model
+from spirvkit.legalize.webgpu.non_finite import hide_non_finite_literals
+from spirvkit.legalize.webgpu.non_semantic import remove_non_semantic
+from spirvkit.legalize.webgpu.position import add_missing_position
+from spirvkit.legalize.webgpu.push_constants import push_constants_to_uniform
+from spirvkit.legalize.webgpu.resource_arrays import split_resource_arrays
+from spirvkit.legalize.webgpu.resource_calls import inline_resource_calls
+from spirvkit.legalize.webgpu.signedness import match_signedness
+from spirvkit.legalize.webgpu.spec_constants import lower_spec_constants
+from spirvkit.legalize.webgpu.stage_blocks import split_stage_blocks
+from spirvkit.legalize.webgpu.stage_locations import flatten_stage_variables
+from spirvkit.legalize.webgpu.storage_buffers import set_buffer_access
+from spirvkit.legalize.webgpu.storage_images import type_storage_images
+from spirvkit.legalize.webgpu.switch_exits import route_switch_exits
+from spirvkit.legalize.webgpu.unused import remove_unused
+
+PASSES: Final[dict[str, tuple[Pass, str]]] = {
+    "webgpu-annotations": (trim_annotations, "Drop the decorations and execution modes that WebGPU lacks"),
+    "webgpu-arithmetic": (expand_arithmetic, "Spell out the arithmetic that WGSL lacks"),
+    "webgpu-bindings": (assign_bindings, "Number the bindings, and write the binding map"),
+    "webgpu-buffer-access": (set_buffer_access, "Make storage buffers read-only or read-write"),
+    "webgpu-built-ins": (replace_built_ins, "Drop or replace the built-in variables that WebGPU lacks"),
+    "webgpu-check-stages": (check_stages, "Refuse the stages and instructions that WebGPU lacks"),
+    "webgpu-check-types": (check_types, "Refuse the types that WebGPU lacks, and declare capabilities"),
+    "webgpu-combined-samplers": (split_combined_samplers, "Split combined image-samplers"),
+    "webgpu-copies": (expand_copies, "Turn copies of memory into loads and stores"),
+    "webgpu-depth-textures": (separate_depth_textures, "Give depth comparisons bindings of their own"),
+    "webgpu-discard": (lower_discards, "Turn demotion and termination into OpKill"),
+    "webgpu-fall-through": (guard_fall_through, "Replace fall-through between switch cases with guards"),
+    "webgpu-float-tests": (respell_float_tests, "Replace tests for NaN and infinity"),
+    "webgpu-image-operations": (respell_image_operations, "Spell image instructions as WGSL takes them"),
+    "webgpu-image-shapes": (reshape_images, "Turn storage cubes and some 1D images into 2D ones"),
+    "webgpu-memory-model": (lower_memory_model, "Use GLSL450, with the barriers and atomics of WGSL"),
+    "webgpu-non-finite": (hide_non_finite_literals, "Compute infinite and NaN literals at run time"),
+    "webgpu-non-semantic": (remove_non_semantic, "Remove non-semantic sets, but keep source lines"),
+    "webgpu-position": (add_missing_position, "Have every vertex shader write a position"),
+    "webgpu-push-constants": (push_constants_to_uniform, "Turn push constants into a uniform buffer"),
+    "webgpu-resource-arrays": (split_resource_arrays, "Give each element of a resource array a binding"),
+    "webgpu-resource-calls": (inline_resource_calls, "Inline the calls that pass resources"),
+    "webgpu-signedness": (match_signedness, "Cast integers to the signedness of their operation"),
+    "webgpu-spec-constants": (lower_spec_constants, "Keep specialization constants as overrides, or freeze"),
+    "webgpu-stage-blocks": (split_stage_blocks, "Split input and output blocks into their members"),
+    "webgpu-stage-locations": (flatten_stage_variables, "Make each input and output location one variable"),
+    "webgpu-storage-images": (type_storage_images, "Give storage images a format and an access mode"),
+    "webgpu-switch-exits": (route_switch_exits, "Leave loops from inside switches by way of a flag"),
+    "webgpu-unused": (remove_unused, "Remove dead code and every unused resource"),
+}
+
+# These come before the version is lowered, those of the interface before blocks are laid out.
+OPENING: Final = ("non-semantic", "resource-calls", "unused", "check-stages", "spec-constants")
+INTERFACE: Final = (
+    *("copies", "arithmetic", "discard"),
+    *("resource-arrays", "combined-samplers", "depth-textures", "storage-images", "image-shapes"),
+    *("push-constants", "buffer-access", "memory-model", "image-operations"),
+    *("stage-blocks", "built-ins", "position", "stage-locations"),
+)
+CLOSING: Final = (
+    *("float-tests", "signedness", "non-finite", "switch-exits", "fall-through"),
+    *("unused", "annotations", "check-types", "bindings"),
+)
+
+
+def named(rewrites: tuple[str, ...]) -> list[tuple[str, Pass]]:
+    return [(f"webgpu-{each}", PASSES[f"webgpu-{each}"][0]) for each in rewrites]

@@ -1,0 +1,25 @@
+"""Saying what WebGPU cannot express: the place, the construct, and what the user can do."""
+
+from __future__ import annotations
+
+from spirvkit.errors import UnsupportedError
+from spirvkit.ir.core import Instruction, describe
+from spirvkit.ir.module import Module
+
+
+def refusal(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
+    return UnsupportedError(f"{describe(place)}: WebGPU has no {construct}; {remedy}")
+
+
+def first_use(module: Module, declaration: Instruction) -> Instruction:
+    """Where to report a variable or a type: the first use that has a source line, or else itself."""
+    for function in module.functions:
+        for each in function.instructions():
+            is_use = each.type is declaration or declaration in each.operands
+            if is_use and each.location is not None and each.location.source is not None:
+                return each
+    return declaration
+
+
+def needs_feature(name: str) -> str:
+    return f"pass --feature {name} if the device has it"

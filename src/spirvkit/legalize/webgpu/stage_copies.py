@@ -1,0 +1,25 @@
+"""Making an input or output private, and copying between it and the variables that take its place."""
+
+from __future__ import annotations
+
+from spirvkit.ir.builder import Builder
+from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.module import Module
+from spirvkit.legalize.storage_class import move_variables
+from spirvkit.spec import op
+from spirvkit.spec.enums import StorageClass
+
+
+def make_private(module: Module, variables: list[Instruction]) -> None:
+    move_variables(module, variables, StorageClass.Private)
+    for variable in variables:
+        variable.decorations = ()
+    for entry_point in module.entry_points:
+        entry_point.interface = [
+            each for each in entry_point.interface if each.storage_class != StorageClass.Private
+        ]
+
+
+def epilogues(module: Module, function: Function) -> list[Builder]:
+    """A builder for the end of each block that returns."""
+    return [Builder(module, function, block) for block in function.blocks if block.terminator.op == op.Return]

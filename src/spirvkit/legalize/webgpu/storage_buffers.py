@@ -1,0 +1,77 @@
+"""Give each storage buffer one of WebGPU's two access modes: read-only, or read-write.
+
+A buffer is read-only if it was declared so, or if a vertex shader uses it, since that stage may have no
+other. Write-only buffers become read-write. `BufferBlock` becomes the StorageBuffer class.
+
+    OpMemberDecorate %Out 0 NonReadable     =>     (nothing)
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis.calls import globals_used
+from spirvkit.context import Context
+from spirvkit.ir import types
+from spirvkit.ir.core import WHOLE, Instruction
+from spirvkit.ir.module import Module
+from spirvkit.legalize.storage_class import move_variables
+from spirvkit.legalize.webgpu.refusal import refusal
+from spirvkit.legalize.webgpu.slots import resources
+from spirvkit.spec import effects, op
+from spirvkit.spec.enums import Decoration, ExecutionModel, StorageClass
+
+_ACCESS: Final = (Decoration.NonReadable, Decoration.NonWritable)
+
+
+def set_buffer_access(module: Module, context: Context) -> bool:
+    """Make storage buffers either read-only or read-write."""
+    blocks = {each: types.without_arrays(each.type.pointee) for each in resources(module)}
+    dated = [each for each, block in blocks.items() if block.has(Decoration.BufferBlock)]
+    move_variables(module, dated, StorageClass.StorageBuffer)
+    for variable in dated:
+        blocks[variable].undecorate(Decoration.BufferBlock)
+        blocks[variable].decorate(Decoration.Block)
+    buffers = [each for each in blocks if each.storage_class == StorageClass.StorageBuffer]
+    if not buffers:
+        return False
+
+    writes = _first_writes(module, buffers)
+    read_only = {
+        each for each in buffers if each not in writes and _is_declared_read_only(each, blocks[each])
+    }
+    for entry_point in module.entry_points:
+        if entry_point.model == ExecutionModel.Vertex:
+            for variable in globals_used(entry_point.function):
+                if variable in writes:
+                    construct = "writable storage buffer in vertex shaders"
+                    raise refusal(writes[variable], construct, "write it in a compute or fragment shader")
+                read_only.add(variable)
+    for each in buffers + [each for each in module.globals if each.op == op.TypeStruct]:
+        each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _ACCESS])
+        if each in read_only:
+            each.decorate(Decoration.NonWritable)
+    return True
+
+
+def _is_declared_read_only(variable: Instruction, block: Instruction) -> bool:
+    members = {each.member for each in block.decorations if each.kind == Decoration.NonWritable}
+    return variable.has(Decoration.NonWritable) or len(members - {WHOLE}) == len(block.operands)
+
+
+def _first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:
+    """An atomic load counts too, because WGSL has atomics only in writable buffers."""
+    roots = {each: each for each in buffers}
+    writes: dict[Instruction, Instruction] = {}
+    for function in module.functions:
+        for each in function.instructions():
+            if each.op == op.Load or each.op == op.ArrayLength or effects.is_debug(each.op):
+                continue
+            for operand in each.operands:
+                if operand not in roots:
+                    continue
+                if effects.is_access_chain(each.op) or each.op == op.CopyObject:
+                    roots[each] = roots[operand]
+                else:
+                    writes.setdefault(roots[operand], each)
+    return writes
