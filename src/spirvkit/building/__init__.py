@@ -1,0 +1,1 @@
+"""The parts of the public builder. Import them from `spirvkit.build`."""

@@ -1,0 +1,268 @@
+import random
+
+import pytest
+from structurize_set import without_merges
+from support import random_graphs
+from support.random_graphs import LANES, random_graph, shader, short_walks, walk
+from support.running import assert_same, run_compute, verdict
+from support.tools import (
+    case,
+    compile_glsl,
+    corpus,
+    corpus_binary,
+    opcodes,
+    run_passes,
+    spirv_as,
+    spirv_dis,
+    spirv_opt,
+    transform,
+    validate,
+)
+
+from spirvkit.binary.reader import read
+from spirvkit.errors import UnsupportedError
+from spirvkit.legalize.control.detect import unstructured_functions
+
+
+def structurized(spirv, env="vulkan1.1"):
+    return run_passes(spirv, env=env, level="O0")
+
+
+def assert_walks(graph, spirv, rng, **options):
+    seeds = short_walks(graph, rng, 16)
+    assert run_compute(spirv, seeds, **options) == [walk(graph, seed)[1] for seed in seeds]
+
+
+def check_random_graph(seed, api="vulkan", **options):
+    rng = random.Random(seed)
+    graph = random_graph(rng, rng.randint(3, 40), rng.choice([0, 0.15, 0.4]))
+    spirv = run_passes(shader(graph, lanes=16, with_phis=seed % 2 == 0), **options)
+    assert_walks(graph, spirv, rng, api=api)
+
+
+def check_reconvergence(seed):
+    rng = random.Random(seed)
+    graph = random_graph(rng, rng.randint(5, 24), rng.choice([0, 0.3]))
+    off_cycles = [node for node in range(len(graph)) if node not in random_graphs.reachable_from(graph, node)]
+    counted = [node for node in off_cycles if rng.random() < 0.7]
+    spirv = structurized(shader(graph, counted=counted, with_phis=True))
+    for _ in range(3):
+        seeds = short_walks(graph, rng, LANES)
+        paths = [walk(graph, each)[0] for each in seeds]
+        fewest = run_compute(spirv, seeds + [99] * len(graph))[LANES:]
+        assert [fewest[node] for node in counted] == [sum(node in path for path in paths) or 99 for node in counted]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_graphs_give_the_answers_of_a_plain_walk(seed):
+    check_random_graph(seed, level="O0")
+
+
+@pytest.mark.parametrize("seed", range(100, 110))
+def test_random_graphs_survive_the_optimizer(seed):
+    check_random_graph(seed)
+
+
+@pytest.mark.parametrize("seed", range(200, 210))
+def test_random_graphs_run_on_webgpu(seed):
+    check_random_graph(seed, "webgpu", level="O0", target_env="webgpu")
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_all_invocations_that_reach_a_block_run_it_together(seed):
+    check_reconvergence(seed)
+
+
+SHAPES = {
+    "every node leads to every other": lambda n: [[m for m in range(1, n + 1) if m != k] for k in range(n)] + [[]],
+    "a chain entered anywhere": lambda n: [list(range(1, n))] + [[max(k - 1, 1), k + 1] for k in range(1, n)] + [[]],
+    "overlapping diamonds": lambda n: [[k + 1, min(k + 2, n)] for k in range(n)] + [[]],
+    "irreducible pairs in a row": lambda n: [
+        [[k + 1, k + 2], [k + 1, k + 2], [k - 1, k + 1]][k % 3] for k in range(3 * n)
+    ] + [[]],
+    "each loop leaves them all": lambda n: [[k + 1] for k in range(n)]
+    + [[2 * n - 1 - k, k + 1, k + 1, k + 1, 2 * n] for k in range(n, 2 * n)] + [[]],
+    "cases that fall through": lambda n: [list(range(1, n + 1))] + [[k + 1] for k in range(1, n)] + [[]],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_size_is_linear(shape):
+    for size in (12, 96):
+        graph = SHAPES[shape](size)
+        plain = shader(graph, lanes=16, with_phis=True)
+        spirv = structurized(plain) if size == 12 else transform(plain, level="O0").data
+        assert len(spirv) < 3 * len(plain)
+        if size == 12:
+            assert_walks(graph, spirv, random.Random(0))
+
+
+def test_a_long_chain_of_else_if_does_not_nest_past_the_limit():
+    count = 1100
+    graph = [each for k in range(count) for each in ([2 * k + 1, 2 * k + 2], [2 * count])] + [[]]
+    indents = spirv_dis(transform(shader(graph), level="O0").data, "--nested-indent", "--raw-id")
+    assert max(len(line) - len(line.lstrip()) for line in indents.splitlines()) < 2 * 127
+
+
+def test_loops_nested_past_the_limit_are_refused():
+    with pytest.raises(UnsupportedError, match="nest more than 1023 deep"):
+        transform(shader(SHAPES["each loop leaves them all"](1030)), level="O0")
+
+
+GLSL = """#version 450
+layout(local_size_x = 4) in;
+layout(binding = 0) buffer Io { uint d[]; };
+shared uint total;
+uint find(uint wanted) {
+    for (uint i = 0; i < 4; i++)
+        for (uint j = 0; j < 4; j++) {
+            if (j == i) continue;
+            if (d[4 + j] % 5 == wanted && i > 0) return i * 4 + j;
+            if (d[4 + i] % 7 == 0) break;
+        }
+    return 99;
+}
+void main() {
+    uint me = gl_LocalInvocationIndex, x = d[me];
+    if (me == 0) total = 0;
+    barrier();
+    switch (x % 4) { case 0: x += 3; case 1: x *= 5; break; case 2: if (me > 1) break; x = find(me); default: x++; }
+    do { x = x / 2 + find(x % 5); } while (x % 3 == 0 && x > 300);
+    atomicAdd(total, x);
+    barrier();
+    d[me] = total + x;
+}"""
+
+
+@pytest.mark.parametrize("flags", [(), ("-gVS",)])
+@pytest.mark.parametrize("share_kept", [0, 0.5])
+@pytest.mark.parametrize("in_ssa", [False, True])
+def test_compiler_output_without_its_merges(flags, share_kept, in_ssa):
+    original = compile_glsl(GLSL, flags=flags)
+    original = spirv_opt(original, "--ssa-rewrite") if in_ssa else original
+    rng = random.Random(1)
+    assert_same(original, structurized(without_merges(original, lambda: rng.random() < share_kept)))
+
+
+def test_ordinary_code_gets_its_own_shape_back():
+    original = compile_glsl("""#version 450
+        layout(binding = 0) buffer Io { uint d[]; };
+        void main() {
+            for (uint i = 0; i < d[0]; i++) { if (d[i] > 3) d[1]++; else d[2]++; }
+            if (d[3] == 1) d[4] = 2;
+        }""")
+    before, after = opcodes(original), opcodes(structurized(without_merges(original)))
+    for name in ("OpLoopMerge", "OpSelectionMerge", "OpBranchConditional", "OpPhi", "OpVariable"):
+        assert after[name] == before[name]
+
+
+def test_a_declared_loop_keeps_its_hint_and_what_is_inside_it():
+    original = compile_glsl("""#version 450
+        #extension GL_KHR_shader_subgroup_arithmetic : require
+        #extension GL_EXT_control_flow_attributes : require
+        layout(local_size_x = 4) in;
+        layout(binding = 0) buffer Io { uint d[]; };
+        void main() {
+            uint me = gl_LocalInvocationIndex;
+            [[dont_unroll]] for (uint i = 0; i < 9; i++) if (i == d[me]) { d[me] = subgroupAdd(1); break; }
+            if (me == 0) d[4] = 7;
+        }""")
+    kept = iter([True, False, False])
+    spirv = structurized(without_merges(original, lambda: next(kept)))
+    assert "DontUnroll" in spirv_dis(spirv)
+    assert run_compute(spirv, [2, 5, 2, 2])[:5] == [3, 1, 3, 3, 7]
+
+
+def test_a_pointer_is_computed_again_where_its_definition_no_longer_dominates():
+    spirv = spirv_as("""
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %words ArrayStride 4
+        OpDecorate %Io Block
+        OpMemberDecorate %Io 0 Offset 0
+        OpDecorate %io DescriptorSet 0
+        OpDecorate %io Binding 0
+        %void = OpTypeVoid
+        %fn = OpTypeFunction %void
+        %bool = OpTypeBool
+        %uint = OpTypeInt 32 0
+        %0u = OpConstant %uint 0
+        %1u = OpConstant %uint 1
+        %9u = OpConstant %uint 9
+        %words = OpTypeRuntimeArray %uint
+        %Io = OpTypeStruct %words
+        %p_Io = OpTypePointer StorageBuffer %Io
+        %p_word = OpTypePointer StorageBuffer %uint
+        %io = OpVariable %p_Io StorageBuffer
+        %main = OpFunction %void None %fn
+        %entry = OpLabel
+        OpBranch %top
+        %top = OpLabel
+        %i = OpPhi %uint %0u %entry %next %body
+        %at_end = OpIEqual %bool %i %9u
+        OpBranchConditional %at_end %missing %body
+        %body = OpLabel
+        %next = OpIAdd %uint %i %1u
+        %slot = OpAccessChain %p_word %io %0u %next
+        %word = OpLoad %uint %slot
+        %is_nine = OpIEqual %bool %word %9u
+        OpBranchConditional %is_nine %found %top
+        %found = OpLabel
+        %old = OpAtomicIAdd %uint %slot %1u %0u %word
+        OpReturn
+        %missing = OpLabel
+        %first = OpAccessChain %p_word %io %0u %0u
+        %was = OpAtomicIAdd %uint %first %1u %0u %i
+        OpReturn
+        OpFunctionEnd""")
+    spirv = structurized(spirv)
+    assert run_compute(spirv, [0, 1, 2, 9])[:4] == [0, 1, 2, 18]
+    assert run_compute(spirv, [1])[0] == 10
+
+
+def test_a_loop_left_from_inside_a_switch():
+    given = case("cfg-loop-exit-from-inside-switch.spvasm")
+    spirv = structurized(without_merges(given.spirv))
+    assert run_compute(spirv, given.input)[: len(given.expect)] == given.expect
+
+
+def test_structured_functions_and_kernels_are_left_alone():
+    kernel = """
+        OpCapability Addresses
+        OpCapability Kernel
+        OpMemoryModel Physical32 OpenCL
+        OpEntryPoint Kernel %main "main"
+        %void = OpTypeVoid
+        %fn = OpTypeFunction %void
+        %main = OpFunction %void None %fn
+        %entry = OpLabel
+        OpBranch %again
+        %again = OpLabel
+        OpBranch %again
+        OpFunctionEnd"""
+    for spirv in (compile_glsl(GLSL), spirv_as(kernel, "spv1.0")):
+        assert transform(spirv, level="O0").report.passes == []
+
+
+@pytest.mark.corpus
+def test_no_valid_corpus_module_is_taken_for_unstructured():
+    assert [path.name for path, env in corpus() if unstructured_functions(read(corpus_binary(path, env)))] == []
+
+
+@pytest.mark.corpus
+def test_the_corpus_without_its_merges():
+    modules = [(path, env) for path, env in corpus() if env.startswith("vulkan")]
+    compared = 0
+    for number, (path, env) in enumerate(modules):
+        original = corpus_binary(path, env)
+        stripped = without_merges(original)
+        if stripped is not None:
+            spirv = transform(stripped, level="O0").data
+            validate(spirv, env)
+            if number % 4 == 0:
+                result = verdict(original, spirv)
+                assert result.verdict != "different", f"{path.name}: {result}"
+                compared += result.verdict == "same"
+    assert compared >= 15
