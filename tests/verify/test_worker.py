@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from spirvkit.errors import VerifyError
+from spirvkit.errors import UsageError, VerifyError
 from spirvkit.verify.driver import Driver
 from spirvkit.verify.job import Binding, Dispatch, DriverFailedError, Job, Resource, Shader
 from spirvkit.verify.session import Verifier
@@ -47,7 +47,7 @@ def test_a_crash_is_an_error_and_the_next_job_runs():
 
 
 def test_an_unknown_device_is_refused_with_the_list():
-    with Verifier(device="no such thing") as verifier, pytest.raises(VerifyError, match="devices are 0: "):
+    with Verifier(device="no such thing") as verifier, pytest.raises(UsageError, match="devices are 0: "):
         verifier.verify(ANSWER(), ANSWER())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from spirvkit.errors import VerifyError
+from spirvkit.errors import UsageError, VerifyError
 from spirvkit.verify.job import Job
 
 _Pipeline = TypeVar("_Pipeline")
@@ -25,7 +25,7 @@ def choose_device(names: Sequence[str], wanted: str | None) -> int:
         if wanted == str(index) if wanted.isdigit() else wanted.lower() in name.lower():
             return index
     listing = "; ".join(f"{index}: {name}" for index, name in enumerate(names))
-    raise VerifyError(f"no device matches {wanted!r}; the devices are {listing}")
+    raise UsageError(f"no device matches {wanted!r}; the devices are {listing}")
 
 
 class PipelineCache(Generic[_Pipeline]):

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping
 from typing import IO, Self
 
-from spirvkit.errors import Error, VerifyError
+from spirvkit.errors import Error, UsageError, VerifyError
 from spirvkit.verify.job import DriverFailedError, Job, Outcome
 
 _START_SECONDS = 60.0
@@ -44,6 +44,8 @@ class Driver:
                 self._name = str(self._ask(self._settings, _START_SECONDS))
             except Error as error:
                 self.close()
+                if isinstance(error, UsageError):
+                    raise
                 # The base class: nothing is wrong with any one shader, so a batch should stop.
                 raise VerifyError(str(error)) from None
         return self._name

@@ -1,0 +1,128 @@
+"""`spirvkit verify` and `opt --verify`."""
+
+import json
+
+import pytest
+
+from spirvkit.cli import main
+from spirvkit.errors import VerifyError
+from spirvkit.optimize import passes
+from spirvkit.spec import op
+from support.running import verdict
+from support.tools import case, spirv_opt, transform
+from support.variants import OUTPUT, kernel
+
+SUM = kernel(OUTPUT, "f[0] = f[1] $ f[2];")
+IDLE = kernel(OUTPUT, "")
+SCALED = kernel(OUTPUT + "layout(constant_id = 3) const float scale = $;", "f[0] *= scale;")
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(contents):
+        for name, data in contents.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(data)
+
+    return write
+
+
+def subtract(module, context):
+    for instruction in module.functions[0].instructions():
+        if instruction.op == op.FAdd:
+            instruction.op = op.FSub
+    return True
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "text"),
+    [
+        (SUM, "+", 0, "same\n"),
+        (SUM, "-", 1, "different: main: set 0 binding 0 (Output), f[0] at byte 0: "),
+        (IDLE, "", 3, "not comparable: main: the first module writes nothing"),
+    ],
+)
+def test_the_status_and_the_first_line_give_the_verdict(files, capsys, before, after, status, text):
+    files({"a.spv": before("+"), "b.spv": before(after)})
+    assert main(["verify", "a.spv", "b.spv"]) == status
+    assert capsys.readouterr().out.startswith(text)
+
+
+def test_folders_list_all_that_is_not_the_same_and_the_worst_decides(files, capsys):
+    files({f"a/{name}.spv": SUM("+") for name in ("bad", "deep/good", "lost", "wrong")})
+    files({"b/bad.spv": b"", "b/deep/good.spv": SUM("+"), "b/wrong.spv": SUM("*")})
+    assert main(["verify", "a", "b"]) == 1
+    out, err = capsys.readouterr()
+    assert [line.split(": ")[:3] for line in out.splitlines()] == [
+        ["bad.spv", "not comparable", "b/bad.spv"],
+        ["lost.spv", "not comparable", "b/lost.spv"],
+        ["wrong.spv", "different", "main"],
+    ]
+    assert err.startswith("1 same, 2 not comparable, 1 different on llvmpipe")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["a.spv", "."],
+        ["a.spv", "missing.spv"],
+        ["a.spv", "a.spv", "--seed", "-1"],
+        ["a.spv", "a.spv", "--timeout", "0"],
+        ["a.spv", "a.spv", "--device", "abacus"],
+        ["a.spv", "a.spv", "--report", "a.spv"],
+        ["a.spv", "a.spv", "--set-spec-const", "3=big"],
+    ],
+)
+def test_a_wrong_call_is_one_line(files, capsys, words):
+    files({"a.spv": SCALED("2.0")})
+    assert main(["verify", *words]) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_without_a_driver_nothing_is_comparable(files, capsys, monkeypatch):
+    files({"a.spv": SUM("+")})
+    monkeypatch.setenv("VK_DRIVER_FILES", "none.json")
+    assert main(["verify", "a.spv", "a.spv"]) == 3
+    assert "mesa-vulkan-drivers" in capsys.readouterr().err
+
+
+def test_a_changed_default_is_a_difference_unless_the_value_is_given(files):
+    files({"a.spv": SCALED("2.0"), "b.spv": SCALED("3.0")})
+    assert main(["verify", "a.spv", "b.spv"]) == 1
+    assert main(["verify", "a.spv", "b.spv", "--set-spec-const", "3=3.0"]) == 0
+
+
+def test_a_frozen_constant_is_a_difference_unless_it_was_asked_for():
+    frozen = spirv_opt(SCALED("2.0"), "--freeze-spec-const")
+    assert verdict(SCALED("2.0"), frozen).verdict == "different"
+    assert verdict(SCALED("2.0"), frozen, freeze_spec_constants=True)
+
+
+def test_the_wrong_answer_of_spirv_opt_is_noticed():
+    original = case("mem2reg-private-counter-in-kept-function.spvasm").spirv
+    assert verdict(original, spirv_opt(original, "-O")).verdict == "different"
+
+
+def test_opt_records_its_verdict(files, tmp_path):
+    files({"in/sum.spv": SUM("+"), "in/idle.spv": IDLE()})
+    assert main(["opt", "in", "--out-dir", "out", "-j1", "--verify", "--report", "r.json"]) == 0
+    modules = json.loads((tmp_path / "r.json").read_text())["modules"]
+    assert [each["report"]["verification"]["verdict"] for each in modules] == ["not comparable", "same"]
+
+
+def test_opt_writes_nothing_after_a_wrong_pass(files, tmp_path, capsys, monkeypatch):
+    files({"a.spv": SUM("+"), "b.spv": b"earlier"})
+    monkeypatch.setitem(passes.PASSES, "dce", (subtract, ""))
+    assert main(["opt", "a.spv", "-o", "b.spv", "--verify"]) == 1
+    assert "a.spv: the pass dce changed behaviour: main: set 0 binding 0" in capsys.readouterr().err
+    assert (tmp_path / "b.spv").read_bytes() == b"earlier"
+
+
+def test_the_first_wrong_pass_is_named():
+    with pytest.raises(VerifyError, match=r"^the pass subtract changed behaviour"):
+        transform(SUM("+"), ["dce", subtract, "strip-debug"], verify=True)
