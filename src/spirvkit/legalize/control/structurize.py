@@ -8,9 +8,9 @@ meet in the input meet at a merge block in the output, before any code that they
     c: goto e                           if route == d { d }
     d: goto e                           e
 
-Phis become variables, so that edges move freely. Cycles get one entry each (`irreducible`), then one
-header and one latch (`loops`). Each block gets its place in the nesting (`placement`), branches are
-rewired to match (`nesting`), and the values go back to SSA form.
+Phis become variables, so that edges move freely (`phis`). Cycles get one entry each (`irreducible`),
+then one header and one latch (`loops`). Each block gets its place in the nesting (`placement`), branches
+are rewired to match (`nesting`), and the values go back to SSA form.
 """
 
 from __future__ import annotations
@@ -18,16 +18,16 @@ from __future__ import annotations
 from spirvkit.analysis import cfg
 from spirvkit.context import Context
 from spirvkit.ir.builder import Builder
-from spirvkit.ir.core import Block, Function, Instruction
+from spirvkit.ir.core import Block, Function
 from spirvkit.ir.module import Module
 from spirvkit.legalize.control.detect import unstructured_functions
 from spirvkit.legalize.control.irreducible import make_reducible
 from spirvkit.legalize.control.loops import DeclaredLoop, shape_loops
 from spirvkit.legalize.control.nesting import nest
+from spirvkit.legalize.control.phis import demote_phis
 from spirvkit.legalize.control.placement import Placement
 from spirvkit.optimize.promote import promote_locals
 from spirvkit.optimize.repair import restore_dominance
-from spirvkit.spec import enums, op
 
 
 def structurize(module: Module, context: Context) -> bool:
@@ -45,7 +45,7 @@ def structurize_function(module: Module, function: Function) -> None:
     function.variables = []
     builder = Builder(module, function)
     _simplify_edges(function)
-    _demote_phis(builder)
+    demote_phis(builder)
     make_reducible(builder)
     declared = shape_loops(function, declared)
     nest(builder, Placement(function, declared))
@@ -75,25 +75,3 @@ def _simplify_edges(function: Function) -> None:
         entry = Block()
         entry.jump(function.entry)
         function.blocks.insert(0, entry)
-
-
-def _demote_phis(builder: Builder) -> None:
-    """Give each phi a variable, which every predecessor stores to and the phi's block loads."""
-    variables: dict[Instruction, Instruction] = {}
-    blocks = builder.function.blocks
-    for block in blocks:
-        for phi in block.phis:
-            variables[phi] = builder.local(phi.type, phi.name)
-            if phi.has(enums.Decoration.RelaxedPrecision):
-                variables[phi].decorate(enums.Decoration.RelaxedPrecision)
-    for block in blocks:
-        builder.block = block
-        for target in block.successors():
-            for phi in target.phis:
-                builder.store(variables[phi], block.phi_inputs[phi])
-        block.phi_inputs = {}
-    for block in blocks:
-        for phi in block.phis:
-            phi.become(op.Load, [variables[phi]])
-        block.body = block.phis + block.body
-        block.phis = []
