@@ -34,7 +34,7 @@ def creation_failure(vertex, fragment):
     targets = [
         {
             "format": _TARGETS[outputs.get(location, "float")],
-            "write_mask": "ALL" if location in outputs else 0,
+            "write_mask": wgpu.ColorWrite.ALL * (location in outputs),
         }
         for location in range(max(outputs, default=-1) + 1)
     ]

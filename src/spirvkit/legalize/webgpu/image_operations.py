@@ -1,7 +1,7 @@
 """Spell image instructions the way that WGSL's texture functions take them.
 
-Projection becomes a division, coordinates lose their surplus lanes, texels have four, a fetch has a
-level and adds its offset itself, and a gather with four offsets becomes four gathers.
+Projection becomes a division, coordinates lose their surplus lanes, layers are rounded, texels have four
+lanes, a fetch has a level and adds its offset itself, and a gather with four offsets becomes four gathers.
 
     OpImageFetch %v4 %image %at ConstOffset %step     =>     %moved = OpIAdd %at %step
                                                              OpImageFetch %v4 %image %moved Lod %zero
@@ -71,6 +71,11 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
     instruction, options = access.instruction, access.options
     if image.scalar.op == op.TypeInt and instruction.op in images.SAMPLES:
         raise refusal(instruction, "sampling of integer textures", "fetch or gather the texels")
+    if image.is_arrayed:  # Vulkan takes the nearest layer, and naga truncates
+        last = image.coordinate_count() - 1
+        layer = builder.extract(access.coordinate, last)
+        nearest = builder.emit(op.GlslRoundEven, layer.type, [layer])
+        access.coordinate = builder.insert(nearest, access.coordinate, last)
     if ImageOperands.MinLod in options:
         raise refusal(instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
     if ImageOperands.Offset in options and effects.is_constant(options[ImageOperands.Offset][0].op):
