@@ -39,6 +39,12 @@ def lane_bits(value: Instruction) -> list[int] | None:
     return bits
 
 
+def splat_bits(value: Instruction) -> int | None:
+    """The bits of a constant scalar, or of a constant vector whose lanes are all the same."""
+    lanes = lane_bits(value)
+    return lanes[0] if lanes is not None and lanes.count(lanes[0]) == len(lanes) else None
+
+
 def from_lanes(module: Module, value_type: Instruction, bits: list[int]) -> Instruction:
     """The reverse of `lane_bits`."""
     if value_type.op != op.TypeVector:

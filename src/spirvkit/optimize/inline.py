@@ -79,7 +79,7 @@ class Inliner:
         return self._bodies[callee]
 
     def _expand_block(self, function: Function, block: Block, in_continue: bool) -> list[tuple[Block, bool]]:
-        """Cut a block at its calls. Gives the blocks that now follow it, and which are in a continue construct."""
+        """Cut a block at its calls. Gives the new blocks, and whether each is in a continue construct."""
         is_whole_loop = block.continue_target is block and block in block.targets
         in_continue = in_continue and not is_whole_loop
         wanted = {

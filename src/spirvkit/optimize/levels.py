@@ -2,8 +2,18 @@
 
 from typing import Final
 
-OPENING: Final = ("dedupe",)
+OPENING: Final = ("dedupe", "inline", "dce", "private-to-local")
 # These feed each other, so they take turns until none finds anything or the rounds are used up.
-REPEATED: Final = ("fuse-bools", "construct-composites", "vectorize", "dce")
+REPEATED: Final = (
+    "split-aggregates",
+    "promote",
+    "simplify",
+    "fuse-bools",
+    "construct-composites",
+    "dce",
+    "vectorize",
+    "simplify-cfg",
+    "if-convert",
+)
 MAX_ROUNDS: Final = 8
-CLOSING: Final = ("prune-resources", "dce", "trim-capabilities")
+CLOSING: Final = ("shorten-loops", "prune-resources", "dce", "trim-capabilities")

@@ -9,7 +9,14 @@ from spirvkit.optimize.construct_composites import construct_composites
 from spirvkit.optimize.dce import dce
 from spirvkit.optimize.dedupe import dedupe
 from spirvkit.optimize.fuse_bools import fuse_bools
+from spirvkit.optimize.if_convert import if_convert
+from spirvkit.optimize.inline_functions import inline_functions
+from spirvkit.optimize.private_to_local import private_to_local
+from spirvkit.optimize.promote import promote
 from spirvkit.optimize.prune_resources import prune_resources
+from spirvkit.optimize.simplify import simplify
+from spirvkit.optimize.simplify_cfg import shorten_loops, simplify_cfg
+from spirvkit.optimize.split_aggregates import split_aggregates
 from spirvkit.optimize.strip import strip_debug, strip_nonsemantic
 from spirvkit.optimize.trim_capabilities import trim_capabilities
 from spirvkit.optimize.vectorize import vectorize
@@ -19,7 +26,15 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "dce": (dce, "Remove dead instructions, loops, functions and globals"),
     "dedupe": (dedupe, "Merge repeated types, constants, capabilities and extensions"),
     "fuse-bools": (fuse_bools, "Remove round trips of booleans through integers"),
+    "if-convert": (if_convert, "Replace short selections by selects"),
+    "inline": (inline_functions, "Inline the calls that must go, and those that pay"),
+    "private-to-local": (private_to_local, "Make private variables local to their entry point"),
+    "promote": (promote, "Turn local variables into SSA values"),
     "prune-resources": (prune_resources, "Remove unused textures and samplers"),
+    "shorten-loops": (shorten_loops, "Join the end of a loop's body with its continue target"),
+    "simplify": (simplify, "Fold constants and branches, apply identities, and reuse equal values"),
+    "simplify-cfg": (simplify_cfg, "Merge blocks, and remove constructs that decide nothing"),
+    "split-aggregates": (split_aggregates, "Split local structs and arrays into their parts"),
     "strip-debug": (strip_debug, "Remove names, sources, locations and debug information"),
     "strip-nonsemantic": (strip_nonsemantic, "Remove NonSemantic instructions and HLSL reflection"),
     "trim-capabilities": (trim_capabilities, "Remove capabilities and extensions that are not needed"),

@@ -1,0 +1,181 @@
+"""Inline the calls that must go, and those that pay.
+
+A callee must go if its signature or its arguments break the rules for logical pointers, as in DXC's
+output before legalization. Otherwise `DontInline` is obeyed. A callee with one call always pays.
+Others are simplified first and then weighed, against a budget that rules out exponential growth.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis import calls
+from spirvkit.context import Context
+from spirvkit.errors import UnsupportedError
+from spirvkit.ir import types
+from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.module import Module
+from spirvkit.optimize.dead_code import DeadCode
+from spirvkit.optimize.inline import Inliner
+from spirvkit.optimize.promote import promote_locals
+from spirvkit.optimize.simplify import Simplifier
+from spirvkit.optimize.simplify_cfg import simplify_cfg_in
+from spirvkit.optimize.split_aggregates import split_aggregates_in
+from spirvkit.spec import effects, enums, op
+
+MAX_FORCED_GROWTH: Final = 500_000  # instructions
+_GROWTH_PER_CALLEE: Final = {"O": 24, "Os": 0}
+_SPARE_GROWTH: Final = 2000  # in all, beyond the module's own size
+_FUNCTION_OVERHEAD: Final = 5  # its type, its start and end, a label and a return
+_POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
+_FREELY_PASSED: Final = (
+    enums.StorageClass.UniformConstant,
+    enums.StorageClass.Function,
+    enums.StorageClass.Private,
+    enums.StorageClass.Workgroup,
+    enums.StorageClass.AtomicCounter,
+)
+
+
+def inline_functions(module: Module, context: Context) -> bool:
+    if len(module.functions) < 2:
+        return False
+    return _Plan(module, _GROWTH_PER_CALLEE.get(context.options.level, 0)).carry_out()
+
+
+class _Plan:
+    def __init__(self, module: Module, growth_per_callee: int) -> None:
+        self.module = module
+        self.growth_per_callee = growth_per_callee
+        self.roots = {entry_point.function for entry_point in module.entry_points}
+        self.roots.update([function for function in module.functions if calls.is_exported(function)])
+        self.functions = calls.reachable_functions([each for each in module.functions if each in self.roots])
+        self.calls_to: dict[Function, list[Instruction]] = {function: [] for function in self.functions}
+        for function in self.functions:
+            for call in calls.calls_in(function):
+                self.calls_to[call.callee].append(call)
+        self.budget = _SPARE_GROWTH + sum([size_of(function) for function in self.functions])
+        self.forced_growth = 0
+        self.chosen: set[Function] = set()
+        self.inliner = Inliner(module, self._is_chosen)
+        self.simplifier = Simplifier(module)
+        self.dead_code = DeadCode(module)
+
+    def _is_chosen(self, call: Instruction) -> bool:
+        return call.callee in self.chosen
+
+    def carry_out(self) -> bool:
+        changed = False
+        for function in self.functions:
+            sites = self.calls_to[function]
+            is_forced = self.module.is_shader and any(_is_illegal(self.module, call) for call in sites)
+            is_candidate = len(sites) > 0 and (
+                is_forced or not function.control & enums.FunctionControl.DontInline
+            )
+            if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
+                self.chosen.add(function)  # its own calls are expanded once it stands in its caller
+                changed = changed or len(function.blocks) > 0
+                continue
+            changed = self.inliner.expand(function) or changed
+            if is_candidate and function.blocks:
+                changed = self._simplify(function) or changed
+                if self._pays(function, sites) or (is_forced and self._force(function, sites)):
+                    self.chosen.add(function)
+        return changed
+
+    def _simplify(self, function: Function) -> bool:
+        changes = [
+            split_aggregates_in(self.module, function),
+            promote_locals(self.module, function),
+            self.simplifier.run(function),
+            self.dead_code.remove_from(function),
+            simplify_cfg_in(self.module, function),
+        ]
+        return any(changes)
+
+    def _pays(self, function: Function, sites: list[Instruction]) -> bool:
+        size = size_of(function)
+        pointers = len([each for each in function.parameters if _points_to_local(each)])
+        saved = len(sites) * (1 + _POINTER_OVERHEAD * pointers)
+        if function not in self.roots:
+            saved += size + _FUNCTION_OVERHEAD + len(function.parameters)
+        growth = len(sites) * size - saved
+        is_asked_for = function.control & enums.FunctionControl.Inline != 0 and self.growth_per_callee > 0
+        copied = (len(sites) - 1) * size
+        if (growth > self.growth_per_callee and not is_asked_for) or (growth > 0 and copied > self.budget):
+            return False
+        self.budget -= max(growth, 0)
+        return True
+
+    def _force(self, function: Function, sites: list[Instruction]) -> bool:
+        self.forced_growth += (len(sites) - 1) * size_of(function)
+        if self.forced_growth > MAX_FORCED_GROWTH:
+            raise UnsupportedError(
+                f"{function!r} has pointer or handle arguments that are only legal once it is inlined, "
+                f"which would add more than {MAX_FORCED_GROWTH} instructions"
+            )
+        return True
+
+
+def size_of(function: Function) -> int:
+    """In instructions, without debug information, the first label and the last return."""
+    size = len(function.variables) - 2
+    for block in function.blocks:
+        size += 2 + len(block.phis) + int(block.merge is not None)
+        for instruction in block.body:
+            size += int(not effects.is_debug(instruction.op))
+    return size
+
+
+def _may_leave(function: Function) -> bool:
+    """Whether a call might have to stay, for being in a continue construct."""
+    return any(not (block.targets or effects.is_return(block.terminator.op)) for block in function.blocks)
+
+
+def _points_to_local(value: Instruction) -> bool:
+    return value.type.op == op.TypePointer and value.type.storage_class == enums.StorageClass.Function
+
+
+def _is_illegal(module: Module, call: Instruction) -> bool:
+    if _holds_handle(call.type):
+        return not (types.is_pointer(call.type) and _is_variable_pointer(module, call.type))
+    for parameter, argument in zip(call.callee.parameters, call.arguments, strict=True):
+        kind = argument.type
+        if kind is not parameter.type:
+            return True
+        if kind.op == op.TypeStruct or kind.op == op.TypeArray:
+            if _holds_handle(kind):
+                return True
+        elif kind.op == op.TypePointer and not _is_variable_pointer(module, kind):
+            is_declaration = argument.op == op.Variable or argument.op == op.FunctionParameter
+            if kind.storage_class not in _FREELY_PASSED:
+                return True
+            if kind.storage_class != enums.StorageClass.UniformConstant and (
+                not is_declaration or _holds_handle(kind.pointee)
+            ):
+                return True
+    return False
+
+
+def _holds_handle(value_type: Instruction) -> bool:
+    """Whether it is or holds an image, a sampler, an acceleration structure or a logical pointer."""
+    if value_type.op <= op.TypeMatrix:
+        return False
+    for part in types.nested_types(value_type):
+        if op.TypeImage <= part.op <= op.TypeSampledImage or part.op == op.TypeAccelerationStructureKHR:
+            return True
+        if types.is_pointer(part) and not types.is_plain_data(part):
+            return True
+    return False
+
+
+def _is_variable_pointer(module: Module, pointer_type: Instruction) -> bool:
+    storage = pointer_type.storage_class
+    if enums.Capability.VariablePointers in module.capabilities and storage == enums.StorageClass.Workgroup:
+        return True
+    if storage == enums.StorageClass.StorageBuffer:
+        return (
+            enums.Capability.VariablePointers in module.capabilities
+            or enums.Capability.VariablePointersStorageBuffer in module.capabilities
+        )
+    return storage == enums.StorageClass.PhysicalStorageBuffer

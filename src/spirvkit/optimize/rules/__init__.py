@@ -1,0 +1,1 @@
+"""The local rewrites of `simplify`, by subject."""

@@ -1,0 +1,81 @@
+"""Pointers and images."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis import memory
+from spirvkit.ir import types
+from spirvkit.ir.core import Instruction
+from spirvkit.optimize.rules.rewriter import Rewriter, Rule, changed_to
+from spirvkit.spec import effects, enums, grammar, op
+
+# How many ids each image operand before `Offset` takes.
+_EARLIER_OPERANDS: Final = {
+    enums.ImageOperands.Bias: 1,
+    enums.ImageOperands.Lod: 1,
+    enums.ImageOperands.Grad: 2,
+}
+
+
+def _chain(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    base = instruction.pointer
+    if instruction.type.storage_class != base.type.storage_class:
+        # DXC passes a resource to a function as if it were a local, and leaves this for inlining to mend.
+        instruction.type = rewriter.module.pointer_type(base.type.storage_class, instruction.type.pointee)
+        return instruction
+    if len(instruction.operands) == 1:
+        return base if base.type is instruction.type else None
+    if effects.is_access_chain(base.op) and (
+        not base.decorations or base.decorations == instruction.decorations
+    ):
+        opcode = instruction.op if instruction.op == base.op else op.AccessChain
+        return changed_to(instruction, opcode, base.operands + instruction.indices)
+    return None
+
+
+def _copy_memory(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    """A load and a store are what other passes understand."""
+    target, source = instruction.operands[:2]
+    if instruction.literals or not (
+        memory.is_local(memory.root_of(target)) or memory.is_local(memory.root_of(source))
+    ):
+        return None
+    if target.type.op != op.TypePointer or source.type.op != op.TypePointer:
+        return None
+    value_type = source.type.pointee
+    if value_type is not target.type.pointee or not types.is_plain_data(value_type):
+        return None
+    return changed_to(instruction, op.Store, [target, rewriter.emit(op.Load, value_type, [source])])
+
+
+def _image(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    combined = instruction.operand
+    if combined.op != op.SampledImage:
+        return None
+    image, _ = combined.operands
+    return image if image.type is instruction.type else None
+
+
+def _constant_offset(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    """Vulkan allows a variable offset only for gathers, and then needs a capability."""
+    mask = instruction.literals[0] if instruction.literals else 0
+    if not mask & enums.ImageOperands.Offset or mask & enums.ImageOperands.ConstOffset:
+        return None
+    position = grammar.form(instruction.op).leading_ids
+    for bit, count in _EARLIER_OPERANDS.items():
+        position += count if mask & bit else 0
+    if not effects.is_constant(instruction.operands[position].op):
+        return None
+    instruction.literals = (mask ^ enums.ImageOperands.Offset ^ enums.ImageOperands.ConstOffset,)
+    return instruction
+
+
+RULES: Final[dict[int, Rule]] = {
+    op.AccessChain: _chain,
+    op.InBoundsAccessChain: _chain,
+    op.CopyMemory: _copy_memory,
+    op.Image: _image,
+    **dict.fromkeys(range(op.ImageSampleImplicitLod, op.ImageDrefGather + 1), _constant_offset),
+    **dict.fromkeys(range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), _constant_offset),
+}
