@@ -175,3 +175,20 @@ def test_padding_stays_where_the_device_allows_it():
     spirv = module(READ_SECOND, capabilities=BYTE_STORAGE)
     result = transform(spirv, ["legalize-uniforms"], uniform_buffer_standard_layout=True)
     assert result.data == transform(spirv, []).data
+
+
+def test_a_function_that_takes_a_pointer_into_a_flattened_block_is_inlined():
+    spirv = module(
+        """%p = OpAccessChain %to_item %u %c0 %index
+        %result = OpFunctionCall %uint %first_byte %p""",
+        declarations="%to_byte = OpTypePointer Uniform %uchar\n%reading = OpTypeFunction %uint %to_item",
+        functions="""%first_byte = OpFunction %uint None %reading
+        %it = OpFunctionParameter %to_item
+        %start = OpLabel
+        %q = OpAccessChain %to_byte %it %c1 %c0
+        %byte = OpLoad %uchar %q
+        %wide = OpUConvert %uint %byte
+        OpReturnValue %wide
+        OpFunctionEnd""",
+    )
+    assert answer(legalized(spirv)) == 32 + 4

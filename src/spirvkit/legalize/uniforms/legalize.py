@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit.analysis import layout
+from spirvkit.analysis import calls, layout, memory
 from spirvkit.context import Context
 from spirvkit.errors import UnsupportedError
 from spirvkit.ir import types
@@ -23,6 +23,7 @@ from spirvkit.legalize.uniforms.flatten import Flattening, flatten
 from spirvkit.legalize.uniforms.padding import drop_padding
 from spirvkit.legalize.uniforms.promote import check_promotable, ends_in_runtime_array, promote
 from spirvkit.legalize.uniforms.rules import LINE, Rules, round_up
+from spirvkit.optimize.inline import Inliner
 from spirvkit.optimize.removal import remove_unused_declarations
 from spirvkit.optimize.trim_capabilities import trim_capabilities
 from spirvkit.spec import op
@@ -85,6 +86,9 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
     buffers = list(reasons)
     originals = {buffer: block_layout(buffer.block) for buffer in buffers}
     trace(module, buffers)
+    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.accesses):
+        _inline_users(module, {buffer.variable for buffer in buffers})
+        trace(module, buffers)
     limit = Rules(module, context.options).uniform_size
     uniforms = {buffer for buffer in buffers if buffer.is_uniform or _is_chosen(buffer, context)}
     unbounded = {buffer for buffer in uniforms if _is_unbounded(buffer.block)}
@@ -121,6 +125,21 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
                 "original": originals[buffer],
             }
         )
+
+
+def _inline_users(module: Module, variables: set[Instruction]) -> None:
+    """Inline the calls that pass pointers into these variables, and drop the callees that this orphans."""
+
+    def passes_pointer(call: Instruction) -> bool:
+        return any(memory.root_of(argument) in variables for argument in call.arguments)
+
+    called = {callee for function in module.functions for callee in calls.callees(function)}
+    inliner = Inliner(module, passes_pointer)
+    for function in calls.callees_first(module):
+        inliner.expand(function)
+    roots = [each for each in module.functions if each not in called or calls.is_exported(each)]
+    reached = set(calls.reachable_functions(roots))
+    module.functions = [function for function in module.functions if function in reached]
 
 
 def _is_unbounded(block: Instruction) -> bool:
