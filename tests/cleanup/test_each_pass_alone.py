@@ -1,0 +1,17 @@
+"""Every module of the corpus is valid after each pass on its own."""
+
+import pytest
+
+from each_pass_alone import failures
+from support.tools import corpus, corpus_binary
+
+PARTS = 4
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("part", range(PARTS))
+def test_corpus(part):
+    found = []
+    for path, env in corpus()[part::PARTS]:
+        found += failures({path.name: corpus_binary(path, env)}, env)
+    assert not found, "\n".join(found)
