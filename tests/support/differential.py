@@ -1,0 +1,107 @@
+"""Run random programs before and after the optimizer, with and without debug information."""
+
+import random
+import struct
+
+from spirvkit import pipeline
+from spirvkit.analysis.checker import check
+from spirvkit.binary.reader import read
+from spirvkit.options import Options
+from spirvkit.spec import effects, enums, op
+from support import random_programs
+from support.running import run_compute
+from support.tools import compile_glsl, spirv_opt, validate
+
+# glslang keeps every variable in memory. spirv-opt supplies the phis and shapes that other compilers emit.
+_RESHAPINGS = (
+    (),
+    (),
+    (),
+    ("--ssa-rewrite",),
+    ("--merge-return", "--ssa-rewrite", "--merge-blocks"),
+    ("--convert-local-access-chains", "--ssa-rewrite", "--simplify-instructions", "--merge-blocks"),
+)
+
+
+def assert_optimizer_agrees(seeds, source=None):
+    """`source` stands in for the shader of the seeds while a failure is being reduced."""
+    described, env = compiled(seeds, source)
+    plain = spirv_opt(described, "--strip-debug", "--strip-nonsemantic")
+    words = random_programs.input_words(seeds)
+    expected = run_compute(plain, words)
+    known_good = {plain}
+    for level in ("O", "Os"):
+        optimized = _optimized(plain, level)
+        if optimized not in known_good:
+            validate(optimized, env)
+            found = run_compute(optimized, words)
+            assert found == expected, f"-{level} changes the answer of {_culprits(seeds, found, expected)}"
+            known_good.add(optimized)
+        with_debug = _optimized(described, level)
+        validate(with_debug, env)
+        same = real_instructions(with_debug) == real_instructions(optimized)
+        assert same, f"debug information changes the code under -{level}"
+
+
+def compiled(seeds, source=None):
+    """The shader with debug information, and the environment that it is for."""
+    chance = random.Random(seeds[0])
+    env = chance.choice(["vulkan1.1", "vulkan1.3"])
+    flag = chance.choice(["-gV", "-gV", "-g"])
+    reshaping = chance.choice(_RESHAPINGS)
+    spirv = compile_glsl.__wrapped__(source or random_programs.shader(seeds), env=env, flags=(flag,))
+    return _forbid_some_inlining(spirv_opt(spirv, *reshaping) if reshaping else spirv, chance), env
+
+
+def _forbid_some_inlining(spirv, chance):
+    words = list(struct.unpack(f"{len(spirv) // 4}I", spirv))
+    share = chance.choice([0, 0.2, 0.6])
+    position = 5
+    while position < len(words):
+        if words[position] & 0xFFFF == op.Function and chance.random() < share:
+            words[position + 3] = enums.FunctionControl.DontInline
+        position += words[position] >> 16
+    return struct.pack(f"{len(words)}I", *words)
+
+
+def _optimized(spirv, level):
+    def check_changes(name, module, report):
+        try:
+            if report.passes and report.passes[-1]["changed"]:
+                check(module)
+        except Exception as error:
+            raise AssertionError(f"after {name}: {error}") from error
+
+    return pipeline.optimize(spirv, Options(level=level), check_changes).data
+
+
+def _culprits(seeds, found, expected):
+    each = random_programs.words_each(seeds)
+    places = [n % each - random_programs.INPUTS for n, word in enumerate(found) if word != expected[n]]
+    return sorted({seeds[place // random_programs.SLOTS] for place in places})
+
+
+def real_instructions(spirv):
+    """The code of a module without its debug information, in a form that does not depend on ids."""
+    module = read(spirv)
+    code = []
+    for function in module.functions:
+        code += [function, *function.parameters, *function.blocks]
+        code += [each for each in function.instructions() if not effects.is_debug(each.op)]
+    numbers = {instruction: number for number, instruction in enumerate(code)}
+
+    def name(value):
+        if value not in numbers:
+            numbers[value] = len(numbers) if value.op in (op.Variable, op.Nop) else describe(value)
+        return numbers[value]
+
+    def describe(value):
+        return value.op, name(value.type), value.literals, *map(name, value.operands)
+
+    edges = [
+        (name(target), [name(block.phi_inputs[phi]) for phi in target.phis])
+        for function in module.functions
+        for block in function.blocks
+        for target in block.targets
+    ]
+    return [describe(instruction) for instruction in code], edges
