@@ -14,7 +14,7 @@ from spirvkit.cli.parser import Parser
 from spirvkit.options import Options
 from spirvkit.report.file import parse_report_file
 from support.command import SHADER, on_terminal, only_error, spirvkit
-from support.tools import opcodes, spirv_dis, validate
+from support.tools import compile_glsl, opcodes, spirv_dis, validate
 
 
 def optimized(*words, stdin=b""):
@@ -133,6 +133,7 @@ def test_command_lines_of_spirv_opt_work(words):
         ("- --out-dir b", "use -o"),
         ("in.spv in.spvasm --out-dir b", "would both be written to b/in.spv"),
         (". --out-dir b --passes dce,nothing", "unknown pass 'nothing'"),
+        ("in.spv -o a --pipeline", "only to the target webgpu"),
         ("in.spv -o a -j 0", "positive number"),
         ("in.spv -o a --target-env vulkan9", "unknown target 'vulkan9'"),
         ("in.spv -o a --abort-binding 3", "SET:BINDING"),
@@ -227,6 +228,29 @@ def test_a_named_pipe_is_written_to_and_not_replaced():
     spirvkit("opt", "in.spv", "-o", "pipe")
     reader.join(60)
     assert received == [optimized("in.spv")]
+
+
+def test_the_stages_of_a_pipeline_agree_and_are_written_together_or_not_at_all():
+    push = "#version 450\nlayout(push_constant) uniform P { vec4 p; };\n"
+    vertex = push + "void main() { gl_Position = p; }"
+    fragment = (
+        push
+        + """layout(binding = 0) uniform U { vec4 u; };
+        layout(location = 0) out vec4 colour; void main() { colour = p * u; }"""
+    )
+    fill("src", {"a.spv": compile_glsl(vertex, "vert"), "b.spv": compile_glsl(fragment, "frag")})
+    words = ["opt", "src", "--target-env", "webgpu", "--pipeline", "--report", "report.json", "--out-dir"]
+    assert spirvkit(*words, "dst").status == 0
+    first, second = (
+        {each["source"]["kind"]: (each["group"], each["binding"]) for each in entry.report.bindings}
+        for entry in parse_report_file(Path("report.json").read_bytes())
+    )
+    assert first["push-constants"] == second["push-constants"] != second["descriptor"] == (0, 0)
+    assert files_in("dst") == ["a.spv", "b.spv"]
+
+    fill("src", {"b.spv": b""})
+    assert spirvkit(*words, "other").status == 1
+    assert not os.path.exists("other")
 
 
 def test_a_batch_shows_a_bar_on_a_terminal():

@@ -3,6 +3,7 @@
 from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from spirvkit.cli import values
+from spirvkit.errors import UsageError
 from spirvkit.options import Options
 from spirvkit.pipeline import find_pass
 from spirvkit.target import TARGETS
@@ -25,6 +26,8 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
 def options_from(arguments: Namespace) -> Options:
     for name in arguments.passes or []:
         find_pass(name)  # so that a batch reports a wrong name once
+    if arguments.pipeline and arguments.target_env != "webgpu":
+        raise UsageError("--pipeline applies only to the target webgpu")
     formats = dict(arguments.storage_format)
     return Options(
         level=arguments.level,

@@ -16,7 +16,7 @@ from spirvkit.cli.files import STANDARD_STREAM, display_name, modules_in, read_i
 from spirvkit.cli.outcomes import Outcomes
 from spirvkit.errors import UsageError
 from spirvkit.link.linking import EntryResult, link, link_split
-from spirvkit.pipeline import Result
+from spirvkit.pipeline import Result, agree
 
 EXAMPLES = """
 spirvkit link main.spv library.spv -o shader.spv
@@ -66,11 +66,15 @@ def run(arguments: Namespace) -> int:
     if arguments.split_entry_points:
         entries = link_split(sources, options, **how)
         results = [Result(entry.data, entry.report) for entry in entries]
+        if arguments.pipeline:
+            results = agree(results, options)
         for name, result in zip(_file_names(entries), results, strict=True):
             outcomes.take(subject, os.path.join(output, name), result)
     else:
         with explained(arguments.explain, subject) as observer:
             result = link(sources, options, observer=observer, **how)
+        if arguments.pipeline:
+            (result,) = agree([result], options)
         outcomes.take(subject, output, result)
     return outcomes.finish(arguments.report, arguments.quiet)
 

@@ -49,19 +49,31 @@ def run(arguments: Namespace) -> int:
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
     outcomes = Outcomes(make_folders=arguments.out_dir is not None)
+    stages: list[tuple[Task, Result]] = []  # of a pipeline, which are written together or not at all
     with Progress(len(tasks), arguments.quiet) as progress:
 
         def take(index: int, outcome: Result | Error) -> None:
-            source, output = tasks[index]
+            task = tasks[index]
             if isinstance(outcome, batch.WorkerLostError):
-                outcome = Error(f"{source}: {outcome}")
-            outcomes.take(source, output, outcome)
+                outcome = Error(f"{task.source}: {outcome}")
+            if arguments.pipeline and isinstance(outcome, Result):
+                stages.append((task, outcome))
+            else:
+                outcomes.take(*task, outcome)
             progress.advance()
 
         sources = [task.source for task in tasks]
         batch.run_each(
             partial(_optimize_file, options, arguments.explain), sources, take, jobs=arguments.jobs
         )
+    if len(stages) == len(tasks):
+        for task, result in zip(tasks, pipeline.agree([each for _, each in stages], options), strict=True):
+            outcomes.take(*task, result)
+    else:
+        for task, _ in stages:
+            outcomes.take(
+                *task, Error(f"{task.source}: not written, since another stage of the pipeline failed")
+            )
     return outcomes.finish(arguments.report, arguments.quiet)
 
 

@@ -8,6 +8,7 @@ from spirvkit.analysis import checker
 from spirvkit.analysis.validation.annotations import check_annotations
 from spirvkit.analysis.validation.control_flow import check_control_flow
 from spirvkit.analysis.validation.instructions import check_instruction
+from spirvkit.analysis.validation.interfaces import check_interfaces
 from spirvkit.ir.module import Module
 
 
@@ -20,6 +21,7 @@ def validate(module: Module) -> None:
         for instruction in function.instructions():
             check_instruction(instruction)
     check_annotations(module)
+    check_interfaces(module)
     for function in module.functions:
         if function.blocks:
             check_control_flow(module, function)

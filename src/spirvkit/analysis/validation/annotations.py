@@ -51,6 +51,10 @@ def _check_global(instruction: Instruction) -> None:
             raise InvalidModuleError(f"{instruction!r} has an operand that is out of range")
     elif opcode == op.TypeInt and instruction.literals[1] > 1:
         raise InvalidModuleError(f"{instruction!r} is neither signed nor unsigned")
+    elif opcode == op.TypeFloat and len(instruction.literals) > 1:
+        _expect_known("FPEncoding", instruction.literals[1])
+    elif opcode == op.TypeFloat and instruction.width not in (16, 32, 64):
+        raise InvalidModuleError(f"{instruction!r} cannot have {instruction.width} bits")
     elif opcode == op.TypeArray and types.part_count(instruction) == 0:
         raise InvalidModuleError(f"{instruction!r} has no elements")
     elif opcode == op.TypeMatrix and instruction.element.element.op != op.TypeFloat:
