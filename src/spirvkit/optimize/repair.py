@@ -28,6 +28,7 @@ class _Repair:
         self.dominators = Dominators(function)
         self.homes = {each: block for block in function.blocks for each in block.phis + block.body}
         self.slots: dict[Instruction, Instruction] = {}
+        self.scopes: dict[Instruction, Block] = {}  # the last block to dominate a value and all its uses
         self.stand_ins: dict[Instruction, Instruction] = {}  # within the current block
 
     def run(self) -> None:
@@ -43,6 +44,10 @@ class _Repair:
                 if instruction in self.slots:
                     body.append(self._store(instruction))
             block.body = body
+        # A value is needed only since its scope last ran. Saying so spares a phi in every loop around it.
+        for value, scope in self.scopes.items():
+            self.builder.block = scope
+            self.builder.store(self.slots[value], self.builder.module.undef(value.type))
         promote_locals(self.builder.module, function)
         function.variables = others + function.variables
 
@@ -85,6 +90,7 @@ class _Repair:
             if not _must_be_recomputed(value):
                 if value not in self.slots:
                     self.slots[value] = self.builder.local(value.type)
+                self._widen_scope(value)
                 self._stand_in(value, self.builder.load(self.slots[value]))
                 continue
             missing = [each for each in value.operands if not (each in stand_ins or self._is_in_reach(each))]
@@ -94,6 +100,12 @@ class _Repair:
                 self._stand_in(value, self.builder.keep(value.clone()))
                 stand_ins[value].operands = [stand_ins.get(each, each) for each in value.operands]
         return stand_ins[wanted]
+
+    def _widen_scope(self, value: Instruction) -> None:
+        scope = self.scopes.get(value, self.homes[value])
+        while not self.dominators.dominates(scope, self.builder.block):
+            scope = self.dominators.parent(scope) or self.function.entry
+        self.scopes[value] = scope
 
     def _stand_in(self, value: Instruction, stand_in: Instruction) -> None:
         self.stand_ins[value] = stand_in
