@@ -91,6 +91,8 @@ def run(
     runner.run_all(preparation_passes(module, options))
     if options.verify:
         runner.witness = _witness(None if runner.changes else original, module, options)
+    if options.spec_constants or options.freeze_spec_constants:
+        runner.run_named("specialize")
     if options.strip_debug:
         runner.run_named("strip-debug")
     if options.strip_nonsemantic:

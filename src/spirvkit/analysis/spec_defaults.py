@@ -2,54 +2,12 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
-from typing import Final
-
+from spirvkit.analysis.evaluation import evaluate
 from spirvkit.errors import UnsupportedError, UsageError
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
 from spirvkit.options import SpecValue
 from spirvkit.spec import op
-
-_ON_UNSIGNED: Final[dict[int, Callable[..., int]]] = {
-    op.IAdd: operator.add,
-    op.ISub: operator.sub,
-    op.IMul: operator.mul,
-    op.UDiv: lambda left, right: left // right if right else 0,
-    op.UMod: lambda left, right: left % right if right else 0,
-    op.ShiftLeftLogical: lambda value, count: value << min(count, 64),
-    op.ShiftRightLogical: operator.rshift,
-    op.BitwiseAnd: operator.and_,
-    op.BitwiseOr: operator.or_,
-    op.BitwiseXor: operator.xor,
-    op.Not: operator.invert,
-    op.SNegate: operator.neg,
-    op.UConvert: operator.pos,
-    op.LogicalAnd: operator.and_,
-    op.LogicalOr: operator.or_,
-    op.LogicalNot: operator.not_,
-    op.LogicalEqual: operator.eq,
-    op.LogicalNotEqual: operator.ne,
-    op.IEqual: operator.eq,
-    op.INotEqual: operator.ne,
-    op.ULessThan: operator.lt,
-    op.ULessThanEqual: operator.le,
-    op.UGreaterThan: operator.gt,
-    op.UGreaterThanEqual: operator.ge,
-    op.Select: lambda condition, if_true, if_false: if_true if condition else if_false,
-}
-_ON_SIGNED: Final[dict[int, Callable[..., int]]] = {
-    op.SDiv: lambda left, right: int(left / right) if right else 0,
-    op.SRem: lambda left, right: left - right * int(left / right) if right else 0,
-    op.SMod: lambda left, right: left % right if right else 0,
-    op.ShiftRightArithmetic: lambda value, count: value >> max(count, 0),
-    op.SConvert: operator.pos,
-    op.SLessThan: operator.lt,
-    op.SLessThanEqual: operator.le,
-    op.SGreaterThan: operator.gt,
-    op.SGreaterThanEqual: operator.ge,
-}
 
 
 def spec_number(spec_id: int, value: SpecValue, is_float: bool) -> int | float:
@@ -100,16 +58,10 @@ def _evaluate(constant: Instruction, inputs: list[Instruction], values: list[int
     opcode = constant.literals[0] if constant.op == op.SpecConstantOp else op.Nop
     if opcode == op.CompositeExtract:
         return values[0]
-    if opcode in _ON_SIGNED:
-        signed = [
-            constants.to_signed(value, each.type.width) for each, value in zip(inputs, values, strict=True)
-        ]
-        result = int(_ON_SIGNED[opcode](*signed))
-    elif opcode in _ON_UNSIGNED:
-        result = int(_ON_UNSIGNED[opcode](*values))
-    else:
+    bits = evaluate(opcode, constant.type, [each.type for each in inputs], values) if inputs else None
+    if bits is None:
         raise _unknown(constant)
-    return result if constant.type.op == op.TypeBool else result % (1 << constant.type.width)
+    return bits
 
 
 def _unknown(constant: Instruction) -> UnsupportedError:

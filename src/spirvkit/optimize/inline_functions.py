@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.analysis import calls
+from spirvkit.analysis.sizes import function_size
 from spirvkit.context import Context
 from spirvkit.errors import UnsupportedError
 from spirvkit.ir import types
@@ -54,7 +55,7 @@ class _Plan:
         for function in self.functions:
             for call in calls.calls_in(function):
                 self.calls_to[call.callee].append(call)
-        self.budget = _SPARE_GROWTH + sum([size_of(function) for function in self.functions])
+        self.budget = _SPARE_GROWTH + sum([function_size(function) for function in self.functions])
         self.forced_growth = 0
         self.chosen: set[Function] = set()
         self.inliner = Inliner(module, self._is_chosen)
@@ -94,7 +95,7 @@ class _Plan:
         return any(changes)
 
     def _pays(self, function: Function, sites: list[Instruction]) -> bool:
-        size = size_of(function)
+        size = function_size(function)
         pointers = len([each for each in function.parameters if _points_to_local(each)])
         saved = len(sites) * (1 + _POINTER_OVERHEAD * pointers)
         if function not in self.roots:
@@ -108,23 +109,13 @@ class _Plan:
         return True
 
     def _force(self, function: Function, sites: list[Instruction]) -> bool:
-        self.forced_growth += (len(sites) - 1) * size_of(function)
+        self.forced_growth += (len(sites) - 1) * function_size(function)
         if self.forced_growth > MAX_FORCED_GROWTH:
             raise UnsupportedError(
                 f"{function!r} has pointer or handle arguments that are only legal once it is inlined, "
                 f"which would add more than {MAX_FORCED_GROWTH} instructions"
             )
         return True
-
-
-def size_of(function: Function) -> int:
-    """In instructions, without debug information, the first label and the last return."""
-    size = len(function.variables) - 2
-    for block in function.blocks:
-        size += 2 + len(block.phis) + int(block.merge is not None)
-        for instruction in block.body:
-            size += int(not effects.is_debug(instruction.op))
-    return size
 
 
 def _may_leave(function: Function) -> bool:

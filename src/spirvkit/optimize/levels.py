@@ -8,12 +8,16 @@ REPEATED: Final = (
     "split-aggregates",
     "promote",
     "simplify",
+    "forward-memory",
+    "copy-arrays",
     "fuse-bools",
+    "dead-lanes",
     "construct-composites",
     "dce",
     "vectorize",
     "simplify-cfg",
     "if-convert",
+    "unroll",
 )
 MAX_ROUNDS: Final = 8
 CLOSING: Final = ("shorten-loops", "prune-resources", "dce", "trim-capabilities")

@@ -6,8 +6,11 @@ from typing import Final
 
 from spirvkit.context import Pass
 from spirvkit.optimize.construct_composites import construct_composites
+from spirvkit.optimize.copy_arrays import copy_arrays
 from spirvkit.optimize.dce import dce
+from spirvkit.optimize.dead_lanes import dead_lanes
 from spirvkit.optimize.dedupe import dedupe
+from spirvkit.optimize.forward_memory import forward_memory
 from spirvkit.optimize.fuse_bools import fuse_bools
 from spirvkit.optimize.if_convert import if_convert
 from spirvkit.optimize.inline_functions import inline_functions
@@ -16,15 +19,20 @@ from spirvkit.optimize.promote import promote
 from spirvkit.optimize.prune_resources import prune_resources
 from spirvkit.optimize.simplify import simplify
 from spirvkit.optimize.simplify_cfg import shorten_loops, simplify_cfg
+from spirvkit.optimize.specialize import specialize
 from spirvkit.optimize.split_aggregates import split_aggregates
 from spirvkit.optimize.strip import strip_debug, strip_nonsemantic
 from spirvkit.optimize.trim_capabilities import trim_capabilities
+from spirvkit.optimize.unroll import unroll
 from spirvkit.optimize.vectorize import vectorize
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "construct-composites": (construct_composites, "Turn chains of inserts into one construction"),
+    "copy-arrays": (copy_arrays, "Read constant and uniform arrays in place of their local copies"),
     "dce": (dce, "Remove dead instructions, loops, functions and globals"),
+    "dead-lanes": (dead_lanes, "Stop computing vector lanes that nothing reads"),
     "dedupe": (dedupe, "Merge repeated types, constants, capabilities and extensions"),
+    "forward-memory": (forward_memory, "Reuse loaded and stored values, and remove dead stores"),
     "fuse-bools": (fuse_bools, "Remove round trips of booleans through integers"),
     "if-convert": (if_convert, "Replace short selections by selects"),
     "inline": (inline_functions, "Inline the calls that must go, and those that pay"),
@@ -34,9 +42,11 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "shorten-loops": (shorten_loops, "Join the end of a loop's body with its continue target"),
     "simplify": (simplify, "Fold constants and branches, apply identities, and reuse equal values"),
     "simplify-cfg": (simplify_cfg, "Merge blocks, and remove constructs that decide nothing"),
+    "specialize": (specialize, "Set and freeze specialization constants, as the options ask"),
     "split-aggregates": (split_aggregates, "Split local structs and arrays into their parts"),
     "strip-debug": (strip_debug, "Remove names, sources, locations and debug information"),
     "strip-nonsemantic": (strip_nonsemantic, "Remove NonSemantic instructions and HLSL reflection"),
     "trim-capabilities": (trim_capabilities, "Remove capabilities and extensions that are not needed"),
+    "unroll": (unroll, "Unroll loops that ask for it, or shrink by it"),
     "vectorize": (vectorize, "Fuse the same operation on each lane into one vector operation"),
 }

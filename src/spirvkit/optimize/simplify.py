@@ -15,6 +15,7 @@ from typing import Final
 from spirvkit.analysis import cfg, memory
 from spirvkit.analysis.dominators import Dominators
 from spirvkit.context import Context
+from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Function, Instruction, Location, decoration_set
 from spirvkit.ir.module import Module
 from spirvkit.optimize.branches import simplify_branch
@@ -68,6 +69,16 @@ class Simplifier:
             function.resolve()
             keep_sampled_images_local(function)
         return walk.changed or tidied
+
+    def constant_value(self, computation: Instruction) -> Instruction | None:
+        """What an instruction that stands in no function gives for its constant operands."""
+        function = Function(computation.type)
+        builder = Builder(self.module, function)
+        builder.enter(builder.block)
+        builder.ret(builder.keep(computation))
+        self.run(function)
+        value = function.entry.terminator.operand
+        return value if effects.is_constant(value.op) else None
 
     def _add_new(self, instruction: Instruction) -> Instruction:
         assert self.walk is not None

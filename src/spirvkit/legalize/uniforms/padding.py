@@ -130,7 +130,11 @@ def _renumber(module: Module, numbering: Numbering) -> None:
     for struct, kept in numbering.items():
         struct.operands = [struct.operands[index] for index in kept]
         struct.decorations = tuple(
-            [d.on_member(kept.get(d.member, WHOLE)) for d in struct.decorations if d.member in (WHOLE, *kept)]
+            [
+                d.on_member(kept.get(d.member, WHOLE))
+                for d in struct.decorations
+                if d.member == WHOLE or d.member in kept
+            ]
         )
         if struct.member_names is not None:
             struct.member_names = {

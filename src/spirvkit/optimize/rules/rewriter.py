@@ -5,21 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from spirvkit.analysis import float_controls
 from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
 from spirvkit.spec import enums, op
 
-_OTHER_ROUNDING: Final = (
-    enums.ExecutionMode.RoundingModeRTZ,
-    enums.ExecutionMode.RoundingModeRTPINTEL,
-    enums.ExecutionMode.RoundingModeRTNINTEL,
-)
-_EXACT_SPECIAL_VALUES: Final = (
-    enums.ExecutionMode.DenormFlushToZero,
-    enums.ExecutionMode.SignedZeroInfNanPreserve,
-    enums.ExecutionMode.FPFastMathDefault,
-)
 _ARITHMETIC_CAPABILITIES: Final = {
     (op.TypeInt, 8): enums.Capability.Int8,
     (op.TypeInt, 16): enums.Capability.Int16,
@@ -28,14 +19,11 @@ _ARITHMETIC_CAPABILITIES: Final = {
 
 
 class Rewriter:
-    """The float controls of one entry point count for the whole module."""
-
     def __init__(self, module: Module, add: Callable[[Instruction], Instruction]) -> None:
         self.module = module
         self._add = add
-        modes = [mode.kind for entry in module.entry_points for mode in entry.function.execution_modes]
-        self._rounds_to_nearest = not any(mode in _OTHER_ROUNDING for mode in modes)
-        self._is_lax = module.is_shader and not any(mode in _EXACT_SPECIAL_VALUES for mode in modes)
+        self._rounds_to_nearest = float_controls.rounds_to_nearest(module)
+        self._is_lax = float_controls.is_lax(module)
 
     def emit(
         self,
@@ -51,7 +39,6 @@ class Rewriter:
         return self._rounds_to_nearest and not instruction.has(enums.Decoration.FPRoundingMode)
 
     def is_lax(self, instruction: Instruction) -> bool:
-        """Whether the sign of a zero, and whether a denormal is flushed, are left open."""
         return (
             self._is_lax
             and not instruction.has(enums.Decoration.NoContraction)
