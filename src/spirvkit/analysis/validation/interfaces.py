@@ -12,6 +12,7 @@ from spirvkit.spec import grammar, op
 from spirvkit.spec.enums import Capability, Decoration, StorageClass
 
 _BUFFERS: Final = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant)
+_UNBOUND: Final = (StorageClass.Input, StorageClass.Output, StorageClass.Private, StorageClass.Workgroup)
 _NAMES_BY_SHAPE: Final = {  # the scalar's opcode and the lanes, arrays aside
     (op.TypeFloat, 1): "PointSize ClipDistance CullDistance FragDepth",
     (op.TypeFloat, 2): "PointCoord SamplePosition",
@@ -38,6 +39,8 @@ def check_interfaces(module: Module) -> None:
 def _check_variable(variable: Instruction) -> None:
     held = types.without_arrays(variable.type.pointee)
     storage_class = variable.storage_class
+    if variable.has(Decoration.Binding) and storage_class in _UNBOUND:
+        raise InvalidModuleError(f"{variable!r} is no resource, but has a binding")
     if storage_class in _BUFFERS:
         fits = held.op == op.TypeStruct
     elif storage_class == StorageClass.Input or storage_class == StorageClass.Output:
