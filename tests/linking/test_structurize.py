@@ -51,7 +51,9 @@ def check_reconvergence(seed):
         seeds = short_walks(graph, rng, LANES)
         paths = [walk(graph, each)[0] for each in seeds]
         fewest = run_compute(spirv, seeds + [99] * len(graph))[LANES:]
-        assert [fewest[node] for node in counted] == [sum(node in path for path in paths) or 99 for node in counted]
+        assert [fewest[node] for node in counted] == [
+            sum(node in path for path in paths) or 99 for node in counted
+        ]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -252,7 +254,9 @@ def test_structured_functions_and_kernels_are_left_alone():
 
 @pytest.mark.corpus
 def test_no_valid_corpus_module_is_taken_for_unstructured():
-    assert [path.name for path, env in corpus() if unstructured_functions(read(corpus_binary(path, env)))] == []
+    assert [
+        path.name for path, env in corpus() if unstructured_functions(read(corpus_binary(path, env)))
+    ] == []
 
 
 @pytest.mark.corpus

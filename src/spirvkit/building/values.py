@@ -58,6 +58,8 @@ class Emitter:
 
     def value(self, given: Operand, wanted: Type) -> Value:
         """A value as it is, or a literal as a constant."""
+        if isinstance(given, Place):
+            raise UsageError(f"{given!r} is not a value; use `load` on a place")
         if not isinstance(given, Value):
             return Value(self, self.declarations.constant(wanted, given), wanted)
         if given.emitter is not self:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, op
+from spirvkit.spec.enums import Decoration, StorageClass
 
 
 def move_variables(module: Module, variables: list[Instruction], storage_class: int) -> None:
@@ -19,3 +21,17 @@ def move_variables(module: Module, variables: list[Instruction], storage_class: 
                 if (effects.is_access_chain(each.op) or each.op == op.CopyObject) and each.pointer in moved:
                     each.type = module.pointer_type(storage_class, each.type.pointee)
                     moved.add(each)
+
+
+def replace_buffer_blocks(module: Module) -> None:
+    """Spell storage buffers with the StorageBuffer class, not as Uniform variables of a `BufferBlock`."""
+    dated = [
+        each
+        for each in module.globals
+        if each.op == op.Variable and types.without_arrays(each.type.pointee).has(Decoration.BufferBlock)
+    ]
+    move_variables(module, dated, StorageClass.StorageBuffer)
+    for block in module.globals:
+        if block.has(Decoration.BufferBlock):
+            block.undecorate(Decoration.BufferBlock)
+            block.decorate(Decoration.Block)

@@ -11,6 +11,7 @@ from spirvkit.binary.reader import read
 from spirvkit.context import Context
 from spirvkit.errors import Error, InternalError, LinkError, UsageError
 from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.legalize.aborts.rust_gpu import refuse_early_dumps
 from spirvkit.link.merging import merge
 from spirvkit.link.symbols import drop_exports
 from spirvkit.link.unit import Unit
@@ -110,6 +111,7 @@ class _Linker:
         for name, source, binary in zip(self.names, self.sources, self.binaries, strict=True):
             try:
                 units.append(Unit(name, read(binary)))
+                refuse_early_dumps(units[-1].module)
             except Error as error:
                 raise type(error)(f"{name}: {in_source_terms(str(error), source)}") from None
         return units

@@ -9,6 +9,7 @@ from spirvkit.ir.module import DEFAULT_DEBUG_SET, Module
 from spirvkit.link import resources
 from spirvkit.link.symbols import resolve_symbols
 from spirvkit.link.unit import Unit
+from spirvkit.link.versions import raise_versions
 from spirvkit.link.workgroup_size import localize_workgroup_sizes
 from spirvkit.report.report import Report
 from spirvkit.spec import grammar, op
@@ -19,6 +20,7 @@ def merge(units: list[Unit], allow_partial_linkage: bool, report: Report) -> Mod
     _check_models(units)
     _check_entry_points(units)
     localize_workgroup_sizes(units, report)
+    raise_versions([unit.module for unit in units])
     provided = resources.provided_declarations(units)
     module = _concatenate([unit.module for unit in units])
     module.resolve_globals()  # symbols compare quickly once equal types are one object
@@ -66,7 +68,7 @@ def _check_entry_points(units: list[Unit]) -> None:
 
 
 def _concatenate(modules: list[Module]) -> Module:
-    merged = Module(max([module.version for module in modules]))
+    merged = Module(modules[0].version)
     merged.generator = modules[0].generator
     merged.addressing_model = modules[0].addressing_model
     merged.memory_model = modules[0].memory_model

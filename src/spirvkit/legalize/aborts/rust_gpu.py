@@ -11,7 +11,7 @@ from spirvkit.spec import enums, grammar, op
 
 
 def refuse_early_dumps(module: Module) -> None:
-    for each in module.globals if module.is_shader else []:
+    for each in module.globals if module.is_shader and module.rust_set is not None else []:
         if each.op == op.TypePointer and each.storage_class == enums.StorageClass.Generic:
             raise UnsupportedError(
                 "rust-gpu has not inferred the storage classes of these Generic pointers yet; "

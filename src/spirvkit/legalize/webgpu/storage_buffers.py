@@ -15,7 +15,7 @@ from spirvkit.context import Context
 from spirvkit.ir import types
 from spirvkit.ir.core import WHOLE, Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.storage_class import move_variables
+from spirvkit.legalize.storage_class import replace_buffer_blocks
 from spirvkit.legalize.webgpu.refusal import refusal
 from spirvkit.legalize.webgpu.slots import resources
 from spirvkit.spec import effects, op
@@ -27,11 +27,7 @@ _ACCESS: Final = (Decoration.NonReadable, Decoration.NonWritable)
 def set_buffer_access(module: Module, context: Context) -> bool:
     """Make storage buffers either read-only or read-write."""
     blocks = {each: types.without_arrays(each.type.pointee) for each in resources(module)}
-    dated = [each for each, block in blocks.items() if block.has(Decoration.BufferBlock)]
-    move_variables(module, dated, StorageClass.StorageBuffer)
-    for variable in dated:
-        blocks[variable].undecorate(Decoration.BufferBlock)
-        blocks[variable].decorate(Decoration.Block)
+    replace_buffer_blocks(module)
     buffers = [each for each in blocks if each.storage_class == StorageClass.StorageBuffer]
     if not buffers:
         return False

@@ -1,0 +1,98 @@
+"""Cut each Vulkan module of a folder in two at a function, link the halves, and compare with the original.
+
+    python benchmarks/link_halves.py FOLDER
+
+Needs spirv-val on the path, and a Vulkan driver.
+"""
+
+import argparse
+import collections
+from pathlib import Path
+
+from structurize_set import ENVIRONMENTS, complaint
+
+from spirvkit.analysis import calls
+from spirvkit.binary.reader import read
+from spirvkit.binary.writer import write
+from spirvkit.context import Context
+from spirvkit.errors import Error
+from spirvkit.link.linking import link
+from spirvkit.link.symbols import drop_exports
+from spirvkit.optimize.dce import remove_dead_globals
+from spirvkit.options import Options
+from spirvkit.report.report import Report
+from spirvkit.spec import op, strings
+from spirvkit.spec.enums import Capability, Decoration, LinkageType
+from spirvkit.verify.session import Verifier
+
+
+def halves(spirv, import_resources):
+    """The module without its largest callee, and that callee as a library; None if there is no call.
+
+    The library imports its variables or, without `import_resources`, declares those with a binding
+    itself. Its types lose their names, so that only their structure can match.
+    """
+    program, library = read(spirv), read(spirv)
+    called = {callee for function in program.functions for callee in calls.callees(function) if callee.blocks}
+    if not called:
+        return None
+    position = max(
+        (n for n, each in enumerate(program.functions) if each in called),
+        key=lambda n: len(program.functions[n].instructions()),
+    )
+    drop_exports(library)
+    _mark(program, program.functions[position], "cut", LinkageType.Import)
+    program.functions[position].blocks = []
+    program.functions[position].variables = []
+    _mark(library, library.functions[position], "cut", LinkageType.Export)
+    for number, (exported, imported) in enumerate(zip(program.variables(), library.variables(), strict=True)):
+        if import_resources or not exported.has(Decoration.Binding):
+            _mark(program, exported, f"variable {number}", LinkageType.Export)
+            _mark(library, imported, f"variable {number}", LinkageType.Import)
+            imported.operands = [] if imported.op == op.Variable else imported.operands
+    library.entry_points = []
+    for each in library.globals:
+        if each.op == op.TypeStruct:
+            each.name = each.member_names = None
+    remove_dead_globals(library, Context(Options(), Report()))
+    return write(program), write(library)
+
+
+def _mark(module, symbol, name, linkage):
+    module.require(Capability.Linkage)
+    symbol.decorate(Decoration.LinkageAttributes, *strings.encode(name), linkage)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    counts = collections.Counter()
+    with Verifier() as verifier:
+        for number, path in enumerate(sorted(parser.parse_args().folder.rglob("*.spv"))):
+            original = path.read_bytes()
+            parts = halves(original, import_resources=number % 2 == 0)
+            environment = parts and next(
+                (each for each in ENVIRONMENTS if not complaint(original, each)), None
+            )
+            if not environment:
+                continue
+            try:
+                linked = link(parts, Options(level="O0")).data
+            except Error as error:
+                counts["refused"] += 1
+                print(f"{path}: {error}")
+                continue
+            fault = complaint(linked, environment)
+            counts["invalid" if fault else "valid"] += 1
+            if not fault:
+                comparison = verifier.verify(original, linked)
+                counts[f"verify: {comparison.verdict}"] += 1
+                fault = comparison if comparison.verdict == "different" else None
+            if fault:
+                print(f"{path}: {fault}", flush=True)
+    for outcome, count in sorted(counts.items()):
+        print(f"{count:6} {outcome}")
+
+
+if __name__ == "__main__":
+    main()
