@@ -50,6 +50,16 @@ def is_read_only(root: Instruction) -> bool:
     )
 
 
+def inherit_qualifiers(parameter: Instruction, argument: Instruction) -> None:
+    """Before a parameter is replaced by its argument, make the memory as volatile and coherent as it said."""
+    for decoration in parameter.decorations:
+        kind = decoration.kind
+        if kind == enums.Decoration.Volatile or kind == enums.Decoration.Coherent:
+            root = root_of(argument.pointer if argument.op == op.Load else argument)
+            if root.op == op.Variable or root.op == op.FunctionParameter:
+                root.decorate(kind)
+
+
 class Qualifiers:
     """Which memory is volatile or coherent. One such member counts for its whole variable."""
 
@@ -67,13 +77,13 @@ class Qualifiers:
         return self._at(root) == 0
 
     def must_read(self, instruction: Instruction) -> bool:
-        """Whether this is a read that has to happen even if its value is not used."""
+        """Whether this is a read that has to happen: a loop may be waiting on it for another invocation."""
         if instruction.op == op.Load:
-            return not is_plain_access(instruction) or self.is_volatile(root_of(instruction.pointer))
+            return not is_plain_access(instruction) or not self.is_stable(root_of(instruction.pointer))
         if instruction.op == op.ImageRead or instruction.op == op.ImageSparseRead:
             masks = instruction.literals
             is_marked = len(masks) > 0 and masks[0] & enums.ImageOperands.VolatileTexel != 0
-            return is_marked or self._anywhere & _VOLATILE != 0
+            return is_marked or self._anywhere != 0
         return False
 
     def _at(self, root: Instruction) -> int:

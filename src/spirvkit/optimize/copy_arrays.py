@@ -106,6 +106,13 @@ class _Copies:
             or source.type.op != op.TypePointer
         ):
             return
+        if source.decorations:  # the new chains would lack its NonUniform
+            return
+        # Only a copy of an array in push constants may take an index that differs between invocations.
+        if root.storage_class == enums.StorageClass.PushConstant and any(
+            each.op == op.TypeArray for each in types.nested_types(load.type)
+        ):
+            return
         pointees = {variable: load.type}
         for chain in accesses.chains:
             pointees[chain] = types.indexed_type(pointees[chain.pointer], chain.indices)

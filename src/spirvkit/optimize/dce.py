@@ -14,6 +14,7 @@ from typing import Final
 
 from spirvkit.analysis import calls
 from spirvkit.context import Context
+from spirvkit.ir import types
 from spirvkit.ir.core import Frame, Function, Instruction, Location, Span, fresh_mark
 from spirvkit.ir.module import Module, is_interned
 from spirvkit.optimize.dead_code import DeadCode
@@ -156,7 +157,8 @@ def _matters_unused(variable: Instruction) -> bool:
     """Whether listing this variable in an interface means something even if no code uses it."""
     if variable.storage_class == enums.StorageClass.Input:
         built_in = variable.decoration_value(enums.Decoration.BuiltIn)
-        return variable.has(enums.Decoration.Sample) or built_in in _PER_SAMPLE
+        decorations = variable.decorations + types.without_arrays(variable.type.pointee).decorations
+        return built_in in _PER_SAMPLE or any(each.kind == enums.Decoration.Sample for each in decorations)
     return variable.storage_class in _SEEN_BY_OTHER_STAGES
 
 

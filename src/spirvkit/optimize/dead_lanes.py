@@ -12,7 +12,7 @@ from spirvkit.ir import types
 from spirvkit.ir.core import Function, Instruction, fresh_mark
 from spirvkit.ir.module import Module
 from spirvkit.optimize.rules.lanes import step_back
-from spirvkit.spec import effects, op
+from spirvkit.spec import effects, enums, op
 
 
 def dead_lanes(module: Module, context: Context) -> bool:
@@ -26,6 +26,8 @@ def _is_traced(instruction: Instruction) -> bool:
     """Whether each lane comes from known lanes of the operands, and any value there is harmless."""
     opcode = instruction.op
     if instruction.type.op != op.TypeVector:
+        return False
+    if instruction.has(enums.Decoration.NoSignedWrap) or instruction.has(enums.Decoration.NoUnsignedWrap):
         return False
     return (
         (op.VectorShuffle <= opcode <= op.CompositeInsert and opcode != op.CompositeExtract)

@@ -20,7 +20,7 @@ from spirvkit.ir.core import Block, Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.optimize.non_uniform import loses_non_uniform
 from spirvkit.optimize.removal import remove_instructions
-from spirvkit.spec import effects, op
+from spirvkit.spec import effects, enums, op
 
 
 def forward_memory(module: Module, context: Context) -> bool:
@@ -56,6 +56,12 @@ class _Fact:
     @property
     def value(self) -> Instruction:
         return (self.access if self.access.op == op.Load else self.access.stored).resolved()
+
+    def can_replace(self, load: Instruction) -> bool:
+        relaxed = enums.Decoration.RelaxedPrecision
+        if self.access.has(relaxed) and not load.has(relaxed):
+            return False
+        return types.is_plain_data(load.type) and not loses_non_uniform(load, self.value)
 
 
 class _Forwarding:
@@ -148,7 +154,7 @@ class _Forwarding:
         )
 
     def _visit_load(self, load: Instruction, block: Block, fact: _Fact | None) -> None:
-        if fact is not None and not loses_non_uniform(load, fact.value) and types.is_plain_data(load.type):
+        if fact is not None and fact.can_replace(load):
             load.replace_with(fact.value)
             self.dead.add(load)
         else:

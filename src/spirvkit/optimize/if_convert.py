@@ -16,6 +16,7 @@ from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.optimize.merge_blocks import merge_blocks
+from spirvkit.optimize.rules.rewriter import allow_overflow
 from spirvkit.spec import effects, enums, grammar, op
 
 _MAX_COST: Final = 6  # instructions that run although the source skipped them
@@ -94,6 +95,8 @@ def _convert(
 
     builder = Builder(module, function, header)
     builder.location = header.terminator.location
+    for instruction in hoisted:
+        allow_overflow(instruction)
     header.body.extend(hoisted)
     condition = header.terminator.operand
     if_true, if_false = ends

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from spirvkit.analysis import cfg
+from spirvkit.analysis import cfg, memory
 from spirvkit.analysis.constructs import Constructs
 from spirvkit.ir.cloning import Cloner
 from spirvkit.ir.core import NO_TYPE, Block, Function, Instruction
@@ -115,6 +115,7 @@ class Inliner:
         callee = call.callee
         cloner = Cloner()
         for parameter, argument in zip(callee.parameters, call.arguments, strict=True):
+            memory.inherit_qualifiers(parameter, argument)
             if loses_non_uniform(parameter, argument):
                 argument = Instruction(op.CopyObject, argument.type, [argument], (), call.location)
                 argument.decorations = parameter.decorations

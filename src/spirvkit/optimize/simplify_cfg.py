@@ -100,7 +100,8 @@ def _bypass_empty_arms(function: Function) -> bool:
             if arm in landmarks or len(predecessors[arm.index]) > 1 or not _only_jumps(arm):
                 continue
             target = arm.targets[0]
-            is_guard = merge in block.targets and len(predecessors[merge.index]) == 1
+            leaves = target.index > merge.index
+            is_guard = leaves and merge in block.targets and len(predecessors[merge.index]) == 1
             if target in block.targets or target.index <= arm.index or not (target is merge or is_guard):
                 continue
             cfg.redirect(block, arm, target)

@@ -65,7 +65,12 @@ def changed_to(
 ) -> Instruction:
     """`become`, less the decorations that only made sense for the old operation."""
     instruction.become(opcode, operands, literals)
+    allow_overflow(instruction)
+    return instruction
+
+
+def allow_overflow(instruction: Instruction) -> None:
+    """Take back a promise not to wrap. Breaking one is undefined even if the result is never used."""
     if instruction.decorations:
         instruction.undecorate(enums.Decoration.NoSignedWrap)
         instruction.undecorate(enums.Decoration.NoUnsignedWrap)
-    return instruction
