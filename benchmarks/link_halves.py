@@ -34,7 +34,7 @@ def halves(spirv, import_resources):
     """
     program, library = read(spirv), read(spirv)
     called = {callee for function in program.functions for callee in calls.callees(function) if callee.blocks}
-    if not called:
+    if not (called and program.entry_points):
         return None
     position = max(
         (n for n, each in enumerate(program.functions) if each in called),
