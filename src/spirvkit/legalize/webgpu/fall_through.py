@@ -22,7 +22,21 @@ def guard_fall_through(module: Module, context: Context) -> bool:
         if any(block.terminator.op == op.Switch and len(block.targets) > 1 for block in function.blocks):
             changed = cfg.tidy(module, function) or changed
             changed = _guard_function(module, function) or changed
+            for block in function.blocks:
+                if block.terminator.op == op.Switch:
+                    changed = _drop_cases_like_default(block) or changed
     return changed
+
+
+def _drop_cases_like_default(header: Block) -> bool:
+    """naga runs nothing for a case that shares its block with the default."""
+    default, *cases = header.targets
+    if default not in cases:
+        return False
+    labels = header.terminator.literals
+    header.terminator.literals = tuple([labels[n] for n, case in enumerate(cases) if case is not default])
+    header.targets = [default, *[case for case in cases if case is not default]]
+    return True
 
 
 def _guard_function(module: Module, function: Function) -> bool:
