@@ -1,7 +1,7 @@
 """Run random programs before and after -O and -Os on the Vulkan driver, and reduce those that fail.
 
     python scripts/random_programs.py 0 5000
-    python scripts/random_programs.py 35 40 --reduce > small.comp
+    python scripts/random_programs.py 30 40 --reduce > small.comp
 
 It needs the test tools on PATH. A failure names the range of seeds that shared its shader.
 """
@@ -70,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("end", type=int, help="the seed after the last")
-    parser.add_argument("--per-shader", type=int, default=5, help="how many programs share a shader")
+    parser.add_argument("--per-shader", type=int, default=10, help="how many programs share a shader")
     parser.add_argument(
         "--reduce", action="store_true", help="print a small shader that fails like these seeds"
     )

@@ -27,20 +27,23 @@ def assert_optimizer_agrees(seeds, source=None):
     """`source` stands in for the shader of the seeds while a failure is being reduced."""
     described, env = compiled(seeds, source)
     plain = spirv_opt(described, "--strip-debug", "--strip-nonsemantic")
-    words = random_programs.input_words(seeds)
-    expected = run_compute(plain, words)
+    expected = answer(plain, seeds)
     known_good = {plain}
     for level in ("O", "Os"):
         optimized = _optimized(plain, level)
         if optimized not in known_good:
             validate(optimized, env)
-            found = run_compute(optimized, words)
+            found = answer(optimized, seeds)
             assert found == expected, f"-{level} changes the answer of {_culprits(seeds, found, expected)}"
             known_good.add(optimized)
         with_debug = _optimized(described, level)
         validate(with_debug, env)
         same = real_instructions(with_debug) == real_instructions(optimized)
         assert same, f"debug information changes the code under -{level}"
+
+
+def answer(spirv, seeds):
+    return run_compute(spirv, random_programs.input_words(seeds), buffers={1: random_programs.UNIFORM_BYTES})
 
 
 def compiled(seeds, source=None):

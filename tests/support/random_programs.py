@@ -37,6 +37,9 @@ BOOL = Type("bool")
 UINT = _integer(32, False)
 INT = _integer(32, True)
 _OTHER_WIDTHS = [_integer(bits, signed) for bits in (8, 16, 64) for signed in (False, True)]
+_ROW = _vector(UINT, 4)
+_TABLE = Type("u32vec4[3]", parts=(_ROW,) * 3, kind="array")
+UNIFORM_BYTES = random.Random(0).randbytes(48)  # for binding 1
 
 
 @dataclass
@@ -62,7 +65,8 @@ def shader(seeds):
         "#version 450",
         "#extension GL_EXT_shader_explicit_arithmetic_types : require",
         "#extension GL_EXT_control_flow_attributes : require",
-        f"layout(local_size_x = {INVOCATIONS}) in; layout(binding = 0) buffer Io {{ uint data[]; }}; //",
+        f"layout(local_size_x = {INVOCATIONS}) in; layout(binding = 0) buffer Io {{ uint data[]; }};",
+        f"layout(binding = 1) uniform Fixed {{ {_TABLE.name} table; }};",
         f"#define AT(word) data[gl_LocalInvocationIndex * {words_each(seeds)} + (word)]",
     ]
     for program in programs[:-1]:
@@ -281,6 +285,9 @@ class _Program(_Expressions):
         self.budget = 0
 
     def write(self, header):
+        if self.chance(0.2):
+            self.types += [_ROW, _TABLE]
+            self.scope.append(Variable("table", _TABLE, is_writable=False))
         for _ in range(self.random.randint(1, 3)):
             self._add_aggregate()
         for _ in range(self.random.randint(0, 3)):
