@@ -9,8 +9,6 @@ import argparse
 import collections
 from pathlib import Path
 
-from structurize_set import ENVIRONMENTS, complaint
-
 from spirvkit.analysis import calls
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
@@ -24,6 +22,7 @@ from spirvkit.report.report import Report
 from spirvkit.spec import op, strings
 from spirvkit.spec.enums import Capability, Decoration, LinkageType
 from spirvkit.verify.session import Verifier
+from structurize_set import ENVIRONMENTS, complaint
 
 
 def halves(spirv, import_resources):

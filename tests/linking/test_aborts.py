@@ -1,8 +1,6 @@
 import struct as packing
 
 import pytest
-from support.running import printf_messages, run_buffers, run_compute
-from support.tools import compile_glsl, opcodes, run_passes, spirv_dis, transform, validate
 
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
@@ -15,6 +13,8 @@ from spirvkit.report.aborts import trace
 from spirvkit.report.report import Report
 from spirvkit.spec import op
 from spirvkit.text.disassembler import disassemble
+from support.running import printf_messages, run_buffers, run_compute
+from support.tools import compile_glsl, opcodes, run_passes, spirv_dis, transform, validate
 
 FULL = "debug-printf+inputs+backtrace"
 BOUNDS = "index out of bounds: the len is %u but the index is %u"

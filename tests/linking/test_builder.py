@@ -4,11 +4,11 @@ import struct as packing
 import sys
 
 import pytest
-from support.running import printf_messages, run_compute
-from support.tools import ROOT, run_passes, tool, validate
 
 from spirvkit.build import ModuleBuilder, array, boolean, f32, i32, i64, struct, u32, u64, vector, void
 from spirvkit.errors import UsageError
+from support.running import printf_messages, run_compute
+from support.tools import ROOT, run_passes, tool, validate
 
 EXAMPLE = ROOT / "examples" / "expression_compiler.py"
 

@@ -1,9 +1,7 @@
 import pytest
+
 from link_halves import halves
 from link_many import generate
-from support.running import run_compute, verdict
-from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate
-
 from spirvkit.analysis.checker import check
 from spirvkit.binary.reader import read
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
@@ -11,6 +9,8 @@ from spirvkit.errors import InvalidModuleError, LinkError, UsageError
 from spirvkit.link.linking import link, link_split
 from spirvkit.options import Options
 from spirvkit.spec import grammar
+from support.running import run_compute, verdict
+from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate
 
 PLAIN = Options(level="O0")
 

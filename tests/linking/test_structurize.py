@@ -1,6 +1,11 @@
 import random
 
 import pytest
+
+from spirvkit.analysis.constructs import Constructs
+from spirvkit.binary.reader import read
+from spirvkit.errors import UnsupportedError
+from spirvkit.legalize.control.detect import unstructured_functions
 from structurize_set import without_merges
 from support import random_graphs
 from support.random_graphs import LANES, random_graph, shader, short_walks, walk
@@ -18,11 +23,6 @@ from support.tools import (
     transform,
     validate,
 )
-
-from spirvkit.analysis.constructs import Constructs
-from spirvkit.binary.reader import read
-from spirvkit.errors import UnsupportedError
-from spirvkit.legalize.control.detect import unstructured_functions
 
 
 def structurized(spirv, env="vulkan1.1"):
@@ -71,31 +71,40 @@ def test_random_graphs_run_on_webgpu(seed):
     check_random_graph(seed, "webgpu", level="O0", target_env="webgpu")
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [[[1, 2, 2, 2, 1], [2], []], [[1, 0], [2, 1], []]],
+    ids=["a case shares the default's block", "a loop starts in the merge block of another"],
+)
+def test_shapes_that_naga_misreads(graph):
+    spirv = run_passes(shader(graph, lanes=16), level="O0", target_env="webgpu")
+    assert_walks(graph, spirv, random.Random(0), api="webgpu")
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_all_invocations_that_reach_a_block_run_it_together(seed):
     check_reconvergence(seed)
 
 
-SHAPES = {
-    "every node leads to every other": lambda n: [[m for m in range(1, n + 1) if m != k] for k in range(n)] + [[]],
-    "a chain entered anywhere": lambda n: [list(range(1, n))] + [[max(k - 1, 1), k + 1] for k in range(1, n)] + [[]],
-    "overlapping diamonds": lambda n: [[k + 1, min(k + 2, n)] for k in range(n)] + [[]],
-    "irreducible pairs in a row": lambda n: [
-        [[k + 1, k + 2], [k + 1, k + 2], [k - 1, k + 1]][k % 3] for k in range(3 * n)
-    ] + [[]],
-    "each loop leaves them all": lambda n: [[k + 1] for k in range(n)]
-    + [[2 * n - 1 - k, k + 1, k + 1, k + 1, 2 * n] for k in range(n, 2 * n)] + [[]],
-    "cases that fall through": lambda n: [list(range(1, n + 1))] + [[k + 1] for k in range(1, n)] + [[]],
-}  # fmt: skip
+SHAPES = {  # without the last node, which returns
+    "every node leads to every other": lambda n: [[m for m in range(1, n + 1) if m != k] for k in range(n)],
+    "a chain entered anywhere": lambda n: [[*range(1, n)], *([max(k - 1, 1), k + 1] for k in range(1, n))],
+    "overlapping diamonds": lambda n: [[k + 1, min(k + 2, n)] for k in range(n)],
+    "irreducible pairs in a row": lambda n: [[k + 1, k - 1 if k % 3 == 2 else k + 2] for k in range(3 * n)],
+    "each loop leaves them all": lambda n: [
+        [k + 1] if k < n else [2 * n - 1 - k, k + 1, k + 1, k + 1, 2 * n] for k in range(2 * n)
+    ],
+    "cases that fall through": lambda n: [[*range(1, n + 1)], *([k + 1] for k in range(1, n))],
+}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_size_is_linear(shape):
     for size in (12, 96):
-        graph = SHAPES[shape](size)
+        graph = [*SHAPES[shape](size), []]
         plain = shader(graph, lanes=16, with_phis=True)
         spirv = structurized(plain) if size == 12 else transform(plain, level="O0").data
-        assert len(spirv) < 4 * len(plain)
+        assert len(spirv) < 2.5 * len(plain)
         if size == 12:
             assert_walks(graph, spirv, random.Random(0))
 
@@ -112,7 +121,7 @@ def test_a_long_chain_of_else_if_does_not_nest_past_the_limit():
 
 def test_loops_nested_past_the_limit_are_refused():
     with pytest.raises(UnsupportedError, match="nest more than 1023 deep"):
-        transform(shader(SHAPES["each loop leaves them all"](1030)), level="O0")
+        transform(shader([*SHAPES["each loop leaves them all"](1030), []]), level="O0")
 
 
 GLSL = """#version 450
@@ -132,7 +141,8 @@ void main() {
     uint me = gl_LocalInvocationIndex, x = d[me];
     if (me == 0) total = 0;
     barrier();
-    switch (x % 4) { case 0: x += 3; case 1: x *= 5; break; case 2: if (me > 1) break; x = find(me); default: x++; }
+    switch (x % 4) { case 0: x += 3; case 1: x *= 5; break; case 2: if (me > 1) break; x = find(me);
+                     default: x++; }
     do { x = x / 2 + find(x % 5); } while (x % 3 == 0 && x > 300);
     atomicAdd(total, x);
     barrier();

@@ -21,6 +21,7 @@ from spirvkit.legalize.webgpu.fall_through import guard_fall_through
 from spirvkit.legalize.webgpu.float_tests import respell_float_tests
 from spirvkit.legalize.webgpu.image_operations import respell_image_operations
 from spirvkit.legalize.webgpu.image_shapes import reshape_images
+from spirvkit.legalize.webgpu.loop_headers import separate_loop_headers
 from spirvkit.legalize.webgpu.memory_model import lower_memory_model
 from spirvkit.legalize.webgpu.non_finite import hide_non_finite_literals
 from spirvkit.legalize.webgpu.non_semantic import remove_non_semantic
@@ -53,6 +54,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-float-tests": (respell_float_tests, "Replace tests for NaN and infinity"),
     "webgpu-image-operations": (respell_image_operations, "Spell image instructions as WGSL takes them"),
     "webgpu-image-shapes": (reshape_images, "Turn storage cubes and some 1D images into 2D ones"),
+    "webgpu-loop-headers": (separate_loop_headers, "Start no loop in the merge block of another construct"),
     "webgpu-memory-model": (lower_memory_model, "Use GLSL450, with the barriers and atomics of WGSL"),
     "webgpu-non-finite": (hide_non_finite_literals, "Compute infinite and NaN literals at run time"),
     "webgpu-non-semantic": (remove_non_semantic, "Remove non-semantic sets, but keep source lines"),
@@ -79,7 +81,7 @@ INTERFACE: Final = (
 )
 CLOSING: Final = (
     *("float-tests", "signedness", "non-finite", "switch-exits", "fall-through"),
-    *("unused", "annotations", "check-types", "bindings"),
+    *("unused", "loop-headers", "annotations", "check-types", "bindings"),
 )
 
 
