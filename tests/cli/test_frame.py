@@ -46,7 +46,7 @@ def test_passes_lists_each_with_its_summary():
     ("words", "advice"),
     [
         ("opt --eliminate-dead-code-aggressive", "use --passes dce"),
-        ("opt --scalar-replacement=100", "-O"),
+        ("opt --scalar-replacement=100", "use --passes split-aggregates"),
         ("opt --print-all", "use --explain"),
         ("opt -O3", "use -O"),
         ("opt -Oconfig=flags.txt", "--passes"),

@@ -6,16 +6,21 @@ from difflib import get_close_matches
 PASS_FLAGS = {
     "dce": """eliminate-dead-code-aggressive eliminate-dead-const eliminate-dead-functions
         eliminate-dead-variables remove-unused-interface-variables""",
+    "copy-arrays": "copy-propagate-arrays",
+    "dead-lanes": "vector-dce eliminate-dead-inserts",
     "dedupe": "remove-duplicates",
+    "forward-memory": "eliminate-local-single-block",
+    "if-convert": "if-conversion",
+    "inline": "inline-entry-points-exhaustive inline-entry-points-opaque merge-return wrap-opkill",
+    "private-to-local": "private-to-local",
+    "promote": "ssa-rewrite eliminate-local-multi-store eliminate-local-single-store",
+    "simplify": """ccp combine-access-chains eliminate-dead-branches eliminate-insert-extract
+        local-redundancy-elimination redundancy-elimination simplify-instructions strength-reduction""",
+    "simplify-cfg": "cfg-cleanup merge-blocks",
+    "split-aggregates": "scalar-replacement convert-local-access-chains",
     "trim-capabilities": "trim-capabilities",
+    "unroll": "loop-unroll",
 }
-
-_PART_OF_O = """ccp cfg-cleanup combine-access-chains convert-local-access-chains copy-propagate-arrays
-    eliminate-dead-branches eliminate-dead-inserts eliminate-insert-extract eliminate-local-multi-store
-    eliminate-local-single-block eliminate-local-single-store if-conversion inline-entry-points-exhaustive
-    inline-entry-points-opaque local-redundancy-elimination loop-unroll merge-blocks merge-return
-    private-to-local redundancy-elimination scalar-replacement simplify-instructions ssa-rewrite
-    strength-reduction vector-dce wrap-opkill"""
 
 _PART_OF_WEBGPU = """split-combined-image-sampler descriptor-scalar-replacement
     descriptor-array-scalar-replacement descriptor-composite-scalar-replacement
@@ -30,7 +35,6 @@ _NO_EQUIVALENT = """amd-ext-to-khr convert-relaxed-to-half convert-to-sampled-im
     fnvar-capabilities"""
 
 _OPTIMIZER_ADVICE = {
-    **{f"--{flag}": "use -O, which does that work" for flag in _PART_OF_O.split()},
     **{f"--{flag}": "use --target-env webgpu, which does that work" for flag in _PART_OF_WEBGPU.split()},
     **{f"--{flag}": "spirvkit has no equivalent" for flag in _NO_EQUIVALENT.split()},
     **{
