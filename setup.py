@@ -7,17 +7,28 @@ from mypyc.build import mypycify
 from setuptools import setup
 
 PACKAGE = Path("src", "spirvkit")
-# What runs once per instruction. The rest gains nothing, and tables load faster as bytecode.
-COMPILED = ["ir", "binary", "text", "analysis", "optimize", "link", "legalize"]
-COMPILED_FILES = ["context.py", "spec/effects.py", "spec/grammar.py", "spec/strings.py"]
+# What every run does once per instruction. Anything more would lengthen the install for little gain.
+HOT = [
+    "analysis/*.py",
+    "binary/*.py",
+    "context.py",
+    "ir/*.py",
+    "legalize/control/detect.py",
+    "optimize/**/*.py",
+    "spec/effects.py",
+    "spec/grammar.py",
+    "spec/strings.py",
+    "text/assembler.py",
+    "text/tokens.py",
+]
+COLD = ["__init__.py", "checker.py", "reflected.py", "reflection.py", "stage_variables.py"]
 
 
 def extensions():
     if os.environ.get("SPIRVKIT_INTERPRETED"):
         return []
-    sources = [path for folder in COMPILED for path in sorted((PACKAGE / folder).rglob("[!_]*.py"))]
-    sources += [PACKAGE / name for name in COMPILED_FILES]
-    modules = mypycify([str(path) for path in sources], opt_level="2", debug_level="0", group_name="spirvkit")
+    sources = sorted(str(path) for pattern in HOT for path in PACKAGE.glob(pattern) if path.name not in COLD)
+    modules = mypycify(sources, opt_level="2", debug_level="0", group_name="spirvkit")
     for module in modules:
         module.optional = True
     return modules
