@@ -25,12 +25,13 @@ COLD = ["__init__.py", "checker.py", "reflected.py", "reflection.py", "stage_var
 
 
 def extensions():
-    if os.environ.get("SPIRVKIT_INTERPRETED"):
+    wanted = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists; "interpreted" does not try
+    if wanted == "interpreted":
         return []
     sources = sorted(str(path) for pattern in HOT for path in PACKAGE.glob(pattern) if path.name not in COLD)
     modules = mypycify(sources, opt_level="2", debug_level="0", group_name="spirvkit")
     for module in modules:
-        module.optional = True
+        module.optional = wanted != "compiled"
     return modules
 
 

@@ -20,6 +20,7 @@ ABORT_STRATEGIES: Final = (
     "debug-printf+backtrace+inputs",
 )
 
+OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
 Binding = tuple[int, int]  # descriptor set, binding
 # Text is read as a literal of the constant's own type: "true", "-3", "0x10", "1.5".
 SpecValue = bool | int | float | str
@@ -32,7 +33,7 @@ class Options:
         self,
         *,
         level: str = "O",
-        passes: Iterable[str | Callable[..., bool]] | None = None,
+        passes: Iterable[str | OwnPass] | None = None,
         strip_debug: bool = False,
         strip_nonsemantic: bool = False,
         prune_all_resources: bool = False,

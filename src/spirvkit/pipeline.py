@@ -5,23 +5,25 @@ from __future__ import annotations
 import gc
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
 from spirvkit.context import Context, Pass
-from spirvkit.errors import Error, InternalError, UsageError
+from spirvkit.errors import Error, InternalError, InvalidModuleError, UsageError
 from spirvkit.ir.module import Module
 from spirvkit.legalize.prepare import preparation_passes
 from spirvkit.optimize import levels
 from spirvkit.optimize.interfaces import complete_interfaces
 from spirvkit.optimize.passes import PASSES
-from spirvkit.options import Options
+from spirvkit.options import Options, OwnPass
 from spirvkit.report.report import Report
 from spirvkit.text.loading import in_source_terms, to_binary
 
 if TYPE_CHECKING:
     from spirvkit.verify.witness import Witness
+
+WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
 # Called first with the name "input", then after each pass, which the report's last record is about.
 Observer = Callable[[str, Module, Report], None]
@@ -84,7 +86,7 @@ def run(
     context = Context(options, Report() if report is None else report)
     context.report.target_env = options.target_env
     runner = _Runner(module, context, observer)
-    chosen = None if options.passes is None else [find_pass(each) for each in options.passes]
+    steps = [_step(each) for each in _wanted_passes(options)]
 
     if observer is not None:
         observer("input", module, context.report)
@@ -97,10 +99,8 @@ def run(
         runner.run_named("strip-debug")
     if options.strip_nonsemantic:
         runner.run_named("strip-nonsemantic")
-    if chosen is not None:
-        runner.run_all(chosen)
-    elif options.level != "O0":
-        runner.optimize()
+    for step in steps:
+        step(runner)
     if options.target_env is not None:
         from spirvkit.legalize.targets import target_passes
 
@@ -133,14 +133,30 @@ def all_passes() -> dict[str, tuple[Pass, str]]:
     return {**PASSES, **legalizing.PASSES}
 
 
-def find_pass(wanted: str | Pass) -> tuple[str, Pass]:
-    """One of our passes by its name, or a name for the user's own."""
-    if not isinstance(wanted, str):
-        return str(getattr(wanted, "__name__", type(wanted).__name__)).replace("_", "-"), wanted
-    found = PASSES.get(wanted) or all_passes().get(wanted)
+def check_pass_name(name: str) -> None:
+    _step(name)
+
+
+def _find_pass(name: str) -> Pass:
+    found = PASSES.get(name) or all_passes().get(name)
     if found is None:
-        raise UsageError(f"unknown pass {wanted!r}; `spirvkit passes` lists them")
-    return wanted, found[0]
+        raise UsageError(f"unknown pass {name!r}; `spirvkit passes` lists them")
+    return found[0]
+
+
+def _wanted_passes(options: Options) -> tuple[str | OwnPass, ...]:
+    if options.passes is not None:
+        return options.passes
+    return () if options.level == "O0" else (WHOLE_LEVEL,)
+
+
+def _step(wanted: str | OwnPass) -> Callable[[_Runner], None]:
+    if not isinstance(wanted, str):
+        return lambda runner: runner.run_own(wanted)
+    if wanted == WHOLE_LEVEL:
+        return _Runner.optimize
+    action = _find_pass(wanted)
+    return lambda runner: runner.run(wanted, action)
 
 
 class _Runner:
@@ -179,6 +195,23 @@ class _Runner:
             raise
         except Exception as error:
             raise our_fault(f"the pass {name}", error) from error
+        self._record(name, start, changed)
+
+    def run_own(self, action: OwnPass) -> None:
+        """A user's pass. What it raises is theirs to see, and what it leaves is checked."""
+        from spirvkit.analysis.checker import check
+
+        name = str(getattr(action, "__name__", type(action).__name__)).replace("_", "-")
+        start = time.perf_counter()
+        changed = action(self.module, self.context) is not False
+        self.module.resolve()
+        try:
+            check(self.module)
+        except InvalidModuleError as error:
+            raise UsageError(f"the pass {name} left a broken module: {error}") from None
+        self._record(name, start, changed)
+
+    def _record(self, name: str, start: float, changed: bool) -> None:
         self.context.report.record_pass(name, time.perf_counter() - start, changed)
         self.changes += changed
         if changed and self.witness is not None:

@@ -1,11 +1,11 @@
 """Inputs and outputs. The path `-` is standard input or output."""
 
 import os
-import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from spirvkit.atomic import write_atomically
 from spirvkit.binary import limits
 from spirvkit.errors import Error, InvalidModuleError, UsageError, error_for
 from spirvkit.text.loading import in_source_terms
@@ -59,7 +59,7 @@ def write_output(path: str, data: bytes, make_folders: bool = False) -> None:
             return
         if make_folders:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-        _write_file(path, data)
+        write_atomically(path, data)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -96,24 +96,3 @@ def _write_standard_output(data: bytes) -> None:
     while rest:  # under `python -u` a write may be partial
         rest = rest[sys.stdout.buffer.write(rest) :]
     sys.stdout.buffer.flush()
-
-
-def _write_file(path: str, data: bytes) -> None:
-    mode = os.stat(path).st_mode if os.path.exists(path) else None
-    if mode is not None and not stat.S_ISREG(mode):  # a pipe or /dev/null must not be replaced
-        with open(path, "wb") as file:
-            file.write(data)
-        return
-    if os.path.islink(path):
-        path = os.path.realpath(path)
-    temporary = os.path.join(os.path.dirname(path), f".spirvkit-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            file.write(data)
-        if mode is not None:
-            os.chmod(temporary, stat.S_IMODE(mode))
-        os.replace(temporary, path)
-    except BaseException:
-        with suppress(OSError):
-            os.remove(temporary)
-        raise

@@ -5,7 +5,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from spirvkit.cli import values
 from spirvkit.errors import UsageError
 from spirvkit.options import Options
-from spirvkit.pipeline import find_pass
+from spirvkit.pipeline import check_pass_name
 from spirvkit.target import TARGETS
 
 # Flags of spirv-opt that tune its validator, which we do not run, or ask for what every output has.
@@ -25,7 +25,7 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
 
 def options_from(arguments: Namespace) -> Options:
     for name in arguments.passes or []:
-        find_pass(name)  # so that a batch reports a wrong name once
+        check_pass_name(name)  # so that a batch reports a wrong name once
     if arguments.pipeline and arguments.target_env != "webgpu":
         raise UsageError("--pipeline applies only to the target webgpu")
     formats = dict(arguments.storage_format)

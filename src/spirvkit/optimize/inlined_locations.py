@@ -15,7 +15,7 @@ class InlinedLocations:
         site = call.location or Location()
         self._frame = site.frame
         if module.rust_set is not None:
-            self._frame = Frame(module.string(call.callee.name or "?"), site.span, site.frame)
+            self._frame = Frame(module.string(call.callee.name or ""), site.source, site.frame)
         self._inlined_at: Instruction | None = None
         if site.scope is not None:
             line = module.uint(0 if site.source is None else site.source.line)

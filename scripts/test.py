@@ -1,0 +1,74 @@
+"""Run every check, after providing all that they need in the ignored folder .tools.
+
+The tests run against an installed, compiled spirvkit. Arguments not listed here go to pytest.
+"""
+
+import argparse
+import asyncio
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".tools" / "venv"
+PYTHON = VENV / "bin" / "python"
+ORACLES = ROOT / ".tools" / "env"
+# Debian's builds of these are too old.
+PACKAGES = [
+    "spirv-tools>=2026.2",
+    "glslang>=16",
+    "mesa-lavapipe>=26",
+    "libvulkan-loader",
+    "vulkan-validation-layers",
+]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--corpus", action="store_true", help="also run the tests that read ../shared/corpus")
+    parser.add_argument("--interpreted", action="store_true", help="skip compiling, which takes minutes")
+    parser.add_argument("--install-oracles", action="store_true", help=argparse.SUPPRESS)
+    arguments, pytest_arguments = parser.parse_known_args()
+    if arguments.install_oracles:
+        asyncio.run(install_oracles())
+        return
+
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True)
+    run("-m", "pip", "install", "-q", "pip>=25.1")  # the first to know dependency groups
+    run("-m", "pip", "install", "-q", "--group", "test")
+    if "SPIRVKIT_TEST_TOOLS" not in os.environ:
+        run(__file__, "--install-oracles")  # again, but where py-rattler is installed
+    run("-m", "ruff", "check")
+    run("-m", "ruff", "format", "--check")
+
+    build = "interpreted" if arguments.interpreted else "compiled"
+    os.environ["SPIRVKIT_BUILD"] = build
+    print(f"Installing the {build} build", flush=True)
+    run("-m", "pip", "install", "-q", *["--editable"] * arguments.interpreted, ".[verify]")
+    run("-m", "mypy")
+    run("-m", "pytest", "-n", "auto", *([] if arguments.corpus else ["-m", "not corpus"]), *pytest_arguments)
+
+
+def run(*arguments):
+    status = subprocess.run([PYTHON, *arguments], cwd=ROOT).returncode
+    if status != 0:
+        sys.exit(status)
+
+
+async def install_oracles():
+    from rattler import VirtualPackage, install, solve
+
+    record = ORACLES / "packages.txt"
+    if record.exists() and record.read_text().splitlines() == PACKAGES:
+        return
+    print("Installing from conda-forge:", ", ".join(PACKAGES), flush=True)
+    packages = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
+    await install(packages, ORACLES, show_progress=False)
+    record.write_text("\n".join(PACKAGES))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""What a pass of your own works with. docs/python-api.md is the manual.
+
+    def no_discard(module: Module, context: Context) -> bool: ...
+
+    spirvkit.optimize(data, spirvkit.Options(passes=[no_discard, "O"]))
+
+Of these classes, the attributes and methods that the manual lists are public.
+"""
+
+from spirvkit.context import Context
+from spirvkit.ir.builder import Builder
+from spirvkit.ir.constants import number
+from spirvkit.ir.core import Block, Function, Instruction
+from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.spec import enums, op
+
+__all__ = [
+    "Block",
+    "Builder",
+    "Context",
+    "EntryPoint",
+    "Function",
+    "Instruction",
+    "Module",
+    "enums",
+    "number",
+    "op",
+]
