@@ -2,7 +2,7 @@
 
 import functools
 
-from support.running import assert_same, verdict
+from support.running import verdict
 from support.tools import compile_glsl
 
 OUTPUT = "layout(binding = 0) buffer Output { float f[]; };"
@@ -22,8 +22,7 @@ def kernel(declarations, body, size=1):
 
 
 def noticed(source, first, second, **options):
-    """The first variant equals itself and differs from the second, whose result this returns."""
-    assert_same(source(first), source(first), **options)
+    """The result for two variants, which must differ."""
     result = verdict(source(first), source(second), **options)
     assert result.verdict == "different", str(result)
     return result

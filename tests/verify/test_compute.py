@@ -4,7 +4,7 @@ import pytest
 
 from spirvkit.errors import UsageError
 from support.running import assert_same, verdict
-from support.variants import OUTPUT, kernel, noticed
+from support.variants import OUTPUT, kernel, noticed, shader
 
 
 def test_a_difference_names_the_element_both_values_and_the_seed():
@@ -136,3 +136,13 @@ def test_an_unknown_entry_point_is_a_wrong_call():
     module = kernel(OUTPUT, "f[0] = 50.0;")()
     with pytest.raises(UsageError, match="no entry point named 'other'"):
         verdict(module, module, entry="other")
+
+
+def test_generated_numbers_are_never_followed_as_addresses():
+    declarations = """
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Target { float x; };
+        layout(push_constant) uniform P { uint64_t address; };
+    """
+    module = shader("comp", declarations, "Target(address).x = 1.0;")()
+    assert str(verdict(module, module)) == "not comparable: main: buffer addresses are not supported"

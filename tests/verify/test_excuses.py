@@ -1,5 +1,7 @@
 """What the first module leaves open is no difference, and the result says when that was relied on."""
 
+import pytest
+
 from support.running import verdict
 from support.variants import OUTPUT, kernel, noticed
 
@@ -54,3 +56,24 @@ def test_an_index_out_of_bounds_may_give_anything():
         "float table[2] = float[](f[1], f[2]); f[0] = $;",
     )
     assert "out of bounds" in excuse(source, "table[i]", "i < 2 ? table[i] : 77.0")
+
+
+@pytest.mark.parametrize(
+    ("value", "is_defined"),
+    [
+        ("100 / i", "i != 0"),
+        ("1 << i", "i >= 0 && i < 32"),
+        ("uint(x)", "x > -1"),
+        ("pow(x, f[2])", "x > 0 || (x == 0 && f[2] > 0)"),
+        ("clamp(i, 1, i * i)", "i != 0"),
+    ],
+)
+def test_an_operation_outside_its_domain_may_give_anything(value, is_defined):
+    source = kernel(OUTPUT + "layout(push_constant) uniform P { int i; float x; };", "f[0] = $;")
+    assert "result is undefined" in excuse(source, value, f"{is_defined} ? float({value}) : 77.0")
+    assert verdict(source(value), source(f"{is_defined} ? 77.0 : float({value})")).verdict == "different"
+
+
+def test_a_tie_between_rounded_values_may_go_either_way():
+    source = kernel(OUTPUT, "precise float x = f[g] * 3.0 * $; f[g] = x < 3.0 ? 50.0 : 60.0;", 32)
+    assert "roundings are nudged" in excuse(source, "1.0", "0.9999999")

@@ -43,6 +43,8 @@ VERTICES = {
     "clip distance": (POSITION, "gl_Position = v; gl_ClipDistance[0] = v[$];", "ClipDistance[0]"),
     "matrix attribute": ("layout(location = 2) in mat4 m;", "gl_Position = m[2 + $];", "Position"),
     "instance": (POSITION, "gl_Position = v * (1 + gl_InstanceIndex * $);", "Position"),
+    "base instance": (POSITION, "gl_Position = v * (1 + gl_BaseInstance * $);", "Position"),
+    "base vertex": (POSITION, "gl_Position = v * (1 + gl_BaseVertex * $);", "Position"),
     "third corner": (
         "vec2 corners[3] = vec2[](vec2(0), vec2(1), vec2(2, $));",
         "gl_Position = corners[gl_VertexIndex].xyxy;",

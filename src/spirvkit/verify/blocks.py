@@ -16,8 +16,8 @@ _LETTERS = {"int": "i", "uint": "u", "float": "f"}
 
 
 def dtype_of(scalar: DataType) -> str:
-    if scalar.kind == "pointer":
-        raise CannotRunError("buffer addresses are not supported")
+    if scalar.kind == "pointer":  # that the shader never follows
+        return "u8"
     if scalar.kind not in _LETTERS or (scalar.kind, scalar.bits) == ("float", 8):
         raise CannotRunError(f"data of type {scalar.name} is not supported")
     return f"{_LETTERS[scalar.kind]}{(scalar.bits or 0) // 8}"

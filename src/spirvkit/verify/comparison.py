@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Comparison:
         self._notes: dict[str, str] = {}  # the first of each kind
         self._saw_work = False
         self._repeated = False
+        self._has_variants = False
 
     def run(self, seed: int, settings: Sequence[Setting]) -> Verification:
         """Raises CannotRunError where nothing can be said."""
@@ -125,6 +127,13 @@ class Comparison:
         self, job: Job, data: Data, expected: list[Observation], actual: list[Observation]
     ) -> Iterator[tuple[str, list[Array]]]:
         """Reasons why elements prove nothing, and those elements. Only the first module is consulted."""
+        nudges, undefined = self._instability(job, data, expected, actual), self._undefinedness(job, expected)
+        # Nudging needs no compiling, but once the variants are compiled they are the quicker way.
+        return chain(undefined, nudges) if self._has_variants else chain(nudges, undefined)
+
+    def _instability(
+        self, job: Job, data: Data, expected: list[Observation], actual: list[Observation]
+    ) -> Iterator[tuple[str, list[Array]]]:
         for what, moved_job in self._nudged_jobs(job, data):
             moved = self._observe(moved_job)
             yield (
@@ -134,6 +143,9 @@ class Comparison:
                     for ours, nudged, theirs in zip(expected, moved, actual, strict=True)
                 ],
             )
+
+    def _undefinedness(self, job: Job, expected: list[Observation]) -> Iterator[tuple[str, list[Array]]]:
+        self._has_variants = True
         for cause, shaders in self._variants:
             variant = replace(job, shaders=specialize(shaders, job.shaders[-1].constants))
             yield f"excused, since it depends on {cause}", _differing(expected, self._observe(variant))

@@ -31,6 +31,7 @@ PROFILES = (
     Profile((-4.0, 4.0), (-3, 7)),
     Profile((0.01, 0.3), (1, 1)),
     Profile((-0.25, 1.25), (0, 4)),
+    Profile((0.3, 2.0), (0, 0)),
     Profile((-2.0, 20.0), (0, 9), extreme_integers=True),
 )
 

@@ -7,7 +7,7 @@ from spirvkit.errors import UsageError, VerifyError
 from spirvkit.verify.job import Job
 
 _Pipeline = TypeVar("_Pipeline")
-_KEPT_PIPELINES = 8
+_KEPT_PIPELINES = 16
 
 NO_DRIVER = (
     "install the GPU's Vulkan driver, or lavapipe to run on the CPU "

@@ -97,6 +97,7 @@ class Binding:
 @dataclass(frozen=True)
 class Dispatch:
     groups: tuple[int, int, int] = (1, 1, 1)
+    invocations: int = 1  # in each group
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ class Draw:
     vertex_data: bytes  # the attributes interleaved
     per_instance: bool = False
     targets: tuple[Attribute, ...] = ()
+    first_vertex: int = 0
+    first_instance: int = 0
 
 
 @dataclass(frozen=True)

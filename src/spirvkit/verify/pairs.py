@@ -137,7 +137,10 @@ class WebGpuPair(Pair):
         }
         before.outputs = [slot for slot in before.outputs if slot.builtin != "PointSize"]  # WebGPU has none.
         binding = self.free_binding()
-        scenario = Scenario(before, [*before.entry.descriptors, *unused], binding, required_formats(fed))
+        may_offset = any(each["source"]["kind"] == binding_map.DRAW_PARAMETERS for each in entries)
+        scenario = Scenario(
+            before, [*before.entry.descriptors, *unused], binding, required_formats(fed), may_offset
+        )
         for plan in scenario.plans:
             if plan.kind.endswith("sampler") and plan.compares and plan.slot in before.usage.filtered:
                 raise CannotRunError(

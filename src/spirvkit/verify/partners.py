@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from spirvkit.analysis.stage_variables import stage_parts
 from spirvkit.binary.writer import write
 from spirvkit.ir import constants, types
 from spirvkit.ir.builder import Builder
-from spirvkit.ir.core import Block, Function, Instruction
+from spirvkit.ir.core import WHOLE, Block, Function, Instruction
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.spec import enums, grammar, op
 from spirvkit.verify.job import LANES, UNWRITTEN
@@ -137,11 +138,15 @@ def _resized(builder: Builder, value: Instruction, slot: Slot, bits: int) -> Ins
 
 def _load_index(builder: Builder, entry_point: EntryPoint, builtin: int) -> Instruction:
     module, decoration = builder.module, enums.Decoration.BuiltIn
-    declared = [each for each in entry_point.interface if each.decoration_value(decoration) == builtin]
-    declared = declared or [
+    for part in stage_parts(entry_point, _INPUT):
+        if part.value(decoration) == builtin:
+            pointer = builder.access(
+                part.variable, [] if part.member == WHOLE else [module.uint(part.member)]
+            )
+            return builder.bitcast(builder.load(pointer), module.uint_type())
+    return builder.load(
         _interface_variable(module, entry_point, _INPUT, module.uint_type(), decoration, builtin)
-    ]
-    return builder.bitcast(builder.load(declared[0]), module.uint_type())
+    )
 
 
 def _capture_buffer(module: Module, entry_point: EntryPoint, binding: int) -> Instruction:

@@ -1,12 +1,13 @@
 """Giving a second module the first one's data where its bindings are not quite the same."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
 from spirvkit.analysis.reflected import Descriptor
 from spirvkit.report import bindings as binding_map
 from spirvkit.verify.formats import DEPTH, FORMATS
-from spirvkit.verify.job import Binding, CannotRunError, Job, Outcome, Place, Resource, Run
+from spirvkit.verify.job import Binding, CannotRunError, Draw, Job, Outcome, Place, Resource, Run
 from spirvkit.verify.usage import BindingSlot
 
 _STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
@@ -102,7 +103,9 @@ def _source(source: binding_map.Source, bindings: dict[BindingSlot, Binding], jo
     if source["kind"] == binding_map.PUSH_CONSTANTS:
         return Resource(job.push_constants)
     if source["kind"] == binding_map.DRAW_PARAMETERS:
-        return Resource(b"")  # All are zero in our draws.
+        work = job.work
+        bases = (work.first_vertex, work.first_instance) if isinstance(work, Draw) else ()
+        return Resource(array("I", bases).tobytes())  # The rest is zero.
     group, binding, element = _place(source)
     if (group, binding) not in bindings or not 0 <= element < len(bindings[group, binding].resources):
         raise InterfaceChangedError(

@@ -16,7 +16,10 @@ _PUSH_CONSTANTS = 1 << 34  # the key of a random stream, which no descriptor set
 
 
 class Scenario:
-    """`descriptors` are the original's; `free_binding` is a number in set 0 that neither module has."""
+    """`descriptors` are the original's; `free_binding` is a number in set 0 that neither module has.
+
+    Unless `may_offset`, draws start at the first vertex and instance.
+    """
 
     def __init__(
         self,
@@ -24,9 +27,10 @@ class Scenario:
         descriptors: Sequence[Descriptor],
         free_binding: int,
         formats: Mapping[tuple[int, int], str],
+        may_offset: bool = True,
     ) -> None:
         self._usage = original.usage
-        self.stage = _stage(original, free_binding)
+        self.stage = _stage(original, free_binding, may_offset)
         self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
         push = original.entry.push_constants
         self._push = Block(push.type, 1) if push else None
@@ -53,7 +57,7 @@ def specialize(shaders: tuple[Shader, ...], constants: tuple[Specialization, ...
     return (*partners, replace(shader, constants=constants))
 
 
-def _stage(original: Subject, free_binding: int) -> Stage:
+def _stage(original: Subject, free_binding: int, may_offset: bool) -> Stage:
     if original.entry.stage == "vertex":
-        return VertexStage(original, free_binding)
+        return VertexStage(original, free_binding, may_offset)
     return FragmentStage(original) if original.entry.stage == "fragment" else ComputeStage(original)

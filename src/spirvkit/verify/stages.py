@@ -61,10 +61,11 @@ class ComputeStage(Stage):
                 max(4 // height, 2) if is_planar else 1,
                 2 if depth > 1 else 1,
             )
-        self.runtime_length = max(self.runtime_length, math.prod(self._groups) * width * height * depth)
+        self._invocations = width * height * depth
+        self.runtime_length = max(self.runtime_length, math.prod(self._groups) * self._invocations)
 
     def work(self, data: Data) -> Dispatch:
-        return Dispatch(self._groups)
+        return Dispatch(self._groups, self._invocations)
 
 
 class FragmentStage(Stage):
@@ -112,14 +113,18 @@ class FragmentStage(Stage):
 class VertexStage(Stage):
     """Rasterizes nothing: each invocation stores its outputs in a buffer at set 0, `free_binding`."""
 
-    def __init__(self, original: Subject, free_binding: int) -> None:
+    def __init__(self, original: Subject, free_binding: int, may_offset: bool) -> None:
         self._inputs = _located(original.inputs)
         self._outputs = _narrow(original.outputs)
         self._rows = list(dict.fromkeys(slot.key for slot in self._outputs))
         self._binding = free_binding
         # The vertex index often picks from three corners, so then only instances get more data.
         self._per_instance = original.reads_builtin("VertexIndex")
-        self._vertices, self._instances = (3, 8) if self._per_instance else (12, 2)
+        vertices, instances = (3, 8) if self._per_instance else (12, 2)
+        # A shader that reads where the draw starts is ready for that not to be 0.
+        self._first_vertex = int(may_offset and original.reads_builtin("BaseVertex"))
+        self._first_instance = 2 * int(may_offset and original.reads_builtin("BaseInstance"))
+        self._vertices, self._instances = self._first_vertex + vertices, self._first_instance + instances
         words = np.full(self._vertices * self._instances * max(len(self._rows), 1) * LANES, UNWRITTEN, "u4")
         self.bindings = (
             Binding(0, free_binding, "storage-buffer", (Resource(words.tobytes()),), "read-write"),
@@ -132,7 +137,13 @@ class VertexStage(Stage):
         count = self._instances if self._per_instance else self._vertices
         words = _input_words(data, self._inputs, _locations(self._inputs), count)
         return Draw(
-            self._vertices, self._instances, _attributes(self._inputs), words.tobytes(), self._per_instance
+            self._vertices - self._first_vertex,
+            self._instances - self._first_instance,
+            _attributes(self._inputs),
+            words.tobytes(),
+            self._per_instance,
+            first_vertex=self._first_vertex,
+            first_instance=self._first_instance,
         )
 
     def observe(self, outcome: Outcome) -> Iterator[Observation]:

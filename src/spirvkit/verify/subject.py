@@ -39,6 +39,8 @@ class Subject:
         self._index = program.reflection.entry_points.index(entry)
         entry_point = module.entry_points[self._index]
         self.usage = find_usage(module, entry_point)
+        if self.usage.follows_addresses:  # Generated numbers are not addresses of anything.
+            raise CannotRunError("buffer addresses are not supported")
         self.inputs = find_slots(module, entry_point, enums.StorageClass.Input)
         self.outputs = find_slots(module, entry_point, enums.StorageClass.Output)
 

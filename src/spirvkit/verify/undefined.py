@@ -12,6 +12,7 @@ from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, op
+from spirvkit.verify.domains import DOMAINS
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
@@ -79,6 +80,17 @@ def _bound_indices(builder: Builder, chain: Instruction, choice: int) -> bool:
     return changed
 
 
+def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
+    """An operation outside its domain, such as a division by zero, gives junk."""
+    junk = _junk(builder.module, result.type, choice) if result.op in DOMAINS else None
+    if junk is not None:
+        is_defined = DOMAINS[result.op](builder, result)
+        result.become(op.Select, [is_defined, builder.keep(result.clone()), junk])
+        result.decorations = ()
+    builder.keep(result)
+    return junk is not None
+
+
 def nudge_roundings(module: Module, choice: int) -> bool:
     """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it."""
     generator = random.Random(choice // 2)
@@ -117,4 +129,5 @@ def _rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
 UNDEFINED_BEHAVIOURS = {
     "an uninitialized variable": _initialize,
     "an index that is out of bounds": _rewriting(_bound_indices),
+    "an operation whose result is undefined": _rewriting(_settle_result),
 }

@@ -29,6 +29,7 @@ class Usage:
     fixed_spec_ids: set[int] = field(default_factory=set)  # These size something that the host must match.
     has_loops: bool = False
     discards: bool = False
+    follows_addresses: bool = False
 
 
 def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
@@ -41,6 +42,7 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
     usage.fixed_spec_ids = _spec_ids(sizes + workgroup_size_constants(module, entry_point))
     for instruction in code:
         usage.discards |= instruction.op in _DISCARDS
+        usage.follows_addresses |= _is_address(instruction.type)
         if not instruction.operands or not (slots := origins.get(instruction.operand)):
             continue
         handle = instruction.operand.type
@@ -64,6 +66,12 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
             else:
                 usage.dynamically_indexed |= slots
     return usage
+
+
+def _is_address(value_type: Instruction) -> bool:
+    return (
+        types.is_pointer(value_type) and value_type.storage_class == enums.StorageClass.PhysicalStorageBuffer
+    )
 
 
 def _holds_descriptors(pointee: Instruction) -> bool:

@@ -184,6 +184,6 @@ class _Run:
             vk.CmdBindVertexBuffers(commands, 0, 1, [buffer], [0])
         self._barrier()
         vk.CmdBeginRenderPass(commands, begin, vk.SUBPASS_CONTENTS_INLINE)
-        vk.CmdDraw(commands, draw.vertices, draw.instances, 0, 0)
+        vk.CmdDraw(commands, draw.vertices, draw.instances, draw.first_vertex, draw.first_instance)
         vk.CmdEndRenderPass(commands)
         return colors, depth

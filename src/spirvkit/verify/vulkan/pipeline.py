@@ -202,3 +202,5 @@ def _require_support(device: Device, job: Job) -> None:
             device.require_limit("maxVertexInputAttributes", attribute.location + 1)
         for target in job.work.targets:
             device.require_limit("maxColorAttachments", target.location + 1)
+    else:
+        device.require_limit("maxComputeWorkGroupInvocations", job.work.invocations)

@@ -110,7 +110,7 @@ class WebGpuBackend:
             ]
             commands.set_bind_group(index, device.create_bind_group(layout=layout, entries=entries))
         if isinstance(work, Draw):
-            commands.draw(work.vertices, work.instances)
+            commands.draw(work.vertices, work.instances, work.first_vertex, work.first_instance)
         else:
             commands.dispatch_workgroups(*work.groups)
         commands.end()

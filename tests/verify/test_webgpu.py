@@ -1,0 +1,51 @@
+"""With a report, the original runs on Vulkan and its WebGPU form through wgpu."""
+
+import pytest
+
+from spirvkit.cli import main
+from support.running import assert_same, verdict
+from support.tools import transform
+from support.variants import shader
+
+TEXTURED = shader(
+    "frag",
+    """
+    layout(binding = 0) uniform sampler2D layers[2];
+    layout(push_constant) uniform Push { vec4 tint; };
+    layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
+    """,
+    "color = texture(layers[0], uv) * tint $ texture(layers[1], uv);",
+)
+
+
+def test_a_lowered_module_is_the_same_and_a_changed_one_is_not():
+    data, report = transform(TEXTURED("+"), target_env="webgpu")
+    assert_same(TEXTURED("+"), data, report=report)
+    assert verdict(TEXTURED("-"), data, report=report).verdict == "different"
+
+
+def test_a_wrong_binding_map_is_a_difference():
+    data, report = transform(TEXTURED("+"), target_env="webgpu")
+    first, second = (each for each in report.bindings if each["kind"] == "texture")
+    first["source"], second["source"] = second["source"], first["source"]
+    assert verdict(TEXTURED("+"), data, report=report).verdict == "different"
+
+
+@pytest.mark.parametrize("binding", [None, (1, 0)])
+def test_draw_parameters_are_supplied_or_zero(binding):
+    original = shader(
+        "vert", "", "gl_Position = vec4(gl_VertexIndex, gl_InstanceIndex, gl_BaseVertex, gl_BaseInstance);"
+    )()
+    report = transform(original, target_env="webgpu", draw_parameters_binding=binding, verify=True).report
+    assert report.verification == {"verdict": "same", "reason": ""}
+
+
+def test_the_command_finds_each_module_in_a_moved_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    vertex = shader("vert", "layout(push_constant) uniform Push { vec4 p; };", "gl_Position = p;")
+    for folder, module in {"a": TEXTURED("+"), "b": vertex()}.items():
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        (tmp_path / "in" / folder / "shader.spv").write_bytes(module)
+    assert main(["opt", "in", "--out-dir", "out", "-j1", "--target-env=webgpu", "--report", "map.json"]) == 0
+    (tmp_path / "out").rename("web")
+    assert main(["verify", "in", "web", "--report", "map.json"]) == 0
