@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.errors import UnsupportedError
+from spirvkit.ir import types
 from spirvkit.ir.core import Instruction, describe
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, grammar, op
@@ -47,7 +48,7 @@ class _Needs:
         if opcode not in self._opcodes:
             self._opcodes.add(opcode)
             self._opcode(opcode, instruction)
-        if opcode == op.TypePointer:
+        if types.is_pointer(instruction):
             self.enumerant("StorageClass", instruction.storage_class, instruction)
         elif opcode == op.ExtInstImport and instruction.text.startswith(grammar.NON_SEMANTIC):
             self._opcode(op.DebugPrintf, instruction)

@@ -20,7 +20,7 @@ from spirvkit.ir.core import Instruction, Location
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, grammar, op
 
-_DEBUG_SETS: Final = (grammar.DEBUG_SET, "OpenCL.DebugInfo.", "DebugInfo")
+DEBUG_SETS: Final = (grammar.DEBUG_SET, "OpenCL.DebugInfo.", "DebugInfo")
 _SOURCE_OPCODES: Final = (op.Source, op.SourceContinued, op.SourceExtension, op.ModuleProcessed)
 _NON_SEMANTIC_EXTENSIONS: Final = ("SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction")
 _REFLECTION_EXTENSIONS: Final = ("SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type")
@@ -33,7 +33,7 @@ _REFLECTION_DECORATIONS: Final = (
 
 def strip_debug(module: Module, context: Context) -> bool:
     """Remove names, source text, locations and debug information."""
-    changed = _remove_sets(module, _DEBUG_SETS)
+    changed = remove_sets(module, DEBUG_SETS)
     preamble = [each for each in module.preamble if each.op not in _SOURCE_OPCODES]
     changed = changed or len(preamble) < len(module.preamble)
     module.preamble = preamble
@@ -50,7 +50,7 @@ def strip_debug(module: Module, context: Context) -> bool:
 
 def strip_nonsemantic(module: Module, context: Context) -> bool:
     """Remove NonSemantic instructions and HLSL reflection decorations."""
-    changed = _remove_sets(module, (grammar.NON_SEMANTIC,))
+    changed = remove_sets(module, (grammar.NON_SEMANTIC,))
     locations: dict[Location, Location | None] = {}
     needs_interning = False
     for instruction in _everything(module):
@@ -86,7 +86,7 @@ def _everything(module: Module) -> list[Instruction]:
     return found
 
 
-def _remove_sets(module: Module, prefixes: tuple[str, ...]) -> bool:
+def remove_sets(module: Module, prefixes: tuple[str, ...]) -> bool:
     """Remove the imports whose names start so, their instructions, and whatever refers to those."""
     imports = [each for each in module.globals if each.op == op.ExtInstImport]
     gone = {each for each in imports if each.text.startswith(prefixes)}

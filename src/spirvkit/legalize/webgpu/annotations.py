@@ -17,14 +17,16 @@ from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import EntryPoint, Module, is_interned
 from spirvkit.legalize.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit.legalize.webgpu.slots import resources
 from spirvkit.legalize.webgpu.varyings import INTERPOLATION
 from spirvkit.spec import grammar, op
 from spirvkit.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
 
-_UNDERSTOOD: Final = frozenset(
+_UNDERSTOOD: Final = frozenset([Decoration.SpecId])
+_UNDERSTOOD_IN_BUFFERS: Final = frozenset(
     [
-        *(Decoration.Block, Decoration.Offset, Decoration.ArrayStride, Decoration.MatrixStride),
-        *(Decoration.ColMajor, Decoration.RowMajor, Decoration.SpecId),
+        *(Decoration.Block, Decoration.Offset, Decoration.ArrayStride),
+        *(Decoration.MatrixStride, Decoration.ColMajor, Decoration.RowMajor),
     ]
 )
 _UNDERSTOOD_ON_VARIABLES: Final = frozenset(
@@ -40,8 +42,12 @@ _HINT_MODES: Final = (ExecutionMode.DepthGreater, ExecutionMode.DepthLess, Execu
 def trim_annotations(module: Module, context: Context) -> bool:
     """Drop the decorations and execution modes that WebGPU's front ends refuse."""
     needs_interning = False
+    blocks = dict.fromkeys([each.type.pointee for each in resources(module)])
+    in_buffers = {part for block in blocks for part in types.nested_types(block)}
     for each in module.globals:
         understood = _UNDERSTOOD_ON_VARIABLES if each.op == op.Variable else _UNDERSTOOD
+        if each in in_buffers:
+            understood = _UNDERSTOOD_IN_BUFFERS
         kept = tuple([decoration for decoration in each.decorations if decoration.kind in understood])
         needs_interning = needs_interning or (len(kept) < len(each.decorations) and is_interned(each.op))
         each.decorations = kept
@@ -52,6 +58,7 @@ def trim_annotations(module: Module, context: Context) -> bool:
             each.decorations = ()
     if needs_interning:
         module.resolve()
+    _unify_member_names(module)
     names: set[str] = set()
     for entry_point in module.entry_points:
         _trim_modes(entry_point, context)
@@ -59,6 +66,23 @@ def trim_annotations(module: Module, context: Context) -> bool:
         for variable in entry_point.interface:
             _settle_qualifiers(module, entry_point, variable, context)
     return True
+
+
+def _unify_member_names(module: Module) -> None:
+    """Tint merges structs of one shape, and then looks for the members of one in the other."""
+    shapes: dict[Instruction, tuple[Instruction | None, ...]] = {}
+    names: dict[object, dict[int, str] | None] = {}
+    for each in module.globals:
+        if each.op == op.TypeStruct:
+            members = tuple([types.without_arrays(member) for member in each.operands])
+            shape = shapes[each] = tuple(
+                [None if member.op == op.TypeStruct else member for member in members]
+            )
+            names[shape] = (
+                each.member_names if names.get(shape, each.member_names) == each.member_names else None
+            )
+    for struct, shape in shapes.items():
+        struct.member_names = names[shape]
 
 
 def _trim_modes(entry_point: EntryPoint, context: Context) -> None:

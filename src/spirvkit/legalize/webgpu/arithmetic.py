@@ -1,7 +1,7 @@
 """Spell out the operations that WGSL lacks, or lacks for a type, or that a front end gets wrong.
 
-These are the floored integer remainder, arithmetic with a carry or a high word, `modf` and `frexp`, and
-geometry on scalars. Casts are left to `match-signedness`.
+These are the floored integer remainder, arithmetic with a carry or a high word, `modf` and `frexp`,
+rounding to half precision, and geometry on scalars. Casts are left to `match-signedness`.
 
     OpSMod %a %b             =>     r = a % b;  r != 0 && (r ^ b) < 0 ? r + b : r
     Normalize %float %x      =>     FSign %float %x
@@ -16,7 +16,7 @@ from spirvkit.ir import constants, types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.lanes import resized
+from spirvkit.legalize.lanes import lanes_of, resized, vector_of
 from spirvkit.legalize.rewriting import rewrite_opcodes
 from spirvkit.legalize.webgpu.non_finite import EXPONENT_MASKS
 from spirvkit.spec import op
@@ -27,11 +27,14 @@ _SPLITTING: Final = (op.GlslModf, op.GlslModfStruct, op.GlslFrexp, op.GlslFrexpS
 _GEOMETRY: Final = (op.GlslNormalize, op.GlslFaceForward, op.GlslReflect, op.GlslRefract)
 _MANTISSA_BITS: Final = 23
 _EXPONENT_OF_HALF: Final = 126
+_SIGN: Final = 1 << 31
+_LEAST_F16: Final = constants.float_bits(2.0**-14, 32)
+_BEYOND_F16: Final = constants.float_bits(65520.0, 32)
 
 
 def expand_arithmetic(module: Module, context: Context) -> bool:
     """Spell out the arithmetic that WGSL lacks."""
-    opcodes = frozenset([op.SMod, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY])
+    opcodes = frozenset([op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY])
     return rewrite_opcodes(module, opcodes, _expand)
 
 
@@ -41,6 +44,10 @@ def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
         return _scalar_geometry(builder, instruction) if instruction.type.op == op.TypeFloat else None
     if opcode in _SPLITTING:
         return _split_float(builder, instruction)
+    if opcode == op.QuantizeToF16:
+        return vector_of(
+            builder, [_quantized(builder, each) for each in lanes_of(builder, instruction.operand)]
+        )
     left, right = instruction.operands
     if opcode == op.SMod:
         return _floored_remainder(builder, builder.bitcast(left, instruction.type), right)
@@ -129,11 +136,32 @@ def _mantissa_and_exponent(builder: Builder, value: Instruction) -> tuple[Instru
         builder, op.BitwiseOr, builder.binary(op.BitwiseXor, bits, field), _EXPONENT_OF_HALF << _MANTISSA_BITS
     )
     mantissa = builder.bitcast(
-        builder.select(is_zero, _with(builder, op.BitwiseAnd, bits, 1 << 31), scaled), floats
+        builder.select(is_zero, _with(builder, op.BitwiseAnd, bits, _SIGN), scaled), floats
     )
     if floats is not value.type:
         mantissa = builder.emit(op.FConvert, value.type, [mantissa])
     return mantissa, builder.select(is_zero, zero, exponent)
+
+
+def _quantized(builder: Builder, value: Instruction) -> Instruction:
+    """WGSL packs only normal halves reliably: smaller numbers become zero, and larger ones infinite."""
+    uint = builder.module.uint_type()
+    pair = resized(builder, value, 2)
+    rounded = builder.emit(
+        op.GlslUnpackHalf2x16, pair.type, [builder.emit(op.GlslPackHalf2x16, uint, [pair])]
+    )
+    bits = builder.bitcast(value, uint)
+    sign = _with(builder, op.BitwiseAnd, bits, _SIGN)
+    magnitude = builder.binary(op.BitwiseXor, bits, sign)
+    result = sign
+    for least, candidate in (
+        (_LEAST_F16, builder.bitcast(builder.extract(rounded, 0), uint)),
+        (_BEYOND_F16, _with(builder, op.BitwiseOr, sign, EXPONENT_MASKS[32])),
+        (EXPONENT_MASKS[32], bits),
+    ):
+        reaches = builder.compare(op.UGreaterThanEqual, magnitude, builder.module.uint(least))
+        result = builder.select(reaches, candidate, result)
+    return builder.bitcast(result, value.type)
 
 
 def _scalar_geometry(builder: Builder, instruction: Instruction) -> Instruction:

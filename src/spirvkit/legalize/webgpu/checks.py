@@ -71,8 +71,9 @@ _FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
     "clip-distances": (Capability.ClipDistance,),
     "primitive-index": (Capability.Geometry,),
     "shader-f16": (
-        *(Capability.Float16, Capability.StorageBuffer16BitAccess),
-        *(Capability.UniformAndStorageBuffer16BitAccess, Capability.StorageInputOutput16),
+        Capability.Float16,
+        Capability.StorageBuffer16BitAccess,
+        Capability.UniformAndStorageBuffer16BitAccess,
     ),
     "subgroups": (
         *range(Capability.GroupNonUniform, Capability.GroupNonUniformShuffleRelative + 1),
@@ -147,6 +148,8 @@ def _check_type(module: Module, declared: Instruction, features: tuple[str, ...]
         elif declared.width != 32:
             kind = "integers" if declared.op == op.TypeInt else "floats"
             raise refusal(first_use(module, declared), f"{declared.width}-bit {kind}", "compute in 32 bits")
+    elif declared.op == op.TypeStruct and not declared.operands:
+        raise refusal(first_use(module, declared), "empty structs", "give the struct a member")
     elif declared.op == op.TypeImage:
         image = images.ImageType(declared)
         if image.is_multisampled and image.is_arrayed:

@@ -1,5 +1,7 @@
 """Join cases that fall through into one case, in which each part runs under a guard. No code is copied.
 
+Labels of the default case are dropped too: naga lets them fall through into some other case.
+
 switch x { case 1: a;          =>     switch x { case 1, 2: first = x == 2 ? 1 : 0;
            case 2: b; break; }                              if first <= 0 { a; } b; break; }
 """
@@ -23,20 +25,20 @@ def guard_fall_through(module: Module, context: Context) -> bool:
             changed = cfg.tidy(module, function) or changed
             changed = _guard_function(module, function) or changed
             for block in function.blocks:
-                if block.terminator.op == op.Switch:
-                    changed = _drop_cases_like_default(block) or changed
+                changed = (block.terminator.op == op.Switch and _drop_default_labels(block)) or changed
     return changed
 
 
-def _drop_cases_like_default(header: Block) -> bool:
-    """naga runs nothing for a case that shares its block with the default."""
+def _drop_default_labels(header: Block) -> bool:
     default, *cases = header.targets
-    if default not in cases:
-        return False
-    labels = header.terminator.literals
-    header.terminator.literals = tuple([labels[n] for n, case in enumerate(cases) if case is not default])
-    header.targets = [default, *[case for case in cases if case is not default]]
-    return True
+    kept = {
+        label: case
+        for label, case in zip(header.terminator.literals, cases, strict=True)
+        if case is not default
+    }
+    header.terminator.literals = tuple(kept)
+    header.targets = [default, *kept.values()]
+    return len(kept) < len(cases)
 
 
 def _guard_function(module: Module, function: Function) -> bool:

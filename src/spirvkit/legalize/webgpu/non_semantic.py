@@ -11,7 +11,7 @@ from spirvkit.context import Context
 from spirvkit.ir.core import Location, Span, describe
 from spirvkit.ir.module import Module
 from spirvkit.legalize.rewriting import find
-from spirvkit.optimize.strip import strip_nonsemantic
+from spirvkit.optimize.strip import DEBUG_SETS, remove_sets, strip_nonsemantic
 from spirvkit.spec import op
 
 
@@ -34,6 +34,7 @@ def remove_non_semantic(module: Module, context: Context) -> bool:
         changed = changed or each.location is not None
         each.location = None
     module.rust_set = None
+    changed = remove_sets(module, DEBUG_SETS) or changed
     return strip_nonsemantic(module, context) or changed or len(plain) > 0
 
 

@@ -12,6 +12,7 @@ from spirvkit.legalize.webgpu.annotations import trim_annotations
 from spirvkit.legalize.webgpu.arithmetic import expand_arithmetic
 from spirvkit.legalize.webgpu.bindings import assign_bindings
 from spirvkit.legalize.webgpu.built_ins import replace_built_ins
+from spirvkit.legalize.webgpu.caveats import warn_of_front_ends
 from spirvkit.legalize.webgpu.checks import check_stages, check_types
 from spirvkit.legalize.webgpu.combined_samplers import split_combined_samplers
 from spirvkit.legalize.webgpu.copies import expand_copies
@@ -25,6 +26,7 @@ from spirvkit.legalize.webgpu.loop_headers import separate_loop_headers
 from spirvkit.legalize.webgpu.memory_model import lower_memory_model
 from spirvkit.legalize.webgpu.non_finite import hide_non_finite_literals
 from spirvkit.legalize.webgpu.non_semantic import remove_non_semantic
+from spirvkit.legalize.webgpu.pointers import localize_pointers
 from spirvkit.legalize.webgpu.position import add_missing_position
 from spirvkit.legalize.webgpu.push_constants import push_constants_to_uniform
 from spirvkit.legalize.webgpu.resource_arrays import split_resource_arrays
@@ -36,6 +38,7 @@ from spirvkit.legalize.webgpu.stage_locations import flatten_stage_variables
 from spirvkit.legalize.webgpu.storage_buffers import set_buffer_access
 from spirvkit.legalize.webgpu.storage_images import type_storage_images
 from spirvkit.legalize.webgpu.switch_exits import route_switch_exits
+from spirvkit.legalize.webgpu.undefined import zero_undefined
 from spirvkit.legalize.webgpu.unused import remove_unused
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
@@ -44,6 +47,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-bindings": (assign_bindings, "Number the bindings, and write the binding map"),
     "webgpu-buffer-access": (set_buffer_access, "Make storage buffers read-only or read-write"),
     "webgpu-built-ins": (replace_built_ins, "Drop or replace the built-in variables that WebGPU lacks"),
+    "webgpu-caveats": (warn_of_front_ends, "Warn of what naga cannot read from SPIR-V"),
     "webgpu-check-stages": (check_stages, "Refuse the stages and instructions that WebGPU lacks"),
     "webgpu-check-types": (check_types, "Refuse the types that WebGPU lacks, and declare capabilities"),
     "webgpu-combined-samplers": (split_combined_samplers, "Split combined image-samplers"),
@@ -58,6 +62,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-memory-model": (lower_memory_model, "Use GLSL450, with the barriers and atomics of WGSL"),
     "webgpu-non-finite": (hide_non_finite_literals, "Compute infinite and NaN literals at run time"),
     "webgpu-non-semantic": (remove_non_semantic, "Remove non-semantic sets, but keep source lines"),
+    "webgpu-pointers": (localize_pointers, "Make access chains in the blocks that use them"),
     "webgpu-position": (add_missing_position, "Have every vertex shader write a position"),
     "webgpu-push-constants": (push_constants_to_uniform, "Turn push constants into a uniform buffer"),
     "webgpu-resource-arrays": (split_resource_arrays, "Give each element of a resource array a binding"),
@@ -68,6 +73,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-stage-locations": (flatten_stage_variables, "Make each input and output location one variable"),
     "webgpu-storage-images": (type_storage_images, "Give storage images a format and an access mode"),
     "webgpu-switch-exits": (route_switch_exits, "Leave loops from inside switches by way of a flag"),
+    "webgpu-undefined": (zero_undefined, "Replace undefined values with zeros"),
     "webgpu-unused": (remove_unused, "Remove dead code and every unused resource"),
 }
 
@@ -80,8 +86,8 @@ INTERFACE: Final = (
     *("stage-blocks", "built-ins", "position", "stage-locations"),
 )
 CLOSING: Final = (
-    *("float-tests", "signedness", "non-finite", "switch-exits", "fall-through"),
-    *("unused", "loop-headers", "annotations", "check-types", "bindings"),
+    *("float-tests", "switch-exits", "fall-through", "signedness", "non-finite", "pointers"),
+    *("unused", "loop-headers", "undefined", "annotations", "check-types", "caveats", "bindings"),
 )
 
 

@@ -74,7 +74,15 @@ def match_signedness(module: Module, context: Context) -> bool:
             raise refusal(
                 atomic, "atomic minimum or maximum of the other signedness", "change the variable's type"
             )
-    return rewrite_opcodes(module, _SIGNED | _UNSIGNED | _EITHER, _match)
+    changed = rewrite_opcodes(module, _SIGNED | _UNSIGNED | _EITHER, _match)
+    for function in module.functions:
+        for block in function.blocks:
+            switch = block.terminator
+            if switch.op == op.Switch and switch.literals and not switch.operand.type.signed:
+                # Tint takes the labels for signed whenever it holds the selector in a variable.
+                switch.operands = [with_signedness(Builder(module, function, block), switch.operand, True)]
+                changed = True
+    return changed
 
 
 def _match(builder: Builder, instruction: Instruction) -> Instruction | None:

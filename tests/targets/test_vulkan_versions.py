@@ -1,0 +1,69 @@
+"""Bringing modules down to what each version of Vulkan takes."""
+
+import pytest
+
+from spirvkit.errors import UnsupportedError
+from spirvkit.target import TARGETS
+from support.running import assert_same, run_compute
+from support.tools import corpus, corpus_binary, run_passes, transform, validate
+from support.webgpu import compute, glsl
+
+VULKANS = [name for name in TARGETS if name != "webgpu"]
+NEWEST = """layout(local_size_x_id = 0) in;
+    struct Item { uint key; vec2 at[2]; };
+    layout(binding = 0) buffer Io { uint data[4]; Item items[2]; };
+    void main() {
+        Item chosen = items[data[0] & 1u];
+        chosen.at[1] = data[1] > 5u ? chosen.at[0] : vec2(gl_WorkGroupSize.x);
+        [[dependency_length(2)]] for (int i = 0; i < 2; i++) chosen.key += data[i];
+        debugPrintfEXT("%u", chosen.key);
+        if (gl_LocalInvocationIndex == 0) items[0] = chosen;
+    }"""
+
+
+@pytest.mark.parametrize("target", VULKANS)
+def test_the_newest_spirv_runs_on_each_target(target):
+    extensions = ["GL_EXT_control_flow_attributes", "GL_EXT_debug_printf"]
+    spirv = glsl("comp", NEWEST, "vulkan1.3", extensions, ("-gV",))
+    lowered = run_passes(spirv, env=target, level="O0", target_env=target)
+    assert_same(spirv, lowered)
+    assert run_compute(lowered, spec={0: 3}) == run_compute(spirv, spec={0: 3})
+
+
+@pytest.mark.parametrize("target", VULKANS)
+def test_what_became_core_gets_its_extension_back(target):
+    source = """layout(binding = 0) uniform sampler2D pages[2]; layout(location = 0) flat in int page;
+        layout(location = 0) out vec4 color;
+        void main() { color = texture(pages[nonuniformEXT(page & 1)], vec2(0.5)); if (page < 0) discard; }"""
+    spirv = glsl("frag", source, "vulkan1.3", ["GL_EXT_nonuniform_qualifier"])
+    assert_same(spirv, run_passes(spirv, env=target, level="O0", target_env=target))
+
+
+def test_an_old_module_keeps_its_version():
+    spirv = compute("data[0] = 1u;", env="vulkan1.0")
+    assert run_passes(spirv, env="vulkan1.0", level="O0", target_env="vulkan1.3")[4:8] == spirv[4:8]
+
+
+def test_what_no_extension_offers_is_refused():
+    spirv = compute("data[0] = subgroupAdd(data[1]);", extensions=["GL_KHR_shader_subgroup_arithmetic"])
+    with pytest.raises(
+        UnsupportedError, match=r"vulkan1\.0 has no Capability GroupNonUniform.*--target-env vulkan1\.1$"
+    ):
+        transform(spirv, target_env="vulkan1.0")
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("target", ["vulkan1.0", "vulkan1.1"])
+def test_newer_corpus_modules_are_valid_or_refused(target):
+    newer = [
+        (path, env) for path, env in corpus() if env in ("vulkan1.2", "vulkan1.3") and path.suffix == ".spv"
+    ]
+    lowered = 0
+    for path, env in newer:
+        try:
+            data = transform(corpus_binary(path, env), level="O0", target_env=target).data
+        except UnsupportedError:
+            continue
+        validate(data, target)
+        lowered += 1
+    assert lowered > len(newer) / 2

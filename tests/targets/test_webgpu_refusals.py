@@ -1,0 +1,106 @@
+"""What WebGPU cannot express is refused with the construct, its line and a remedy."""
+
+import pytest
+
+from spirvkit.errors import UnsupportedError, UsageError
+from spirvkit.options import Options
+from support.tools import transform
+from support.webgpu import compute, glsl, lower
+
+SAMPLER = "layout(binding = 1) uniform sampler2D t;"
+REFUSED = {
+    "64-bit floats": ("", "data[0] = uint(double(data[1]) / 3.0lf);"),
+    "atomics on images": (
+        "layout(binding = 1, r32ui) uniform uimage2D t;",
+        "imageAtomicAdd(t, ivec2(0), 1u);",
+    ),
+    "texel buffers": ("layout(binding = 1) uniform usamplerBuffer t;", "data[0] = texelFetch(t, 0).x;"),
+    "unsized array of resources": (SAMPLER.replace("t;", "t[];"), "data[0] = textureSize(t[data[1]], 0).x;"),
+    "group of more than 1000": (SAMPLER.replace("t;", "t[5000];"), "data[0] = textureSize(t[data[1]], 0).x;"),
+    "sampling of integer": (
+        SAMPLER.replace("sampler", "usampler"),
+        "data[0] = textureLod(t, vec2(0), 0.0).x;",
+    ),
+    "computed texel offset": (SAMPLER, "data[0] = uint(textureGatherOffset(t, vec2(0), ivec2(data[1])).x);"),
+    "depth comparison at a chosen level": (
+        SAMPLER.replace("2D", "2DShadow"),
+        "data[0] = uint(textureLod(t, vec3(0), 2.0));",
+    ),
+    "storage image of format Rgba8 that is both": (
+        "layout(binding = 1, rgba8) uniform image2D t;",
+        "imageStore(t, ivec2(0), imageLoad(t, ivec2(1)));",
+    ),
+    "storage format R8 by default": (
+        "layout(binding = 1, r8) uniform image2D t;",
+        "imageStore(t, ivec2(0), vec4(1));",
+    ),
+    "memory fence without a barrier": ("", "data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u;"),
+    "two writable views": ("layout(binding = 0) buffer Again { float x; };", "x = data[1];"),
+}
+
+
+@pytest.mark.parametrize("debug", ["-g", "-gV"])
+@pytest.mark.parametrize("construct", REFUSED)
+def test_a_refusal_names_the_construct_the_line_and_a_remedy(construct, debug):
+    declarations, body = REFUSED[construct]
+    spirv = compute(body, declarations, extensions=["GL_EXT_nonuniform_qualifier"], flags=(debug,))
+    with pytest.raises(UnsupportedError, match=rf"shader\.comp:6\): WebGPU has no {construct}.*; \w"):
+        lower(spirv)
+
+
+@pytest.mark.parametrize(
+    ("stage", "source", "construct"),
+    [
+        ("geom", "layout(points) in; layout(points, max_vertices = 1) out; void main() {}", "Geometry stage"),
+        ("vert", "void main() { gl_CullDistance[0] = 1.0; }", "built-in CullDistance"),
+        (
+            "vert",
+            "layout(binding = 0) buffer B { int x; }; void main() { x = 1; }",
+            "writable storage buffer",
+        ),
+    ],
+)
+def test_stages_are_refused_what_they_lack(stage, source, construct):
+    with pytest.raises(UnsupportedError, match=f"WebGPU has no {construct}"):
+        lower(glsl(stage, source))
+
+
+def test_what_is_unused_is_not_refused():
+    declarations = (
+        "layout(binding = 1) uniform samplerBuffer t; double never() { return texelFetch(t, 0).x; }"
+    )
+    report = lower(compute("data[0] = 1u;", declarations), preserve_bindings=True).report
+    assert [each["binding"] for each in report.removed_resources] == [1]
+
+
+def test_a_size_cannot_stay_a_specialization_constant():
+    spirv = compute("uint t[n]; t[data[0]] = 1u; data[1] = t[1];", "layout(constant_id = 4) const int n = 2;")
+    with pytest.raises(UnsupportedError, match="override that sizes an array"):
+        lower(spirv, preserve_spec_constants=True)
+
+
+def test_calls_that_would_double_without_end_are_refused():
+    calls = "".join(f"float f{n + 1}(sampler2D s) {{ return f{n}(s) + f{n}(s); }}" for n in range(30))
+    declarations = SAMPLER + "float f0(sampler2D s) { return textureLod(s, vec2(0), 0.0).x; }" + calls
+    with pytest.raises(UnsupportedError, match="so many calls"):
+        transform(compute("data[0] = uint(f30(t));", declarations), level="O0", target_env="webgpu")
+
+
+def test_what_only_naga_refuses_gets_a_warning():
+    spirv = compute("data[0] = textureSize(t, 0).z;", SAMPLER.replace("2D", "2DArray"))
+    (warning,) = lower(spirv, front_ends=["tint"]).report.warnings
+    assert "naga cannot read the number of layers" in warning
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"target_env": "metal"},
+        {"target_env": "webgpu", "storage_format": "rgb7"},
+        {"target_env": "webgpu", "features": ["magic"]},
+        {"target_env": "vulkan1.1", "push_constant_binding": (0, 1)},
+    ],
+)
+def test_wrong_options(fields):
+    with pytest.raises(UsageError):
+        Options(**fields)
