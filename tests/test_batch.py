@@ -3,13 +3,13 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 
 import pytest
 
 from spirvkit import pipeline
-from spirvkit.batch import WorkerLostError, optimize_many, run_each
-from spirvkit.errors import InvalidModuleError
+from spirvkit.batch import optimize_many, run_each
+from spirvkit.errors import InvalidModuleError, WorkerLostError
 from spirvkit.options import Options
 from spirvkit.text.assembler import assemble
 from support.command import COMMAND, SHADER
@@ -57,6 +57,26 @@ def test_only_the_items_that_kill_their_worker_are_lost():
     assert all(square == number * number for number, square in outcomes.items())
 
 
+def large_answer_once_there_is(signal_file):
+    while not signal_file.exists():
+        time.sleep(0.01)
+    return bytes(8 << 20)
+
+
+def test_a_worker_may_die_in_the_middle_of_an_answer(tmp_path):
+    outcomes = []
+
+    def take(index, outcome):
+        outcomes.append(outcome)
+        (tmp_path / "go").touch()
+        time.sleep(0.2)  # the second answer fills its pipe meanwhile
+        for worker in active_children():
+            worker.kill()
+
+    run_each(large_answer_once_there_is, [tmp_path, tmp_path / "go"], take, jobs=2)
+    assert [type(each) for each in outcomes] == [bytes, WorkerLostError]
+
+
 def test_a_broken_executor_of_the_caller_gives_errors_and_keeps_what_was_done():
     outcomes = {}
     with ProcessPoolExecutor(1) as executor:
@@ -83,8 +103,9 @@ def stuck_batch(tmp_path):
         command.kill()
 
 
-def test_ctrl_c_stops_a_batch_cleanly(stuck_batch, tmp_path):
-    os.killpg(stuck_batch.pid, signal.SIGINT)
+@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["as a terminal does", "to the command alone"])
+def test_ctrl_c_stops_a_batch_cleanly(stuck_batch, tmp_path, send):
+    send(stuck_batch.pid, signal.SIGINT)
     assert stuck_batch.communicate(timeout=60)[1] == b"spirvkit: error: interrupted\n"
     assert stuck_batch.returncode == 130
     assert os.listdir(tmp_path / "out") == ["a.spv"]

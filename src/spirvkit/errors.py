@@ -29,6 +29,10 @@ class InternalError(Error):
     """A fault in spirvkit itself."""
 
 
+class WorkerLostError(InternalError):
+    """In a batch, the worker that had this module gave no answer."""
+
+
 def error_for(fault: Exception) -> Error:
     """Any exception as one of ours. What was not raised on purpose is our fault."""
     if isinstance(fault, Error):

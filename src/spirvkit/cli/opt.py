@@ -11,7 +11,7 @@ from spirvkit.cli.console import Progress
 from spirvkit.cli.explaining import explained
 from spirvkit.cli.files import STANDARD_STREAM, binary_name, display_name, modules_in, naming, read_input
 from spirvkit.cli.outcomes import Outcomes
-from spirvkit.errors import Error, UsageError
+from spirvkit.errors import Error, UsageError, WorkerLostError
 from spirvkit.options import Options
 from spirvkit.pipeline import Result
 
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
 
         def take(index: int, outcome: Result | Error) -> None:
             task = tasks[index]
-            if isinstance(outcome, batch.WorkerLostError):
+            if isinstance(outcome, WorkerLostError):
                 outcome = Error(f"{task.source}: {outcome}")
             if arguments.pipeline and isinstance(outcome, Result):
                 stages.append((task, outcome))
