@@ -1,16 +1,19 @@
+import pkgutil
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from spirvkit import __version__, cli, pipeline
-from spirvkit.cli import foreign_flags
+from spirvkit.cli import spirv_opt
 from spirvkit.cli.parser import Parser
 from support.command import COMMAND, only_error, spirvkit
-from support.tools import tool
+from support.tools import ROOT, tool
 
 
 def test_version_names_the_build():
@@ -45,11 +48,9 @@ def test_passes_lists_each_with_its_summary():
 @pytest.mark.parametrize(
     ("words", "advice"),
     [
-        ("opt --eliminate-dead-code-aggressive", "use --passes dce"),
-        ("opt --scalar-replacement=100", "use --passes split-aggregates"),
         ("opt --print-all", "use --explain"),
         ("opt -O3", "use -O"),
-        ("opt -Oconfig=flags.txt", "--passes"),
+        ("-O", "as in `spirvkit opt -O in.spv -o out.spv`"),
         ("opt --split-combined-image-sampler", "--target-env webgpu"),
         ("opt --loop-fission", "no equivalent"),
         ("opt --strip-debg", "did you mean --strip-debug?"),
@@ -60,8 +61,8 @@ def test_a_flag_that_we_lack_gets_advice(words, advice):
     assert advice in only_error(spirvkit(*words.split(), "in.spv", "-o", "out.spv"), 2)
 
 
-def test_advice_names_only_passes_that_exist():
-    assert set(foreign_flags.PASS_FLAGS) <= set(pipeline.all_passes())
+def test_flags_of_spirv_opt_stand_for_passes_that_exist():
+    assert set(spirv_opt.PASS_FLAGS) <= set(pipeline.all_passes())
 
 
 @pytest.mark.parametrize(
@@ -73,6 +74,14 @@ def test_every_flag_of_the_khronos_tool_works_or_has_advice(program, command):
     for flag in flags - {"--version"}:
         message = spirvkit(command, flag).err
         assert not re.search(r"has no flag \S+; (see|did you mean)", message), message
+
+
+@pytest.mark.parametrize("command", ["opt", "link"])
+def test_a_program_of_one_word_stands_for_a_command(command, monkeypatch):
+    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
+    monkeypatch.setattr(sys, "argv", ["program", "in.spv", "-o", "out.spv"])
+    assert pkgutil.resolve_name(scripts[f"spirvkit-{command}"])() == 0
+    assert Path("out.spv").read_bytes() == spirvkit(command, "in.spv", "-o", "-").out
 
 
 def test_a_fault_of_ours_is_one_line(monkeypatch):

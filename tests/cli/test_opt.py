@@ -98,10 +98,20 @@ def test_level_zero_and_named_passes_leave_other_work_undone():
             "--target-env webgpu --push-constant-binding 1:0 --draw-parameters-binding 1:1",
             {"target_env": "webgpu", "push_constant_binding": (1, 0), "draw_parameters_binding": (1, 1)},
         ),
+        (
+            "--ssa-rewrite --scalar-replacement=100 --passes dce",
+            {"passes": ["promote", "split-aggregates", "dce"]},
+        ),
+        ("--remove-duplicates -Os --eliminate-dead-const", {"level": "Os"}),
+        ("--legalize-hlsl --ccp --max-id-bound=4194303", {}),
+        ("-Oconfig=flags.txt --ccp", {"passes": ["inline", "dce", "simplify"], "strip_debug": True}),
         ("--verify --device 1", {"verify": True, "device": "1"}),
     ],
 )
 def test_flags_become_options(words, expected):
+    Path("flags.txt").write_bytes(
+        b"\xef\xbb\xbf--inline-entry-points-exhaustive # -O\r\n--strip-debug\t--eliminate-dead-const\r\n"
+    )
     parser = Parser("opt", None, "")
     opt.configure(parser)
     assert repr(flags.options_from(parser.parse(shlex.split(words)))) == repr(Options(**expected))
@@ -113,6 +123,8 @@ def test_flags_become_options(words, expected):
         "-O in.spv -o out.spv",
         "in.spv -Os --strip-debug -o out.spv",
         "--target-env=vulkan1.1 -O --skip-validation -o out.spv in.spv",
+        "--strip-debug --unify-const --flatten-decorations --simplify-instructions -O in.spv -o out.spv",
+        "--freeze-spec-const --fold-spec-const-op-composite --eliminate-dead-const in.spv -o out.spv",
         "--legalize-hlsl --before-hlsl-legalization in.spv -o out.spv",
         "-O --preserve-bindings --compact-ids --max-id-bound=4194303 --relax-block-layout in.spv -o out.spv",
         "--target-env=opengl4.5 --set-spec-const-default-value 3:9 --freeze-spec-const -O in.spv -o out.spv",

@@ -56,6 +56,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
 
 
+def main_opt() -> int:
+    """`spirvkit-opt`, for build systems that take one program in place of spirv-opt."""
+    return main(["opt", *sys.argv[1:]])
+
+
+def main_link() -> int:
+    """`spirvkit-link`, likewise."""
+    return main(["link", *sys.argv[1:]])
+
+
 def _dispatch(words: list[str]) -> int:
     if "--version" in words[:2]:
         print(_version())
@@ -67,6 +77,8 @@ def _dispatch(words: list[str]) -> int:
         print(_overview(), file=sys.stderr)
         return 2
     name, *rest = words
+    if name.startswith("-") or (os.path.isfile(name) and name not in COMMANDS):
+        raise UsageError(f"a command comes first, as in `spirvkit opt {' '.join(words)}`")
     if name not in COMMANDS:
         raise UsageError(f"unknown command {name!r}; choose from {', '.join(COMMANDS)}")
     command = import_module(f"{__name__}.{COMMANDS[name][0]}")

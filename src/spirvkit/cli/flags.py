@@ -1,6 +1,6 @@
 """The flags that `opt` and `link` share, and the `Options` that they stand for."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 
 from spirvkit.cli import values
 from spirvkit.errors import UsageError
@@ -8,19 +8,12 @@ from spirvkit.options import Options
 from spirvkit.pipeline import check_pass_name
 from spirvkit.target import TARGETS
 
-# Flags of spirv-opt that tune its validator, which we do not run, or ask for what every output has.
-_WITHOUT_EFFECT = """--skip-validation --validate-after-all --skip-block-layout --relax-block-layout
-    --relax-logical-pointer --relax-struct-store --workgroup-scalar-block-layout --before-hlsl-legalization
-    --compact-ids --flatten-decorations --unify-const"""
-
 
 def declare(parser: ArgumentParser, default_level: str) -> None:
     _declare_optimization(parser, default_level)
     _declare_target(parser)
     _declare_aborts(parser)
     _declare_insight(parser)
-    parser.add_argument(*_WITHOUT_EFFECT.split(), action="store_true", help=SUPPRESS)
-    parser.add_argument("--max-id-bound", help=SUPPRESS)
 
 
 def options_from(arguments: Namespace) -> Options:
@@ -63,7 +56,6 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
     for level, meaning in levels.items():
         suffix = " (the default)" if level == default_level else ""
         add(f"-{level}", dest="level", action="store_const", const=level, help=meaning + suffix)
-    add("--legalize-hlsl", dest="level", action="store_const", const="O", help=SUPPRESS)
     parser.set_defaults(level=default_level)
     add("--passes", type=values.names, action="extend", metavar="A,B,C", help="run these passes instead")
     for flag, meaning in {
@@ -76,20 +68,14 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
         "--freeze-spec-const": "make specialization constants plain, and fold them",
     }.items():
         add(flag, action="store_true", help=meaning)
-    add("--strip-reflect", dest="strip_nonsemantic", action="store_true", help=SUPPRESS)
-    for flag, meaning in {
-        "--set-spec-const": "change the default of a specialization constant",
-        "--set-spec-const-default-value": SUPPRESS,
-    }.items():
-        add(
-            flag,
-            dest="set_spec_const",
-            type=values.spec_constants,
-            action="extend",
-            default=[],
-            metavar="ID=VALUE",
-            help=meaning,
-        )
+    add(
+        "--set-spec-const",
+        type=values.spec_constants,
+        action="extend",
+        default=[],
+        metavar="ID=VALUE",
+        help="change the default of a specialization constant",
+    )
 
 
 def _declare_target(parser: ArgumentParser) -> None:

@@ -19,24 +19,33 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, words: list[str]) -> argparse.Namespace:
         """Files and flags may come in any order, as they may for the SPIRV-Tools."""
-        self._refuse_unknown_flags(words)
-        if "--" in words:  # the intermixed parser loses it
-            return self.parse_args(words)
-        return self.parse_intermixed_args(words)
+        end = words.index("--") if "--" in words else len(words)
+        mixed, files = words[:end], words[end:]
+        if self._unknown_flags(mixed):
+            mixed = self._translated(mixed)
+        if files:  # the intermixed parser loses the "--"
+            return self.parse_args(mixed + files)
+        return self.parse_intermixed_args(mixed)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
-    def _refuse_unknown_flags(self, words: list[str]) -> None:
-        known = self._option_string_actions
-        for word in words[: words.index("--")] if "--" in words else words:
-            flag = word.partition("=")[0]
-            has_attached_value = flag[:2] in known and known[flag[:2]].nargs != 0  # as in -j4
-            is_flag = flag.startswith("-") and flag.lstrip("-")[:1].isalpha()
-            if is_flag and flag not in known and not has_attached_value:
-                from spirvkit.cli.foreign_flags import advice
+    def _translated(self, words: list[str]) -> list[str]:
+        from spirvkit.cli import foreign_flags, spirv_opt
 
-                raise UsageError(advice(self._command, flag, list(known)))
+        if self._command in ("opt", "link"):
+            words = spirv_opt.translate(words)
+        for flag in self._unknown_flags(words):
+            raise UsageError(foreign_flags.advice(self._command, flag, list(self._option_string_actions)))
+        return words
+
+    def _unknown_flags(self, words: list[str]) -> list[str]:
+        known = self._option_string_actions
+        flags = [
+            word.partition("=")[0] for word in words if word[:1] == "-" and word.lstrip("-")[:1].isalpha()
+        ]
+        valued = [flag for flag, action in known.items() if action.nargs != 0]
+        return [flag for flag in flags if flag not in known and flag[:2] not in valued]  # as in -j4
 
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
