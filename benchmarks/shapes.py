@@ -1,0 +1,105 @@
+"""Generated compute shaders, each large in one way. Their size is proportional to `count`.
+
+    python benchmarks/shapes.py SHAPE COUNT OUT.spv
+
+Needs glslang on the path.
+"""
+
+import subprocess
+import sys
+
+HEADER = """#version 450
+layout(local_size_x = 1) in;
+layout(binding = 0) buffer Data { uint words[]; };
+"""
+
+
+def _main(lines):
+    return "void main() {\nuint x = words[0], y = words[1];\n" + "\n".join(lines) + "\nwords[0] = x + y;\n}\n"
+
+
+def functions(count):
+    """Early returns, loops and structs passed by reference, all called from main."""
+    text = "struct State { uint sum; uint steps; vec4 colour; };\n"
+    for n in range(count):
+        text += f"""uint f{n}(inout State s, uint x) {{
+            if (x == {n}u) return s.sum;
+            for (uint i = 0u; i < (x & 7u); i++) {{
+                s.sum += words[i] * {2 * n + 3}u;
+                if (s.sum > {1000 + n}u) return i;
+                s.steps++;
+            }}
+            s.colour = s.colour * 0.5 + vec4(float(x), float(s.sum), {n}.0, 1.0);
+            return s.sum ^ x;
+        }}\n"""
+    calls = [f"x += f{n}(s, x);" for n in range(count)]
+    return text + _main(
+        ["State s = State(y, 0u, vec4(0.0));", *calls, "y = s.steps + uint(length(s.colour));"]
+    )
+
+
+def huge_block(count):
+    return _main(f"x = x * {2 * n + 3}u + y; y ^= x >> {n % 31}; words[{n + 2}] = y;" for n in range(count))
+
+
+def deep_nesting(count):
+    """Each level is long, since SPIR-V allows only 1,023 of them."""
+    work = " ".join(f"x = x * {2 * n + 3}u + y; y ^= x >> {n + 1};" for n in range(8))
+    opening = [
+        f"{work} if (x > {n}u) {{" if n % 2 else f"{work} for (uint i{n} = 0u; i{n} < y; i{n}++) {{"
+        for n in range(count)
+    ]
+    return _main([*opening, *[f"words[{n + 2}] = x; }}" for n in range(count)]])
+
+
+def huge_switch(count):
+    cases = [f"case {n}u: x = y * {2 * n + 3}u; y += words[{n}]; break;" for n in range(count)]
+    return _main(["switch (x) {", *cases, "}"])
+
+
+def many_types(count):
+    text = "".join(f"struct S{n} {{ uint a; uint b[{n % 7 + 2}]; vec2 c; }};\n" for n in range(count))
+    return text + _main(
+        f"S{n} s{n}; s{n}.a = x; s{n}.b[y & 1u] = y; x += s{n}.b[y & 1u] * s{n}.a;" for n in range(count)
+    )
+
+
+def many_resources(count):
+    text = ""
+    for n in range(count):
+        text += f"layout(set = 1, binding = {n}) uniform U{n} {{ uvec4 v; }} u{n};\n"
+        text += f"layout(set = 2, binding = {n}) uniform usampler2D t{n};\n"
+    return text + _main(f"x += u{n}.v.y; y ^= textureLod(t{n}, vec2(x), 0.0).x;" for n in range(count))
+
+
+def doubling_calls(count):
+    """Each function calls the one before it twice."""
+    text = "uint f0(uint x) { return x * words[x & 15u] + 1u; }\n"
+    text += "".join(f"uint f{n + 1}(uint x) {{ return f{n}(f{n}(x) ^ {n + 1}u); }}\n" for n in range(count))
+    return text + _main([f"x = f{count}(x);"])
+
+
+SHAPES = {
+    shape.__name__.replace("_", "-"): shape
+    for shape in (
+        functions,
+        huge_block,
+        deep_nesting,
+        huge_switch,
+        many_types,
+        many_resources,
+        doubling_calls,
+    )
+}
+
+
+def compile_shape(name, count, output):
+    source = HEADER + SHAPES[name](count)
+    command = ["glslang", "-V", "--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o", output]
+    subprocess.run(command, input=source.encode(), check=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 4 or sys.argv[1] not in SHAPES:
+        sys.exit(f"{__doc__}\nShapes: {', '.join(SHAPES)}")
+    compile_shape(sys.argv[1], int(sys.argv[2]), sys.argv[3])
