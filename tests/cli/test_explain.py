@@ -14,7 +14,7 @@ LOOP = """#version 450
 layout(binding = 0) buffer B { uint v[]; };
 void main() {
     for (uint i = 0; i < v[0]; i++) {
-        switch (v[i]) { case 1: case 2: v[1] += i; break; default: v[2] *= i; }
+        switch (v[i]) { case 1: case 2: v[1] += i; default: v[2] *= i; }
     }
 }"""
 
@@ -73,7 +73,7 @@ def test_the_page_has_the_passes_and_both_graphs_and_changes_no_output():
     assert "dce" in page.texts("span")
     assert [text.partition(":")[0] for text in page.texts("figcaption")] == ["Before", "After"]
     classes = [attributes.get("class") for _, attributes, _ in page.elements]
-    assert classes.count("block loop") == classes.count("edge back") == 2
+    assert classes.count("block loop") == classes.count("edge back") == 2  # the fall-through is not one
 
 
 def test_names_stay_text_and_the_page_loads_nothing():

@@ -83,7 +83,8 @@ def test_strings_survive(text):
     binary = assemble(source)
     assert binary[HEADER_BYTES:] == spirv_as(source)[HEADER_BYTES:]
     assert disassemble(binary, header=False, indent=False) == source
-    assert to_binary(source.replace("\n", "\r\n").encode()) == binary
+    for line_end in ("\r\n", "\r"):
+        assert to_binary(source.replace("\n", line_end).encode()) == binary
 
 
 @pytest.mark.parametrize(

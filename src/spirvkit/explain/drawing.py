@@ -52,14 +52,33 @@ def draw(nodes: list[Node]) -> str:
 def _block_places(nodes: list[Node]) -> dict[str, _Place]:
     lowest: dict[str, int] = {}
     places: dict[str, _Place] = {}
-    for node in nodes:
+    for node in _in_flow_order(nodes):
         row = lowest.get(node.name, 0)
         letters = max(len(_shortened(node.name)) + 1, len(_size_of(node)))
         places[node.name] = _Place(row, letters * _LETTER_WIDTH + _GAP)
-        for later in [node.merge, node.continue_target, *[edge.target for edge in node.edges]]:
-            if later is not None:
-                lowest[later] = max(lowest.get(later, 0), row + 1)
+        for later in _below(node):
+            lowest[later] = max(lowest.get(later, 0), row + 1)
     return places
+
+
+def _in_flow_order(nodes: list[Node]) -> list[Node]:
+    """Reverse post-order. In the module, a block may stand before one that leads to it."""
+    unseen = {node.name: node for node in nodes}
+    finished: list[Node] = []
+    stack = [(node, False) for node in reversed(nodes)]
+    while stack:
+        node, is_finished = stack.pop()
+        if is_finished:
+            finished.append(node)
+        elif unseen.pop(node.name, None) is not None:
+            stack.append((node, True))
+            stack += [(unseen[name], False) for name in reversed(_below(node)) if name in unseen]
+    return finished[::-1]
+
+
+def _below(node: Node) -> list[str]:
+    names = [node.merge, node.continue_target, *[edge.target for edge in node.edges]]
+    return [name for name in names if name is not None]
 
 
 def _route(source: _Place, target: _Place, rows: list[list[_Place]]) -> list[_Place]:

@@ -47,5 +47,7 @@ def parse_report_file(data: bytes) -> list[ReportEntry]:
             )
             for module in document["modules"]
         ]
+    except json.JSONDecodeError as error:
+        raise UsageError(f"this is not a report that `--report` wrote: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise UsageError("this is not a report that `--report` wrote") from None

@@ -74,7 +74,7 @@ class Report:
         """The inverse of `to_dict`."""
         version = data.get("version")
         if version != REPORT_VERSION:
-            raise UsageError(f"the report has version {version}; this spirvkit reads {REPORT_VERSION}")
+            raise UsageError(f"the report has version {version!r}; this spirvkit reads {REPORT_VERSION}")
         report = Report()
         try:
             for field in report.to_dict():

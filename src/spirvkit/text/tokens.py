@@ -18,8 +18,9 @@ class Tokens:
     """The tokens of a text, and a position among them."""
 
     def __init__(self, text: str) -> None:
-        # In a file with other line ends too, a CRLF in a string is the shader's and not the editor's.
-        self.text = text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
+        # In a file with bare line feeds too, a CR in a string is the shader's and not the editor's.
+        line_end = "\r\n" if "\n" in text else "\r"
+        self.text = text.replace(line_end, "\n") if text.count("\r\n") == text.count("\n") else text
         self._tokens: list[str] = [token for token in _TOKEN.findall(self.text) if token]
         self.position = 0
 
