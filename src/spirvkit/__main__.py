@@ -1,8 +1,30 @@
-"""`python -m spirvkit` is the `spirvkit` command."""
+"""The programs that an install provides. `python -m spirvkit` is the first."""
 
+import gc
 import sys
 
-from spirvkit.cli import main
+_MORE_OBJECTS_THAN_STARTING_MAKES = 100_000
+
+
+def main(*command: str) -> int:
+    """Collecting garbage while starting and exiting would take longer than a small shader does."""
+    gc.set_threshold(_MORE_OBJECTS_THAN_STARTING_MAKES)
+    from spirvkit import cli
+
+    status = cli.main([*command, *sys.argv[1:]])
+    gc.freeze()
+    return status
+
+
+def opt() -> int:
+    """`spirvkit-opt`, for build systems that take one program in place of spirv-opt."""
+    return main("opt")
+
+
+def link() -> int:
+    """`spirvkit-link`, likewise."""
+    return main("link")
+
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -1,11 +1,9 @@
-import pkgutil
 import re
 import shlex
 import subprocess
 import sys
 import tomllib
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
@@ -77,11 +75,10 @@ def test_every_flag_of_the_khronos_tool_works_or_has_advice(program, command):
 
 
 @pytest.mark.parametrize("command", ["opt", "link"])
-def test_a_program_of_one_word_stands_for_a_command(command, monkeypatch):
-    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
-    monkeypatch.setattr(sys, "argv", ["program", "in.spv", "-o", "out.spv"])
-    assert pkgutil.resolve_name(scripts[f"spirvkit-{command}"])() == 0
-    assert Path("out.spv").read_bytes() == spirvkit(command, "in.spv", "-o", "-").out
+def test_a_program_of_one_word_stands_for_a_command(command):
+    script = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"][f"spirvkit-{command}"]
+    code = f"import pkgutil; exit(pkgutil.resolve_name({script!r})())"
+    assert tool(sys.executable, "-c", code, "in.spv", "-o", "-") == spirvkit(command, "in.spv", "-o", "-").out
 
 
 def test_a_fault_of_ours_is_one_line(monkeypatch):

@@ -6,7 +6,6 @@ help, `configure(parser)` declares its arguments, and `run(arguments)` returns t
 
 import os
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 
 from spirvkit import __version__
@@ -39,9 +38,9 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(words: list[str]) -> int:
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _dispatch(words)
     except Error as error:
         console.error(str(error))
         return 2 if isinstance(error, UsageError) else 1
@@ -54,16 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as fault:
         console.error(str(error_for(fault)))
         return 1
-
-
-def main_opt() -> int:
-    """`spirvkit-opt`, for build systems that take one program in place of spirv-opt."""
-    return main(["opt", *sys.argv[1:]])
-
-
-def main_link() -> int:
-    """`spirvkit-link`, likewise."""
-    return main(["link", *sys.argv[1:]])
 
 
 def _dispatch(words: list[str]) -> int:
