@@ -12,6 +12,7 @@ from spirvkit.errors import InternalError, InvalidModuleError
 from spirvkit.options import Options
 from spirvkit.spec import op
 from spirvkit.text.assembler import assemble
+from spirvkit.text.disassembler import disassemble
 from support.command import COMMAND, SHADER, only_error, spirvkit
 
 GOOD = assemble(SHADER)
@@ -71,6 +72,7 @@ BAD_INPUTS = {
     "HLSL or Slang source": b"[numthreads(1, 1, 1)]\nvoid main() {}\n",
     "DXIL": b"DXBC" + bytes(range(60)),
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
+    "colour codes": disassemble(GOOD, colour=True).encode(),
     "UTF-16": SHADER.encode("utf-16"),
     "list of numbers": b"const uint32_t shader[] = {0x07230203, 0x00010000};",
     "magic number is missing": bytes(64),

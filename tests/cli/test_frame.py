@@ -30,6 +30,7 @@ def test_no_command_is_a_wrong_call_that_lists_them():
 def test_help_shows_examples_that_parse(name):
     run = spirvkit(name, "--help")
     assert run.status == 0
+    assert spirvkit("help", name) == run
     examples = re.findall(r"spirvkit (\w+)([^|\n]*)", run.out.decode().partition("\nexamples:\n")[2])
     assert name in dict(examples)
     for command, words in examples:

@@ -34,6 +34,7 @@ def test_a_command_line_of_spirv_link_works_and_optimizes_only_when_asked():
 
 def test_partial_links_and_libraries_can_be_linked_again():
     os.mkdir("parts")
+    assert only_error(spirvkit("link", "parts")).startswith("parts: the folder has no ")
     assert str(PARTS[0]) in only_error(spirvkit("link", PARTS[0]))
     assert spirvkit("link", PARTS[0], "--allow-partial-linkage", "-o", "parts/a.spv").status == 0
     assert spirvkit("link", PARTS[1], "--create-library", "-o", "parts/b.spv").status == 0

@@ -146,6 +146,8 @@ def test_command_lines_of_spirv_opt_work(words):
         ("in.spv in.spvasm --out-dir b", "would both be written to b/in.spv"),
         (". --out-dir b --passes dce,nothing", "unknown pass 'nothing'"),
         ("in.spv -o a --pipeline", "only to the target webgpu"),
+        ("--report in.spv in.spvasm -o a", "--report needs a file of its own, not in.spv"),
+        ("in.spv -o - --explain -", "--explain needs a file of its own"),
         ("in.spv -o a -j 0", "positive number"),
         ("in.spv -o a --target-env vulkan9", "unknown target 'vulkan9'"),
         ("in.spv -o a --abort-binding 3", "SET:BINDING"),

@@ -60,6 +60,8 @@ def _dispatch(words: list[str]) -> int:
         print(_version())
         return 0
     if words[:1] in (["-h"], ["--help"], ["help"]):
+        if words[-1] in COMMANDS:
+            return _dispatch([words[-1], "--help"])
         print(_overview())
         return 0
     if not words:

@@ -81,9 +81,24 @@ def modules_in(folder: str) -> list[str]:
         os.path.relpath(os.path.join(parent, name), folder)
         for parent, _, names in os.walk(folder, onerror=refuse)
         for name in names
-        if name.lower().endswith((".spv", ".spvasm"))
+        if is_module_name(name)
     }
     return sorted(path for path in found if binary_name(path) == path or binary_name(path) not in found)
+
+
+def some_modules_in(folder: str, out_dir: str | None = None) -> list[str]:
+    """At least one, and none of the earlier outputs of an `out_dir` that lies inside the folder."""
+    names = modules_in(folder)
+    if out_dir is not None:
+        inner, outer = (os.path.join(os.path.realpath(path), "") for path in (out_dir, folder))
+        names = [name for name in names if inner == outer or not name.startswith(inner.removeprefix(outer))]
+    if not names:
+        raise Error(f"{folder}: the folder has no .spv or .spvasm files")
+    return names
+
+
+def is_module_name(path: str) -> bool:
+    return path.lower().endswith((".spv", ".spvasm"))
 
 
 def binary_name(path: str) -> str:

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from spirvkit.cli import values
+from spirvkit.cli.files import is_module_name
 from spirvkit.errors import UsageError
 from spirvkit.options import Options
 from spirvkit.pipeline import check_pass_name
@@ -21,6 +22,7 @@ def options_from(arguments: Namespace) -> Options:
         check_pass_name(name)  # so that a batch reports a wrong name once
     if arguments.pipeline and arguments.target_env != "webgpu":
         raise UsageError("--pipeline applies only to the target webgpu")
+    _check_side_files(arguments)
     formats = dict(arguments.storage_format)
     return Options(
         level=arguments.level,
@@ -48,6 +50,15 @@ def options_from(arguments: Namespace) -> Options:
         verify=arguments.verify,
         device=arguments.device,
     )
+
+
+def _check_side_files(arguments: Namespace) -> None:
+    """A forgotten value would make the next module on the line the report, and replace it."""
+    taken = [arguments.output]
+    for flag, path in (("--report", arguments.report), ("--explain", arguments.explain)):
+        if path is not None and (path in taken or is_module_name(path)):
+            raise UsageError(f"{flag} needs a file of its own, not {path}")
+        taken.append(path)
 
 
 def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from spirvkit.cli import flags, values
 from spirvkit.cli.console import counted
 from spirvkit.cli.explaining import explained
-from spirvkit.cli.files import STANDARD_STREAM, display_name, modules_in, read_input
+from spirvkit.cli.files import STANDARD_STREAM, display_name, read_input, some_modules_in
 from spirvkit.cli.outcomes import Outcomes
 from spirvkit.errors import UsageError
 from spirvkit.link.linking import EntryResult, link, link_split
@@ -93,7 +93,9 @@ def _destination(arguments: Namespace) -> str:
 
 
 def _expanded(path: str) -> list[str]:
-    return [os.path.join(path, name) for name in modules_in(path)] if os.path.isdir(path) else [path]
+    if not os.path.isdir(path):
+        return [path]
+    return [os.path.join(path, name) for name in some_modules_in(path)]
 
 
 def _file_names(entries: list[EntryResult]) -> list[str]:

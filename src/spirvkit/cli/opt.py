@@ -9,7 +9,7 @@ from spirvkit import batch, pipeline
 from spirvkit.cli import flags, values
 from spirvkit.cli.console import Progress
 from spirvkit.cli.explaining import explained
-from spirvkit.cli.files import STANDARD_STREAM, binary_name, display_name, modules_in, naming, read_input
+from spirvkit.cli.files import STANDARD_STREAM, binary_name, display_name, naming, read_input, some_modules_in
 from spirvkit.cli.outcomes import Outcomes
 from spirvkit.errors import Error, UsageError, WorkerLostError
 from spirvkit.options import Options
@@ -94,20 +94,11 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Ta
         raise UsageError("standard input has no name for --out-dir; use -o")
     sources: dict[str, str] = {}
     for path in inputs:
-        named = _folder_contents(path, out_dir) if os.path.isdir(path) else {path: os.path.basename(path)}
+        named = {path: os.path.basename(path)}
+        if os.path.isdir(path):
+            named = {os.path.join(path, name): name for name in some_modules_in(path, out_dir)}
         for source, name in named.items():
             target = os.path.join(out_dir, binary_name(name))
             if sources.setdefault(target, source) != source:
                 raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
     return [Task(source, target) for target, source in sources.items()]
-
-
-def _folder_contents(folder: str, out_dir: str) -> dict[str, str]:
-    """The path and relative name of each module, but not of earlier outputs that lie in the folder."""
-    nested_outputs = os.path.join(os.path.realpath(out_dir), "").removeprefix(
-        os.path.join(os.path.realpath(folder), "")
-    )
-    names = [name for name in modules_in(folder) if not (nested_outputs and name.startswith(nested_outputs))]
-    if not names:
-        raise Error(f"{folder}: the folder has no .spv or .spvasm files")
-    return {os.path.join(folder, name): name for name in names}

@@ -20,6 +20,7 @@ _SIGNS: Final = (
     ),
     (r"\A(?:\udcff\udcfe|\udcfe\udcff|(?:[ -~]\0){4})", "this is UTF-16 text; save assembly as UTF-8"),
     (r"\0", "word 0: not SPIR-V: the magic number is missing"),
+    (r"\A\x1b\[\d+m", "this text has a terminal's colour codes; disassemble with --no-color"),
     (r"(?i)\A\s*+<(?:!doctype|html)", "this is a web page, not SPIR-V; download the raw file"),
     (
         r"(?i)0x07230203|0x0?3, ?0x0?2, ?0x23, ?0x0?7",
