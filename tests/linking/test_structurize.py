@@ -2,13 +2,16 @@ import random
 
 import pytest
 
+from spirvkit import pipeline
 from spirvkit.analysis.constructs import Constructs
 from spirvkit.binary.reader import read
+from spirvkit.build import ModuleBuilder, array, u32
 from spirvkit.errors import UnsupportedError
 from spirvkit.legalize.control.detect import unstructured_functions
+from spirvkit.options import Options
 from structurize_set import without_merges
 from support import random_graphs
-from support.random_graphs import LANES, random_graph, shader, short_walks, walk
+from support.random_graphs import LANES, SHAPES, random_graph, shader, shaped, short_walks, walk
 from support.running import assert_same, run_compute, verdict
 from support.tools import (
     case,
@@ -31,7 +34,7 @@ def structurized(spirv, env="vulkan1.1"):
 
 def assert_walks(graph, spirv, rng, **options):
     seeds = short_walks(graph, rng, 16)
-    assert run_compute(spirv, seeds, **options) == [walk(graph, seed)[1] for seed in seeds]
+    assert run_compute(spirv, seeds, length=64, **options)[:16] == [walk(graph, seed)[1] for seed in seeds]
 
 
 def check_random_graph(seed, api="vulkan", **options):
@@ -86,27 +89,46 @@ def test_all_invocations_that_reach_a_block_run_it_together(seed):
     check_reconvergence(seed)
 
 
-SHAPES = {  # without the last node, which returns
-    "every node leads to every other": lambda n: [[m for m in range(1, n + 1) if m != k] for k in range(n)],
-    "a chain entered anywhere": lambda n: [[*range(1, n)], *([max(k - 1, 1), k + 1] for k in range(1, n))],
-    "overlapping diamonds": lambda n: [[k + 1, min(k + 2, n)] for k in range(n)],
-    "irreducible pairs in a row": lambda n: [[k + 1, k - 1 if k % 3 == 2 else k + 2] for k in range(3 * n)],
-    "each loop leaves them all": lambda n: [
-        [k + 1] if k < n else [2 * n - 1 - k, k + 1, k + 1, k + 1, 2 * n] for k in range(2 * n)
-    ],
-    "cases that fall through": lambda n: [[*range(1, n + 1)], *([k + 1] for k in range(1, n))],
-}
-
-
 @pytest.mark.parametrize("shape", SHAPES)
 def test_size_is_linear(shape):
-    for size in (12, 96):
-        graph = [*SHAPES[shape](size), []]
-        plain = shader(graph, lanes=16, with_phis=True)
-        spirv = structurized(plain) if size == 12 else transform(plain, level="O0").data
-        assert len(spirv) < 2.5 * len(plain)
-        if size == 12:
-            assert_walks(graph, spirv, random.Random(0))
+    graph, plain = shaped(shape, 18, lanes=16)
+    assert_walks(graph, structurized(plain), random.Random(0))
+    _, plain = shaped(shape, 200)
+    assert len(pipeline.optimize(plain, Options(level="O0")).data) < 2.5 * len(plain)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_values_reach_the_many_exits_of_a_loop(seed):
+    """Exits may be joins, lead on to each other, and hold loops of their own."""
+    rng = random.Random(seed)
+    count = 12
+    graph = [[k + 1, *rng.sample(range(count + 1, 3 * count), rng.randint(1, 2))] for k in range(count)]
+    graph += [[0], *([min(k + rng.randint(1, 9), 3 * count)] for k in range(count + 1, 3 * count)), []]
+    for node in rng.sample(range(1, 3 * count), 4):
+        graph[node].append(node - rng.randint(0, 1))
+    plain = shader(graph, lanes=16, with_phis=True, counted=range(len(graph)))
+    assert_walks(graph, structurized(plain), rng)
+
+
+def test_a_call_that_never_returns_stays_in_its_loop():
+    module = ModuleBuilder()
+    data = module.storage_buffer(array(u32), binding=0)
+    panic = module.function("panic", [u32])
+    panic.abort("%u", panic.parameters[0])
+    f = module.compute("main")
+    top = f.label()
+    f.enter(top)
+    for position in range(3):
+        word = f.load(data[position])
+        with f.when(word > 9):
+            f.call(panic, word)
+            f.unreachable()
+        f.store(data[position], word + 1)
+    with f.when(word < 5):
+        f.branch(top)
+    spirv = run_passes(module.to_bytes(), level="O0", abort_strategy="unreachable")
+    assert opcodes(spirv)["OpPhi"] == 0
+    assert run_compute(spirv)[:3] == [6, 6, 6]
 
 
 def test_a_long_chain_of_else_if_does_not_nest_past_the_limit():
@@ -121,7 +143,7 @@ def test_a_long_chain_of_else_if_does_not_nest_past_the_limit():
 
 def test_loops_nested_past_the_limit_are_refused():
     with pytest.raises(UnsupportedError, match="nest more than 1023 deep"):
-        transform(shader([*SHAPES["each loop leaves them all"](1030), []]), level="O0")
+        transform(shaped("nested loops", 2060)[1], level="O0")
 
 
 GLSL = """#version 450

@@ -1,8 +1,12 @@
 """Random control-flow graphs as shaders, and a plain walk of them that gives the right answers.
 
 A graph is a list of successor lists; node 0 is the start. Each invocation carries a hash that every
-node stirs, and that picks the next edge.
+node stirs, and that picks the next edge. A node with one way in also mixes in a value that its
+predecessor computed, so that values cross edges without a phi.
 """
+
+import math
+import random
 
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
@@ -31,12 +35,62 @@ def random_graph(rng, size, backward=0.25):
     return [*graph, []]
 
 
+def _tangle(n):
+    rng = random.Random(n)
+    return [[k + 1, rng.randint(1, n)] for k in range(n)]
+
+
+def _complete(n):
+    return [[m for m in range(1, n + 1) if m != k] for k in range(n)]
+
+
+# Graphs of about n edges or twice that, without the last node, which returns.
+SHAPES = {
+    "random jumps": _tangle,
+    "every node leads to every other": lambda n: _complete(math.isqrt(2 * n)),
+    "a chain entered anywhere": lambda n: [[*range(1, n)], *([max(k - 1, 1), k + 1] for k in range(1, n))],
+    "irreducible pairs in a row": lambda n: [
+        [k + 1, k - 1 if k % 3 == 2 else k + 2] for k in range(n - n % 3)
+    ],
+    "overlapping diamonds": lambda n: [[k + 1, min(k + 2, n)] for k in range(n)],
+    "cases that fall through": lambda n: [[*range(1, n + 1)], *([k + 1] for k in range(1, n))],
+    "else if": lambda n: [[n] if k % 2 else [k + 1, k + 2] for k in range(n)],
+    "a loop with many exits": lambda n: [
+        [(k + 1) % (n // 2), n // 2 + k] if k < n // 2 else [n] for k in range(n)
+    ],
+    "nested ifs": lambda n: [[k + 1, n - 1 - k] if k < n // 2 else [k + 1] for k in range(n)],
+    "nested loops": lambda n: [[k + 1] if k < n // 2 else [n - 1 - k, k + 1, k + 1] for k in range(n)],
+    "nested loops, each leaving all": lambda n: [
+        [k + 1] if k < n // 2 else [n - 1 - k, k + 1, k + 1, k + 1, n] for k in range(n)
+    ],
+}
+
+
+def shaped(shape, size, lanes=LANES):
+    """A graph, and its shader. Counting the lanes keeps the structurizer from moving code into a loop."""
+    graph = [*SHAPES[shape](size), []]
+    counted = range(len(graph)) if "exits" in shape else ()
+    return graph, shader(graph, lanes=lanes, with_phis=True, counted=counted)
+
+
+def sole_predecessors(graph):
+    """Of the nodes that have only one."""
+    sources = {}
+    for node, targets in enumerate(graph):
+        for target in targets:
+            sources.setdefault(target, set()).add(node)
+    return {node: min(found) for node, found in sources.items() if len(found) == 1 and node > 0}
+
+
 def walk(graph, seed):
     """The nodes visited, and the hash at the end."""
-    node, state, path = 0, seed, []
+    node, state, product, path = 0, seed, 0, []
+    heirs = sole_predecessors(graph)
     while True:
         path.append(node)
-        state = (state * 1664525 + 1013904223 + node) % 2**32
+        inherited = product if node in heirs else 0
+        product = state * 1664525
+        state = (product + inherited + 1013904223 + node) % 2**32
         if not graph[node]:
             return path, state
         node = graph[node][(state >> 16) % len(graph[node])]
@@ -62,9 +116,16 @@ def shader(graph, *, lanes=LANES, with_phis=False, counted=()):
     word = data[f.load(module.built_in("LocalInvocationIndex"))]
     state = f.local(u32, f.load(word))
     labels = [f.label() for _ in graph]
+    heirs = sole_predecessors(graph)
+    products = {node: f.local(u32) for node in heirs.values()}
     for node, targets in enumerate(graph):
         f.enter(labels[node])
-        stirred = f.load(state) * 1664525 + (1013904223 + node)
+        product = f.load(state) * 1664525
+        stirred = product + (1013904223 + node)
+        if node in heirs:
+            stirred += f.load(products[heirs[node]])
+        if node in products:
+            f.store(products[node], product)
         f.store(state, stirred)
         if node in counted:
             module.require("GroupNonUniformArithmetic")

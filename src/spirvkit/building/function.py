@@ -217,6 +217,10 @@ class FunctionBuilder(Callee):
             raise UsageError(f"{self.name} returns {self.result_type}")
         self._emitter.open().ret(None if value is None else self._emitter.operand(value, self.result_type))
 
+    def unreachable(self) -> None:
+        """End a block whose end no invocation gets to, as after a call that always aborts."""
+        self._emitter.open().terminate(op.Unreachable, [], [])
+
     @contextmanager
     def when(self, condition: Operand) -> Iterator[None]:
         """What the `with` statement emits runs only if the condition holds."""

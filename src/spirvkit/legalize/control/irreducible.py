@@ -25,17 +25,20 @@ Graph = dict[Block, list[Block]]
 
 def make_reducible(builder: Builder) -> None:
     """Needs reachable blocks in reverse post-order, and no phis."""
-    if not _is_reducible(builder.function):
-        _Dispatchers(builder).run()
+    bypassed = _bypassed_entries(builder.function)
+    if bypassed:
+        _Dispatchers(builder).run(bypassed)
 
 
-def _is_reducible(function: Function) -> bool:
+def _bypassed_entries(function: Function) -> set[Block]:
+    """The blocks that an edge goes back to without having passed them. Each irreducible cycle has one."""
     dominators = Dominators(function)
-    for block in function.blocks:
-        for target in block.targets:
-            if target.index <= block.index and not dominators.dominates(target, block):
-                return False
-    return True
+    return {
+        target
+        for block in function.blocks
+        for target in block.targets
+        if target.index <= block.index and not dominators.dominates(target, block)
+    }
 
 
 class _Dispatchers:
@@ -44,13 +47,15 @@ class _Dispatchers:
         self.predecessors = cfg.predecessors(builder.function)
         self.detours: dict[Block, dict[Block, Block]] = {}  # by source, then by original target
 
-    def run(self) -> None:
+    def run(self, bypassed: set[Block]) -> None:
         regions = [(self.builder.function.blocks.copy(), 0)]
         while regions:
             region, depth = regions.pop()
             check_depth(self.builder.function, depth)
             for cycle in _cycles(_graph_of(region)):
                 members = set(cycle)
+                if members.isdisjoint(bypassed):
+                    continue
                 entries = {
                     each: None for each in cycle if not members.issuperset(self.predecessors[each.index])
                 }

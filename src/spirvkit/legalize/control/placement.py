@@ -15,7 +15,7 @@ from spirvkit.analysis import cfg
 from spirvkit.analysis.dominators import Dominators
 from spirvkit.ir.core import Block, Function
 from spirvkit.legalize.control.loops import DeclaredLoop, enclosing_loops, is_solitary
-from spirvkit.spec import effects
+from spirvkit.spec import effects, op
 
 _SHORT_EXIT: Final = 48  # instructions
 
@@ -27,9 +27,9 @@ class Placement:
         self.arms: set[Block] = set()
         self.followers: dict[Block, list[Block]] = {}  # by header, in an order that branches respect
         self._blocks = function.blocks
-        self._predecessors = cfg.predecessors(function)
-        self._dominators = Dominators(function)
-        self._enclosing = enclosing_loops(function, self._predecessors)
+        self.predecessors = cfg.predecessors(function)
+        self.dominators = Dominators(function)
+        self._enclosing = enclosing_loops(function, self.predecessors)
         self._latches = {each.continue_target for each in self._blocks if each.continue_target is not None}
         self._weights = [0] * len(self._blocks)
         self._is_short = [False] * len(self._blocks)
@@ -43,15 +43,16 @@ class Placement:
     def _weigh(self) -> None:
         for block in reversed(self._blocks):
             weight = 1 + len([each for each in block.body if not effects.is_debug(each.op)])
-            is_short = block not in self._latches and is_solitary(block)
-            for child in self._dominators.children(block):
+            is_dead_end = block.terminator.op == op.Unreachable  # as after a call that panics
+            is_short = block not in self._latches and (is_dead_end or is_solitary(block))
+            for child in self.dominators.children(block):
                 weight += self._weights[child.index]
                 is_short = is_short and self._is_short[child.index]
             self._weights[block.index] = weight
             self._is_short[block.index] = is_short and weight <= _SHORT_EXIT
 
     def _has_one_way_in(self, block: Block) -> bool:
-        return len(self._predecessors[block.index]) == (1 if block.continue_target is None else 2)
+        return len(self.predecessors[block.index]) == (1 if block.continue_target is None else 2)
 
     def _exits_to_keep(self, declared: dict[Block, DeclaredLoop]) -> set[Block]:
         """The blocks that are off a cycle, and yet stay inside its loop with all that they dominate."""
@@ -61,7 +62,7 @@ class Placement:
             loop = self._enclosing[source.index]
             if loop is None or source.continue_target is not None:
                 continue
-            for block in self._dominators.children(source):
+            for block in self.dominators.children(source):
                 if self._enclosing[block.index] is loop:
                     continue
                 if loop in declared:
@@ -81,7 +82,7 @@ class Placement:
         hosts: list[Block | None] = [None] * len(self._blocks)  # the loop that each block is placed in
         anchors = [0] * len(self._blocks)  # the index of the nearest kept dominator: no earlier loop is left
         for block in self._blocks:
-            dominator = self._dominators.parent(block)
+            dominator = self.dominators.parent(block)
             if dominator is None or block in self._latches:
                 continue
             anchor = anchors[block.index] = block.index if block in kept else anchors[dominator.index]

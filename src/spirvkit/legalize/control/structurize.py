@@ -9,8 +9,9 @@ meet in the input meet at a merge block in the output, before any code that they
     d: goto e                           e
 
 Phis become variables, so that edges move freely (`phis`). Cycles get one entry each (`irreducible`),
-then one header and one latch (`loops`). Each block gets its place in the nesting (`placement`), branches
-are rewired to match (`nesting`), and the values go back to SSA form.
+then one header and one latch (`loops`). Each block gets its place in the nesting (`placement`), values
+that leave a loop become variables too (`exit_values`), branches are rewired to match (`nesting`), and
+the values go back to SSA form.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Function
 from spirvkit.ir.module import Module
 from spirvkit.legalize.control.detect import unstructured_functions
+from spirvkit.legalize.control.exit_values import carry_exit_values
 from spirvkit.legalize.control.irreducible import make_reducible
 from spirvkit.legalize.control.loops import DeclaredLoop, shape_loops
 from spirvkit.legalize.control.nesting import nest
@@ -48,7 +50,9 @@ def structurize_function(module: Module, function: Function) -> None:
     demote_phis(builder)
     make_reducible(builder)
     declared = shape_loops(function, declared)
-    nest(builder, Placement(function, declared))
+    placement = Placement(function, declared)
+    carry_exit_values(builder, placement)
+    nest(builder, placement)
     restore_dominance(module, function)
     promote_locals(module, function)
     function.variables = own_variables + function.variables
