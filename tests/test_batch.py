@@ -63,7 +63,7 @@ def large_answer_once_there_is(signal_file):
     return bytes(8 << 20)
 
 
-def test_a_worker_may_die_in_the_middle_of_an_answer(tmp_path):
+def test_a_worker_killed_in_the_middle_of_an_answer_loses_nothing(tmp_path):
     outcomes = []
 
     def take(index, outcome):
@@ -74,7 +74,7 @@ def test_a_worker_may_die_in_the_middle_of_an_answer(tmp_path):
             worker.kill()
 
     run_each(large_answer_once_there_is, [tmp_path, tmp_path / "go"], take, jobs=2)
-    assert [type(each) for each in outcomes] == [bytes, WorkerLostError]
+    assert outcomes == [bytes(8 << 20)] * 2
 
 
 def test_a_broken_executor_of_the_caller_gives_errors_and_keeps_what_was_done():

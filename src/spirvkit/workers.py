@@ -32,6 +32,7 @@ class Workers:
         self._waiting = deque(range(len(items)))
         self._workers: dict[Any, _Worker] = {}  # by pipe
         self._outcomes: dict[int, Any] = {}
+        self._suspects: set[int] = set()
 
     def outcome_of(self, index: int) -> Any:
         while index not in self._outcomes:
@@ -64,12 +65,15 @@ class Workers:
             self._feed(worker)
 
     def _bury(self, worker: _Worker) -> None:
+        """The item in hand gets a second chance, since the system may kill any process."""
         del self._workers[worker.pipe]
         status = worker.end()
-        if worker.owed:
+        if worker.owed and worker.owed[0] in self._suspects:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            self._outcomes[worker.owed.popleft()] = WorkerLostError(f"the worker died ({cause})")
-            self._waiting.extendleft(reversed(worker.owed))
+            self._outcomes[worker.owed.popleft()] = WorkerLostError(f"two workers died on it ({cause})")
+        elif worker.owed:
+            self._suspects.add(worker.owed[0])
+        self._waiting.extendleft(reversed(worker.owed))
 
 
 class _Worker:
