@@ -22,6 +22,7 @@ def test_dis_is_coloured_only_on_a_terminal():
 def test_a_string_cannot_steer_the_terminal():
     Path("in.spvasm").write_text(SHADER.replace('"texture"', '"\x1b]0;title\x07"'))
     assert b"\x1b]" not in spirvkit("dis", "in.spvasm", "--color").out
+    assert "\x1b" not in on_terminal("dis", "in.spvasm", "--no-color")
 
 
 @pytest.mark.parametrize("env", ["spv1.0", "spv1.5", "vulkan1.1", "vulkan1.3", "opengl4.5", "opencl2.2"])

@@ -1,10 +1,11 @@
 """Write a module as assembly, in the syntax of spirv-dis."""
 
+import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from spirvkit.cli.console import wants_colour
 from spirvkit.cli.files import STANDARD_STREAM, opened, write_text
-from spirvkit.text.disassembler import disassemble
+from spirvkit.text.disassembler import disassemble, fit_for_terminal
 from spirvkit.text.loading import to_binary
 
 EXAMPLES = """
@@ -36,5 +37,7 @@ def run(arguments: Namespace) -> int:
             indent=not arguments.no_indent,
             colour=colour,
         )
+    if not colour and arguments.output == STANDARD_STREAM and sys.stdout.isatty():
+        text = fit_for_terminal(text)
     write_text(arguments.output, text)
     return 0

@@ -31,6 +31,10 @@ def disassemble(
     return "\n".join([*text, *[printer.line(line) for line in lines], ""])
 
 
+def fit_for_terminal(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
 class Printer:
     def __init__(self, name_of: Callable[[int], str], indent: bool = True, colour: bool = False) -> None:
         self._name_of = name_of
@@ -59,7 +63,7 @@ class Printer:
             if operand.encoding == grammar.ID:
                 text = "%" + self._name_of(operand.word)
             elif operand.encoding == grammar.STRING:
-                text = quote(_CONTROL.sub("\ufffd", text) if self._colour else text)
+                text = quote(fit_for_terminal(text) if self._colour else text)
             parts.append(self._paint(text, _COLOURS.get(operand.encoding, "")))
         return " ".join(parts)
 
