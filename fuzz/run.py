@@ -6,6 +6,8 @@ CORPUS collects the inputs that reach new code, and SEEDS are folders of small m
 for the assembler. The run goes on after a finding, and saves one input for each distinct one in FINDINGS.
 """
 
+import importlib
+import pkgutil
 import random
 import resource
 import signal
@@ -17,13 +19,14 @@ import atheris
 
 with atheris.instrument_imports(include=["spirvkit"]):
     from mutations import mutate_binary, mutate_text
+
+    import spirvkit
     from targets import TARGETS
 
-    import spirvkit.text.assembler  # noqa: F401 (imported on demand otherwise, and then not instrumented)
-    from spirvkit.legalize.targets import target_passes  # noqa: F401
-    from spirvkit.pipeline import all_passes
-
-    all_passes()
+    # What is imported later, on demand, would not be instrumented.
+    for module in pkgutil.walk_packages(spirvkit.__path__, "spirvkit."):
+        if ".verify." not in module.name:
+            importlib.import_module(module.name)
 
 CPU_SECONDS_PER_INPUT = 5
 MEMORY_BYTES = 2 << 30

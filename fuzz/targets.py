@@ -2,7 +2,7 @@
 
 import zlib
 
-from spirvkit import pipeline
+import spirvkit
 from spirvkit.analysis.validation import validate
 from spirvkit.binary.reader import read
 from spirvkit.binary.words import unpack
@@ -48,7 +48,10 @@ def fuzz_assembler(data):
 def fuzz_pipeline(data):
     """The generator word of the header picks the options, so that a saved input holds them."""
     options = OPTION_SETS[int.from_bytes(data[8:12], "little") % len(OPTION_SETS)]
-    attempt(lambda: pipeline.optimize(data, options))
+    attempt(lambda: spirvkit.optimize(data, options))
+    if zlib.crc32(data) % 4 == 0:
+        attempt(lambda: spirvkit.reflect(data))
+        attempt(lambda: spirvkit.link([data], allow_partial_linkage=True))
 
 
 TARGETS = {"reader": fuzz_reader, "assembler": fuzz_assembler, "pipeline": fuzz_pipeline}
