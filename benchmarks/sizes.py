@@ -29,9 +29,8 @@ def ours(path, level):
 def show(title, rows):
     mine, theirs = sum(row[1] for row in rows), sum(row[2] for row in rows)
     print(f"{title}: {mine:,} against {theirs:,}, {mine / theirs:.3f} times")
-    print(
-        f"  smaller in {sum(a < b for _, a, b in rows)}, larger in {sum(a > b for _, a, b in rows)}; the worst:"
-    )
+    smaller, larger = sum(a < b for _, a, b in rows), sum(a > b for _, a, b in rows)
+    print(f"  smaller in {smaller}, larger in {larger}; the worst:")
     for path, a, b in sorted(rows, key=lambda row: row[2] - row[1])[:WORST]:
         print(f"  {a:8,} {b:8,}  {path}")
 

@@ -174,6 +174,8 @@ class _Runner:
         for _ in range(levels.MAX_ROUNDS):
             for name in levels.REPEATED:
                 self.run_named(name)
+        for name in levels.FOR_SIZE if self.context.options.level == "Os" else ():
+            self.run_named(name)
         for name in levels.CLOSING:
             self.run_named(name)
 

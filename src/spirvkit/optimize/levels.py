@@ -5,6 +5,7 @@ from typing import Final
 OPENING: Final = ("dedupe", "inline", "dce", "private-to-local")
 # These feed each other, so they take turns until none finds anything or the rounds are used up.
 REPEATED: Final = (
+    "simplify-parameters",
     "split-aggregates",
     "promote",
     "simplify",
@@ -20,4 +21,5 @@ REPEATED: Final = (
     "unroll",
 )
 MAX_ROUNDS: Final = 8
+FOR_SIZE: Final = ("dead-members", "dedupe")
 CLOSING: Final = ("shorten-loops", "prune-resources", "dce", "trim-capabilities")

@@ -9,11 +9,13 @@ from spirvkit.optimize.construct_composites import construct_composites
 from spirvkit.optimize.copy_arrays import copy_arrays
 from spirvkit.optimize.dce import dce
 from spirvkit.optimize.dead_lanes import dead_lanes
+from spirvkit.optimize.dead_members import dead_members
 from spirvkit.optimize.dedupe import dedupe
 from spirvkit.optimize.forward_memory import forward_memory
 from spirvkit.optimize.fuse_bools import fuse_bools
 from spirvkit.optimize.if_convert import if_convert
 from spirvkit.optimize.inline_functions import inline_functions
+from spirvkit.optimize.parameters import simplify_parameters
 from spirvkit.optimize.private_to_local import private_to_local
 from spirvkit.optimize.promote import promote
 from spirvkit.optimize.prune_resources import prune_resources
@@ -31,6 +33,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "copy-arrays": (copy_arrays, "Read constant and uniform arrays in place of their local copies"),
     "dce": (dce, "Remove dead instructions, loops, functions and globals"),
     "dead-lanes": (dead_lanes, "Stop computing vector lanes that nothing reads"),
+    "dead-members": (dead_members, "Remove unread members of buffer blocks, keeping all offsets"),
     "dedupe": (dedupe, "Merge repeated types, constants, capabilities and extensions"),
     "forward-memory": (forward_memory, "Reuse loaded and stored values, and remove dead stores"),
     "fuse-bools": (fuse_bools, "Remove round trips of booleans through integers"),
@@ -42,6 +45,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "shorten-loops": (shorten_loops, "Join the end of a loop's body with its continue target"),
     "simplify": (simplify, "Fold constants and branches, apply identities, and reuse equal values"),
     "simplify-cfg": (simplify_cfg, "Merge blocks, and remove constructs that decide nothing"),
+    "simplify-parameters": (simplify_parameters, "Drop needless parameters, and pass inputs by value"),
     "specialize": (specialize, "Set and freeze specialization constants, as the options ask"),
     "split-aggregates": (split_aggregates, "Split local structs and arrays into their parts"),
     "strip-debug": (strip_debug, "Remove names, sources, locations and debug information"),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit.analysis import memory
-from spirvkit.ir import types
+from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
 from spirvkit.optimize.rules.rewriter import Rewriter, Rule, changed_to
 from spirvkit.spec import effects, enums, grammar, op
 
+_OWN_MEMORY: Final = (enums.StorageClass.Function, enums.StorageClass.Private)
 # How many ids each image operand before `Offset` takes.
 _EARLIER_OPERANDS: Final = {
     enums.ImageOperands.Bias: 1,
@@ -37,16 +37,30 @@ def _chain(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
 def _copy_memory(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     """A load and a store are what other passes understand."""
     target, source = instruction.operands[:2]
-    if instruction.literals or not (
-        memory.is_local(memory.root_of(target)) or memory.is_local(memory.root_of(source))
-    ):
+    if instruction.literals or target.type.op != op.TypePointer or source.type.op != op.TypePointer:
         return None
-    if target.type.op != op.TypePointer or source.type.op != op.TypePointer:
+    if target.type.storage_class not in _OWN_MEMORY and source.type.storage_class not in _OWN_MEMORY:
         return None
     value_type = source.type.pointee
     if value_type is not target.type.pointee or not types.is_plain_data(value_type):
         return None
     return changed_to(instruction, op.Store, [target, rewriter.emit(op.Load, value_type, [source])])
+
+
+def _load(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    """A lane of an input is taken from the whole vector, which all the lanes can share."""
+    chain = instruction.pointer
+    if chain.op != op.AccessChain or len(chain.operands) != 2 or instruction.literals:
+        return None
+    variable, index = chain.operands
+    vector_type = variable.type.pointee
+    if variable.op != op.Variable or variable.storage_class != enums.StorageClass.Input:
+        return None
+    lane = constants.index_into(vector_type, index)
+    if vector_type.op != op.TypeVector or lane == types.UNKNOWN or not rewriter.allows_constants(vector_type):
+        return None
+    whole = rewriter.emit(op.Load, vector_type, [variable])
+    return changed_to(instruction, op.CompositeExtract, [whole], (lane,))
 
 
 def _image(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
@@ -75,6 +89,7 @@ RULES: Final[dict[int, Rule]] = {
     op.AccessChain: _chain,
     op.InBoundsAccessChain: _chain,
     op.CopyMemory: _copy_memory,
+    op.Load: _load,
     op.Image: _image,
     **dict.fromkeys(range(op.ImageSampleImplicitLod, op.ImageDrefGather + 1), _constant_offset),
     **dict.fromkeys(range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), _constant_offset),
