@@ -1,8 +1,8 @@
-"""How many modules `verify` can compare with their `spirv-opt -O` output, how fast, and with what alarms.
+"""How many modules `verify` can compare with their optimized form, how fast, and with what alarms.
 
-    python benchmarks/verify_pairs.py FOLDER [--device NAME] [--validate] [--after FOLDER]
+    python benchmarks/verify_pairs.py FOLDER [--level O|Os | --after FOLDER] [--device NAME] [--validate]
 
-Every pair that is not plainly the same is listed with the reason.
+The optimizer is `spirv-opt -O`, or ours with `--level`. Every pair that is not plainly the same is listed with the reason.
 """
 
 import argparse
@@ -13,58 +13,72 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from spirvkit.errors import InvalidModuleError
-from spirvkit.verify.session import Verifier
-from spirvkit.verify.subject import STAGES, Program
+import spirvkit
+from spirvkit.verify.subject import STAGES
 
 
 def pair_options(description):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--level", choices=("O", "Os"), help="run spirvkit instead of spirv-opt")
     parser.add_argument("--after", type=Path, help="a folder of results to use, instead of running spirv-opt")
     parser.add_argument("--device")
     return parser
 
 
 def optimized_pairs(options):
-    """The name and both forms of each vertex, fragment and compute module; None where spirv-opt fails."""
+    """The name and both forms of each vertex, fragment and compute module; None where there is no result."""
     for path in sorted(options.folder.rglob("*.spv")):
         name, before = path.relative_to(options.folder), path.read_bytes()
         try:
-            entry_points = Program(before).reflection.entry_points
-        except InvalidModuleError as error:
+            entry_points = spirvkit.reflect(before).entry_points
+        except spirvkit.InvalidModuleError as error:
             print(f"{name}: not read: {error}")
             continue
-        if not any(each.stage in STAGES for each in entry_points):
-            continue
-        if options.after:
-            yield (
-                name,
-                before,
-                (options.after / name).read_bytes() if (options.after / name).exists() else None,
-            )
-        else:
-            command = ["spirv-opt", "-O", "--skip-validation", path, "-o", "-"]
-            result = subprocess.run(command, capture_output=True, check=False)
-            yield name, before, None if result.returncode else result.stdout
+        if any(each.stage in STAGES for each in entry_points):
+            yield name, before, optimized(name, before, options)
+
+
+def optimized(name, before, options):
+    if options.after:
+        return (options.after / name).read_bytes() if (options.after / name).exists() else None
+    if options.level:
+        try:
+            return spirvkit.optimize(before, spirvkit.Options(level=options.level)).data
+        except spirvkit.Error as error:
+            print(f"{name}: not optimized: {error}")
+            return None
+    command = ["spirv-opt", "-O", "--skip-validation", "-", "-o", "-"]
+    result = subprocess.run(command, input=before, capture_output=True, check=False)
+    return None if result.returncode else result.stdout
+
+
+def clocks():
+    """Seconds by the wall, and of CPU time here and in the driver's process (on Linux)."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    ticks = 0
+    for child in children:
+        user, system = Path("/proc", child, "stat").read_text().rpartition(")")[2].split()[11:13]
+        ticks += int(user) + int(system)
+    return time.perf_counter(), sum(os.times()[:4]) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def main():
     parser = pair_options(__doc__)
     parser.add_argument("--validate", action="store_true", help="count the validation layer's complaints")
     options = parser.parse_args()
-    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # or a second run would not compile anything
+    os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")  # or a second run would not compile anything
     os.environ["VK_LAYER_ENABLE_MESSAGE_LIMIT"] = "0"
     verdicts, complaints, seconds, excused = Counter(), Counter(), [], 0
-    with Verifier(device=options.device, validate=options.validate) as verifier:
+    with spirvkit.Verifier(device=options.device, validate=options.validate) as verifier:
         print(verifier.device)
         for name, before, after in optimized_pairs(options):
             if after is None:
                 verdicts["no result to compare with"] += 1
                 continue
-            start = time.perf_counter()
+            start = clocks()
             result = verifier.verify(before, after)
-            seconds.append(time.perf_counter() - start)
+            seconds.append([end - begin for begin, end in zip(start, clocks(), strict=True)])
             verdicts[result.verdict] += 1
             excused += bool(result and result.notes)
             if not result or result.notes:
@@ -76,7 +90,10 @@ def main():
     for verdict, count in verdicts.most_common():
         print(f"{verdict}: {count} of {verdicts.total()} ({count / verdicts.total():.1%})")
     print(f"same, with a note: {excused}")
-    print(f"seconds per pair: median {statistics.median(seconds):.3f}, mean {statistics.mean(seconds):.3f}")
+    for clock, times in zip(("wall", "CPU"), zip(*seconds, strict=True), strict=True):
+        print(
+            f"{clock} seconds per pair: median {statistics.median(times):.3f}, mean {statistics.mean(times):.3f}"
+        )
     if options.validate:
         print(f"modules with each complaint of the validation layer: {dict(complaints) or 'none'}")
 

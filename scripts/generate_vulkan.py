@@ -114,7 +114,8 @@ class Registry:
     def command(self, name):
         element = self.commands[name]
         parameters = " ".join(self.spell(each) for each in for_vulkan(element.findall("param")))
-        return element.findtext("proto/type") == "VkResult", parameters
+        returns = element.findtext("proto/type")
+        return "" if returns == "void" else self.spell_type(returns), parameters
 
     def errors(self):
         core = self.root.findall("enums[@name='VkResult']/enum")
@@ -166,7 +167,7 @@ def main(path):
         HEADER.format(version=version)
         + "\n# fmt: off\n# ruff: noqa: E501\n"
         + table("STRUCTS", "str, tuple[int | None, str]", registry.structs)
-        + table("COMMANDS", "str, tuple[bool, str]", commands)
+        + table("COMMANDS", "str, tuple[str, str]", commands)
         + table("CONSTANTS", "str, int", constants)
         + table("ERRORS", "int, str", registry.errors())
         + table("CAPABILITIES", "str, str", registry.capabilities())

@@ -80,6 +80,21 @@ def test_json_is_strict_and_versioned(command):
     assert [each["default"] for each in document["spec_constants"]] == [3, "-inf", 8]
 
 
+def test_what_addresses_lead_to_is_described(command):
+    declarations = """
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference) buffer Node { Node next; vec4 value; };
+        layout(push_constant) uniform P { Node head; };
+    """
+    module = shader("comp", declarations, "head.next.value.x = 1.0;")()
+    reflection = reflect(read(module))
+    (head,) = reflection.push_constants[0].type.members
+    following, value = reflection.pointees[head.type.pointee].members
+    assert (following.type, value.offset) == (head.type, 16)
+    assert "pointee Node, size 32" in command(module)
+
+
 def test_names_cannot_steer_the_terminal(command):
     text = spirv_dis(KERNEL()).replace('"results"', '"\x1b[2J"').replace('"first"', '"a\nb"')
     output = command(spirv_as(text))

@@ -3,8 +3,9 @@
 import pytest
 
 from spirvkit.errors import UsageError
+from spirvkit.verify.subject import Program, Subject
 from support.running import assert_same, verdict
-from support.variants import OUTPUT, kernel, noticed, shader
+from support.variants import OUTPUT, kernel, noticed
 
 
 def test_a_difference_names_the_element_both_values_and_the_seed():
@@ -138,11 +139,33 @@ def test_an_unknown_entry_point_is_a_wrong_call():
         verdict(module, module, entry="other")
 
 
-def test_generated_numbers_are_never_followed_as_addresses():
-    declarations = """
-        #extension GL_EXT_buffer_reference : require
-        layout(buffer_reference) buffer Target { float x; };
-        layout(push_constant) uniform P { uint64_t address; };
-    """
-    module = shader("comp", declarations, "Target(address).x = 1.0;")()
-    assert str(verdict(module, module)) == "not comparable: main: buffer addresses are not supported"
+WORDS = "layout(binding = 0) buffer W { uint w[]; }; layout(push_constant) uniform P { uint count; };"
+
+
+@pytest.mark.parametrize(
+    "loop", ["for (uint i = 0; i < count; i++)", "for (uint i = 0; ; i++) if (i >= count) break; else"]
+)
+def test_only_the_integers_that_bound_a_loop_stay_small(loop):
+    result = noticed(kernel(WORDS, f"{loop} w[i] = (w[i] >> 24) * $ + 50;"), "1", "2")
+    assert not result.notes
+
+
+def test_a_bound_is_traced_through_calls_and_variables():
+    helpers = "void get(out uint n) { n = count; } uint twice(uint n) { return n * 2; }"
+    program = Program(
+        kernel(WORDS + helpers, "uint n; get(n); for (uint i = 0; i < twice(n); i++) w[i]++;")()
+    )
+    steering = Subject(program, program.reflection.entry_points[0]).usage.steering
+    assert [each.type.pointee.name for each in steering] == ["P"]
+
+
+def test_words_that_are_read_as_floats_hold_ordinary_floats():
+    noticed(kernel(WORDS, "w[g] = 50 + uint(abs(uintBitsToFloat(w[g]) - 1.4) < 0.3) * $;", 16), "1", "2")
+
+
+def test_a_long_array_of_descriptors_is_filled():
+    declarations = (
+        OUTPUT
+        + "layout(binding = 1) uniform sampler2D all[5000]; layout(push_constant) uniform P { uint i; };"
+    )
+    noticed(kernel(declarations, "f[0] = texelFetch(all[i + $], ivec2(0), 0).x;"), "0", "4000")

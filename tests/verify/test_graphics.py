@@ -73,6 +73,22 @@ def test_a_change_of_interpolation_is_noticed(interpolation):
     noticed(shader("frag", "$ " + COLOR, "color = v;"), "", interpolation)
 
 
+@pytest.mark.parametrize("builtin", ["gl_ViewIndex", "gl_DrawID"])
+def test_built_ins_that_one_draw_leaves_at_zero_are_varied(builtin):
+    source = shader("vert", "#extension GL_EXT_multiview : require\n" + POSITION, "gl_Position = v + $;")
+    assert_same(source(builtin), source(builtin))
+    assert "and the like at 1" in noticed(source, builtin, "0").reason
+
+
+def test_the_second_source_of_a_blend_is_compared():
+    source = shader(
+        "frag", COLOR + "layout(location = 0, index = 1) out vec4 second;", "color = v; second = v * $;"
+    )
+    assert noticed(source, "1", "2").difference.where == "location 1 (second)"
+    moved = shader("frag", COLOR + "layout(location = $) out vec4 second;", "color = second = v;")
+    assert "second source" in noticed(moved, "0, index = 1", "1").reason
+
+
 def test_a_lost_output_is_noticed():
     source = shader("vert", POSITION + "layout(location = 0) out float o;", "gl_Position = v; $")
     assert "before, not written after" in noticed(source, "o = v.x;", "").reason

@@ -25,6 +25,11 @@ vec4 everything() {
 """
 STAGES = {
     "compute": kernel(RESOURCES, "imageStore(stored, ivec2(1), everything() / 20);"),
+    "addresses": kernel(
+        "\n#extension GL_EXT_buffer_reference : require\n"
+        "layout(buffer_reference) buffer T { float x; }; layout(push_constant) uniform P { T target; };",
+        "target.x = 50.0;",
+    ),
     "vertex": shader(
         "vert", RESOURCES + "layout(location = 3) in ivec2 v;", "gl_Position = everything() * v.x;"
     ),

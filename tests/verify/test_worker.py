@@ -3,13 +3,26 @@
 import os
 import signal
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from spirvkit.errors import UsageError, VerifyError
+from spirvkit.verify import comparison
 from spirvkit.verify.driver import Driver
-from spirvkit.verify.job import Binding, Dispatch, DriverFailedError, Job, Resource, Shader
+from spirvkit.verify.job import (
+    Binding,
+    Dispatch,
+    DriverFailedError,
+    Job,
+    Outcome,
+    Resource,
+    Shader,
+    TimedOutError,
+)
+from spirvkit.verify.pairs import Pair
 from spirvkit.verify.session import Verifier
+from spirvkit.verify.subject import Program
 from support.variants import OUTPUT, kernel
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")
@@ -66,3 +79,20 @@ def test_without_numpy_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "numpy", None)
     with pytest.raises(VerifyError, match=r'needs numpy: .*pip install "\.\[verify\]"'):
         Verifier().verify(ANSWER(), ANSWER())
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(0.0, "different"), (0.1, "not comparable")])
+def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeypatch, seconds, verdict):
+    first, second = Program(ANSWER()), Program(kernel("layout(binding = 0) buffer O { uint u; };", "")())
+    now = 0.0
+
+    def run(job):
+        nonlocal now
+        is_first = job.shaders[0].code == first.code
+        now += seconds if is_first else 0.2
+        if not is_first:
+            raise TimedOutError("late")
+        return Outcome({(0, 0, 0): b"\xff" * 4})
+
+    monkeypatch.setattr(comparison, "time", SimpleNamespace(monotonic=lambda: now))
+    assert Pair(first, second, run).verify(0, None, {}, set()).verdict == verdict

@@ -58,6 +58,12 @@ def member_layouts(struct: Instruction) -> list[MemberLayout]:
     return members
 
 
+def is_address(value_type: Instruction) -> bool:
+    return (
+        types.is_pointer(value_type) and value_type.storage_class == enums.StorageClass.PhysicalStorageBuffer
+    )
+
+
 def array_stride(array: Instruction) -> int | None:
     return array.decoration_value(enums.Decoration.ArrayStride)
 

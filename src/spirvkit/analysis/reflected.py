@@ -15,9 +15,10 @@ class DataType:
     bits: int | None = None  # of a number or pointer
     element: DataType | None = None  # a vector's scalar, a matrix's column, an array's element
     count: int | None = None  # of elements; None for a runtime array
-    stride: int | None = None  # between array elements, or between the columns (or rows) of a matrix
+    stride: int | None = None  # between the elements of an array or pointer, or a matrix's columns (or rows)
     row_major: bool = False
     members: tuple[Member, ...] = ()
+    pointee: int | None = None  # of a buffer address: a position in `Reflection.pointees`
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class StageVariable:
     location: int | None
     component: int
     builtin: str | None
+    blend_index: int = 0  # 1 for the second source of a dual-source blend
 
 
 @dataclass(frozen=True)
@@ -99,3 +101,4 @@ class Reflection:
     descriptors: tuple[Descriptor, ...]
     push_constants: tuple[PushConstants, ...]
     spec_constants: tuple[SpecConstant, ...]
+    pointees: tuple[DataType, ...] = ()  # what buffer addresses lead to, apart since they may form cycles

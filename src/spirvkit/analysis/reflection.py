@@ -66,7 +66,11 @@ def reflect(module: Module) -> Reflection:
     settable = [describer.spec_constant(each) for each in module.globals if each.has(enums.Decoration.SpecId)]
     settable.sort(key=lambda constant: constant.id)
     return Reflection(
-        tuple(entry_points), tuple(descriptors.values()), tuple(pushed.values()), tuple(settable)
+        tuple(entry_points),
+        tuple(descriptors.values()),
+        tuple(pushed.values()),
+        tuple(settable),
+        describer.pointees(),
     )
 
 
@@ -155,6 +159,15 @@ class _Describer:
     def __init__(self) -> None:
         self._sizes = layout.Sizes()
         self._structs: dict[Instruction, DataType] = {}
+        self._pointees: list[Instruction] = []
+        self._positions: dict[Instruction, int] = {}
+
+    def pointees(self) -> tuple[DataType, ...]:
+        """Of the pointers described so far, and of those within these."""
+        described: list[DataType] = []
+        while len(described) < len(self._pointees):
+            described.append(self.data_type(self._pointees[len(described)]))
+        return tuple(described)
 
     def descriptor(self, variable: Instruction) -> Descriptor:
         held = _data_type_of(variable)
@@ -197,10 +210,15 @@ class _Describer:
             builtin = part.value(enums.Decoration.BuiltIn)
             component = part.value(enums.Decoration.Component) or 0
             builtin_name = None if builtin is None else grammar.label("BuiltIn", builtin)
+            index = part.value(enums.Decoration.Index) or 0
             described.append(
-                StageVariable(part.name, self.data_type(part.type), part.location, component, builtin_name)
+                StageVariable(
+                    part.name, self.data_type(part.type), part.location, component, builtin_name, index
+                )
             )
-        described.sort(key=lambda each: (each.location is None, each.location or 0, each.component))
+        described.sort(
+            key=lambda each: (each.location is None, each.location or 0, each.blend_index, each.component)
+        )
         return tuple(described)
 
     def spec_constant(self, constant: Instruction) -> SpecConstant:
@@ -227,9 +245,8 @@ class _Describer:
         if opcode == op.TypeInt or constants.is_ieee(value_type):
             kind = _number_kind(value_type)
             return DataType(kind, f"{kind[0]}{value_type.width}", size, value_type.width)
-        if types.is_pointer(value_type):  # What it points to is not described: that may be its own struct.
-            target = value_type.pointee.name if value_type.op == op.TypePointer else None
-            return DataType("pointer", f"ptr<{target}>" if target else "ptr", size, layout.ADDRESS_SIZE * 8)
+        if types.is_pointer(value_type):
+            return self._pointer(value_type, size)
         if not (types.is_array(value_type) or opcode == op.TypeVector or opcode == op.TypeMatrix):
             return DataType("other", grammar.form(opcode).name, size)
         element = self.data_type(value_type.element, matrix)
@@ -242,6 +259,19 @@ class _Describer:
             return DataType("vector", f"vec{count}<{element.name}>", size, None, element, count)
         name = f"mat{count}x{element.name.removeprefix('vec')}"
         return DataType("matrix", name, size, None, element, count, matrix.stride, matrix.row_major)
+
+    def _pointer(self, pointer: Instruction, size: int | None) -> DataType:
+        bits = layout.ADDRESS_SIZE * 8
+        if pointer.op != op.TypePointer or not layout.is_address(pointer):
+            return DataType("pointer", "ptr", size, bits)
+        pointee = pointer.pointee
+        if pointee not in self._positions:
+            self._positions[pointee] = len(self._pointees)
+            self._pointees.append(pointee)
+        target = self.data_type(pointee).name if types.is_scalar(types.scalar_of(pointee)) else pointee.name
+        name = f"ptr<{target}>" if target else "ptr"
+        stride = layout.array_stride(pointer)
+        return DataType("pointer", name, size, bits, stride=stride, pointee=self._positions[pointee])
 
     def _struct(self, struct: Instruction, size: int | None) -> DataType:
         names = struct.member_names or {}

@@ -53,6 +53,7 @@ def _limit_length(reflection: Reflection) -> None:
         each.type for each in reflection.push_constants
     ]
     pending += [each.type for entry in reflection.entry_points for each in (*entry.inputs, *entry.outputs)]
+    pending += reflection.pointees
     members = 0
     while pending:
         if (type := pending.pop()) is not None:
@@ -80,6 +81,8 @@ def _sections(reflection: Reflection) -> Iterator[str]:
         yield _block(_describe(descriptor) + ("" if used else ", unused"), descriptor.type)
     for block in reflection.push_constants:
         yield _block(f"push constants {block.name}".rstrip(), block.type)
+    for pointee in reflection.pointees:
+        yield _block(f"pointee {pointee.name}", pointee)
     if reflection.spec_constants:
         rows = [(each.id, each.name, each.type.name, each.default) for each in reflection.spec_constants]
         yield _table("specialization constants", ("id", "name", "type", "default"), rows)
@@ -88,7 +91,8 @@ def _sections(reflection: Reflection) -> Iterator[str]:
 def _entry_point(entry: EntryPointInfo) -> str:
     def row(direction: str, variable: StageVariable) -> Row:
         component = f".{variable.component}" if variable.component else ""
-        location = None if variable.location is None else f"{variable.location}{component}"
+        index = f" index {variable.blend_index}" if variable.blend_index else ""
+        location = None if variable.location is None else f"{variable.location}{component}{index}"
         return direction, variable.builtin or location, variable.name, variable.type.name
 
     title = f"entry point {entry.name}: {entry.stage}"

@@ -8,13 +8,14 @@ import numpy as np
 
 from spirvkit.analysis.reflected import Descriptor, ImageInfo
 from spirvkit.verify.blocks import Block
-from spirvkit.verify.data import Data
+from spirvkit.verify.data import Data, Key
 from spirvkit.verify.formats import DEPTH, FORMATS, WIDE
 from spirvkit.verify.job import TARGET_SIZE, Binding, CannotRunError, Image, Outcome, Resource, Sampler
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.usage import Usage
 
 _UNSIZED_COUNT = 8
+_DISTINCT_COUNT = 64  # The rest of a longer array repeats these, unless a constant index goes further.
 _MAX_COUNT = 1024
 _MIP_LEVELS = 4
 _ADDRESS_MODES = ("repeat", "mirror-repeat", "clamp-to-edge")
@@ -42,11 +43,11 @@ class BindingPlan:
         self.slot = (first.set, first.binding)
         self.where = f"set {first.set} binding {first.binding}" + (f" ({first.name})" if first.name else "")
         self.kind = self._kind({each.kind for each in descriptors})
-        self.count = max(
-            each.count or _UNSIZED_COUNT + usage.last_element.get(self.slot, 0) for each in descriptors
-        )
+        last = usage.last_element.get(self.slot, 0)
+        self._declared = max(each.count or _UNSIZED_COUNT + last for each in descriptors)
+        self.count = min(self._declared, max(_DISTINCT_COUNT, last + 1))
         if self.count > _MAX_COUNT:
-            raise CannotRunError(f"{self.where} has more than {_MAX_COUNT} descriptors")
+            raise CannotRunError(f"{self.where} is used beyond its first {_MAX_COUNT} descriptors")
         accesses = {each.access for each in descriptors}
         self.access = first.access if len(accesses) == 1 else "read-write"
         self.attachment_index = first.attachment_index or 0
@@ -81,9 +82,16 @@ class BindingPlan:
 
     def bind(self, data: Data) -> Binding:
         resources = tuple(self._resource(data, (*self.slot, element)) for element in range(self.count))
-        return Binding(*self.slot, self.kind, resources, self.access, self.attachment_index)
+        return Binding(
+            *self.slot,
+            self.kind,
+            resources,
+            self.access,
+            self.attachment_index,
+            repeats=self._declared - self.count,
+        )
 
-    def _resource(self, data: Data, key: tuple[int, ...]) -> Resource:
+    def _resource(self, data: Data, key: Key) -> Resource:
         if self.block:
             return Resource(buffer=data.block(key, self.block))
         # Neighbouring samplers differ, so that a mix-up shows.
@@ -93,7 +101,7 @@ class BindingPlan:
             sampler=sampler if self.kind.endswith("sampler") else None,
         )
 
-    def _image(self, info: ImageInfo, data: Data, key: tuple[int, ...]) -> Image:
+    def _image(self, info: ImageInfo, data: Data, key: Key) -> Image:
         view, size = "2d" if info.view == "subpass" else info.view, _IMAGE_SIZES[info.view]
         texel_format = FORMATS[self.format]
         if info.multisampled:
@@ -115,14 +123,15 @@ class BindingPlan:
             where = f"{self.where}[{element}]" if self.count > 1 else self.where
             result = outcome.resources[*self.slot, element]
             if self.block and resource.buffer:
-                for dtype in self.block.offsets:
-                    values, initial = (
-                        self.block.unpack(result, dtype),
-                        self.block.unpack(resource.buffer, dtype),
-                    )
-                    yield Observation(where, values, initial, partial(_name_scalar, self.block, dtype))
+                yield from observe_block(where, self.block, resource.buffer, result)
             elif resource.image:
                 yield _observe_image(where, resource.image, result)
+
+
+def observe_block(where: str, block: Block, initial: bytes, result: bytes) -> Iterator[Observation]:
+    for dtype in block.offsets:
+        name = partial(_name_scalar, block, dtype)
+        yield Observation(where, block.unpack(result, dtype), block.unpack(initial, dtype), name)
 
 
 def _name_scalar(block: Block, dtype: str, index: int) -> str:

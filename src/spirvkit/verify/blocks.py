@@ -16,7 +16,7 @@ _LETTERS = {"int": "i", "uint": "u", "float": "f"}
 
 
 def dtype_of(scalar: DataType) -> str:
-    if scalar.kind == "pointer":  # that the shader never follows
+    if scalar.kind == "pointer":
         return "u8"
     if scalar.kind not in _LETTERS or (scalar.kind, scalar.bits) == ("float", 8):
         raise CannotRunError(f"data of type {scalar.name} is not supported")
@@ -33,9 +33,18 @@ class Block:
         if end > _MAX_BYTES:
             raise CannotRunError(f"the block {type.name} is larger than {_MAX_BYTES >> 20} MiB")
         self.size = max(end + -end % 4, 4)
-        found: dict[str, list[Array]] = {}
+        found: dict[DataType, list[Array]] = {}
         self._collect(type, np.zeros(1, np.int64), found)
-        self.offsets = {dtype: np.sort(np.concatenate(parts)) for dtype, parts in found.items()}
+        by_dtype: dict[str, list[Array]] = {}
+        for scalar, parts in found.items():
+            by_dtype.setdefault(dtype_of(scalar), []).extend(parts)
+        self.offsets = {dtype: np.sort(np.concatenate(parts)) for dtype, parts in by_dtype.items()}
+        # For each type of pointer, its positions among the 64-bit unsigned numbers.
+        self.pointers = {
+            scalar: np.searchsorted(self.offsets["u8"], np.concatenate(parts))
+            for scalar, parts in found.items()
+            if scalar.kind == "pointer"
+        }
 
     def pack(self, values: dict[str, Array]) -> bytes:
         data = np.zeros(self.size, np.uint8)
@@ -80,7 +89,7 @@ class Block:
             return max((member.offset or 0) + self._end(member.type) for member in type.members)
         return self._count(type) * (type.stride or 0) if type.kind == "array" and not type.size else type.size
 
-    def _collect(self, type: DataType, starts: Array, found: dict[str, list[Array]]) -> None:
+    def _collect(self, type: DataType, starts: Array, found: dict[DataType, list[Array]]) -> None:
         def repeat(offsets: Array, count: int, step: int) -> Array:
             if offsets.size * count > _MAX_BYTES:
                 raise CannotRunError(f"the members of the block {self._type.name} overlap")
@@ -91,7 +100,7 @@ class Block:
             for member in type.members:
                 self._collect(member.type, starts + (member.offset or 0), found)
         elif element is None:
-            found.setdefault(dtype_of(type), []).append(starts)
+            found.setdefault(type, []).append(starts)
         elif type.kind == "matrix" and element.element:
             major, minor = self._count(type), self._count(element)
             if type.row_major:

@@ -1,5 +1,6 @@
 """Running one entry point of two modules side by side, round after round, and judging what differs."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,8 +9,8 @@ from itertools import chain
 import numpy as np
 
 from spirvkit.verify.blocks import Array
-from spirvkit.verify.data import LARGE_COUNTS, PROFILES, Data, Profile
-from spirvkit.verify.job import CannotRunError, DriverFailedError, Job, Outcome, Run, Shader
+from spirvkit.verify.data import FLOAT_BITS, LARGE_COUNTS, PROFILES, Data, Profile
+from spirvkit.verify.job import CannotRunError, DriverFailedError, Job, Outcome, Run, Shader, TimedOutError
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.result import Difference, Verification
 from spirvkit.verify.scenario import Scenario, specialize
@@ -20,6 +21,7 @@ from spirvkit.verify.undefined import UNDEFINED_BEHAVIOURS, nudge_roundings
 _ROUNDS_PER_VARIATION = 3
 _FAILURES_ALLOWED = 2
 _REPEATS = 3
+_HANG_FACTOR = 20  # A second module hangs if its two tries take this many times as long as the first one.
 _NUDGES = 16
 _ROUNDINGS = 6  # Fewer, since each is a module to compile.
 # Nudges of the inputs add up at random, where a reordered sum may round the same way at every step.
@@ -64,6 +66,8 @@ class Comparison:
         defaults, *variations = settings
         for profile in PROFILES:
             yield profile, defaults
+        if self._before.usage.reinterprets:
+            yield FLOAT_BITS, defaults
         for setting in variations:
             for profile in PROFILES[:_ROUNDS_PER_VARIATION]:
                 yield profile, setting
@@ -72,10 +76,15 @@ class Comparison:
 
     def _round(self, data: Data, setting: Setting) -> Verification | None:
         job = self._scenario.job(specialize(self._before_shaders, setting), data)
+        start = time.monotonic()
         expected = self._observe(job)
+        middle = time.monotonic()
         try:
             outcome = self._outcome_after(job, setting)
         except DriverFailedError as error:
+            is_late = isinstance(error, TimedOutError)
+            if is_late and time.monotonic() - middle < (middle - start) * _HANG_FACTOR:
+                raise TimedOutError(f"the driver was slow, and with the second, {error}") from None
             place = f"(seed {data.seed}, round {data.round})"
             return Verification(
                 "different", f"{self._before.entry.name}: with the second module only, {error} {place}"
@@ -155,7 +164,8 @@ class Comparison:
         if not data.profile.float_step:
             for nudge in range(1, _NUDGES + 1):
                 yield "inputs", self._scenario.job(job.shaders, replace(data, nudge=nudge))
-            return
+            if not self._before.usage.reinterprets:  # Floats that come in as integers have not moved.
+                return
         for shaders in self._rounding_variants:
             yield "roundings", replace(job, shaders=specialize(shaders, job.shaders[-1].constants))
 

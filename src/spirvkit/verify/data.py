@@ -1,13 +1,20 @@
 """Seeded values for everything that a shader reads."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from spirvkit.analysis.reflected import DataType
 from spirvkit.verify.blocks import Array, Block
 from spirvkit.verify.formats import Format
 
 _NUDGE_ULPS = 2
+
+Key = tuple[int, ...]
+"""Names a stream of values. It starts with a set and a binding, or with one of the numbers below."""
+
+INPUTS, GEOMETRY, PUSH_CONSTANTS, HEAP = (1 << bit for bit in range(32, 36))
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,9 @@ class Profile:
     floats: tuple[float, float]
     integers: tuple[int, int]  # both ends included
     float_step: float = 0.0  # Floats on a coarse grid make comparisons for equality true.
-    extreme_integers: bool = False  # These would keep most loops going for hours.
+    # These two spare the integers that steer, which would keep a loop going for hours.
+    extreme_integers: bool = False
+    integers_hold_floats: bool = False
 
 
 PROFILES = (
@@ -35,6 +44,9 @@ PROFILES = (
     Profile((-2.0, 20.0), (0, 9), extreme_integers=True),
 )
 
+# For a shader that keeps floats in a buffer of words.
+FLOAT_BITS = Profile((-1.0, 2.0), (1, 5), integers_hold_floats=True)
+
 # The last resort, for a kernel that needs every invocation within its count. Nested loops are slow on it.
 LARGE_COUNTS = Profile((0.05, 1.0), (1024, 1100))
 
@@ -46,14 +58,15 @@ class Data:
     seed: int
     round: int
     profile: Profile
-    largest_index: int | None = None  # Robust access does not cover arrays of descriptors.
-    has_loops: bool = True
+    steering: Collection[Key]  # the starts of the keys whose integers must stay small
+    largest_index: int | None  # Robust access does not cover arrays of descriptors.
+    addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
     nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
 
-    def generator(self, key: tuple[int, ...]) -> np.random.Generator:
+    def generator(self, key: Key) -> np.random.Generator:
         return np.random.default_rng((self.seed, self.round, *key))
 
-    def numbers(self, key: tuple[int, ...], dtype: str, count: int) -> Array:
+    def numbers(self, key: Key, dtype: str, count: int) -> Array:
         profile = self.profile
         generator = self.generator((*key, *dtype.encode()))
         if dtype.startswith("f"):
@@ -61,25 +74,31 @@ class Data:
             if profile.float_step:
                 values = np.round(values / profile.float_step) * profile.float_step
             return self._nudged(key, values.astype(dtype))
+        steers = key[:1] in self.steering or key[:2] in self.steering
+        if profile.integers_hold_floats and not steers and np.dtype(dtype).itemsize > 1:
+            return self.numbers(key, f"f{dtype[1:]}", count).view(dtype)
         low, high = profile.integers
-        if self.largest_index is not None:
+        if steers and self.largest_index is not None:
             low, high = (0 if low > self.largest_index else max(low, 0)), min(high, self.largest_index)
         small = generator.integers(max(low, 0) if dtype.startswith("u") else low, high + 1, count).astype(
             dtype
         )
-        if not profile.extreme_integers or self.has_loops or self.largest_index is not None:
+        if not profile.extreme_integers or steers:
             return small
         limits = np.iinfo(dtype)
         anything = generator.integers(limits.min, limits.max, count, np.dtype(dtype), endpoint=True)
         edges = np.array([limits.min, limits.max, limits.max // 2, limits.max // 2 + 1], dtype)
         return np.choose(generator.integers(0, 3, count), [small, anything, generator.choice(edges, count)])
 
-    def block(self, key: tuple[int, ...], block: Block) -> bytes:
-        return block.pack(
-            {dtype: self.numbers(key, dtype, len(each)) for dtype, each in block.offsets.items()}
-        )
+    def block(self, key: Key, block: Block) -> bytes:
+        values = {dtype: self.numbers(key, dtype, len(each)) for dtype, each in block.offsets.items()}
+        for pointer, positions in block.pointers.items():
+            if pointer in self.addresses:
+                targets = self.generator(key).permutation(np.array(self.addresses[pointer], "u8"))
+                values["u8"][positions] = np.resize(targets, len(positions))
+        return block.pack(values)
 
-    def texels(self, key: tuple[int, ...], texel_format: Format, count: int) -> bytes:
+    def texels(self, key: Key, texel_format: Format, count: int) -> bytes:
         dtype, count = texel_format.dtype, count * texel_format.channels
         if texel_format.numeric in ("unorm", "snorm"):
             most = np.iinfo(dtype).max
@@ -87,7 +106,7 @@ class Data:
             return self.generator(key).integers(least, most + 1, count).astype(dtype).tobytes()
         return self.numbers(key, dtype, count).tobytes()
 
-    def _nudged(self, key: tuple[int, ...], values: Array) -> Array:
+    def _nudged(self, key: Key, values: Array) -> Array:
         if not self.nudge:
             return values
         steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import IO, Self
 
 from spirvkit.errors import Error, UsageError, VerifyError
-from spirvkit.verify.job import DriverFailedError, Job, Outcome
+from spirvkit.verify.job import DriverFailedError, Job, Outcome, TimedOutError
 
 _START_SECONDS = 60.0
 
@@ -105,10 +105,10 @@ class Driver:
         except (EOFError, OSError, pickle.UnpicklingError):
             status = process.wait()
             log.seek(logged)
-            reply = DriverFailedError(
-                f"the driver did not finish in {timeout:g} s"
+            reply = (
+                TimedOutError(f"the driver did not finish in {timeout:g} s")
                 if expired.is_set()
-                else _describe_crash(status, log.read().decode(errors="replace"))
+                else DriverFailedError(_describe_crash(status, log.read().decode(errors="replace")))
             )
         except BaseException:
             self.close()  # Interrupted: its late reply must not answer the next request.

@@ -15,6 +15,10 @@ TARGET_SIZE = 16
 UNWRITTEN = 0x4B1DC0DE
 """What each word of a stage output holds until the shader writes it. As a float it is about 1e7."""
 
+HEAP_ADDRESS = 0x5EED_ADD0_8000_0000
+"""Where a job's data says that its heap is. The backend puts the real address in its place, and back."""
+
+MAX_HEAP_SIZE = 1 << 23
 CLEAR_DEPTH = 1.0
 LANES = 4  # words in one location
 ATTRIBUTE_SIZE = LANES * 4
@@ -33,6 +37,10 @@ class RejectedError(CannotRunError):
 
 class DriverFailedError(VerifyError):
     """The driver hung or crashed, perhaps only on this data."""
+
+
+class TimedOutError(DriverFailedError):
+    """The driver was still at work when its time was up."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,11 @@ class Binding:
     access: str = "read"  # or write, read-write; what may be written is read back
     attachment_index: int = 0
     layout: dict[str, Any] | None = None  # for WebGPU, instead of the entry that the resource implies
+    repeats: int = 0  # further descriptors, which refer to the same resources again
+
+    @property
+    def count(self) -> int:
+        return len(self.resources) + self.repeats
 
 
 @dataclass(frozen=True)
@@ -126,6 +139,7 @@ class Job:
     bindings: tuple[Binding, ...]
     work: Dispatch | Draw
     push_constants: bytes = b""
+    heap: bytes = b""  # what buffer addresses point into
 
     def rasterizes(self) -> bool:
         return self.shaders[-1].stage == "fragment"
@@ -156,7 +170,7 @@ def _shape(binding: Binding) -> object:
     first = binding.resources[0]
     image = first.image and (first.image.view, first.image.format, not first.image.levels)
     sampler = first.sampler and (first.sampler.filter, first.sampler.compare)
-    return len(binding.resources), image, sampler, repr(binding.layout)
+    return binding.count, image, sampler, repr(binding.layout)
 
 
 @dataclass
@@ -166,6 +180,7 @@ class Outcome:
     resources: dict[Place, bytes] = field(default_factory=dict)
     colors: dict[int, bytes] = field(default_factory=dict)
     depth: bytes = b""
+    heap: bytes = b""
     messages: list[str] = field(default_factory=list)  # from the validation layer
 
 

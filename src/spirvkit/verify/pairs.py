@@ -1,6 +1,7 @@
 """Matching the entry points and interfaces of two modules, and summing up their comparisons."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from spirvkit.analysis.reflected import Descriptor, EntryPointInfo
@@ -19,6 +20,7 @@ from spirvkit.verify.rebinding import (
 from spirvkit.verify.result import Verification
 from spirvkit.verify.scenario import Scenario
 from spirvkit.verify.specialization import settings
+from spirvkit.verify.stand_ins import advance_builtins, is_steady, separate_blend_sources
 from spirvkit.verify.subject import Program, Subject
 from spirvkit.verify.usage import BindingSlot
 
@@ -82,9 +84,21 @@ class Pair:
                     f"only the second module has an input at location {slot.location}"
                 )
         constants = self.before.reflection.spec_constants
-        return self.comparison(before, after).run(
-            seed, settings(constants, spec_values, frozen | before.usage.fixed_spec_ids)
-        )
+        tried = settings(constants, spec_values, frozen | before.usage.fixed_spec_ids)
+        before, after = _with_plain_targets(before, after)
+        result = self.comparison(before, after).run(seed, tried)
+        if result and (advanced := self.with_advanced_builtins(before, after)):
+            with suppress(CannotRunError):  # It may well do nothing with these values.
+                if not (other := self.comparison(*advanced).run(seed, tried)):
+                    return replace(
+                        other, reason=f"{other.reason}, with ViewIndex, DrawIndex and the like at 1"
+                    )
+        return result
+
+    def with_advanced_builtins(self, before: Subject, after: Subject) -> tuple[Subject, Subject] | None:
+        reads_any = any(is_steady(slot.variable) for slot in before.inputs)
+        advanced = before.edited(advance_builtins, 1) if reads_any else None
+        return (advanced, after.edited(advance_builtins, 1) or after) if advanced else None
 
     def _namesake(self, entry: EntryPointInfo) -> Subject:
         for other in self.after.reflection.entry_points:
@@ -105,6 +119,17 @@ class Pair:
         if candidates:
             raise InterfaceChangedError(f"{place} is another kind of resource in the second module")
         raise InterfaceChangedError(f"only the second module has {place}")
+
+
+def _with_plain_targets(before: Subject, after: Subject) -> tuple[Subject, Subject]:
+    ours, theirs = (any(slot.blend_index for slot in each.outputs) for each in (before, after))
+    if ours != theirs:
+        raise InterfaceChangedError("only one module has a second source for blending")
+    if not ours:
+        return before, after
+    return before.edited(separate_blend_sources, 1) or before, after.edited(
+        separate_blend_sources, 1
+    ) or after
 
 
 class WebGpuPair(Pair):
@@ -148,6 +173,9 @@ class WebGpuPair(Pair):
                 )
         rebinding = WebGpuRebinding(entries, (0, binding), self._run_lowered)
         return Comparison(scenario, before, self.run, after, rebinding.run)
+
+    def with_advanced_builtins(self, before: Subject, after: Subject) -> None:
+        """WebGPU has none of these built-ins."""
 
     def _entry_for(self, descriptor: Descriptor) -> binding_map.Binding:
         if (descriptor.set, descriptor.binding) not in self._map:

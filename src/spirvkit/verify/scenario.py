@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from spirvkit.analysis.reflected import Descriptor
+from spirvkit.spec import enums
 from spirvkit.verify.bindings import plan_bindings
 from spirvkit.verify.blocks import Block
-from spirvkit.verify.data import Data, Profile
-from spirvkit.verify.job import Job, Outcome, Shader, Specialization
+from spirvkit.verify.data import HEAP, INPUTS, PUSH_CONSTANTS, Data, Key, Profile
+from spirvkit.verify.heap import Heap
+from spirvkit.verify.job import CannotRunError, Job, Outcome, Shader, Specialization
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.stages import ComputeStage, FragmentStage, Stage, VertexStage
 from spirvkit.verify.subject import Subject
-
-_PUSH_CONSTANTS = 1 << 34  # the key of a random stream, which no descriptor set has
+from spirvkit.verify.usage import Usage, binding_slot
 
 
 class Scenario:
@@ -29,32 +30,52 @@ class Scenario:
         formats: Mapping[tuple[int, int], str],
         may_offset: bool = True,
     ) -> None:
-        self._usage = original.usage
+        self._steering = _steering_keys(original.usage)
         self.stage = _stage(original, free_binding, may_offset)
         self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
         push = original.entry.push_constants
         self._push = Block(push.type, 1) if push else None
         counts = [plan.count for plan in self.plans if plan.slot in original.usage.dynamically_indexed]
         self._largest_index = min(counts) - 1 if counts else None
+        blocks = filter(None, [self._push, *(plan.block for plan in self.plans)])
+        follows = original.usage.follows_addresses
+        pointees = original.program.reflection.pointees
+        self._heap = Heap(blocks if follows else (), pointees, self.stage.runtime_length)
+        if follows and not self._heap.addresses:
+            raise CannotRunError("it follows an address that comes from no buffer or push constant")
 
     def data(self, seed: int, round: int, profile: Profile) -> Data:
-        return Data(seed, round, profile, self._largest_index, self._usage.has_loops)
+        return Data(seed, round, profile, self._steering, self._largest_index, self._heap.addresses)
 
     def job(self, shaders: tuple[Shader, ...], data: Data) -> Job:
         bindings = (*(plan.bind(data) for plan in self.plans), *self.stage.bindings)
-        push = data.block((_PUSH_CONSTANTS,), self._push) if self._push else b""
-        return Job(shaders, bindings, self.stage.work(data), push)
+        push = data.block((PUSH_CONSTANTS,), self._push) if self._push else b""
+        return Job(shaders, bindings, self.stage.work(data), push, self._heap.fill(data))
 
     def observe(self, job: Job, outcome: Outcome) -> list[Observation]:
         observations = list(self.stage.observe(outcome))
         for plan, binding in zip(self.plans, job.bindings, strict=False):
             observations += plan.observe(binding, outcome)
-        return observations
+        return [*observations, *self._heap.observe(job.heap, outcome.heap)]
 
 
 def specialize(shaders: tuple[Shader, ...], constants: tuple[Specialization, ...]) -> tuple[Shader, ...]:
     *partners, shader = shaders
     return (*partners, replace(shader, constants=constants))
+
+
+def _steering_keys(usage: Usage) -> set[Key]:
+    keys: set[Key] = {(HEAP,)} if usage.steered_through_address else set()
+    for variable in usage.steering:
+        if slot := binding_slot(variable):
+            keys.add(slot)
+        elif variable.storage_class == enums.StorageClass.PushConstant:
+            keys.add((PUSH_CONSTANTS,))
+        elif variable.storage_class == enums.StorageClass.Input and not variable.has(
+            enums.Decoration.BuiltIn
+        ):
+            keys.add((INPUTS,))
+    return keys
 
 
 def _stage(original: Subject, free_binding: int, may_offset: bool) -> Stage:

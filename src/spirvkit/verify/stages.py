@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from spirvkit.verify.blocks import Array
-from spirvkit.verify.data import Data
+from spirvkit.verify.data import GEOMETRY, INPUTS, Data
 from spirvkit.verify.formats import WIDE
 from spirvkit.verify.job import (
     CLEAR_DEPTH,
@@ -30,7 +30,6 @@ from spirvkit.verify.subject import Subject
 
 _DTYPES = {"float": "f4", "int": "i4", "uint": "u4"}
 _CELL = 4  # pixels along the side of one pair of triangles
-_INPUTS, _GEOMETRY = 1 << 32, 1 << 33  # keys of random streams, which no descriptor set has
 
 
 class Stage:
@@ -82,8 +81,6 @@ class FragmentStage(Stage):
             raise CannotRunError("stencil outputs are not supported")
 
     def shaders(self, subject: Subject) -> tuple[Shader, ...]:
-        if any(slot.blend_index for slot in subject.outputs):
-            raise CannotRunError("dual-source outputs are not supported")
         partner = feeding_vertex_shader(_located(subject.inputs), self._locations)
         return Shader("vertex", partner, "main"), subject.shader()
 
@@ -185,9 +182,7 @@ def _input_words(data: Data, slots: Sequence[Slot], locations: list[int], count:
     words = np.zeros((count, len(locations), LANES), "u4")
     for slot in slots:
         assert slot.location is not None
-        values = data.numbers(
-            (_INPUTS, slot.location, slot.component), _DTYPES[slot.kind], count * slot.count
-        )
+        values = data.numbers((INPUTS, slot.location, slot.component), _DTYPES[slot.kind], count * slot.count)
         words[:, locations.index(slot.location), slot.lanes()] = values.view("u4").reshape(count, -1)
     return words
 
@@ -205,7 +200,7 @@ def _name_lane(name_invocation: Callable[[int], str], slot: Slot, index: int) ->
 
 def _triangles(data: Data) -> Array:
     """Clip-space positions, three to a triangle."""
-    generator = data.generator((_GEOMETRY,))
+    generator = data.generator((GEOMETRY,))
     cells = TARGET_SIZE // _CELL
     halves = np.array([[(0, 0), (1, 0), (0, 1)], [(1, 1), (0, 1), (1, 0)]])
     corners = (np.array(list(np.ndindex(cells, cells)))[:, None, None, :] + halves).reshape(-1, 3, 2)

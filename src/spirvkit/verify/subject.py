@@ -9,6 +9,7 @@ from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.spec import enums, grammar
+from spirvkit.verify.addresses import declare_addresses
 from spirvkit.verify.job import CannotRunError, Shader
 from spirvkit.verify.slots import find_slots
 from spirvkit.verify.usage import find_usage
@@ -21,7 +22,11 @@ class Program:
 
     def __init__(self, code: bytes) -> None:
         self.module = read(code)
-        self.reflection = reflect(self.module)
+        described = self.module
+        if enums.Capability.PhysicalStorageBufferAddresses in described.capabilities:
+            described = read(code)
+            declare_addresses(described)
+        self.reflection = reflect(described)
         self.code = words.pack(list(words.unpack(code)))  # in the machine's byte order
 
     def spec_ids(self) -> set[int]:
@@ -39,8 +44,6 @@ class Subject:
         self._index = program.reflection.entry_points.index(entry)
         entry_point = module.entry_points[self._index]
         self.usage = find_usage(module, entry_point)
-        if self.usage.follows_addresses:  # Generated numbers are not addresses of anything.
-            raise CannotRunError("buffer addresses are not supported")
         self.inputs = find_slots(module, entry_point, enums.StorageClass.Input)
         self.outputs = find_slots(module, entry_point, enums.StorageClass.Output)
 

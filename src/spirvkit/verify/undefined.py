@@ -106,10 +106,10 @@ def nudge_roundings(module: Module, choice: int) -> bool:
         builder.keep(result)
         return is_inexact
 
-    return _rewriting(nudge)(module, choice)
+    return rewriting(nudge)(module, choice)
 
 
-def _rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
+def rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
     """Apply `rewrite`, which must keep or replace it, to each instruction."""
 
     def edit(module: Module, choice: int) -> bool:
@@ -128,6 +128,6 @@ def _rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
 
 UNDEFINED_BEHAVIOURS = {
     "an uninitialized variable": _initialize,
-    "an index that is out of bounds": _rewriting(_bound_indices),
-    "an operation whose result is undefined": _rewriting(_settle_result),
+    "an index that is out of bounds": rewriting(_bound_indices),
+    "an operation whose result is undefined": rewriting(_settle_result),
 }

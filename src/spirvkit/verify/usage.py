@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from spirvkit.analysis.calls import reachable_functions
+from spirvkit.analysis.calls import is_global_variable, reachable_functions
+from spirvkit.analysis.layout import is_address
 from spirvkit.analysis.reflection import workgroup_size_constants
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Function, Instruction
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.spec import effects, enums, grammar, op
+from spirvkit.verify.sources import Sources, loop_bounds
 
 BindingSlot = tuple[int, int]
 """A set and a binding."""
@@ -27,7 +29,10 @@ class Usage:
     dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
     last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
     fixed_spec_ids: set[int] = field(default_factory=set)  # These size something that the host must match.
-    has_loops: bool = False
+    # The variables on which the length of a loop, an index of descriptors or an address depends.
+    steering: list[Instruction] = field(default_factory=list)
+    steered_through_address: bool = False  # Memory behind an address is among them.
+    reinterprets: bool = False  # floats as integers, or the reverse
     discards: bool = False
     follows_addresses: bool = False
 
@@ -37,12 +42,17 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
     code = [instruction for function in functions for instruction in function.instructions()]
     origins = _origins(module, functions, code)
     usage = Usage()
-    usage.has_loops = any(block.continue_target for function in functions for block in function.blocks)
+    steered = [bound for function in functions for bound in loop_bounds(function)]
     sizes = [operand for each in module.globals if each.op in _FIXED_SHAPES for operand in each.operands]
     usage.fixed_spec_ids = _spec_ids(sizes + workgroup_size_constants(module, entry_point))
     for instruction in code:
         usage.discards |= instruction.op in _DISCARDS
-        usage.follows_addresses |= _is_address(instruction.type)
+        usage.reinterprets |= instruction.op == op.Bitcast and _is_float(instruction) != _is_float(
+            instruction.operand
+        )
+        if is_address(instruction.type):
+            usage.follows_addresses = True
+            steered += _offsets(instruction)
         if not instruction.operands or not (slots := origins.get(instruction.operand)):
             continue
         handle = instruction.operand.type
@@ -65,13 +75,26 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
                 }
             else:
                 usage.dynamically_indexed |= slots
+                steered.append(index)
+    sources = Sources(functions).behind(steered)
+    usage.steering = list(filter(is_global_variable, sources))
+    usage.steered_through_address = any(is_address(each.type) for each in sources)
     return usage
 
 
-def _is_address(value_type: Instruction) -> bool:
-    return (
-        types.is_pointer(value_type) and value_type.storage_class == enums.StorageClass.PhysicalStorageBuffer
-    )
+def _is_float(value: Instruction) -> bool:
+    return types.scalar_of(value.type).op == op.TypeFloat
+
+
+def _offsets(address: Instruction) -> list[Instruction]:
+    """The numbers that go into an address."""
+    return [each for each in address.operands if not types.is_pointer(each.type)]
+
+
+def binding_slot(variable: Instruction) -> BindingSlot | None:
+    binding = variable.decoration_value(enums.Decoration.Binding)
+    group = variable.decoration_value(enums.Decoration.DescriptorSet) or 0
+    return None if binding is None else (group, binding)
 
 
 def _holds_descriptors(pointee: Instruction) -> bool:
@@ -111,10 +134,9 @@ def _origins(
 
     origins: dict[Instruction, set[BindingSlot]] = {}
     for variable in module.variables():
-        binding = variable.decoration_value(enums.Decoration.Binding)
-        if binding is None:
+        slot = binding_slot(variable)
+        if slot is None:
             continue
-        slot = (variable.decoration_value(enums.Decoration.DescriptorSet) or 0, binding)
         pending = [variable]
         while pending:
             value = pending.pop()

@@ -109,13 +109,13 @@ class _Api:
         setattr(self, name, value)
         return value
 
-    def _command(self, name: str) -> Callable[..., None]:
-        can_fail, text = registry.COMMANDS[name]
+    def _command(self, name: str) -> Callable[..., Any]:
+        returns, text = registry.COMMANDS[name]
         spellings = text.split()
-        signature = ctypes.CFUNCTYPE(ctypes.c_int32 if can_fail else None, *map(_ctype, spellings))
+        signature = ctypes.CFUNCTYPE(_ctype(returns) if returns else None, *map(_ctype, spellings))
         function = signature(self._lookup(self.instance, f"vk{name}".encode()))
 
-        def call(*arguments: Any) -> None:
+        def call(*arguments: Any) -> Any:
             result = function(
                 *(
                     ctypes.byref(_pointee(spelling, value))
@@ -124,9 +124,10 @@ class _Api:
                     for spelling, value in zip(spellings, arguments, strict=True)
                 )
             )
-            if can_fail and result < 0:
+            if returns and result < 0:
                 cause = f"vk{name} failed with {registry.ERRORS.get(result, result)}"
                 raise RejectedError(cause) if name.endswith("Pipelines") else DriverFailedError(cause)
+            return result
 
         return call
 

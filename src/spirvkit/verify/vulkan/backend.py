@@ -2,6 +2,8 @@
 
 import ctypes
 from collections.abc import Callable
+from functools import cached_property
+from itertools import cycle, islice
 from typing import Any
 
 from spirvkit.verify.devices import PipelineCache
@@ -9,6 +11,7 @@ from spirvkit.verify.formats import FORMATS, WIDE
 from spirvkit.verify.job import CLEAR_DEPTH, TARGET_SIZE, Binding, Draw, Image, Job, Outcome, Place
 from spirvkit.verify.vulkan.api import vk
 from spirvkit.verify.vulkan.device import Device, Scope
+from spirvkit.verify.vulkan.heap import DeviceHeap
 from spirvkit.verify.vulkan.pipeline import DESCRIPTOR_TYPES, Pipeline, input_attachments, whole_target
 from spirvkit.verify.vulkan.resources import (
     DeviceImage,
@@ -40,14 +43,18 @@ class VulkanBackend:
         self._device.messages.clear()
         pipeline = self._pipelines.get(job)
         with Scope(self._device) as scope:
-            outcome = _Run(scope, pipeline, job).execute()
+            outcome = _Run(scope, pipeline, job, self._heap if job.heap else None).execute()
         outcome.messages = list(self._device.messages)
         return outcome
 
+    @cached_property
+    def _heap(self) -> DeviceHeap:
+        return DeviceHeap(self._device)
+
 
 class _Run:
-    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job) -> None:
-        self._scope, self._pipeline, self._job = scope, pipeline, job
+    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job, heap: DeviceHeap | None) -> None:
+        self._scope, self._pipeline, self._job, self._heap = scope, pipeline, job, heap
         self._device = scope.device.handle
         self._buffers: dict[Place, Callable[[], bytes]] = {}
         self._images: dict[Place, DeviceImage] = {}
@@ -62,10 +69,12 @@ class _Run:
         job, commands, pipeline = self._job, self._commands, self._pipeline
         vk.BeginCommandBuffer(commands, vk.CommandBufferBeginInfo())
         vk.CmdBindPipeline(commands, pipeline.bind_point, pipeline.handle)
+        if self._heap:
+            self._heap.write(job.heap)
         if job.bindings:
             self._bind_descriptors()
         if job.push_constants:
-            data = job.push_constants
+            data = self._to_device(job.push_constants)
             vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, len(data), data)
         colors: dict[int, DeviceImage] = {}
         depth = None
@@ -90,7 +99,11 @@ class _Run:
             {place: read() for place, read in readers.items()},
             {location: read() for location, read in color_readers.items()},
             read_depth(),
+            self._heap.read(len(job.heap)) if self._heap else b"",
         )
+
+    def _to_device(self, data: bytes) -> bytes:
+        return self._heap.to_device(data) if self._heap else data
 
     def _barrier(self) -> None:
         """Make every write so far visible to all that follows, the host included."""
@@ -106,7 +119,7 @@ class _Run:
         pipeline, bindings = self._pipeline, self._job.bindings
         count = len(pipeline.set_layouts)
         sizes = [
-            vk.DescriptorPoolSize(type=DESCRIPTOR_TYPES[binding.kind], descriptorCount=len(binding.resources))
+            vk.DescriptorPoolSize(type=DESCRIPTOR_TYPES[binding.kind], descriptorCount=binding.count)
             for binding in bindings
         ]
         pool_info = vk.DescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes)
@@ -118,36 +131,42 @@ class _Run:
             vk.WriteDescriptorSet(
                 dstSet=sets[binding.set],
                 dstBinding=binding.binding,
-                dstArrayElement=element,
                 descriptorType=DESCRIPTOR_TYPES[binding.kind],
-                **self._descriptor(binding, element),
+                **self._descriptors(binding),
             )
             for binding in bindings
-            for element in range(len(binding.resources))
         ]
         vk.UpdateDescriptorSets(self._device, len(writes), writes, 0, None)
         vk.CmdBindDescriptorSets(
             self._commands, pipeline.bind_point, pipeline.layout, 0, count, sets, 0, None
         )
 
-    def _descriptor(self, binding: Binding, element: int) -> dict[str, list[Any]]:
-        """Create one resource, and return the member of VkWriteDescriptorSet that refers to it."""
+    def _descriptors(self, binding: Binding) -> dict[str, list[Any]]:
+        """Create the resources, and return the member of VkWriteDescriptorSet that refers to them."""
+        members, descriptors = zip(
+            *(self._descriptor(binding, element) for element in range(len(binding.resources))), strict=True
+        )
+        return {members[0]: list(islice(cycle(descriptors), binding.count))}
+
+    def _descriptor(self, binding: Binding, element: int) -> tuple[str, Any]:
         resource = binding.resources[element]
         place = (binding.set, binding.binding, element)
         image = resource.image
         if resource.buffer is not None:
-            buffer, self._buffers[place] = create_buffer(self._scope, resource.buffer, _USAGES[binding.kind])
-            return {"pBufferInfo": [vk.DescriptorBufferInfo(buffer=buffer, range=len(resource.buffer))]}
+            data = self._to_device(resource.buffer)
+            buffer, read = create_buffer(self._scope, data, _USAGES[binding.kind])
+            self._buffers[place] = lambda: self._heap.from_device(read()) if self._heap else read()
+            return "pBufferInfo", vk.DescriptorBufferInfo(buffer=buffer, range=len(data))
         if image and image.view == "buffer":
             buffer, self._buffers[place] = create_buffer(self._scope, image.levels[0], _USAGES[binding.kind])
-            return {"pTexelBufferView": [create_buffer_view(self._scope, buffer, image)]}
+            return "pTexelBufferView", create_buffer_view(self._scope, buffer, image)
         info = vk.DescriptorImageInfo(imageLayout=vk.IMAGE_LAYOUT_GENERAL)
         if image:
             self._images[place] = DeviceImage(self._scope, self._commands, image, _USAGES[binding.kind])
             info.imageView = self._images[place].view
         if resource.sampler:
             info.sampler = create_sampler(self._scope, resource.sampler)
-        return {"pImageInfo": [info]}
+        return "pImageInfo", info
 
     def _target(self, format_name: str, usage: int) -> DeviceImage:
         image = Image("2d", format_name, (TARGET_SIZE, TARGET_SIZE, 1), ())

@@ -200,7 +200,10 @@ class Scope(ExitStack):
         self.callback(destroy, self.device.handle, handle.value, None)
         return handle.value
 
-    def allocate(self, requirements: Any, flags: int) -> int:
+    def allocate(self, requirements: Any, flags: int, has_address: bool = False) -> int:
         index = self.device.memory_type(requirements.memoryTypeBits, flags)
-        info = vk.MemoryAllocateInfo(allocationSize=requirements.size, memoryTypeIndex=index)
+        more = (
+            vk.MemoryAllocateFlagsInfo(flags=vk.MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if has_address else None
+        )
+        info = vk.MemoryAllocateInfo(pNext=more, allocationSize=requirements.size, memoryTypeIndex=index)
         return self.create(vk.AllocateMemory, vk.FreeMemory, info)

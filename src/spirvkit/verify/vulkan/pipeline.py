@@ -19,6 +19,17 @@ DESCRIPTOR_TYPES = {
     "storage-texel-buffer": vk.DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER,
     "input-attachment": vk.DESCRIPTOR_TYPE_INPUT_ATTACHMENT,
 }
+_DESCRIPTOR_LIMITS = {
+    "uniform-buffer": "maxPerStageDescriptorUniformBuffers",
+    "storage-buffer": "maxPerStageDescriptorStorageBuffers",
+    "sampler": "maxPerStageDescriptorSamplers",
+    "sampled-image": "maxPerStageDescriptorSampledImages",
+    "combined-image-sampler": "maxPerStageDescriptorSampledImages",
+    "storage-image": "maxPerStageDescriptorStorageImages",
+    "uniform-texel-buffer": "maxPerStageDescriptorSampledImages",
+    "storage-texel-buffer": "maxPerStageDescriptorStorageImages",
+    "input-attachment": "maxPerStageDescriptorInputAttachments",
+}
 _STAGES = {
     "compute": vk.SHADER_STAGE_COMPUTE_BIT,
     "vertex": vk.SHADER_STAGE_VERTEX_BIT,
@@ -79,7 +90,7 @@ class Pipeline:
             vk.DescriptorSetLayoutBinding(
                 binding=binding.binding,
                 descriptorType=DESCRIPTOR_TYPES[binding.kind],
-                descriptorCount=len(binding.resources),
+                descriptorCount=binding.count,
                 stageFlags=self.stage,
             )
             for binding in job.bindings
@@ -192,6 +203,7 @@ def _require_support(device: Device, job: Job) -> None:
     device.require_limit("maxPushConstantsSize", len(job.push_constants))
     for binding in job.bindings:
         device.require_limit("maxBoundDescriptorSets", binding.set + 1)
+        device.require_limit(_DESCRIPTOR_LIMITS[binding.kind], binding.count)
         if binding.kind == "uniform-buffer":
             device.require_limit("maxUniformBufferRange", len(binding.resources[0].buffer or b""))
         image = binding.resources[0].image

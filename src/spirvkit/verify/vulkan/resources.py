@@ -134,18 +134,26 @@ class DeviceImage:
 
 def create_buffer(scope: Scope, data: bytes, usage: int) -> tuple[int, Callable[[], bytes]]:
     """A mapped buffer that holds `data`, and what reads its current bytes."""
+    buffer, address = map_buffer(scope, len(data), usage)
+    ctypes.memmove(address, data, len(data))
+    return buffer, lambda: ctypes.string_at(address, len(data))
+
+
+def map_buffer(scope: Scope, size: int, usage: int) -> tuple[int, int]:
+    """A new buffer, and where the host finds it."""
     device = scope.device.handle
-    buffer = scope.create(vk.CreateBuffer, vk.DestroyBuffer, vk.BufferCreateInfo(size=len(data), usage=usage))
+    buffer = scope.create(vk.CreateBuffer, vk.DestroyBuffer, vk.BufferCreateInfo(size=size, usage=usage))
     requirements = vk.MemoryRequirements()
     vk.GetBufferMemoryRequirements(device, buffer, requirements)
     memory = scope.allocate(
-        requirements, vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT
+        requirements,
+        vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT,
+        has_address=bool(usage & vk.BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT),
     )
     vk.BindBufferMemory(device, buffer, memory, 0)
     address = ctypes.c_void_p()
-    vk.MapMemory(device, memory, 0, len(data), 0, address)
-    ctypes.memmove(address, data, len(data))
-    return buffer, lambda: ctypes.string_at(address, len(data))
+    vk.MapMemory(device, memory, 0, size, 0, address)
+    return buffer, address.value or 0
 
 
 def create_buffer_view(scope: Scope, buffer: int, image: Image) -> int:
