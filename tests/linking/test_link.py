@@ -1,12 +1,15 @@
+import functools
+
 import pytest
 
+import spirvkit
 from link_halves import halves
 from link_many import generate
 from spirvkit.analysis.checker import check
 from spirvkit.binary.reader import read
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
 from spirvkit.errors import InvalidModuleError, LinkError, UsageError
-from spirvkit.link.linking import link, link_split
+from spirvkit.link.linking import link
 from spirvkit.options import Options
 from spirvkit.spec import grammar
 from support.running import run_compute, verdict
@@ -143,6 +146,43 @@ def test_what_the_driver_provides_is_declared_once():
     assert run_compute(spirv, [1, 2], push=bytes([7, 0, 0, 0]))[:2] == [177, 277]
 
 
+def reader_and_writer(declare_theirs, declare_ours):
+    program, library = ModuleBuilder(), ModuleBuilder()
+    f = library.function("peek", [], u32, export=True)
+    f.ret(f.convert(f.load(declare_theirs(library)), u32))
+    f = program.fragment("main")
+    peeked = f.call(program.import_function("peek", [], u32))
+    f.store(program.output(u32, location=0), peeked + f.load(declare_ours(program)))
+    return program.to_bytes(), library.to_bytes()
+
+
+def test_unlike_variables_of_one_binding_say_that_they_alias():
+    parts = reader_and_writer(
+        lambda module: module.storage_buffer(u32, binding=0, writable=False),
+        lambda module: module.storage_buffer(u32, binding=0),
+    )
+    assert spirv_dis(linked(*parts).data).count(" Aliased") == 2
+
+
+def test_unlike_variables_where_there_may_be_only_one_are_refused():
+    parts = reader_and_writer(lambda m: m.push_constants(f32), lambda m: m.push_constants(u32))
+    message = refusal(*parts)
+    assert message.startswith("'main' may use one variable for PushConstant data, but that is ")
+    assert "struct<f32 [Offset 0]> [Block]> in b.spv" in message
+    parts = reader_and_writer(lambda m: m.input(f32, location=3), lambda m: m.input(u32, location=3))
+    assert refusal(*parts) == (
+        "'main' may use one variable for Input Location 3, but that is Input pointer<u32> [Location 3, Flat] "
+        "in a.spv and Input pointer<f32> [Location 3] in b.spv"
+    )
+
+
+def test_a_library_may_read_a_stage_input():
+    for location, count in ((2, 2), (3, 1)):
+        declare = functools.partial(ModuleBuilder.input, value_type=u32, location=location, flat=True)
+        parts = reader_and_writer(declare, lambda module: module.input(u32, location=3))
+        assert spirv_dis(linked(*parts).data).count("Flat") == count
+
+
 def test_a_library_links_again():
     library = linked(doubler("outer", "twice"), doubler(), env="spv1.3", create_library=True).data
     assert spirv_dis(library).count("Export") == 2
@@ -190,7 +230,7 @@ def test_a_damaged_input_is_named():
     with pytest.raises(InvalidModuleError, match=r"^b\.spv: "):
         linked(caller(), doubler()[:-8])
     with pytest.raises(UsageError, match="a list"):
-        link(caller(), PLAIN)
+        spirvkit.link(caller())
 
 
 def test_conflicting_bindings_and_spec_ids_are_warned_of():
@@ -226,7 +266,7 @@ def test_older_inputs_are_raised_to_the_highest_version():
 
 def test_splitting_gives_each_entry_point_only_what_it_needs():
     vertex = compile_glsl("#version 450\nvoid main() { gl_Position = vec4(double(gl_VertexIndex)); }", "vert")
-    results = link_split([caller(), doubler(), vertex, kernel("fill", 9)], PLAIN)
+    results = spirvkit.link_split([caller(), doubler(), vertex, kernel("fill", 9)], PLAIN)
     assert [(each.name, each.stage) for each in results] == [
         ("main", "compute"),
         ("main", "vertex"),
@@ -238,6 +278,18 @@ def test_splitting_gives_each_entry_point_only_what_it_needs():
         assert ("Float64" in spirv_dis(each.data)) == (each.stage == "vertex")
     assert run_compute(results[0].data, [4])[1] == 8
     assert len(read(results[2].data).functions) == 1
+
+
+def test_splitting_reads_only_the_inputs_that_an_entry_point_draws_on():
+    parts = [doubler(), kernel("fill", 9, env="vulkan1.3"), caller("outer"), doubler("outer", "twice")]
+    fill, main = spirvkit.link_split(parts)
+    assert fill.report.input_bytes == len(parts[1])
+    assert read(main.data).version == grammar.V1_3
+    assert run_compute(main.data, [3])[1] == 12
+    with pytest.raises(LinkError, match="exported by both"):
+        spirvkit.link_split([*parts, doubler()])
+    with pytest.raises(LinkError, match="entry point named 'main'"):
+        spirvkit.link_split([*parts, caller()])
 
 
 def test_many_modules_give_the_same_in_any_order_and_at_any_level():

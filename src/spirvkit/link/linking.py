@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from spirvkit import pipeline
@@ -10,10 +11,11 @@ from spirvkit.analysis.reflection import stage_name
 from spirvkit.binary.reader import read
 from spirvkit.context import Context
 from spirvkit.errors import Error, InternalError, LinkError, UsageError
-from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.ir.module import Module
 from spirvkit.legalize.aborts.rust_gpu import refuse_early_dumps
+from spirvkit.link.entries import EntryKey, entry_keys, keep_entry_points, needed_positions
 from spirvkit.link.merging import merge
-from spirvkit.link.symbols import drop_exports
+from spirvkit.link.symbols import drop_exports, resolve_symbols
 from spirvkit.link.unit import Unit
 from spirvkit.optimize.dce import remove_dead_globals
 from spirvkit.optimize.dedupe import dedupe
@@ -23,8 +25,6 @@ from spirvkit.options import Options
 from spirvkit.report.report import Report
 from spirvkit.spec import enums
 from spirvkit.text.loading import in_source_terms, to_binary
-
-_EntryKey = tuple[str, int]  # name, execution model
 
 
 class EntryResult(NamedTuple):
@@ -50,10 +50,13 @@ def link(
 
     With `entries`, only the entry points of those names stay, and only what they need.
     """
-    linker = _Linker(sources, names, options, create_library, allow_partial_linkage, observer)
+    inputs = _inputs(sources, names, options)
+    linker = _Linker(options, create_library, allow_partial_linkage)
     with pipeline.CollectorPaused():
-        units = linker.read()
-        return linker.run(units, set(_entry_keys(units, entries)) if entries else None)
+        units = [each.read() for each in inputs]
+        chosen = set(entry_keys(units, entries)) if entries else None
+        with _blaming(inputs):
+            return linker.run(inputs, units, chosen, observer)
 
 
 def link_split(
@@ -64,84 +67,101 @@ def link_split(
     create_library: bool = False,
     allow_partial_linkage: bool = False,
     entries: Sequence[str] = (),
-    observer: pipeline.Observer | None = None,
 ) -> list[EntryResult]:
-    """`link`, once for each entry point."""
-    linker = _Linker(sources, names, options, create_library, allow_partial_linkage, observer)
-    keys = _entry_keys(linker.read(), entries)
-    if not keys:
-        raise LinkError("no input has an entry point, so there is nothing to split")
+    """`link`, once for each entry point, and of only those inputs that its own draws on."""
+    inputs = _inputs(sources, names, options)
+    with pipeline.CollectorPaused():
+        units = [each.read() for each in inputs]
+        keys = entry_keys(units, entries)
+        if not keys:
+            raise LinkError("no input has an entry point, so there is nothing to split")
+        positions = needed_positions(units, keys)
+        with _blaming(inputs):
+            resolve_symbols(units, allow_partial_linkage)  # for its errors, which may concern any input
+    linker = _Linker(options, create_library, allow_partial_linkage)
     results: list[EntryResult] = []
     for name, model in keys:
-        with pipeline.CollectorPaused():
-            result = linker.run(linker.read(), {(name, model)})
+        needed = inputs if create_library else [inputs[each] for each in positions[name, model]]
+        with pipeline.CollectorPaused(), _blaming(needed):
+            result = linker.run(needed, [each.read() for each in needed], {(name, model)}, None)
         results.append(EntryResult(name, stage_name(model), result.data, result.report))
     return results
 
 
+class _Input:
+    """Linking uses up what it reads, so each link reads anew."""
+
+    def __init__(self, name: str, source: bytes | str, target_env: str | None) -> None:
+        self.name = name
+        self.source = source
+        with self.named():
+            self.binary = to_binary(source, target_env)
+
+    def read(self) -> Unit:
+        with self.named():
+            try:
+                module = read(self.binary)
+                refuse_early_dumps(module)
+            except Error as error:
+                raise type(error)(in_source_terms(str(error), self.source)) from None
+        return Unit(self.name, module)
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            raise type(error)(f"{self.name}: {error}") from None
+
+
+def _inputs(sources: Sequence[bytes | str], names: Sequence[str] | None, options: Options) -> list[_Input]:
+    if not sources:
+        raise UsageError("linking takes at least one module")
+    if names is None:
+        names = [f"input {number + 1}" for number in range(len(sources))]
+    if len(names) != len(sources):
+        raise UsageError(f"there are {len(names)} names for {len(sources)} modules")
+    return [_Input(name, source, options.target_env) for name, source in zip(names, sources, strict=True)]
+
+
+@contextmanager
+def _blaming(inputs: list[_Input]) -> Iterator[None]:
+    """After a fault, see whether an invalid input caused it."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, (Error, MemoryError)) and not isinstance(error, InternalError):
+            raise
+        for each in inputs:
+            with each.named():
+                pipeline.blame_input(each.source, each.binary)
+        if isinstance(error, InternalError):
+            raise
+        raise pipeline.our_fault("linking", error) from error
+
+
 class _Linker:
-    def __init__(
-        self,
-        sources: Sequence[bytes | str],
-        names: Sequence[str] | None,
-        options: Options,
-        create_library: bool,
-        allow_partial_linkage: bool,
-        observer: pipeline.Observer | None,
-    ) -> None:
-        if isinstance(sources, (bytes, str)) or not sources:
-            raise UsageError("linking takes a list of at least one module")
-        if names is not None and len(names) != len(sources):
-            raise UsageError(f"there are {len(names)} names for {len(sources)} modules")
-        self.sources = sources
-        self.names = [f"input {n + 1}" for n in range(len(sources))] if names is None else list(names)
+    def __init__(self, options: Options, create_library: bool, allow_partial_linkage: bool) -> None:
         self.options = options
         self.create_library = create_library
         self.allow_partial_linkage = allow_partial_linkage
-        self.observer = observer
-        self.binaries: list[bytes] = []
-        for name, source in zip(self.names, sources, strict=True):
-            try:
-                self.binaries.append(to_binary(source, options.target_env))
-            except Error as error:
-                raise type(error)(f"{name}: {error}") from None
 
-    def read(self) -> list[Unit]:
-        units: list[Unit] = []
-        for name, source, binary in zip(self.names, self.sources, self.binaries, strict=True):
-            try:
-                units.append(Unit(name, read(binary)))
-                refuse_early_dumps(units[-1].module)
-            except Error as error:
-                raise type(error)(f"{name}: {in_source_terms(str(error), source)}") from None
-        return units
-
-    def run(self, units: list[Unit], chosen: set[_EntryKey] | None) -> pipeline.Result:
+    def run(
+        self,
+        inputs: list[_Input],
+        units: list[Unit],
+        chosen: set[EntryKey] | None,
+        observer: pipeline.Observer | None,
+    ) -> pipeline.Result:
         report = Report()
-        report.input_bytes = sum([len(binary) for binary in self.binaries])
-        try:
-            return pipeline.run(self.linked(units, chosen, report), self.options, self.observer, report)
-        except InternalError:
-            self.blame_inputs()
-            raise
-        except Error:
-            raise
-        except Exception as error:
-            self.blame_inputs()
-            raise pipeline.our_fault("linking", error) from error
+        report.input_bytes = sum([len(each.binary) for each in inputs])
+        return pipeline.run(self.linked(units, chosen, report), self.options, observer, report)
 
-    def blame_inputs(self) -> None:
-        for name, source, binary in zip(self.names, self.sources, self.binaries, strict=True):
-            try:
-                pipeline.blame_input(source, binary)
-            except Error as error:
-                raise type(error)(f"{name}: {error}") from None
-
-    def linked(self, units: list[Unit], chosen: set[_EntryKey] | None, report: Report) -> Module:
+    def linked(self, units: list[Unit], chosen: set[EntryKey] | None, report: Report) -> Module:
         context = Context(self.options, report)
         if chosen is not None:
             for unit in units:
-                _keep_entry_points(unit.module, chosen)
+                keep_entry_points(unit.module, chosen)
         module = merge(units, self.allow_partial_linkage, report)
         if not self.create_library:
             drop_exports(module)
@@ -155,28 +175,3 @@ class _Linker:
             trim_capabilities(module, context)
         complete_interfaces(module, context)
         return module
-
-
-def _key(entry_point: EntryPoint) -> _EntryKey:
-    return entry_point.name, entry_point.model
-
-
-def _entry_keys(units: list[Unit], wanted: Sequence[str]) -> list[_EntryKey]:
-    """Of the entry points with these names, or of all."""
-    if isinstance(wanted, str):
-        raise UsageError(f"entries takes a list, such as [{wanted!r}]")
-    keys = list(dict.fromkeys([_key(each) for unit in units for each in unit.module.entry_points]))
-    present = dict.fromkeys([name for name, _ in keys])
-    for name in wanted:
-        if name not in present:
-            choices = ", ".join([repr(each) for each in present]) or "none"
-            raise LinkError(f"no entry point is named {name!r}; the inputs have {choices}")
-    return [key for key in keys if not wanted or key[0] in wanted]
-
-
-def _keep_entry_points(module: Module, chosen: set[_EntryKey]) -> None:
-    module.entry_points = [each for each in module.entry_points if _key(each) in chosen]
-    functions = {each.function for each in module.entry_points}
-    for function in module.functions:
-        if function not in functions:
-            function.execution_modes = ()

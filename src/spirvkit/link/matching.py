@@ -61,6 +61,10 @@ def show_type_of(symbol: Instruction) -> str:
     return f"fn({', '.join(parameters)}) -> {result}" if isinstance(symbol, Function) else result
 
 
+def show_variable(variable: Instruction) -> str:
+    return show_type_of(variable) + _show_decorations(variable, WHOLE)
+
+
 def _show(declaration: Instruction, depth: int) -> str:
     declaration = declaration.resolved()
     opcode = declaration.op
@@ -87,11 +91,11 @@ def _show(declaration: Instruction, depth: int) -> str:
 
 
 def _show_decorations(declaration: Instruction, member: int) -> str:
-    shown = [_show_decoration(each) for each in declaration.decorations if each.member == member]
+    shown = [show_decoration(each) for each in declaration.decorations if each.member == member]
     return f" [{', '.join(shown)}]" if shown else ""
 
 
-def _show_decoration(decoration: Decoration) -> str:
+def show_decoration(decoration: Decoration) -> str:
     name = grammar.label("Decoration", decoration.kind)
     if decoration.kind == enums.Decoration.BuiltIn:
         return f"{name} {grammar.label('BuiltIn', decoration.value)}"

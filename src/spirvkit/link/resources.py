@@ -2,14 +2,32 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvkit.analysis import calls
+from spirvkit.errors import LinkError
 from spirvkit.ir.core import Instruction, decoration_set
-from spirvkit.ir.module import Module
-from spirvkit.link.matching import match_types, merge_pairs, show_type_of
+from spirvkit.ir.module import EntryPoint, Module
+from spirvkit.link.matching import match_types, merge_pairs, show_decoration, show_type_of, show_variable
 from spirvkit.link.unit import Declaration, Unit
 from spirvkit.report.report import Report
 from spirvkit.spec import effects, grammar
 from spirvkit.spec.enums import Decoration, StorageClass
+
+_ONE_EACH: Final = (  # an entry point may use one variable of each
+    StorageClass.PushConstant,
+    StorageClass.IncomingRayPayloadKHR,
+    StorageClass.IncomingCallableDataKHR,
+    StorageClass.HitAttributeKHR,
+    StorageClass.ShaderRecordBufferKHR,
+    StorageClass.TaskPayloadWorkgroupEXT,
+)
+_STAGE_SLOTS: Final = (
+    Decoration.BuiltIn,
+    Decoration.Location,
+    Decoration.Component,
+    Decoration.Index,
+)
 
 
 def provided_declarations(units: list[Unit]) -> list[Declaration]:
@@ -38,25 +56,42 @@ def warn_of_conflicts(declarations: list[Declaration], report: Report) -> None:
 def share_variables(module: Module, declarations: list[Declaration]) -> None:
     """Merge the like variables of different inputs that one entry point reaches.
 
-    An entry point may have only one variable for each built-in, location and push-constant block, and
-    two for one binding would alias without saying so.
+    An entry point may have only one variable for each built-in, location and push-constant block.
+    Unlike variables may share a binding, but must then say that they alias.
     """
-    units = {each.value: each.unit for each in declarations}
+    declared = {each.value: each for each in declarations}
     has_merged = False
     for entry_point in module.entry_points:
-        first_of: dict[object, Instruction] = {}
-        for reached in entry_point.interface + calls.globals_used(entry_point.function):
-            variable = reached.resolved()
-            if variable not in units:
-                continue
+        first_like: dict[object, Declaration] = {}
+        first_in: dict[str | None, Declaration] = {}
+        reached = entry_point.interface + calls.globals_used(entry_point.function)
+        for declaration in [declared[each] for each in reached if each in declared]:
+            variable = declaration.value
             likeness = (variable.storage_class, decoration_set(variable.decorations), *variable.operands)
-            first = first_of.setdefault(likeness, variable)
-            pairs = None if units[first] is units[variable] else match_types(first, variable)
+            like = first_like.setdefault(likeness, declaration)
+            pairs = None if like.unit is declaration.unit else match_types(like.value, variable)
             if pairs is not None:
-                merge_pairs([*pairs, (first, variable)])
+                merge_pairs([*pairs, (like.value, variable)])
                 has_merged = True
+            first = first_in.setdefault(_slot(variable), declaration)
+            if first.unit is not declaration.unit and first.value is not declaration.value:
+                _keep_apart(entry_point, first, declaration)
     if has_merged:
         module.resolve()
+
+
+def _keep_apart(entry_point: EntryPoint, first: Declaration, second: Declaration) -> None:
+    variable = second.value
+    if variable.has(Decoration.Binding):
+        for each in (first.value, variable):
+            each.undecorate(Decoration.Restrict)
+            each.decorate(Decoration.Aliased)
+    elif variable.storage_class in _ONE_EACH or _stage_slot(variable) is not None:
+        ours, theirs = [f"{show_variable(each.value)} in {each.unit.name}" for each in (first, second)]
+        raise LinkError(
+            f"{entry_point.name!r} may use one variable for {_slot(variable)}, "
+            f"but that is {ours} and {theirs}"
+        )
 
 
 def _have_one_type(first: Instruction, second: Instruction) -> bool:
@@ -75,6 +110,13 @@ def _slot(declared: Instruction) -> str | None:
     binding = declared.decoration_value(Decoration.Binding)
     if binding is not None:
         return f"set {declared.decoration_value(Decoration.DescriptorSet) or 0} binding {binding}"
-    if declared.storage_class in (StorageClass.Input, StorageClass.Output, StorageClass.PushConstant):
-        return grammar.label("StorageClass", declared.storage_class)
-    return None
+    storage = declared.storage_class
+    if storage not in (StorageClass.Input, StorageClass.Output, *_ONE_EACH):
+        return None
+    return f"{grammar.label('StorageClass', storage)} {_stage_slot(declared) or 'data'}"
+
+
+def _stage_slot(variable: Instruction) -> str | None:
+    """None for a block whose members have the locations or are the built-ins."""
+    shown = [show_decoration(each) for kind in _STAGE_SLOTS if (each := variable.decoration(kind))]
+    return ", ".join(shown) or None

@@ -43,6 +43,16 @@ def resolve_symbols(units: list[Unit], allow_partial_linkage: bool) -> None:
             merge_pairs([*pairs, (kept.value, other.value)])
 
 
+def suppliers(units: list[Unit]) -> dict[Unit, list[Unit]]:
+    """For each input, those whose definitions `resolve_symbols` gives it."""
+    found: dict[Unit, list[Unit]] = {unit: [] for unit in units}
+    for symbol in _symbols(units).values():
+        for definition in (symbol.exports + symbol.shared)[:1]:
+            for user in symbol.shared + symbol.imports:
+                found[user.unit].append(definition.unit)
+    return found
+
+
 def _symbols(units: list[Unit]) -> dict[str, _Symbol]:
     symbols: dict[str, _Symbol] = {}
     for unit in units:
