@@ -10,11 +10,9 @@ spirvkit does the rest: it links, structurizes, lowers the aborts and optimizes.
 import ast
 import operator
 import sys
-from pathlib import Path
 
+import spirvkit
 from spirvkit.build import ModuleBuilder, array, u32
-from spirvkit.link.linking import link
-from spirvkit.options import Options
 
 OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 COMPARISONS = {ast.Lt: operator.lt, ast.Gt: operator.gt, ast.Eq: operator.eq, ast.NotEq: operator.ne}
@@ -90,9 +88,9 @@ def program(source):
 
 
 def compile_expression(source, abort_strategy="debug-printf+backtrace"):
-    return link([program(source), runtime()], Options(abort_strategy=abort_strategy))
+    return spirvkit.link([program(source), runtime()], spirvkit.Options(abort_strategy=abort_strategy))
 
 
 if __name__ == "__main__":
     expression, output = sys.argv[1:]
-    Path(output).write_bytes(compile_expression(expression).data)
+    spirvkit.save(output, compile_expression(expression).data)

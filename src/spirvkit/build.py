@@ -1,10 +1,12 @@
 """Making modules from nothing. docs/builder.md is the manual.
 
-module = ModuleBuilder()
-data = module.storage_buffer(array(u32), binding=0)
-main = module.compute("main")
-main.store(data[1], main.load(data[0]) * 2)
-spirv = spirvkit.optimize(module.to_bytes()).data
+For example:
+
+    module = ModuleBuilder()
+    data = module.storage_buffer(array(u32), binding=0)
+    main = module.compute("main")
+    main.store(data[1], main.load(data[0]) * 2)
+    spirv = spirvkit.optimize(module.to_bytes()).data
 """
 
 from __future__ import annotations
@@ -14,7 +16,7 @@ from collections.abc import Sequence
 from spirvkit.analysis import cfg
 from spirvkit.analysis.checker import check_dominance
 from spirvkit.binary.writer import write
-from spirvkit.building.declarations import STD140, STD430, Declarations, Literal
+from spirvkit.building.declarations import STD140, STD430, Declarations, Literal, word
 from spirvkit.building.function import Callee, FunctionBuilder, Label
 from spirvkit.building.types import (
     Type,
@@ -94,8 +96,9 @@ class ModuleBuilder:
                 _finish(function)
         complete_interfaces(self._module, Context(Options(), Report()))
         for entry_point in self._module.entry_points:
-            if entry_point.model == ExecutionModel.Fragment:
-                _stop_interpolating_integers(entry_point)
+            for variable in entry_point.interface if entry_point.model == ExecutionModel.Fragment else []:
+                if _needs_flat(variable):
+                    variable.decorate(enums.Decoration.Flat)
         return write(self._module)
 
     def require(self, capability: str, extension: str | None = None) -> None:
@@ -109,7 +112,7 @@ class ModuleBuilder:
     # Functions.
 
     def compute(self, name: str, workgroup_size: tuple[int, int, int] = (1, 1, 1)) -> FunctionBuilder:
-        if len(workgroup_size) != 3 or min(workgroup_size) < 1:
+        if isinstance(workgroup_size, int) or len(workgroup_size) != 3 or min(workgroup_size) < 1:
             raise UsageError(f"a workgroup size is three positive numbers, not {workgroup_size}")
         size = Decoration(ExecutionMode.LocalSize, tuple(workgroup_size))
         return self._entry_point(ExecutionModel.GLCompute, name, size)
@@ -134,6 +137,8 @@ class ModuleBuilder:
         return callee
 
     def _entry_point(self, model: int, name: str, *modes: Decoration) -> FunctionBuilder:
+        if any((each.model, each.name) == (model, name) for each in self._module.entry_points):
+            raise UsageError(f"this stage already has an entry point named {name!r}")
         built = self.function(name)
         built.function.execution_modes = modes
         self._module.entry_points.append(EntryPoint(model, built.function, name, []))
@@ -162,15 +167,15 @@ class ModuleBuilder:
         """Laid out by std430's rules."""
         return self._block(StorageClass.PushConstant, sized(contents), STD430, False, name)
 
-    def input(self, value_type: Type, *, location: int, name: str | None = None) -> Place:
-        place = self._variable(StorageClass.Input, value_type, name)
-        place.variable.decorate(enums.Decoration.Location, location)
+    def input(self, value_type: Type, *, location: int, flat: bool = False, name: str | None = None) -> Place:
+        """A `flat` one is not interpolated. Nor are the integers that this module's fragment shaders read."""
+        place = self._stage_variable(StorageClass.Input, value_type, location, name)
+        if flat:
+            place.variable.decorate(enums.Decoration.Flat)
         return place
 
     def output(self, value_type: Type, *, location: int, name: str | None = None) -> Place:
-        place = self._variable(StorageClass.Output, value_type, name)
-        place.variable.decorate(enums.Decoration.Location, location)
-        return place
+        return self._stage_variable(StorageClass.Output, value_type, location, name)
 
     def built_in(self, which: str, *, name: str | None = None) -> Place:
         """By SPIR-V's name for it, such as "GlobalInvocationId"."""
@@ -205,6 +210,13 @@ class ModuleBuilder:
         variable = self._module.variable(storage_class, self._declarations.type(sized(value_type)), name)
         return Place(variable, value_type, self._declarations, writable=storage_class != StorageClass.Input)
 
+    def _stage_variable(self, storage_class: int, value_type: Type, location: int, name: str | None) -> Place:
+        place = self._variable(storage_class, value_type, name)
+        if any(each.op == op.TypeBool for each in types.nested_types(place.variable.type.pointee)):
+            raise UsageError("a stage's input or output cannot hold a boolean; use u32")
+        place.variable.decorate(enums.Decoration.Location, word("a location", location))
+        return place
+
     def _block(
         self, storage_class: int, contents: Type, layout: int, writable: bool, name: str | None
     ) -> Place:
@@ -217,8 +229,8 @@ class ModuleBuilder:
 
 
 def _bound(place: Place, descriptor_set: int, binding: int) -> Place:
-    place.variable.decorate(enums.Decoration.DescriptorSet, descriptor_set)
-    place.variable.decorate(enums.Decoration.Binding, binding)
+    place.variable.decorate(enums.Decoration.DescriptorSet, word("a set", descriptor_set))
+    place.variable.decorate(enums.Decoration.Binding, word("a binding", binding))
     return place
 
 
@@ -244,9 +256,8 @@ def _finish(function: Function) -> None:
     function.blocks = reachable
 
 
-def _stop_interpolating_integers(fragment: EntryPoint) -> None:
-    for variable in fragment.interface:
-        if variable.storage_class == StorageClass.Input and variable.has(enums.Decoration.Location):
-            parts = types.nested_types(variable.type.pointee)
-            if any(each.op == op.TypeInt or (each.op == op.TypeFloat and each.width == 64) for each in parts):
-                variable.decorate(enums.Decoration.Flat)
+def _needs_flat(variable: Instruction) -> bool:
+    if variable.storage_class != StorageClass.Input or not variable.has(enums.Decoration.Location):
+        return False
+    parts = types.nested_types(variable.type.pointee)
+    return any(each.op == op.TypeInt or (each.op == op.TypeFloat and each.width == 64) for each in parts)

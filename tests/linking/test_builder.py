@@ -8,7 +8,7 @@ import pytest
 from spirvkit.build import ModuleBuilder, array, boolean, f32, i32, i64, struct, u32, u64, vector, void
 from spirvkit.errors import UsageError
 from support.running import printf_messages, run_compute
-from support.tools import ROOT, run_passes, tool, validate
+from support.tools import ROOT, opcodes, run_passes, tool, validate
 
 EXAMPLE = ROOT / "examples" / "expression_compiler.py"
 
@@ -20,8 +20,7 @@ def computed(results, words=(), **options):
     f = module.compute("main")
     values = results(module, f)
     for position, value in enumerate(values):
-        number = f.select(value, f.constant(u32, 1), 0) if value.type == boolean else value
-        f.store(data[position], f.convert(number, u32))
+        f.store(data[position], f.convert(value, u32))
     return run_compute(run_passes(module.to_bytes(), level="O0"), words, **options)[: len(values)]
 
 
@@ -54,6 +53,33 @@ def test_division_floats_vectors_and_conversions():
         ]
 
     assert computed(results) == [3, 1, 6, 5, 5, 6, 3, 9, 2**31 - 7, 0]
+
+
+def test_a_scalar_stands_for_each_lane():
+    def results(module, f):
+        x, v = f.constant(u32, 10), f.constant(vector(u32, 2), (1, 2))
+        return [*(v * x), *(x - v), *f.select(x > 3, 7, v), *f.select(v > 1, x, v), f.convert(x, boolean)]
+
+    assert computed(results) == [10, 20, 9, 8, 7, 7, 1, 10, 1]
+
+
+def test_specialization_constants():
+    def results(module, f):
+        return [
+            f.spec_constant(*each, id=n) for n, each in [(1, (u32, 5)), (2, (boolean, True)), (1, (u32, 5))]
+        ]
+
+    assert computed(results) == [5, 1, 5]
+    assert computed(results, spec={1: 9, 2: False}) == [9, 0, 9]
+
+
+def test_a_front_end_can_key_on_values_and_ask_whether_a_block_has_ended():
+    f = ModuleBuilder().compute("main")
+    first, second = f.constant(u32, 1), f.constant(u32, 2)
+    assert {first: "a", second: "b"}[second] == "b"
+    assert not f.has_ended
+    f.ret()
+    assert f.has_ended
 
 
 def test_buffers_have_the_standard_layouts():
@@ -93,7 +119,9 @@ def test_a_vertex_and_a_fragment_shader():
     f.store(module.output(u32, location=0), f.load(module.built_in("VertexIndex")))
     f = module.fragment("fs")
     f.store(module.output(f32, location=0), f.convert(f.load(module.input(u32, location=0)), f32))
-    validate(module.to_bytes())
+    with f.when(~f.load(module.built_in("FrontFacing"))):
+        f.discard()
+    assert opcodes(run_passes(module.to_bytes()))["OpKill"] == 1
 
 
 def value_from_one_arm(module, f):
@@ -119,6 +147,18 @@ MISTAKES = {
     "cannot hold a boolean": lambda module, f: module.storage_buffer(boolean, binding=0),
     "not an instruction": lambda module, f: f.instruction("Sqrt", f32),
     "use `load` on a place": lambda module, f: f.local(u32, f.local(u32)),
+    "already has an entry point": lambda module, f: module.compute("main"),
+    "which nothing may call": lambda module, f: module.compute("other").call(f),
+    "is not a type": lambda module, f: f.local(int),
+    "a binding must be": lambda module, f: module.storage_buffer(u32, binding=-1),
+    "output cannot hold a boolean": lambda module, f: module.output(array(boolean, 2), location=0),
+    "says its type": lambda module, f: f.select(True, 1, 0),
+    "cannot be converted": lambda module, f: f.convert(f.constant(u32, 1), vector(u32, 2)),
+    "another type or default": lambda module, f: [f.spec_constant(u32, n, id=0) for n in (1, 2)],
+    "use %v2f": lambda module, f: f.abort("%f", f.constant(vector(f32, 2), 1)),
+    "use %lu": lambda module, f: f.abort("%lf", f.constant(u64, 1)),
+    "%% for a percent sign": lambda module, f: f.abort("%s"),
+    "not struct": lambda module, f: f.abort("%u", f.constant(struct(a=u32), [1])),
     "keep it in a `local`": value_from_one_arm,
 }
 

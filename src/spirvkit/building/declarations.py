@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvkit.building.types import Type
+from spirvkit.building.types import Type, sized
 from spirvkit.errors import UsageError
 from spirvkit.ir import constants
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
+from spirvkit.spec import op
 from spirvkit.spec.enums import Capability, Decoration
 
 Literal = bool | int | float | Sequence["Literal"]
@@ -18,10 +19,17 @@ NO_LAYOUT = 0
 STD430 = 1
 STD140 = 16
 
+_SPECIALIZABLE = {
+    op.Constant: op.SpecConstant,
+    op.ConstantTrue: op.SpecConstantTrue,
+    op.ConstantFalse: op.SpecConstantFalse,
+}
+
 
 class Declarations:
     def __init__(self, module: Module) -> None:
         self.module = module
+        self._spec_constants: dict[int, tuple[Instruction, Instruction]] = {}  # each with its default
         self._types: dict[tuple[Type, int], Instruction] = {}
 
     def type(self, wanted: Type, layout: int = NO_LAYOUT) -> Instruction:
@@ -59,6 +67,7 @@ class Declarations:
 
     def constant(self, wanted: Type, literal: Literal) -> Instruction:
         """One number stands for every lane of a vector."""
+        sized(wanted)
         if isinstance(literal, (list, tuple)):
             members = wanted.members()
             if members and len(literal) == len(members):
@@ -67,6 +76,26 @@ class Declarations:
         elif isinstance(literal, (int, float)) and _fits(literal, wanted.scalar):
             return constants.number(self.module, self.type(wanted), literal)
         raise UsageError(f"{literal!r} is not a value of type {wanted}")
+
+    def spec_constant(self, scalar: Type, literal: Literal, spec_id: int) -> Instruction:
+        default = self.constant(scalar, literal)
+        if scalar.parts:
+            raise UsageError(f"a specialization constant is a scalar, not {scalar}")
+        if spec_id not in self._spec_constants:
+            declared = Instruction(_SPECIALIZABLE[default.op], default.type, [], default.literals)
+            declared.decorate(Decoration.SpecId, word("id", spec_id))
+            self._spec_constants[spec_id] = self.module.declare(declared), default
+        declared, first_default = self._spec_constants[spec_id]
+        if default is not first_default:
+            raise UsageError(f"the specialization constant {spec_id} has another type or default already")
+        return declared
+
+
+def word(what: str, number: int) -> int:
+    """The number, if it can be a literal operand."""
+    if not isinstance(number, int) or not 0 <= number < 1 << 32:
+        raise UsageError(f"{what} must be a whole number from 0 to 2**32 - 1, not {number!r}")
+    return number
 
 
 def _fits(number: int | float, scalar: Type) -> bool:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from spirvkit.building.declarations import Declarations
-from spirvkit.building.types import Type, boolean, sized, u32, void
-from spirvkit.building.values import Emitter, Operand, Place, Value, booleans_like
+from spirvkit.building.declarations import Declarations, Literal, word
+from spirvkit.building.formats import check_format
+from spirvkit.building.types import Type, boolean, sized, u32, void, with_scalar
+from spirvkit.building.values import Emitter, Operand, Place, Value
 from spirvkit.errors import UsageError
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Frame, Function, Instruction, Location, Span
-from spirvkit.report.aborts import count_specifiers
 from spirvkit.spec import effects, grammar, op
 
 _CONVERSIONS = {
@@ -82,33 +82,36 @@ class FunctionBuilder(Callee):
             op.CompositeConstruct, value_type, self._operands(value_type, parts, members)
         )
 
-    def select(self, condition: Value, if_true: Value, if_false: Operand) -> Value:
+    def spec_constant(self, value_type: Type, default: Literal, *, id: int) -> Value:
+        """A scalar that the host may set when it makes the pipeline."""
+        return Value(self._emitter, self.declarations.spec_constant(value_type, default, id), value_type)
+
+    def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
         """Of two scalars, or lane by lane of two vectors."""
         emitter = self._emitter
-        choices = [emitter.own(if_true), emitter.operand(if_false, if_true.type)]
-        if if_true.type.is_aggregate:
-            raise UsageError(f"select takes scalars and vectors, not {if_true.type}")
-        return emitter.emit(
-            op.Select, if_true.type, [emitter.operand(condition, booleans_like(if_true.type)), *choices]
-        )
+        chosen, other = emitter.alike(if_true, if_false)
+        if chosen.type.is_aggregate:
+            raise UsageError(f"select takes scalars and vectors, not {chosen.type}")
+        test = emitter.spread(condition, with_scalar(chosen.type, boolean))
+        return emitter.emit(op.Select, chosen.type, [test.instruction, chosen.instruction, other.instruction])
 
     def convert(self, value: Value, to: Type) -> Value:
-        """The same number in another type. Integers wrap, and floats round towards zero to become one."""
+        """The same number in another type. Integers wrap, floats round towards zero, and true is 1."""
         operands = [self._emitter.own(value)]
-        source, target = value.type.scalar, to.scalar
+        source, target = value.type.scalar, sized(to).scalar
         if value.type == to:
             return value
-        if value.type.lanes == to.lanes and source.is_integer and target.is_integer:
-            if source.size == target.size:
-                return self._emitter.emit(op.Bitcast, to, operands)
-            if (source.kind, target.kind) == ("u", "i"):  # OpUConvert gives only unsigned results
-                unsigned = Type("u", target.size)
-                resized = self.convert(value, Type("vector", to.lanes, (unsigned,)) if to.parts else unsigned)
-                return self.convert(resized, to)
-        opcode = _CONVERSIONS.get((source.kind, target.kind))
-        if opcode is None or value.type.lanes != to.lanes:
+        if value.type.lanes != to.lanes or source.is_aggregate or target.is_aggregate:
             raise UsageError(f"{value.type} cannot be converted to {to}")
-        return self._emitter.emit(opcode, to, operands)
+        if source == boolean:
+            return self.select(value, self.constant(to, 1), 0)
+        if target == boolean:
+            return value != 0
+        if source.is_integer and target.is_integer and source.size == target.size:
+            return self._emitter.emit(op.Bitcast, to, operands)
+        if (source.kind, target.kind) == ("u", "i"):  # OpUConvert gives only unsigned results
+            return self.convert(self.convert(value, with_scalar(to, Type("u", target.size))), to)
+        return self._emitter.emit(_CONVERSIONS[source.kind, target.kind], to, operands)
 
     def instruction(self, name: str, result: Type, *operands: Value | Place | int) -> Value:
         """Any other instruction: "Dot" or "AtomicIAdd" of the core, "GlslSqrt" of GLSL.std.450.
@@ -119,7 +122,7 @@ class FunctionBuilder(Callee):
         if not isinstance(opcode, int) or name.isupper() or effects.is_terminator(opcode):
             raise UsageError(f"{name!r} is not an instruction that can stand inside a block")
         emitter = self._emitter
-        literals = [each for each in operands if isinstance(each, int)]
+        literals = [word("a literal operand", each) for each in operands if isinstance(each, int)]
         ids = [
             each.pointer(emitter) if isinstance(each, Place) else emitter.own(each)
             for each in operands
@@ -133,6 +136,8 @@ class FunctionBuilder(Callee):
     def call(self, callee: Callee, *arguments: Operand) -> Value:
         if callee.declarations is not self.declarations:
             raise UsageError(f"{callee.name} belongs to another module; use `import_function` and link")
+        if any(each.function is callee.function for each in self._module.entry_points):
+            raise UsageError(f"{callee.name} is an entry point, which nothing may call")
         operands = self._operands(callee.name, arguments, callee.parameter_types)
         return self._emitter.emit(op.FunctionCall, callee.result_type, [callee.function, *operands])
 
@@ -179,6 +184,11 @@ class FunctionBuilder(Callee):
 
     # Control flow.
 
+    @property
+    def has_ended(self) -> bool:
+        """Whether the current block has its branch, return or abort, so that nothing may be added."""
+        return self._builder.is_terminated()
+
     def label(self) -> Label:
         return Label(self._emitter)
 
@@ -188,7 +198,7 @@ class FunctionBuilder(Callee):
         if label.is_entered:
             raise UsageError("this label has been entered before")
         label.is_entered = True
-        if not self._builder.is_terminated():
+        if not self.has_ended:
             self.branch(label)
         self._builder.enter(block)
 
@@ -217,6 +227,10 @@ class FunctionBuilder(Callee):
             raise UsageError(f"{self.name} returns {self.result_type}")
         self._emitter.open().ret(None if value is None else self._emitter.operand(value, self.result_type))
 
+    def discard(self) -> None:
+        """End a fragment shader's invocation, and drop its outputs."""
+        self._emitter.open().terminate(op.Kill, [], [])
+
     def unreachable(self) -> None:
         """End a block whose end no invocation gets to, as after a call that always aborts."""
         self._emitter.open().terminate(op.Unreachable, [], [])
@@ -239,19 +253,15 @@ class FunctionBuilder(Callee):
 
     def abort(self, message: str, *arguments: Value, kind: str = "panic") -> None:
         """End the whole invocation. `message` is a printf format for scalars and vectors."""
-        if count_specifiers(message) != len(arguments):
-            raise UsageError(f"{message!r} takes {count_specifiers(message)} values, not {len(arguments)}")
-        operands = [self._module.string(kind), self._module.string(message)]
-        self._emitter.open().terminate(
-            op.Abort, operands + [self._emitter.own(each) for each in arguments], []
-        )
+        values = [self._emitter.own(each) for each in arguments]
+        check_format(message, [each.type for each in arguments])
+        texts = [self._module.string(kind), self._module.string(message)]
+        self._emitter.open().terminate(op.Abort, texts + values, [])
 
     def at(self, file: str, line: int, column: int = 0) -> None:
         """Where what follows comes from. Lines count from 1 and columns from 0, as in Python's `ast`."""
-        if not (0 <= line < 1 << 32 and 0 <= column < 1 << 32):
-            raise UsageError(f"line {line}, column {column} is not a place in a file")
-        frame = (self._builder.location or Location()).frame
-        self._builder.location = Location(Span(self._module.string(file), line, column), frame)
+        span = Span(self._module.string(file), word("a line", line), word("a column", column))
+        self._builder.location = Location(span, (self._builder.location or Location()).frame)
 
     @contextmanager
     def inlined(self, name: str) -> Iterator[None]:

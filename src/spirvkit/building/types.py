@@ -21,7 +21,7 @@ class Type:
             return f"struct({', '.join(f'{n}={t}' for n, t in zip(self.names, self.parts, strict=True))})"
         if self.parts:
             return f"{self.kind}({self.parts[0]}{f', {self.size}' if self.size else ''})"
-        return f"{self.kind}{self.size or ''}"
+        return "boolean" if self.kind == "bool" else f"{self.kind}{self.size or ''}"
 
     @property
     def scalar(self) -> Type:
@@ -66,9 +66,14 @@ f32, f64 = Type("f", 32), Type("f", 64)
 
 
 def vector(scalar: Type, lanes: int) -> Type:
-    if scalar.parts or scalar == void or not 2 <= lanes <= 4:
+    if sized(scalar).parts or not 2 <= lanes <= 4:
         raise UsageError(f"a vector has 2 to 4 scalars, not {lanes} of {scalar}")
     return Type("vector", lanes, (scalar,))
+
+
+def with_scalar(shape: Type, scalar: Type) -> Type:
+    """A type with as many lanes as `shape`."""
+    return vector(scalar, shape.lanes) if shape.lanes > 1 else scalar
 
 
 def array(element: Type, length: int | None = None) -> Type:
@@ -83,13 +88,15 @@ def struct(**members: Type) -> Type:
     if not members:
         raise UsageError("a struct has at least one member")
     *leading, last = members.values()
-    for member in leading if last.kind == "array" else members.values():
+    for member in leading if isinstance(last, Type) and last.kind == "array" else members.values():
         sized(member)
     return Type("struct", 0, tuple(members.values()), tuple(members))
 
 
 def sized(value_type: Type) -> Type:
     """The type, if there can be values of it."""
+    if not isinstance(value_type, Type):
+        raise UsageError(f"{value_type!r} is not a type; take one from spirvkit.build, such as u32")
     if value_type == void or not value_type.is_sized:
         raise UsageError(f"{value_type} has no size, so no value or variable can have that type")
     return value_type

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from spirvkit.building.declarations import NO_LAYOUT, Declarations, Literal
-from spirvkit.building.types import Type, boolean, u32, vector
+from spirvkit.building.types import Type, boolean, u32, with_scalar
 from spirvkit.errors import UsageError
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import NO_TYPE, Instruction
@@ -71,6 +71,20 @@ class Emitter:
     def operand(self, given: Operand, wanted: Type) -> Instruction:
         return self.value(given, wanted).instruction
 
+    def spread(self, given: Operand, wanted: Type) -> Value:
+        """Like `value`, but a scalar also stands for each lane of a vector."""
+        if isinstance(given, Value) and wanted.lanes > 1 and given.type == wanted.scalar:
+            return self.emit(op.CompositeConstruct, wanted, [self.own(given)] * wanted.lanes)
+        return self.value(given, wanted)
+
+    def alike(self, first: Operand, second: Operand) -> tuple[Value, Value]:
+        """Two operands as values of one type."""
+        found = [each.type for each in (first, second) if isinstance(each, Value)]
+        if not found:
+            raise UsageError(f"neither {first!r} nor {second!r} says its type; use `constant` on one")
+        wanted = max(found, key=lambda each: each.lanes)
+        return self.spread(first, wanted), self.spread(second, wanted)
+
     def own(self, given: Value) -> Instruction:
         """An operand of any type."""
         if not isinstance(given, Value):
@@ -80,8 +94,9 @@ class Emitter:
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Value, Operand], Value]:
     def method(value: Value, other: Operand) -> Value:
-        operands = [value.instruction, value.emitter.operand(other, value.type)]
-        return _apply(symbol, value, operands[::-1] if reflected else operands)
+        left, right = value.emitter.alike(value, other)
+        operands = [left.instruction, right.instruction]
+        return _apply(symbol, left, operands[::-1] if reflected else operands)
 
     return method
 
@@ -90,12 +105,8 @@ def _apply(symbol: str, value: Value, operands: list[Instruction]) -> Value:
     opcode = (_ARITHMETIC.get(symbol) or _COMPARISONS[symbol]).get(value.type.scalar.kind)
     if opcode is None:
         raise UsageError(f"{value.type} has no {symbol}")
-    result = value.type if symbol in _ARITHMETIC else booleans_like(value.type)
+    result = value.type if symbol in _ARITHMETIC else with_scalar(value.type, boolean)
     return value.emitter.emit(opcode, result, operands)
-
-
-def booleans_like(value_type: Type) -> Type:
-    return vector(boolean, value_type.lanes) if value_type.lanes > 1 else boolean
 
 
 class Value:
@@ -140,6 +151,7 @@ class Value:
     __rshift__, __rrshift__ = _operator(">>"), _operator(">>", reflected=True)
     __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
+    __hash__ = object.__hash__
 
 
 Operand = Value | Literal
@@ -176,6 +188,8 @@ class Place:
         else:
             raise UsageError(f"{self.type} cannot be indexed by a value of type {key.type}")
         return Place(self.variable, part, self.owner, self.layout, self.writable, (*self.path, step))
+
+    __iter__ = None  # or Python would count up through a runtime array
 
     def pointer(self, emitter: Emitter) -> Instruction:
         if self.owner is not emitter and self.owner is not emitter.declarations:

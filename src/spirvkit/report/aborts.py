@@ -15,10 +15,11 @@ from spirvkit.errors import UsageError
 from spirvkit.report.report import Report
 
 HEADER_WORDS: Final = 2
+INTEGER_LETTERS: Final = "diouxX"
 
 # As in C, with Vulkan's lane count: %u, %08x, %1.2v4f, %lu.
-_SPECIFIER: Final = re.compile(
-    r"%(?:%|(?P<style>[-+ #0]*\d{0,3}(?:\.\d{0,3})?)(?:v\d)?l?(?P<letter>[diouxXaAeEfFgG]))"
+SPECIFIER: Final = re.compile(
+    r"%(?:%|(?P<style>[-+ #0]*\d{0,3}(?:\.\d{0,3})?)(?P<size>(?:v\d)?l?)(?P<letter>[diouxXaAeEfFgG]))"
 )
 
 
@@ -63,13 +64,14 @@ def trace(report: Report, buffer: bytes) -> str | None:
     raise UsageError(f"the report has no site {site_id}: the buffer is another module's, or was not zeroed")
 
 
-def count_specifiers(text: str) -> int:
-    return sum(match["letter"] is not None for match in _SPECIFIER.finditer(text))
+def specifiers(text: str) -> list[re.Match[str]]:
+    """One for each value that a format takes."""
+    return [match for match in SPECIFIER.finditer(text) if match["letter"] is not None]
 
 
 def _message(site: Site, buffer: bytes) -> str:
     values = _values(site["arguments"], buffer)
-    return _SPECIFIER.sub(lambda match: _substitute(match, values), site["format"])
+    return SPECIFIER.sub(lambda match: _substitute(match, values), site["format"])
 
 
 def _values(arguments: list[Argument], buffer: bytes) -> Iterator[list[bytes]]:
@@ -91,7 +93,7 @@ def _substitute(match: re.Match[str], values: Iterator[list[bytes]]) -> str:
 
 
 def _formatted(style: str, letter: str, lane: bytes) -> str:
-    if letter in "diouxX":
+    if letter in INTEGER_LETTERS:
         return f"%{style}{letter}" % int.from_bytes(lane, "little", signed=letter in "di")
     number: float = struct.unpack("<f" if len(lane) == 4 else "<d", lane)[0]
     if letter in "aA":

@@ -7,7 +7,7 @@ from spirvkit.ir import types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction, Location, Span, describe
 from spirvkit.ir.module import EntryPoint
-from spirvkit.report.aborts import count_specifiers
+from spirvkit.report.aborts import specifiers
 from spirvkit.spec import enums, op
 
 
@@ -56,9 +56,10 @@ def _parts(abort: Instruction) -> tuple[str, str, list[Instruction]]:
         raise InvalidModuleError(f"{describe(abort)} needs an OpString for its kind and for its message")
     kind = strings[0].text if strings else "abort"
     text = strings[1].text if len(strings) > 1 else ""
-    if count_specifiers(text) != len(arguments):
+    wanted = len(specifiers(text))
+    if wanted != len(arguments):
         raise InvalidModuleError(
-            f"{describe(abort)} has {len(arguments)} arguments, but {text!r} takes {count_specifiers(text)}"
+            f"{describe(abort)} has {len(arguments)} arguments, but {text!r} takes {wanted}"
         )
     for argument in arguments:
         if not types.is_scalar(types.scalar_of(argument.type)):
