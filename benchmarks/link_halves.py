@@ -6,23 +6,21 @@ Needs spirv-val on the path, and a Vulkan driver.
 """
 
 import argparse
-import collections
+import functools
 from pathlib import Path
 
+import spirvkit
 from spirvkit.analysis import calls
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
 from spirvkit.context import Context
-from spirvkit.errors import Error
-from spirvkit.link.linking import link
 from spirvkit.link.symbols import drop_exports
 from spirvkit.optimize.dce import remove_dead_globals
 from spirvkit.options import Options
 from spirvkit.report.report import Report
 from spirvkit.spec import op, strings
 from spirvkit.spec.enums import Capability, Decoration, LinkageType
-from spirvkit.verify.session import Verifier
-from structurize_set import ENVIRONMENTS, complaint
+from tally import Tally
 
 
 def halves(spirv, import_resources):
@@ -65,32 +63,13 @@ def _mark(module, symbol, name, linkage):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    counts = collections.Counter()
-    with Verifier() as verifier:
+    with spirvkit.Verifier() as verifier:
+        tally = Tally(verifier)
         for number, path in enumerate(sorted(parser.parse_args().folder.rglob("*.spv"))):
             original = path.read_bytes()
-            parts = halves(original, import_resources=number % 2 == 0)
-            environment = parts and next(
-                (each for each in ENVIRONMENTS if not complaint(original, each)), None
-            )
-            if not environment:
-                continue
-            try:
-                linked = link(parts, Options(level="O0")).data
-            except Error as error:
-                counts["refused"] += 1
-                print(f"{path}: {error}")
-                continue
-            fault = complaint(linked, environment)
-            counts["invalid" if fault else "valid"] += 1
-            if not fault:
-                comparison = verifier.verify(original, linked)
-                counts[f"verify: {comparison.verdict}"] += 1
-                fault = comparison if comparison.verdict == "different" else None
-            if fault:
-                print(f"{path}: {fault}", flush=True)
-    for outcome, count in sorted(counts.items()):
-        print(f"{count:6} {outcome}")
+            if parts := halves(original, import_resources=number % 2 == 0):
+                tally.judge(path, original, functools.partial(spirvkit.link, parts))
+    tally.show()
 
 
 if __name__ == "__main__":
