@@ -1,6 +1,6 @@
 """How many single-instruction changes `verify` notices.
 
-    python benchmarks/verify_mutants.py FOLDER [--count 300] [--seed 0] [--level O|Os | --after FOLDER] [--device NAME]
+    python benchmarks/verify_mutants.py FOLDER [--count 300] [--seed 0] [--level O|Os | --after FOLDER]
 
 Each mutant is a comparable module's `spirv-opt -O` output, in which no dead code is left, with one arithmetic
 or comparison instruction, picked at random, turned into another. Each module gives at most one mutant.

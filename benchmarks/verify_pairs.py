@@ -2,7 +2,8 @@
 
     python benchmarks/verify_pairs.py FOLDER [--level O|Os | --after FOLDER] [--device NAME] [--validate]
 
-The optimizer is `spirv-opt -O`, or ours with `--level`. Every pair that is not plainly the same is listed with the reason.
+The optimizer is `spirv-opt -O`, or ours with `--level`. Every pair that is not plainly the same is listed
+with the reason.
 """
 
 import argparse
@@ -91,9 +92,8 @@ def main():
         print(f"{verdict}: {count} of {verdicts.total()} ({count / verdicts.total():.1%})")
     print(f"same, with a note: {excused}")
     for clock, times in zip(("wall", "CPU"), zip(*seconds, strict=True), strict=True):
-        print(
-            f"{clock} seconds per pair: median {statistics.median(times):.3f}, mean {statistics.mean(times):.3f}"
-        )
+        median, mean = statistics.median(times), statistics.mean(times)
+        print(f"{clock} seconds per pair: median {median:.3f}, mean {mean:.3f}")
     if options.validate:
         print(f"modules with each complaint of the validation layer: {dict(complaints) or 'none'}")
 
