@@ -9,9 +9,12 @@ _MORE_OBJECTS_THAN_STARTING_MAKES = 100_000
 def main(*command: str) -> int:
     """Collecting garbage while starting and exiting would take longer than a small shader does."""
     gc.set_threshold(_MORE_OBJECTS_THAN_STARTING_MAKES)
+    words = [*command, *sys.argv[1:]]
+    if words[:1] in (["opt"], ["link"]):
+        gc.disable()  # these collect between modules
     from spirvkit import cli
 
-    status = cli.main([*command, *sys.argv[1:]])
+    status = cli.main(words)
     gc.freeze()
     return status
 

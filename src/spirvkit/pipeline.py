@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from spirvkit.verify.witness import Witness
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
+_OBJECTS_WORTH_COLLECTING: Final = 20_000
 
 # Called first with the name "input", then after each pass, which the report's last record is about.
 Observer = Callable[[str, Module, Report], None]
@@ -37,12 +38,18 @@ class Result(NamedTuple):
 
 
 class CollectorPaused:
-    """The IR is one big cycle, which every garbage collection would walk in vain."""
+    """The IR is one big cycle, which every garbage collection would walk in vain.
+
+    A process that keeps the collector off can end without freeing its last module: each one is
+    collected when the next begins.
+    """
 
     def __init__(self) -> None:
         self._was_collecting = gc.isenabled()
 
     def __enter__(self) -> None:
+        if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
+            gc.collect(0)
         gc.disable()
 
     def __exit__(self, *error: object) -> None:

@@ -40,11 +40,11 @@ def reachable_functions(roots: list[Function]) -> list[Function]:
 
 
 def callees_first(module: Module) -> list[Function]:
-    return reachable_functions(module.functions)
+    return reachable_functions(module.functions) if len(module.functions) > 1 else module.functions.copy()
 
 
 def reject_recursion(module: Module) -> None:
-    callees_first(module)
+    reachable_functions(module.functions)
 
 
 def is_exported(symbol: Instruction) -> bool:

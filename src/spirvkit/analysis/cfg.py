@@ -33,22 +33,22 @@ def predecessors(function: Function) -> list[list[Block]]:
 
 def reverse_postorder(function: Function, structural: bool = False) -> list[Block]:
     """The reachable blocks. In structural order each construct is contiguous, and its merge follows it."""
-    visited = fresh_mark()
+    entered = fresh_mark()
+    finished = entered + 1
     order: list[Block] = []
-    entry = function.entry
-    entry.mark = visited
-    path = [entry]
-    waiting = [successors(entry, structural).copy()]
-    while path:
-        if not waiting[-1]:
-            waiting.pop()
-            order.append(path.pop())
+    stack = [function.entry]  # a block stays on it until all that it leads to is finished
+    while stack:
+        block = stack[-1]
+        if block.mark < entered:
+            block.mark = entered
+            for target in successors(block, structural):
+                if target.mark < entered:
+                    stack.append(target)
             continue
-        block = waiting[-1].pop()
-        if block.mark != visited:
-            block.mark = visited
-            path.append(block)
-            waiting.append(successors(block, structural).copy())
+        stack.pop()
+        if block.mark == entered:
+            block.mark = finished
+            order.append(block)
     order.reverse()
     return order
 
@@ -80,14 +80,25 @@ def tidy(module: Module, function: Function) -> bool:
     An unreachable merge block or continue target must stay, but is emptied.
     """
     before = len(function.blocks)
-    if before > 1:
+    emptied = False
+    if before > 1 and not _is_plainly_reachable(function.blocks):
         reachable = reverse_postorder(function)
         emptied = len(reachable) < before and _empty_unreachable(module, function, reachable)
+    if before > 1:
         function.blocks = reverse_postorder(function, structural=True)
-    else:
-        emptied = False
     number_blocks(function)
     return emptied or len(function.blocks) < before
+
+
+def _is_plainly_reachable(blocks: list[Block]) -> bool:
+    """Whether an earlier block leads to each. They are usually in order, and this is cheaper than a search."""
+    reached = blocks[0].mark = fresh_mark()
+    for block in blocks:
+        if block.mark != reached:
+            return False
+        for target in block.targets:
+            target.mark = reached
+    return True
 
 
 def _empty_unreachable(module: Module, function: Function, reachable: list[Block]) -> bool:

@@ -14,12 +14,12 @@ REPEATED: Final = (
     "fuse-bools",
     "dead-lanes",
     "construct-composites",
-    "dce",
+    "dead-code",
     "vectorize",
     "simplify-cfg",
     "if-convert",
     "unroll",
 )
 MAX_ROUNDS: Final = 8
-FOR_SIZE: Final = ("dead-members", "dedupe")
+FOR_SIZE: Final = ("dce", "dead-members", "dedupe")
 CLOSING: Final = ("shorten-loops", "prune-resources", "dce", "trim-capabilities")

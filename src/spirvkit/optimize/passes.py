@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit.context import Pass
 from spirvkit.optimize.construct_composites import construct_composites
 from spirvkit.optimize.copy_arrays import copy_arrays
-from spirvkit.optimize.dce import dce
+from spirvkit.optimize.dce import dce, remove_dead_code
 from spirvkit.optimize.dead_lanes import dead_lanes
 from spirvkit.optimize.dead_members import dead_members
 from spirvkit.optimize.dedupe import dedupe
@@ -32,6 +32,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "construct-composites": (construct_composites, "Turn chains of inserts into one construction"),
     "copy-arrays": (copy_arrays, "Read constant and uniform arrays in place of their local copies"),
     "dce": (dce, "Remove dead instructions, loops, functions and globals"),
+    "dead-code": (remove_dead_code, "The part of dce that works inside functions"),
     "dead-lanes": (dead_lanes, "Stop computing vector lanes that nothing reads"),
     "dead-members": (dead_members, "Remove unread members of buffer blocks, keeping all offsets"),
     "dedupe": (dedupe, "Merge repeated types, constants, capabilities and extensions"),
