@@ -5,6 +5,7 @@ import pytest
 from spirvkit import pipeline
 from spirvkit.analysis.constructs import Constructs
 from spirvkit.binary.reader import read
+from spirvkit.binary.writer import write
 from spirvkit.build import ModuleBuilder, array, u32
 from spirvkit.errors import UnsupportedError
 from spirvkit.legalize.control.detect import unstructured_functions
@@ -264,6 +265,27 @@ def test_a_loop_left_from_inside_a_switch():
     given = case("cfg-loop-exit-from-inside-switch.spvasm")
     spirv = structurized(without_merges(given.spirv))
     assert run_compute(spirv, given.input)[: len(given.expect)] == given.expect
+
+
+def test_a_labelled_break_in_a_function_that_has_all_its_merges():
+    """As from a front end that structures its ifs and loops, but lets a branch leave several at once."""
+    original = compile_glsl("""#version 450
+        layout(binding = 0) buffer Io { uint d[]; };
+        void main() {
+            for (uint i = 0; i < 3; i++) {
+                if (i > 0) {
+                    for (uint j = 0; j < 3; j++) { if (j == 1) d[1]++; d[2]++; }
+                    d[3]++;
+                }
+                d[4]++;
+            }
+        }""")
+    for level, expected in enumerate([[1, 1, 0, 1], [2, 2, 0, 3], [2, 2, 2, 3], [2, 6, 2, 3]]):
+        module = read(original)
+        (function,) = module.functions
+        headers = [each for each in function.blocks if each.merge is not None]
+        headers[-1].targets[0].targets = [headers[level].merge]
+        assert run_compute(structurized(write(module)))[1:5] == expected
 
 
 def test_structured_functions_and_kernels_are_left_alone():
