@@ -387,6 +387,12 @@ def test_a_library_keeps_its_aborts_until_it_is_linked():
     assert printf_messages(spirv)[0].strip().startswith("[Rust panicked at lib.rs:2:1]\n no\n      in fail\n")
 
 
+def test_the_buffer_avoids_the_binding_asked_for_push_constants():
+    raw = aborting(lambda module, f: f.abort("%u", f.load(module.push_constants(u32))))
+    report = transform(raw, abort_strategy="buffer", target_env="webgpu", push_constant_binding=(0, 0)).report
+    assert report.aborts["binding"] == 1
+
+
 def test_stages_and_targets_that_cannot_report():
     vertex = aborting(lambda module, f: f.abort("no"), "vertex")
     assert "vertexPipelineStoresAndAtomics" in transform(vertex, abort_strategy="buffer").report.warnings[0]

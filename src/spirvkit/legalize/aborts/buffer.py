@@ -21,7 +21,7 @@ from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Instruction
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.legalize.aborts.message import Message
-from spirvkit.options import Binding
+from spirvkit.options import Binding, Options
 from spirvkit.report.aborts import HEADER_WORDS, AbortTable, Argument, Site
 from spirvkit.spec import enums, grammar, op
 from spirvkit.spec.enums import Decoration, ExecutionModel
@@ -42,7 +42,7 @@ def record_in_buffer(module: Module, messages: list[Message], context: Context) 
         return
     for entry_point in dict.fromkeys([message.entry_point for message in messages]):
         _check_stage(entry_point, context)
-    descriptor_set, binding = _choose_binding(module, context.options.abort_binding)
+    descriptor_set, binding = _choose_binding(module, context.options)
     capacity = max(1, *[sum([_word_count(each.type) for each in message.arguments]) for message in messages])
     buffer = _declare_buffer(module, capacity)
     buffer.decorate(Decoration.DescriptorSet, descriptor_set)
@@ -72,13 +72,15 @@ def _check_stage(entry_point: EntryPoint, context: Context) -> None:
     context.report.warn(f"to record its aborts, {entry_point.name!r} needs the device feature {feature}")
 
 
-def _choose_binding(module: Module, wanted: Binding | None) -> Binding:
+def _choose_binding(module: Module, options: Options) -> Binding:
     """By default, the one after the highest in set 0."""
     used = {
         (each.decoration_value(Decoration.DescriptorSet) or 0, each.decoration_value(Decoration.Binding) or 0)
         for each in module.variables()
         if each.has(Decoration.Binding)
     }
+    used.update([each for each in (options.push_constant_binding, options.draw_parameters_binding) if each])
+    wanted = options.abort_binding
     if wanted is None:
         return 0, 1 + max([-1] + [binding for descriptor_set, binding in used if descriptor_set == 0])
     if wanted in used:
