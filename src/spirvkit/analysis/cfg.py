@@ -91,7 +91,7 @@ def tidy(module: Module, function: Function) -> bool:
 
 
 def _is_plainly_reachable(blocks: list[Block]) -> bool:
-    """Whether an earlier block leads to each. They are usually in order, and this is cheaper than a search."""
+    """Whether an earlier block leads to each. They are usually in order, and this beats a search."""
     reached = blocks[0].mark = fresh_mark()
     for block in blocks:
         if block.mark != reached:
