@@ -65,11 +65,13 @@ def many_types(count):
 
 
 def many_resources(count):
+    """They are spread over sets, since WebGPU allows only 1,000 bindings in each."""
     text = ""
     for n in range(count):
-        text += f"layout(set = 1, binding = {n}) uniform U{n} {{ uvec4 v; }} u{n};\n"
-        text += f"layout(set = 2, binding = {n}) uniform usampler2D t{n};\n"
-    return text + _main(f"x += u{n}.v.y; y ^= textureLod(t{n}, vec2(x), 0.0).x;" for n in range(count))
+        group, first = divmod(2 * n, 600)
+        text += f"layout(set = {group + 1}, binding = {first}) uniform U{n} {{ uvec4 v; }} u{n};\n"
+        text += f"layout(set = {group + 1}, binding = {first + 1}) uniform sampler2D t{n};\n"
+    return text + _main(f"x += u{n}.v.y; y ^= uint(textureLod(t{n}, vec2(x), 0.0).x);" for n in range(count))
 
 
 def doubling_calls(count):
