@@ -40,6 +40,7 @@ FEATURES: Final = (
     "subgroups",
     "texture-formats-tier1",
     "texture-formats-tier2",
+    "tint",  # no feature of a device: it says that naga will not read the module
 )
 
 # The image formats of SPIR-V that WebGPU can store to, and what it calls them.

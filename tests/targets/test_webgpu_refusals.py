@@ -5,7 +5,7 @@ import pytest
 from spirvkit.errors import UnsupportedError, UsageError
 from spirvkit.options import Options
 from support.tools import transform
-from support.webgpu import compute, glsl, lower
+from support.webgpu import BUFFER, compute, glsl, lower
 
 SAMPLER = "layout(binding = 1) uniform sampler2D t;"
 REFUSED = {
@@ -35,6 +35,11 @@ REFUSED = {
         "imageStore(t, ivec2(0), vec4(1));",
     ),
     "memory fence without a barrier": ("", "data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u;"),
+    "atomic lanes": ("shared uvec2 counts;", "data[0] = atomicAdd(counts.x, 1u);"),
+    "copy of what holds an atomic": (
+        "shared uint a[2], b[2];",
+        "atomicAdd(a[0], 1u); b = a; data[0] = b[1];",
+    ),
     "two writable views": ("layout(binding = 0) buffer Again { float x; };", "x = data[1];"),
 }
 
@@ -86,10 +91,23 @@ def test_calls_that_would_double_without_end_are_refused():
         transform(compute("data[0] = uint(f30(t));", declarations), level="O0", target_env="webgpu")
 
 
-def test_what_only_naga_refuses_gets_a_warning():
-    spirv = compute("data[0] = textureSize(t, 0).z;", SAMPLER.replace("2D", "2DArray"))
-    (warning,) = lower(spirv, front_ends=["tint"]).report.warnings
-    assert "naga cannot read the number of layers" in warning
+@pytest.mark.parametrize(
+    ("body", "construct"),
+    [
+        ("data[0] = textureSize(t, 0).z;", "the number of a texture's layers"),
+        ("data[0] = uint((vec3(textureSize(t, 0)) * 2.0).zx[data[1] & 1u]);", "the number of"),
+        ("data[0] = atomicCompSwap(data[1], 0u, 1u);", "the result of a compare-exchange"),
+        ("gl_SampleMask[0] = gl_SampleMaskIn[0] & 1;", "the sample mask"),
+    ],
+)
+def test_what_naga_cannot_read_is_only_for_tint(body, construct):
+    declarations = BUFFER + SAMPLER.replace("2D", "2DArray")
+    spirv = glsl("frag", f"{declarations}\nvoid main() {{ {body} }}", flags=("-g",))
+    with pytest.raises(
+        UnsupportedError, match=rf"shader\.frag:4\): naga cannot read {construct}.*--feature tint"
+    ):
+        lower(spirv)
+    lower(spirv, front_ends=["tint"], features=["tint"])
 
 
 @pytest.mark.parametrize(

@@ -22,5 +22,7 @@ def resized(builder: Builder, value: Instruction, count: int) -> Instruction:
     """A scalar or vector cut to `count` lanes, or filled up with zeros."""
     if types.lanes(value.type) == count:
         return value
+    if types.lanes(value.type) > count:
+        return vector_of(builder, [builder.extract(value, lane) for lane in range(count)])
     zero = builder.module.constant(types.scalar_of(value.type), 0)
     return vector_of(builder, (lanes_of(builder, value) + [zero] * count)[:count])

@@ -58,7 +58,8 @@ def lower_version(module: Module, context: Context) -> bool:
     module.version = version
     complete_interfaces(module, context)
     _check_constants(module, target)
-    declare_requirements(module, target)
+    if not target.is_webgpu:  # which has no extensions, and checks of its own
+        declare_requirements(module, target)
     return True
 
 

@@ -63,8 +63,9 @@ def trim_annotations(module: Module, context: Context) -> bool:
     for entry_point in module.entry_points:
         _trim_modes(entry_point, context)
         _rename(entry_point, names, context)
+        _settle_blend_sources(module, entry_point, context)
         for variable in entry_point.interface:
-            _settle_qualifiers(module, entry_point, variable, context)
+            _settle_qualifiers(entry_point, variable)
     return True
 
 
@@ -123,20 +124,22 @@ def _rename(entry_point: EntryPoint, taken: set[str], context: Context) -> None:
         entry_point.name = name
 
 
-def _settle_qualifiers(
-    module: Module, entry_point: EntryPoint, variable: Instruction, context: Context
-) -> None:
+def _settle_blend_sources(module: Module, entry_point: EntryPoint, context: Context) -> None:
+    seconds = [each for each in entry_point.interface if each.decoration_value(Decoration.Index)]
+    if seconds and "dual-source-blending" not in context.options.features:
+        remedy = needs_feature("dual-source-blending")
+        raise refusal(first_use(module, seconds[0]), "second blend source by default", remedy)
+    for variable in entry_point.interface:
+        if not seconds:
+            variable.undecorate(Decoration.Index)
+        elif variable.storage_class == StorageClass.Output and variable.has(Decoration.Location):
+            variable.decorate(Decoration.Index, variable.decoration_value(Decoration.Index) or 0)
+
+
+def _settle_qualifiers(entry_point: EntryPoint, variable: Instruction) -> None:
     is_output = variable.storage_class == StorageClass.Output
     if variable.decoration_value(Decoration.BuiltIn) != BuiltIn.Position:
         variable.undecorate(Decoration.Invariant)
-    if variable.decoration_value(Decoration.Index) and "dual-source-blending" not in context.options.features:
-        raise refusal(
-            first_use(module, variable),
-            "second blend source by default",
-            needs_feature("dual-source-blending"),
-        )
-    if not any(each.decoration_value(Decoration.Index) for each in entry_point.interface):
-        variable.undecorate(Decoration.Index)
     is_varying = is_output == (entry_point.model == ExecutionModel.Vertex)
     is_integer = types.scalar_of(variable.type.pointee).op == op.TypeInt
     is_flat = is_varying and (

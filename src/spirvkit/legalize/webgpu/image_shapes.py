@@ -24,7 +24,6 @@ from spirvkit.spec import op
 from spirvkit.spec.enums import Dim, ImageOperands
 
 _FACES: Final = 6
-_SIZE_QUERIES: Final = (op.ImageQuerySize, op.ImageQuerySizeLod)
 
 
 def reshape_images(module: Module, context: Context) -> bool:
@@ -48,7 +47,7 @@ def reshape_images(module: Module, context: Context) -> bool:
     shapes = {use.instruction: reshaped[use.image.variable] for use in uses if use.image.variable in reshaped}
 
     def adapt(builder: Builder, instruction: Instruction) -> Instruction | None:
-        if instruction.op in _SIZE_QUERIES:
+        if instruction.op in images.SIZE_QUERIES:
             return _former_size(builder, instruction, shapes[instruction])
         if instruction.op in images.ACCESSES and shapes[instruction].dim == Dim.Dim1D:
             _add_row(builder, ImageAccess(instruction))

@@ -20,9 +20,8 @@ COMPARISONS: Final = frozenset(
         *(op.ImageSampleProjDrefImplicitLod, op.ImageSampleProjDrefExplicitLod),
     ]
 )
-QUERIES: Final = frozenset(
-    [op.ImageQuerySizeLod, op.ImageQuerySize, op.ImageQueryLevels, op.ImageQuerySamples]
-)
+SIZE_QUERIES: Final = frozenset([op.ImageQuerySizeLod, op.ImageQuerySize])
+QUERIES: Final = SIZE_QUERIES | frozenset([op.ImageQueryLevels, op.ImageQuerySamples])
 WITH_SAMPLER: Final = SAMPLES | GATHERS
 ACCESSES: Final = WITH_SAMPLER | frozenset([op.ImageFetch, op.ImageRead, op.ImageWrite])
 USES: Final = ACCESSES | QUERIES

@@ -25,7 +25,7 @@ _TEXEL_FLAGS: Final = (
     *(ImageOperands.MakeTexelAvailable, ImageOperands.MakeTexelVisible),
     *(ImageOperands.NonPrivateTexel, ImageOperands.VolatileTexel),
 )
-_ATOMICS: Final = frozenset(range(op.AtomicLoad, op.AtomicXor + 1))
+ATOMICS: Final = frozenset(range(op.AtomicLoad, op.AtomicXor + 1))
 _MEMORIES: Final = (
     MemorySemantics.WorkgroupMemory,
     MemorySemantics.UniformMemory,
@@ -52,7 +52,7 @@ def lower_memory_model(module: Module, context: Context) -> bool:
         for flag in _TEXEL_FLAGS:
             access.options.pop(flag, None)
         changed = access.apply() or changed
-    for each in find(module, _ATOMICS):
+    for each in find(module, ATOMICS):
         _relax(module, each, context)
         changed = True
     if find(module, frozenset([op.ControlBarrier, op.MemoryBarrier])):
@@ -71,13 +71,13 @@ def _relax(module: Module, atomic: Instruction, context: Context) -> None:
         context.report.warn(
             f"{describe(atomic)}: WebGPU's atomics are relaxed, so this orders no other access"
         )
+    atomic.operands = relaxed(module, pointer, count) + rest[count:]
+
+
+def relaxed(module: Module, pointer: Instruction, orderings: int = 1) -> list[Instruction]:
+    """The operands of an atomic operation, short of its values."""
     scope = Scope.Workgroup if pointer.type.storage_class == StorageClass.Workgroup else Scope.Device
-    atomic.operands = [
-        pointer,
-        module.uint(scope),
-        *[module.uint(MemorySemantics.Relaxed)] * count,
-        *rest[count:],
-    ]
+    return [pointer, module.uint(scope), *[module.uint(MemorySemantics.Relaxed)] * orderings]
 
 
 def _memories_in(module: Module) -> int:

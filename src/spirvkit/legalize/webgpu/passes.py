@@ -10,11 +10,13 @@ from typing import Final
 from spirvkit.context import Pass
 from spirvkit.legalize.webgpu.annotations import trim_annotations
 from spirvkit.legalize.webgpu.arithmetic import expand_arithmetic
+from spirvkit.legalize.webgpu.atomics import separate_atomics
 from spirvkit.legalize.webgpu.bindings import assign_bindings
 from spirvkit.legalize.webgpu.built_ins import replace_built_ins
-from spirvkit.legalize.webgpu.caveats import warn_of_front_ends
 from spirvkit.legalize.webgpu.checks import check_stages, check_types
+from spirvkit.legalize.webgpu.colors import widen_colors
 from spirvkit.legalize.webgpu.combined_samplers import split_combined_samplers
+from spirvkit.legalize.webgpu.constant_operands import hide_constant_operands
 from spirvkit.legalize.webgpu.copies import expand_copies
 from spirvkit.legalize.webgpu.depth_textures import separate_depth_textures
 from spirvkit.legalize.webgpu.discard import lower_discards
@@ -22,9 +24,11 @@ from spirvkit.legalize.webgpu.fall_through import guard_fall_through
 from spirvkit.legalize.webgpu.float_tests import respell_float_tests
 from spirvkit.legalize.webgpu.image_operations import respell_image_operations
 from spirvkit.legalize.webgpu.image_shapes import reshape_images
+from spirvkit.legalize.webgpu.linear_algebra import expand_linear_algebra
 from spirvkit.legalize.webgpu.loop_headers import separate_loop_headers
 from spirvkit.legalize.webgpu.memory_model import lower_memory_model
-from spirvkit.legalize.webgpu.non_finite import hide_non_finite_literals
+from spirvkit.legalize.webgpu.naga_gaps import close_naga_gaps
+from spirvkit.legalize.webgpu.non_finite import cast_non_finite_literals
 from spirvkit.legalize.webgpu.non_semantic import remove_non_semantic
 from spirvkit.legalize.webgpu.pointers import localize_pointers
 from spirvkit.legalize.webgpu.position import add_missing_position
@@ -44,13 +48,15 @@ from spirvkit.legalize.webgpu.unused import remove_unused
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-annotations": (trim_annotations, "Drop the decorations and execution modes that WebGPU lacks"),
     "webgpu-arithmetic": (expand_arithmetic, "Spell out the arithmetic that WGSL lacks"),
+    "webgpu-atomics": (separate_atomics, "Flatten the storage buffers whose atomics cannot be typed"),
     "webgpu-bindings": (assign_bindings, "Number the bindings, and write the binding map"),
     "webgpu-buffer-access": (set_buffer_access, "Make storage buffers read-only or read-write"),
     "webgpu-built-ins": (replace_built_ins, "Drop or replace the built-in variables that WebGPU lacks"),
-    "webgpu-caveats": (warn_of_front_ends, "Warn of what naga cannot read from SPIR-V"),
     "webgpu-check-stages": (check_stages, "Refuse the stages and instructions that WebGPU lacks"),
     "webgpu-check-types": (check_types, "Refuse the types that WebGPU lacks, and declare capabilities"),
+    "webgpu-colors": (widen_colors, "Give each color output four lanes"),
     "webgpu-combined-samplers": (split_combined_samplers, "Split combined image-samplers"),
+    "webgpu-constant-operands": (hide_constant_operands, "Hide the constants that WGSL would fail on"),
     "webgpu-copies": (expand_copies, "Turn copies of memory into loads and stores"),
     "webgpu-depth-textures": (separate_depth_textures, "Give depth comparisons bindings of their own"),
     "webgpu-discard": (lower_discards, "Turn demotion and termination into OpKill"),
@@ -58,9 +64,11 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-float-tests": (respell_float_tests, "Replace tests for NaN and infinity"),
     "webgpu-image-operations": (respell_image_operations, "Spell image instructions as WGSL takes them"),
     "webgpu-image-shapes": (reshape_images, "Turn storage cubes and some 1D images into 2D ones"),
+    "webgpu-linear-algebra": (expand_linear_algebra, "Spell out outer products and inverses"),
     "webgpu-loop-headers": (separate_loop_headers, "Start no loop in the merge block of another construct"),
     "webgpu-memory-model": (lower_memory_model, "Use GLSL450, with the barriers and atomics of WGSL"),
-    "webgpu-non-finite": (hide_non_finite_literals, "Compute infinite and NaN literals at run time"),
+    "webgpu-naga-gaps": (close_naga_gaps, "Refuse or avoid what naga cannot read from SPIR-V"),
+    "webgpu-non-finite": (cast_non_finite_literals, "Compute infinite and NaN literals from their bits"),
     "webgpu-non-semantic": (remove_non_semantic, "Remove non-semantic sets, but keep source lines"),
     "webgpu-pointers": (localize_pointers, "Make access chains in the blocks that use them"),
     "webgpu-position": (add_missing_position, "Have every vertex shader write a position"),
@@ -80,14 +88,15 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
 # These come before the version is lowered, those of the interface before blocks are laid out.
 OPENING: Final = ("non-semantic", "resource-calls", "unused", "check-stages", "spec-constants")
 INTERFACE: Final = (
-    *("copies", "arithmetic", "discard"),
+    *("copies", "arithmetic", "linear-algebra", "discard"),
     *("resource-arrays", "combined-samplers", "depth-textures", "storage-images", "image-shapes"),
     *("push-constants", "buffer-access", "memory-model", "image-operations"),
-    *("stage-blocks", "built-ins", "position", "stage-locations"),
+    *("stage-blocks", "built-ins", "position", "stage-locations", "colors"),
 )
 CLOSING: Final = (
-    *("float-tests", "switch-exits", "fall-through", "signedness", "non-finite", "pointers"),
-    *("unused", "loop-headers", "undefined", "annotations", "check-types", "caveats", "bindings"),
+    *("atomics", "float-tests", "switch-exits", "fall-through", "signedness", "non-finite", "pointers"),
+    *("unused", "naga-gaps", "loop-headers", "undefined", "constant-operands"),
+    *("annotations", "check-types", "bindings"),
 )
 
 

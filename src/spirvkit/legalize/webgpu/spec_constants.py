@@ -106,6 +106,7 @@ class _Freezer:
         self._module = module
         self._context = context
         self._seen: set[Instruction] = set()
+        self._reported: set[int] = set()
 
     def freeze(self, root: Instruction, purpose: str) -> None:
         """Replace a value with a constant, and likewise the specialization constants that it depends on."""
@@ -132,8 +133,9 @@ class _Freezer:
 
     def _report(self, constant: Instruction, purpose: str) -> None:
         spec_id = constant.decoration_value(enums.Decoration.SpecId)
-        if spec_id is None:
+        if spec_id is None or spec_id in self._reported:
             return
+        self._reported.add(spec_id)
         if self._context.options.preserve_spec_constants:
             raise refusal(constant, f"override {purpose}", "leave out --preserve-spec-constants")
         name = f" ({constant.name})" if constant.name else ""

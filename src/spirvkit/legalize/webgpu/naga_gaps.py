@@ -1,0 +1,93 @@
+"""Refuse what WebGPU has but naga 29 cannot read from SPIR-V, unless the module is for Tint alone.
+
+That is the sample mask, the number of a texture's layers, and the result of a compare-exchange. naga's size
+of a texture has no lane for the layers, so where no code reads that lane a zero takes its place.
+
+    vec3(textureSize(layers, 0)).xy     =>     vec3(ivec3(textureSize(layers, 0).xy, 0)).xy
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit.analysis.uses import users
+from spirvkit.context import Context
+from spirvkit.errors import UnsupportedError
+from spirvkit.ir import types
+from spirvkit.ir.builder import Builder
+from spirvkit.ir.core import Instruction, describe
+from spirvkit.ir.module import Module
+from spirvkit.legalize.lanes import resized
+from spirvkit.legalize.rewriting import rewrite
+from spirvkit.legalize.webgpu.images import SIZE_QUERIES, image_type_of
+from spirvkit.legalize.webgpu.refusal import first_use
+from spirvkit.spec import effects, op
+from spirvkit.spec.enums import BuiltIn, Decoration
+
+_LAYERS: Final = 2  # the lane of a size
+
+
+def close_naga_gaps(module: Module, context: Context) -> bool:
+    """Refuse or avoid what naga cannot read from SPIR-V."""
+    if "tint" in context.options.features:
+        return False
+    for variable in module.variables():
+        if variable.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask:
+            raise _gap(first_use(module, variable), "the sample mask", "set the pipeline's mask")
+    sizes: set[Instruction] = set()
+    for function in module.functions:
+        suspects = [each for block in function.blocks for each in block.body if _is_suspect(each)]
+        users_of = users(function) if suspects else {}
+        followed: set[Instruction] = set()
+        for each in suspects:
+            if each.op != op.AtomicCompareExchange:
+                if _are_layers_read(each, users_of, followed):
+                    raise _gap(each, "the number of a texture's layers", "pass the number in a uniform")
+                sizes.add(each)
+            elif each in users_of:
+                raise _gap(each, "the result of a compare-exchange", "use another atomic operation")
+    return rewrite(module, sizes, _without_layers)
+
+
+def _gap(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{describe(place)}: naga cannot read {construct} from SPIR-V; {remedy}, "
+        "or pass --feature tint if only Tint will read the module"
+    )
+
+
+def _is_suspect(instruction: Instruction) -> bool:
+    if instruction.op in SIZE_QUERIES:
+        return image_type_of(instruction.operands[0].type).is_arrayed
+    return instruction.op == op.AtomicCompareExchange
+
+
+def _are_layers_read(
+    size: Instruction, users_of: dict[Instruction, list[Instruction]], followed: set[Instruction]
+) -> bool:
+    pending = [size]
+    while pending:
+        value = pending.pop()
+        for user in users_of.get(value, []):
+            if user.op == op.CompositeExtract or user.op == op.VectorShuffle:
+                if _picks_layers(user, value):
+                    return True
+            elif user.op != op.Phi and not effects.is_lanewise(user.op):
+                return True
+            elif user not in followed:
+                followed.add(user)
+                pending.append(user)
+    return False
+
+
+def _picks_layers(pick: Instruction, size: Instruction) -> bool:
+    first = 0  # lanes are counted through all the operands
+    for operand in pick.operands:
+        if operand is size and first + _LAYERS in pick.literals:
+            return True
+        first += types.lanes(operand.type)
+    return False
+
+
+def _without_layers(builder: Builder, size: Instruction) -> Instruction:
+    return resized(builder, resized(builder, builder.keep(size.clone()), _LAYERS), _LAYERS + 1)

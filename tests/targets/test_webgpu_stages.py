@@ -1,0 +1,214 @@
+"""Rewrites of inputs and outputs, and the agreement between the stages of a pipeline."""
+
+import pytest
+
+from spirvkit import pipeline
+from spirvkit.analysis.reflection import reflect
+from spirvkit.binary.reader import read
+from spirvkit.errors import UsageError
+from spirvkit.options import Options
+from spirvkit.report.bindings import layout_entries
+from support.running import assert_same
+from support.tools import spirv_as, spirv_dis, validate
+from support.webgpu import glsl, lower, lower_and_compare, oracle, sources
+from webgpu_pipelines import creation_failure
+
+WEBGPU = Options(target_env="webgpu")
+
+
+def entry(result):
+    (only,) = reflect(read(result.data)).entry_points
+    return only
+
+
+def places(variables):
+    return [(each.builtin or each.location, each.type.name) for each in variables]
+
+
+@pytest.mark.parametrize("level", ["O0", "O"])
+def test_each_location_becomes_a_variable(level):
+    source = """struct Light { vec3 way; float power[2]; };
+        layout(location = 1) in mat2 turn; layout(location = 3) in ivec2 picks[2];
+        layout(location = 0) out Block { Light light; layout(location = 5) flat int pick; } block;
+        void main() {
+            gl_Position = vec4(turn[picks[0].x & 1], 0, 1);
+            block.light = Light(vec3(turn * vec2(1, 2), 3), float[](4, turn[1].y));
+            block.pick = picks[1].y;
+            if (picks[1].x > 0) return;
+            block.light.power[picks[0].y & 1] = 6;
+        }"""
+    lowered = entry(lower_and_compare(glsl("vert", source), level))
+    assert places(lowered.inputs) == [(1, "vec2<f32>"), (2, "vec2<f32>"), (3, "vec2<i32>"), (4, "vec2<i32>")]
+    assert places(lowered.outputs) == [
+        (0, "vec3<f32>"),
+        (1, "f32"),
+        (2, "f32"),
+        (5, "i32"),
+        ("Position", "vec4<f32>"),
+    ]
+
+
+def test_components_are_packed_into_their_location():
+    source = """layout(location = 0, component = 1) in vec2 middle;
+        layout(location = 0, component = 3) in float last;
+        layout(location = 0) out vec3 rgb; layout(location = 0, component = 3) out float alpha;
+        void main() { rgb = vec3(middle, last); alpha = middle.x * 2.0; }"""
+    lowered = entry(lower_and_compare(glsl("frag", source)))
+    assert places(lowered.inputs) == places(lowered.outputs) == [(0, "vec4<f32>")]
+
+
+def test_colors_get_four_lanes():
+    source = """layout(location = 0) out vec3 rgb; layout(location = 1) out uint id;
+        void main() { rgb = gl_FragCoord.xyx; id = 7u; if (rgb.x > 3.0) return; rgb.y = 0.5; }"""
+    result = lower_and_compare(glsl("frag", source))
+    assert places(entry(result).outputs) == [(0, "vec4<f32>"), (1, "vec4<u32>")]
+    wide = "layout(location = 0) out {0} c; void main() {{ c = {0}(vec4(0.5, 0, 0, 1)); }}"
+    narrow = lower(glsl("frag", wide.format("float")))
+    assert_same(glsl("frag", wide.format("vec4")), narrow.data, report=narrow.report)
+
+
+def test_fragment_blocks_arrays_and_built_ins():
+    source = """layout(location = 0) in Block {
+            noperspective vec2 a[2]; flat uint n; centroid float c; } block;
+        layout(location = 0) out vec4 colors[2];
+        layout(depth_greater) out float gl_FragDepth;
+        void main() {
+            colors[0] = vec4(block.a[block.n & 1u], gl_FragCoord.xy);
+            colors[1] = vec4(gl_FrontFacing, block.c, 0, 1);
+            gl_FragDepth = 0.75;
+        }"""
+    assert lower_and_compare(glsl("frag", source)).report.warnings == []
+
+
+@pytest.mark.parametrize(("size", "warnings"), [("1.0", 0), ("4.0", 1)])
+def test_point_size_is_dropped(size, warnings):
+    source = f"layout(location = 0) in vec4 at; void main() {{ gl_Position = at; gl_PointSize = {size}; }}"
+    result = lower_and_compare(glsl("vert", source))
+    assert places(entry(result).outputs) == [("Position", "vec4<f32>")]
+    assert len(result.report.warnings) == warnings
+
+
+def test_point_coordinates_are_the_middle():
+    result = lower(
+        glsl("frag", "layout(location = 0) out vec4 color; void main() { color = gl_PointCoord.xyxy; }"), "O"
+    )
+    assert "PointCoord is (0.5, 0.5)" in result.report.warnings[0]
+    middle = glsl("frag", "layout(location = 0) out vec4 color; void main() { color = vec4(0.5); }")
+    assert_same(middle, result.data, report=result.report)
+
+
+def test_a_vertex_shader_gets_a_position():
+    result = lower_and_compare(
+        glsl("vert", "layout(location = 0) out float x; void main() { x = gl_VertexIndex; }")
+    )
+    assert ("Position", "vec4<f32>") in places(entry(result).outputs)
+    assert "writes no position" in result.report.warnings[0]
+
+
+def test_draw_parameters_are_zero_or_come_from_a_uniform():
+    spirv = glsl(
+        "vert",
+        "void main() { gl_Position = vec4(gl_BaseVertex, gl_BaseInstance, gl_DrawID, gl_InstanceIndex); }",
+    )
+    assert len(lower_and_compare(spirv).report.warnings) == 3
+    report = lower_and_compare(spirv, draw_parameters_binding=(1, 2)).report
+    assert report.warnings == []
+    (binding,) = report.bindings
+    assert (binding["group"], binding["binding"], binding["source"]["kind"]) == (1, 2, "draw-parameters")
+    assert binding["layout"] == {"type": "uniform", "min_binding_size": 12}
+
+
+@pytest.mark.parametrize(
+    ("stage", "source", "feature", "extension"),
+    [
+        (
+            "vert",
+            "void main() { gl_Position = vec4(gl_VertexIndex); gl_ClipDistance[0] = 1.0; }",
+            "clip-distances",
+            None,
+        ),
+        (
+            "frag",
+            "layout(location = 0) out vec4 c; void main() { c = vec4(gl_PrimitiveID); }",
+            "primitive-index",
+            None,
+        ),
+        (
+            "comp",
+            "layout(binding = 0) buffer B { float x; }; void main() { x = float(float16_t(x) * 2.0hf); }",
+            "shader-f16",
+            "GL_EXT_shader_explicit_arithmetic_types_float16",
+        ),
+        (
+            "comp",
+            "layout(binding = 0) buffer B { uint x[2]; }; void main() { x[0] = subgroupAdd(x[1]); }",
+            "subgroups",
+            "GL_KHR_shader_subgroup_arithmetic",
+        ),
+    ],
+)
+def test_optional_features(stage, source, feature, extension):
+    spirv = glsl(stage, source, extensions=[extension] if extension else [])
+    with pytest.raises(Exception, match=f"pass --feature {feature} if the device has it"):
+        lower(spirv)
+    lower_and_compare(spirv, features=[feature], front_ends=())
+
+
+def test_entry_points_get_names_that_wgsl_allows():
+    text = spirv_dis(glsl("vert", "void main() { gl_Position = vec4(1); }")).replace(
+        '"main" ', '"sky::main" ', 1
+    )
+    result = lower(spirv_as(text))
+    assert entry(result).name == "sky__main"
+    assert "is now 'sky__main'" in result.report.warnings[0]
+
+
+VERTEX = """layout(binding = 0) uniform Camera { mat4 view; };
+    layout(binding = 1) uniform sampler2DShadow depth;
+    layout(push_constant) uniform Push { vec4 shift; };
+    layout(location = 0) out vec4 wide; layout(location = 1) out float level;
+    void main() { gl_Position = view * shift; wide = shift; level = textureLod(depth, shift.xyz, 0.0); }"""
+FRAGMENT = """layout(binding = 1) uniform sampler2D depth; layout(binding = 2) uniform sampler2D paint;
+    layout(push_constant) uniform Push { layout(offset = 16) vec4 tint; };
+    layout(location = 0) in vec2 narrow; layout(location = 1) flat in float level;
+    layout(location = 2) in vec3 lost; layout(location = 0) out vec4 color;
+    void main() { color = tint * texture(paint, narrow) + texture(depth, lost.xy) * level; }"""
+
+
+def stages():
+    return [
+        pipeline.optimize(glsl(stage, source), WEBGPU)
+        for stage, source in (("vert", VERTEX), ("frag", FRAGMENT))
+    ]
+
+
+def test_stages_that_are_lowered_apart_are_found_to_disagree():
+    with pytest.raises(UsageError, match="lower them together"):
+        layout_entries([each.report.bindings for each in stages()])
+
+
+def test_a_pipeline_agrees_on_bindings_and_varyings():
+    vertex, fragment = pipeline.agree(stages(), WEBGPU)
+    assert creation_failure(vertex, fragment) is None
+    for result in (vertex, fragment):
+        validate(result.data)
+        assert oracle("tint").refusal(result.data) is None
+        assert result.report.output_bytes == len(result.data)
+    assert_same(glsl("frag", FRAGMENT), fragment.data, report=fragment.report)
+    (entries,) = layout_entries([vertex.report.bindings, fragment.report.bindings])
+    assert {"binding": 7, "visibility": 3, "buffer": {"type": "uniform", "min_binding_size": 32}} in entries
+    assert sources(vertex.report)[0, 0] == ("buffer", 0, 0, 0)
+    assert sources(fragment.report)[0, 2] == ("texture", 0, 2, 0)
+    assert places(entry(vertex).outputs)[:3] == places(entry(fragment).inputs)
+    assert "location 2" in vertex.report.warnings[0]
+    assert "nearest sampler" in fragment.report.warnings[0]
+
+
+def test_the_order_of_the_stages_does_not_matter():
+    forward, backward = pipeline.agree(stages(), WEBGPU), pipeline.agree(stages()[::-1], WEBGPU)
+    assert [each.data for each in forward] == [each.data for each in backward[::-1]]
+
+
+def test_a_pipeline_needs_webgpu():
+    with pytest.raises(UsageError, match="only to the target webgpu"):
+        pipeline.agree([], Options())
