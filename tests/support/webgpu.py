@@ -47,7 +47,7 @@ def lower_and_compare(spirv, level="O0", **options):
     return result
 
 
-def sources(report):
+def fed_by(report):
     """What feeds each binding: a map from (group, binding) to (kind, set, binding, element)."""
     return {
         (each["group"], each["binding"]): (

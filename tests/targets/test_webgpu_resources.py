@@ -8,7 +8,7 @@ from spirvkit.errors import UnsupportedError
 from spirvkit.report.bindings import layout_entries
 from support.running import run_compute
 from support.tools import case, corpus, corpus_binary
-from support.webgpu import compute, glsl, lower, lower_and_compare, sources
+from support.webgpu import compute, fed_by, glsl, lower, lower_and_compare
 
 FLOATS = struct.pack("32f", *range(32))
 
@@ -45,7 +45,7 @@ def test_a_texture_keeps_its_binding_and_its_sampler_takes_a_free_one():
     report = lower_and_compare(
         fragment(declarations, "texture(albedo, at.xy) + texelFetch(fetched, ivec2(0), 0)")
     ).report
-    assert sources(report) == {
+    assert fed_by(report) == {
         (1, 0): ("texture", 1, 0, 0),
         (1, 1): ("texture", 1, 1, 0),
         (1, 3): ("sampler", 1, 0, 0),
@@ -127,7 +127,7 @@ def test_a_computed_index_into_resources_becomes_a_switch(level):
             atomicAdd(bins[0].count, i);
         }"""
     report = lower_and_compare(compute(body, declarations), level).report
-    fed = sources(report)
+    fed = fed_by(report)
     assert [fed[0, number][2:] for number in range(6)] == [(number, 0) for number in range(6)]
     assert len(set(fed.values())) == len(fed) == 1 + 6 + 2 + 2 + 2 + 2
 
@@ -202,7 +202,7 @@ def test_push_constants_go_where_they_are_asked_to():
     spirv = compute(
         "data[0] = b[data[1] & 1u];", "layout(push_constant) uniform Push { uint a; uint b[2]; };"
     )
-    assert list(sources(lower_and_compare(spirv).report)) == [(0, 0), (0, 1)]
+    assert list(fed_by(lower_and_compare(spirv).report)) == [(0, 0), (0, 1)]
     _, pushed = lower_and_compare(spirv, push_constant_binding=(2, 5)).report.bindings
     assert (pushed["group"], pushed["binding"], pushed["source"]["kind"]) == (2, 5, "push-constants")
     with pytest.raises(UnsupportedError, match="push-constants, 0:0, is taken"):
@@ -213,7 +213,7 @@ def test_two_views_of_one_binding_get_two_bindings():
     declarations = """layout(binding = 1) readonly buffer A { uint words[4]; };
         layout(binding = 1) readonly buffer B { uvec4 line; };"""
     report = lower_and_compare(compute("data[0] = words[1] + line.w;", declarations)).report
-    assert sources(report)[0, 1] == sources(report)[0, 2] == ("buffer", 0, 1, 0)
+    assert fed_by(report)[0, 1] == fed_by(report)[0, 2] == ("buffer", 0, 1, 0)
 
 
 @pytest.mark.corpus

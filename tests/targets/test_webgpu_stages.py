@@ -2,15 +2,17 @@
 
 import pytest
 
+import spirvkit
 from spirvkit import pipeline
 from spirvkit.analysis.reflection import reflect
 from spirvkit.binary.reader import read
-from spirvkit.errors import UsageError
+from spirvkit.build import ModuleBuilder, u32
+from spirvkit.errors import UnsupportedError, UsageError
 from spirvkit.options import Options
 from spirvkit.report.bindings import layout_entries
 from support.running import assert_same
 from support.tools import spirv_as, spirv_dis, validate
-from support.webgpu import glsl, lower, lower_and_compare, oracle, sources
+from support.webgpu import fed_by, glsl, lower, lower_and_compare, oracle
 from webgpu_pipelines import creation_failure
 
 WEBGPU = Options(target_env="webgpu")
@@ -197,8 +199,8 @@ def test_a_pipeline_agrees_on_bindings_and_varyings():
     assert_same(glsl("frag", FRAGMENT), fragment.data, report=fragment.report)
     (entries,) = layout_entries([vertex.report.bindings, fragment.report.bindings])
     assert {"binding": 7, "visibility": 3, "buffer": {"type": "uniform", "min_binding_size": 32}} in entries
-    assert sources(vertex.report)[0, 0] == ("buffer", 0, 0, 0)
-    assert sources(fragment.report)[0, 2] == ("texture", 0, 2, 0)
+    assert fed_by(vertex.report)[0, 0] == ("buffer", 0, 0, 0)
+    assert fed_by(fragment.report)[0, 2] == ("texture", 0, 2, 0)
     assert places(entry(vertex).outputs)[:3] == places(entry(fragment).inputs)
     assert "location 2" in vertex.report.warnings[0]
     assert "nearest sampler" in fragment.report.warnings[0]
@@ -212,3 +214,17 @@ def test_the_order_of_the_stages_does_not_matter():
 def test_a_pipeline_needs_webgpu():
     with pytest.raises(UsageError, match="only to the target webgpu"):
         pipeline.agree([], Options())
+
+
+def test_an_abort_buffer_may_not_take_the_binding_of_another_stage():
+    module = ModuleBuilder()
+    main = module.fragment("main")
+    with main.when(main.load(module.input(u32, location=0, flat=True)) == 0):
+        main.abort("no material")
+    main.ret()
+    sources = [glsl("vert", VERTEX), module.to_bytes()]
+    options = WEBGPU.replace(abort_strategy="buffer")
+    with pytest.raises(UnsupportedError, match=r"abort buffer is at 0:0.*--abort-binding"):
+        spirvkit.optimize_pipeline(sources, options)
+    _, fragment = spirvkit.optimize_pipeline(sources, options.replace(abort_binding=(0, 9)))
+    assert list(fed_by(fragment.report)) == [(0, 9)]

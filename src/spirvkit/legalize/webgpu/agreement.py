@@ -5,11 +5,11 @@ from __future__ import annotations
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
 from spirvkit.context import Context
-from spirvkit.errors import UsageError
+from spirvkit.errors import UnsupportedError, UsageError
 from spirvkit.legalize.webgpu.bindings import assign_together
 from spirvkit.legalize.webgpu.varyings import match_varyings
 from spirvkit.options import Options
-from spirvkit.report.bindings import origins_of
+from spirvkit.report.bindings import DESCRIPTOR, origins_of
 from spirvkit.report.report import Report
 from spirvkit.spec.enums import ExecutionModel
 
@@ -20,6 +20,7 @@ def agree_stages(lowered: list[tuple[bytes, Report]], options: Options) -> list[
         raise UsageError("--pipeline applies only to the target webgpu")
     if not lowered:
         return []
+    _check_abort_buffers([report for _, report in lowered])
     stages = [(read(data), Context(options, report)) for data, report in lowered]
     for _, context in stages:
         context.origins = origins_of(context.report.bindings)
@@ -36,3 +37,16 @@ def agree_stages(lowered: list[tuple[bytes, Report]], options: Options) -> list[
     for data, (_, context) in zip(outputs, stages, strict=True):
         context.report.output_bytes = len(data)
     return outputs
+
+
+def _check_abort_buffers(reports: list[Report]) -> None:
+    """Each stage chose the binding of its buffer without seeing the others."""
+    chosen = [each.aborts and (each.aborts["set"], each.aborts["binding"]) for each in reports]
+    for report, own in zip(reports, chosen, strict=True):
+        for origin in origins_of(report.bindings).values():
+            slot = (origin.set, origin.binding)
+            if origin.kind == DESCRIPTOR and slot != own and slot in chosen:
+                raise UnsupportedError(
+                    f"one stage's abort buffer is at {origin.set}:{origin.binding}, which another stage uses; "
+                    "choose a free binding with --abort-binding"
+                )
