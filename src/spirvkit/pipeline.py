@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from spirvkit.verify.witness import Witness
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
-_OBJECTS_WORTH_COLLECTING: Final = 20_000
 
 # Called first with the name "input", then after each pass, which the report's last record is about.
 Observer = Callable[[str, Module, Report], None]
@@ -41,18 +40,21 @@ class CollectorPaused:
     """The IR is one big cycle, which every garbage collection would walk in vain.
 
     A process that keeps the collector off can end without freeing its last module: each one is
-    collected when the next begins.
+    collected when the next begins, while it is still in the cache.
     """
+
+    _has_left_garbage = False
 
     def __init__(self) -> None:
         self._was_collecting = gc.isenabled()
 
     def __enter__(self) -> None:
-        if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
+        if CollectorPaused._has_left_garbage:
             gc.collect(0)
         gc.disable()
 
     def __exit__(self, *error: object) -> None:
+        CollectorPaused._has_left_garbage = not self._was_collecting
         if self._was_collecting:
             gc.enable()
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from spirvkit.analysis import cfg, memory
 from spirvkit.analysis.constructs import Construct, Constructs
-from spirvkit.ir.core import Block, Function, Instruction, fresh_mark
+from spirvkit.ir.core import NO_TYPE, Block, Function, Instruction, fresh_mark
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, op
 
@@ -183,4 +183,4 @@ class _Liveness:
 
 def _user_of_branches(blocks: list[Block]) -> Instruction:
     """A stand-in for a live construct on the worklist, so that nesting needs no recursion."""
-    return Instruction(op.Nop, None, [block.terminator for block in blocks])
+    return Instruction(op.Nop, NO_TYPE, [block.terminator for block in blocks])

@@ -63,6 +63,7 @@ class Simplifier:
         tidied = cfg.tidy(module, function)
         walk = self.walk = _Walk(self, function)
         walk.run()
+        self.walk = None  # its tables are large, and the collector is off
         if walk.has_new_edges:
             cfg.tidy(module, function)
         if walk.changed:
