@@ -81,9 +81,7 @@ class Qualifiers:
         if instruction.op == op.Load:
             return not is_plain_access(instruction) or not self.is_stable(root_of(instruction.pointer))
         if instruction.op == op.ImageRead or instruction.op == op.ImageSparseRead:
-            masks = instruction.literals
-            is_marked = len(masks) > 0 and masks[0] & enums.ImageOperands.VolatileTexel != 0
-            return is_marked or self._anywhere != 0
+            return instruction.mask & enums.ImageOperands.VolatileTexel != 0 or self._anywhere != 0
         return False
 
     def _at(self, root: Instruction) -> int:

@@ -55,7 +55,7 @@ def _evaluate(constant: Instruction, inputs: list[Instruction], values: list[int
         raise _unknown(constant)
     if constants.is_scalar(constant) or op.SpecConstantTrue <= constant.op <= op.SpecConstant:
         return constant.bits
-    opcode = constant.literals[0] if constant.op == op.SpecConstantOp else op.Nop
+    opcode = constant.wrapped_op if constant.op == op.SpecConstantOp else op.Nop
     if opcode == op.CompositeExtract:
         return values[0]
     bits = evaluate(opcode, constant.type, [each.type for each in inputs], values) if inputs else None

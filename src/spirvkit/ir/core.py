@@ -282,6 +282,16 @@ class Instruction:
         return self.operands[0]
 
     @property
+    def lane(self) -> int:
+        """Which lane of a vector an extract or insert concerns."""
+        return self.literals[0]
+
+    @property
+    def mask(self) -> int:
+        """The memory operands of an access, or the image operands of an image instruction; else 0."""
+        return self.literals[0] if self.literals else 0
+
+    @property
     def pointer(self) -> Instruction:
         """Where a load, store or atomic goes; the base of an access chain."""
         return self.operands[0]
@@ -295,6 +305,16 @@ class Instruction:
     def indices(self) -> list[Instruction]:
         """Of an access chain."""
         return self.operands[1:]
+
+    @property
+    def described(self) -> Instruction:
+        """The variable of a `DebugDeclare`, or the value of a `DebugValue`."""
+        return self.operands[1]
+
+    @property
+    def wrapped_op(self) -> int:
+        """The operation of an `OpSpecConstantOp`."""
+        return self.literals[0]
 
     @property
     def callee(self) -> Function:

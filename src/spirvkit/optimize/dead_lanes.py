@@ -58,7 +58,7 @@ class _Demand:
                 self.phi_inputs.setdefault(phi, []).append(value)
         for instruction in instructions:
             if instruction.op == op.CompositeExtract and instruction.operand.type.op == op.TypeVector:
-                self._demand(instruction.operand, 1 << instruction.literals[0])
+                self._demand(instruction.operand, 1 << instruction.lane)
             elif instruction.mark < self.none and not effects.is_debug(instruction.op):
                 for operand in instruction.operands:
                     if operand.mark >= self.none:
@@ -97,7 +97,7 @@ class _Demand:
         lanes = self._read(vector)
         if vector.op == op.CompositeInsert:
             part, base = vector.operands
-            inserted = 1 << vector.literals[0]
+            inserted = 1 << vector.lane
             if not lanes & inserted:
                 vector.replace_with(base)
             elif lanes == inserted:

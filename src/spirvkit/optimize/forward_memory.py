@@ -39,7 +39,8 @@ def _has_opportunity(function: Function) -> bool:
     for block in function.blocks:
         for instruction in block.body:
             if instruction.op == op.Load or instruction.op == op.Store:
-                if instruction.pointer in seen or instruction.operands[-1].op == op.Undef:
+                stores_undef = instruction.op == op.Store and instruction.stored.op == op.Undef
+                if stores_undef or instruction.pointer in seen:
                     return True
                 seen.add(instruction.pointer)
     return False

@@ -107,7 +107,7 @@ class _Promotion:
     def _note_access(self, block: Block, instruction: Instruction) -> None:
         opcode = instruction.op
         if effects.is_debug(opcode):
-            declared = self._local_of(instruction.operands[1]) if opcode == op.DebugDeclare else None
+            declared = self._local_of(instruction.described) if opcode == op.DebugDeclare else None
             if declared is not None and len(declared.declarations) < _MAX_DECLARATIONS:
                 declared.declarations.append(instruction)
             return

@@ -134,11 +134,7 @@ def _width_behind(value: Instruction) -> int:
 
 
 def _is_lane(value: Instruction, index: int) -> bool:
-    return (
-        value.op == op.CompositeExtract
-        and value.operand.type.op == op.TypeVector
-        and value.literals[0] == index
-    )
+    return value.op == op.CompositeExtract and value.operand.type.op == op.TypeVector and value.lane == index
 
 
 def _whole_vector(lanes: list[Instruction]) -> Instruction | None:

@@ -73,7 +73,7 @@ def _image(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
 
 def _constant_offset(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     """Vulkan allows a variable offset only for gathers, and then needs a capability."""
-    mask = instruction.literals[0] if instruction.literals else 0
+    mask = instruction.mask
     if not mask & enums.ImageOperands.Offset or mask & enums.ImageOperands.ConstOffset:
         return None
     position = grammar.form(instruction.op).leading_ids

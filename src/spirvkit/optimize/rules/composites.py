@@ -74,7 +74,8 @@ def _insert(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     ):
         return base
     if base.op == op.CompositeInsert and base.literals[: len(path)] == path:
-        return changed_to(instruction, op.CompositeInsert, [part, base.operands[1]], path)
+        _, earlier_base = base.operands
+        return changed_to(instruction, op.CompositeInsert, [part, earlier_base], path)
     if instruction.type.op == op.TypeVector:
         return lanes.rebuild(rewriter, instruction)
     count = types.part_count(instruction.type)

@@ -40,10 +40,9 @@ def _product(rewriter: Rewriter, instruction: Instruction) -> Instruction | None
     left, right = instruction.operands
     if instruction.op == op.FMul and instruction.type.op == op.TypeVector:
         for vector, other in ((left, right), (right, left)):
-            if other.op == op.CompositeConstruct and other.operands.count(other.operands[0]) == types.lanes(
-                other.type
-            ):
-                return changed_to(instruction, op.VectorTimesScalar, [vector, other.operands[0]])
+            scalar = _splatted(other)
+            if scalar is not None:
+                return changed_to(instruction, op.VectorTimesScalar, [vector, scalar])
     if not rewriter.is_lax(instruction):
         return None
     if _equals(right, 1):
@@ -60,6 +59,14 @@ def _product(rewriter: Rewriter, instruction: Instruction) -> Instruction | None
         negated = rewriter.emit(op.FNegate, right.type, [right])
         return changed_to(instruction, instruction.op, [left.operand, negated])
     return None
+
+
+def _splatted(vector: Instruction) -> Instruction | None:
+    """The scalar that a construct puts in every lane."""
+    if vector.op != op.CompositeConstruct:
+        return None
+    first, *others = vector.operands
+    return first if others.count(first) == types.lanes(vector.type) - 1 else None
 
 
 def _is_negatable(rewriter: Rewriter, instruction: Instruction, constant: Instruction) -> bool:

@@ -32,7 +32,7 @@ def step_back(vector: Instruction, index: int) -> Lane | None:
     """Where a shuffle, construct or insert takes a lane from; None if it leaves it undefined."""
     if vector.op == op.CompositeInsert:
         part, base = vector.operands
-        return Lane(part, _SCALAR) if vector.literals[0] == index else Lane(base, index)
+        return Lane(part, _SCALAR) if vector.lane == index else Lane(base, index)
     if vector.op == op.VectorShuffle:
         index = vector.literals[index]
     for operand in vector.operands if index != _UNDEFINED_LANE else []:
@@ -77,7 +77,7 @@ def _origin(rewriter: Rewriter, vector: Instruction, index: int, steps: int) -> 
         )
         return lane if known is None else Lane(known, _SCALAR)
     if value.op == op.CompositeExtract and value.operand.type.op == op.TypeVector:
-        lane = Lane(value.operand, value.literals[0])
+        lane = Lane(value.operand, value.lane)
         lane.scalar = value
     return lane
 

@@ -85,10 +85,12 @@ def _select(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
         return changed_to(instruction, op.VectorShuffle, [if_true, if_false], tuple(lanes))
     if condition.op == op.LogicalNot:
         return changed_to(instruction, op.Select, [condition.operand, if_false, if_true])
-    if if_true.op == op.Select and if_true.operands[0] is condition:
-        return changed_to(instruction, op.Select, [condition, if_true.operands[1], if_false])
-    if if_false.op == op.Select and if_false.operands[0] is condition:
-        return changed_to(instruction, op.Select, [condition, if_true, if_false.operands[2]])
+    for nested in (if_true, if_false):
+        if nested.op == op.Select:
+            inner_condition, when_true, when_false = nested.operands
+            if inner_condition is condition:
+                arms = [when_true, if_false] if nested is if_true else [if_true, when_false]
+                return changed_to(instruction, op.Select, [condition, *arms])
     is_boolean = types.scalar_of(instruction.type).op == op.TypeBool and condition.type is instruction.type
     return _boolean_select(instruction, condition, if_true, if_false) if is_boolean else None
 
