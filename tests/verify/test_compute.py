@@ -2,7 +2,10 @@
 
 import pytest
 
+from spirvkit.analysis.calls import is_global_variable
 from spirvkit.errors import UsageError
+from spirvkit.verify.driver import Driver
+from spirvkit.verify.pairs import Pair
 from spirvkit.verify.subject import Program, Subject
 from support.running import assert_same, verdict
 from support.variants import OUTPUT, kernel, noticed
@@ -156,7 +159,7 @@ def test_a_bound_is_traced_through_calls_and_variables():
         kernel(WORDS + helpers, "uint n; get(n); for (uint i = 0; i < twice(n); i++) w[i]++;")()
     )
     steering = Subject(program, program.reflection.entry_points[0]).usage.steering
-    assert [each.type.pointee.name for each in steering] == ["P"]
+    assert [each.type.pointee.name for each in steering if is_global_variable(each)] == ["P"]
 
 
 def test_words_that_are_read_as_floats_hold_ordinary_floats():
@@ -169,3 +172,41 @@ def test_a_long_array_of_descriptors_is_filled():
         + "layout(binding = 1) uniform sampler2D all[5000]; layout(push_constant) uniform P { uint i; };"
     )
     noticed(kernel(declarations, "f[0] = texelFetch(all[i + $], ivec2(0), 0).x;"), "0", "4000")
+
+
+@pytest.mark.parametrize(
+    ("declaration", "counter"),
+    [
+        ("layout(push_constant) uniform P { float step; };", "float"),
+        ("layout(constant_id = 0) const int step = 2;", "int"),
+    ],
+)
+def test_the_step_of_a_loop_is_positive(declaration, counter):
+    source = kernel(
+        OUTPUT + declaration,
+        f"for ({counter} x = 0; x < 4; x += step) f[1] += 1.0; f[0] = step > 0 ? 50 : $;",
+    )
+    assert_same(source("1"), source("2"))
+
+
+def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():
+    source = kernel(WORDS, "w[1 + atomicAdd(w[0], 1) % 8] = g + $;", 8)
+    with Driver(timeout=120) as driver:
+        serial, racing = (
+            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(
+                0, None, {}, set()
+            )
+            for is_serial in (True, False)
+        )
+    assert serial.verdict == "different"
+    assert racing.verdict == "not comparable" and "order of atomic" in racing.reason
+
+
+def test_an_index_into_an_unsized_array_of_descriptors_may_have_an_offset():
+    declarations = (
+        "\n#extension GL_EXT_nonuniform_qualifier : require\nlayout(binding = 1) uniform sampler2D all[];"
+    )
+    source = kernel(
+        WORDS + declarations, "w[0] = floatBitsToUint(texelFetch(all[count + $], ivec2(0), 0).x);"
+    )
+    assert not noticed(source, "20", "21").notes

@@ -3,6 +3,7 @@
 import pytest
 
 from support.running import verdict
+from support.tools import spirv_as, spirv_dis
 from support.variants import OUTPUT, kernel, noticed
 
 
@@ -77,3 +78,20 @@ def test_an_operation_outside_its_domain_may_give_anything(value, is_defined):
 def test_a_tie_between_rounded_values_may_go_either_way():
     source = kernel(OUTPUT, "precise float x = f[g] * 3.0 * $; f[g] = x < 3.0 ? 50.0 : 60.0;", 32)
     assert "roundings are nudged" in excuse(source, "1.0", "0.9999999")
+
+
+def test_a_lane_that_a_shuffle_leaves_undefined_may_hold_anything():
+    text = spirv_dis(kernel("layout(binding = 0) buffer B { vec4 a, b; };", "a = b.wzyx;")())
+    before, after, wrong = (
+        spirv_as(text.replace("3 2 1 0", lanes)) for lanes in ("3 2 1 4294967295", "3 2 1 1", "2 2 1 1")
+    )
+    assert "shuffle leaves undefined" in " ".join(verdict(before, after).notes)
+    assert verdict(before, wrong).verdict == "different"
+
+
+def test_a_layer_that_overflows_in_lavapipe_is_excused():
+    source = kernel(
+        OUTPUT + "layout(binding = 1) uniform sampler2DArray t;",
+        "f[9] = 50.0; f[0] = textureLod(t, vec3(f[1], f[2], $), 0).x;",
+    )
+    assert "layer that overflows" in excuse(source, "4e9 + f[3]", "100.0")

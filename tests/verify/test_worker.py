@@ -95,4 +95,4 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
         return Outcome({(0, 0, 0): b"\xff" * 4})
 
     monkeypatch.setattr(comparison, "time", SimpleNamespace(monotonic=lambda: now))
-    assert Pair(first, second, run).verify(0, None, {}, set()).verdict == verdict
+    assert Pair(first, second, run, True).verify(0, None, {}, set()).verdict == verdict

@@ -44,8 +44,11 @@ class BindingPlan:
         self.where = f"set {first.set} binding {first.binding}" + (f" ({first.name})" if first.name else "")
         self.kind = self._kind({each.kind for each in descriptors})
         last = usage.last_element.get(self.slot, 0)
-        self._declared = max(each.count or _UNSIZED_COUNT + last for each in descriptors)
-        self.count = min(self._declared, max(_DISTINCT_COUNT, last + 1))
+        sizes = [each.count or _UNSIZED_COUNT + last for each in descriptors]
+        self.count = min(max(sizes), max(_DISTINCT_COUNT, last + 1))
+        # Room for an offset to the index, unless devices allow few descriptors of this kind.
+        has_room = first.count is None and self.kind not in ("uniform-buffer", "input-attachment")
+        self._declared = max(*sizes, _DISTINCT_COUNT if has_room else 1)
         if self.count > _MAX_COUNT:
             raise CannotRunError(f"{self.where} is used beyond its first {_MAX_COUNT} descriptors")
         accesses = {each.access for each in descriptors}

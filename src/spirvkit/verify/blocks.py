@@ -87,7 +87,10 @@ class Block:
             raise CannotRunError(f"the block {self._type.name} has no explicit layout")
         if type.members:
             return max((member.offset or 0) + self._end(member.type) for member in type.members)
-        return self._count(type) * (type.stride or 0) if type.kind == "array" and not type.size else type.size
+        if type.size or type.kind != "array" or type.element is None:
+            return type.size
+        stride = type.stride or 0  # That of a pointer may be less than the size of its target.
+        return (self._count(type) - 1) * stride + max(stride, self._end(type.element))
 
     def _collect(self, type: DataType, starts: Array, found: dict[DataType, list[Array]]) -> None:
         def repeat(offsets: Array, count: int, step: int) -> Array:

@@ -10,6 +10,7 @@ from spirvkit.verify.blocks import Array, Block
 from spirvkit.verify.formats import Format
 
 _NUDGE_ULPS = 2
+_LEAST_PACE = 0.1  # of the greatest float
 
 Key = tuple[int, ...]
 """Names a stream of values. It starts with a set and a binding, or with one of the numbers below."""
@@ -59,6 +60,7 @@ class Data:
     round: int
     profile: Profile
     steering: Collection[Key]  # the starts of the keys whose integers must stay small
+    pacing: Collection[Key]  # likewise, those whose floats must stay well above zero
     largest_index: int | None  # Robust access does not cover arrays of descriptors.
     addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
     nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
@@ -70,11 +72,14 @@ class Data:
         profile = self.profile
         generator = self.generator((*key, *dtype.encode()))
         if dtype.startswith("f"):
-            values = generator.uniform(*profile.floats, count)
+            least, most = profile.floats
+            values = generator.uniform(
+                max(least, most * _LEAST_PACE) if _is_among(key, self.pacing) else least, most, count
+            )
             if profile.float_step:
                 values = np.round(values / profile.float_step) * profile.float_step
             return self._nudged(key, values.astype(dtype))
-        steers = key[:1] in self.steering or key[:2] in self.steering
+        steers = _is_among(key, self.steering)
         if profile.integers_hold_floats and not steers and np.dtype(dtype).itemsize > 1:
             return self.numbers(key, f"f{dtype[1:]}", count).view(dtype)
         low, high = profile.integers
@@ -112,3 +117,7 @@ class Data:
         steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)
         nudged: Array = values + (steps * np.spacing(values)).astype(values.dtype)
         return nudged
+
+
+def _is_among(key: Key, starts: Collection[Key]) -> bool:
+    return key[:1] in starts or key[:2] in starts

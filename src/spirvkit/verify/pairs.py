@@ -22,14 +22,18 @@ from spirvkit.verify.scenario import Scenario
 from spirvkit.verify.specialization import settings
 from spirvkit.verify.stand_ins import advance_builtins, is_steady, separate_blend_sources
 from spirvkit.verify.subject import Program, Subject
-from spirvkit.verify.usage import BindingSlot
+from spirvkit.verify.usage import BindingSlot, spec_ids
 
 
 class Pair:
-    """Two modules that both run on Vulkan, with the same bindings."""
+    """Two modules that both run on Vulkan, with the same bindings.
 
-    def __init__(self, before: Program, after: Program, run: Run) -> None:
+    A device `is_serial` if its invocations always take their turns in the same order.
+    """
+
+    def __init__(self, before: Program, after: Program, run: Run, is_serial: bool) -> None:
         self.before, self.after, self.run = before, after, run
+        self._is_serial = is_serial
 
     def verify(
         self, seed: int, only: str | None, spec_values: Mapping[int, SpecValue], frozen: set[int]
@@ -84,9 +88,16 @@ class Pair:
                     f"only the second module has an input at location {slot.location}"
                 )
         constants = self.before.reflection.spec_constants
-        tried = settings(constants, spec_values, frozen | before.usage.fixed_spec_ids)
+        tried = settings(
+            constants, spec_values, frozen | before.usage.fixed_spec_ids, spec_ids(before.usage.steering)
+        )
         before, after = _with_plain_targets(before, after)
         result = self.comparison(before, after).run(seed, tried)
+        if result.difference and before.usage.uses_atomic_results and not self._is_serial:
+            raise CannotRunError(
+                f"{result.difference.where} differs, but may depend on the order of atomic operations, "
+                "which only lavapipe repeats"
+            )
         if result and (advanced := self.with_advanced_builtins(before, after)):
             with suppress(CannotRunError):  # It may well do nothing with these values.
                 if not (other := self.comparison(*advanced).run(seed, tried)):
@@ -140,10 +151,11 @@ class WebGpuPair(Pair):
         before: Program,
         after: Program,
         run: Run,
+        is_serial: bool,
         bindings: Sequence[binding_map.Binding],
         run_webgpu: Run,
     ) -> None:
-        super().__init__(before, after, run)
+        super().__init__(before, after, run, is_serial)
         self._map = {(each["group"], each["binding"]): each for each in bindings}
         self._run_webgpu = run_webgpu
 

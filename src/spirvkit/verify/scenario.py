@@ -1,10 +1,12 @@
 """Everything around one entry point of a pair: its resources and inputs, and the jobs that run it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from spirvkit.analysis.layout import is_address
 from spirvkit.analysis.reflected import Descriptor
-from spirvkit.spec import enums
+from spirvkit.ir.core import Instruction
+from spirvkit.spec import enums, op
 from spirvkit.verify.bindings import plan_bindings
 from spirvkit.verify.blocks import Block
 from spirvkit.verify.data import HEAP, INPUTS, PUSH_CONSTANTS, Data, Key, Profile
@@ -13,7 +15,9 @@ from spirvkit.verify.job import CannotRunError, Job, Outcome, Shader, Specializa
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.stages import ComputeStage, FragmentStage, Stage, VertexStage
 from spirvkit.verify.subject import Subject
-from spirvkit.verify.usage import Usage, binding_slot
+from spirvkit.verify.usage import binding_slot
+
+_STREAMS = {enums.StorageClass.Input: INPUTS, enums.StorageClass.PushConstant: PUSH_CONSTANTS}
 
 
 class Scenario:
@@ -30,7 +34,7 @@ class Scenario:
         formats: Mapping[tuple[int, int], str],
         may_offset: bool = True,
     ) -> None:
-        self._steering = _steering_keys(original.usage)
+        self._steering, self._pacing = _streams(original.usage.steering), _streams(original.usage.pacing)
         self.stage = _stage(original, free_binding, may_offset)
         self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
         push = original.entry.push_constants
@@ -45,7 +49,9 @@ class Scenario:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
 
     def data(self, seed: int, round: int, profile: Profile) -> Data:
-        return Data(seed, round, profile, self._steering, self._largest_index, self._heap.addresses)
+        return Data(
+            seed, round, profile, self._steering, self._pacing, self._largest_index, self._heap.addresses
+        )
 
     def job(self, shaders: tuple[Shader, ...], data: Data) -> Job:
         bindings = (*(plan.bind(data) for plan in self.plans), *self.stage.bindings)
@@ -64,17 +70,20 @@ def specialize(shaders: tuple[Shader, ...], constants: tuple[Specialization, ...
     return (*partners, replace(shader, constants=constants))
 
 
-def _steering_keys(usage: Usage) -> set[Key]:
-    keys: set[Key] = {(HEAP,)} if usage.steered_through_address else set()
-    for variable in usage.steering:
-        if slot := binding_slot(variable):
+def _streams(values: Iterable[Instruction]) -> set[Key]:
+    """Where the data comes from that is read through the pointers among these values."""
+    keys: set[Key] = set()
+    for value in values:
+        if is_address(value.type):
+            keys.add((HEAP,))
+        elif slot := binding_slot(value):
             keys.add(slot)
-        elif variable.storage_class == enums.StorageClass.PushConstant:
-            keys.add((PUSH_CONSTANTS,))
-        elif variable.storage_class == enums.StorageClass.Input and not variable.has(
-            enums.Decoration.BuiltIn
+        elif (
+            value.op == op.Variable
+            and value.storage_class in _STREAMS
+            and not value.has(enums.Decoration.BuiltIn)
         ):
-            keys.add((INPUTS,))
+            keys.add((_STREAMS[value.storage_class],))
     return keys
 
 

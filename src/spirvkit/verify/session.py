@@ -60,11 +60,14 @@ class Verifier:
         if seed < 0:
             raise UsageError("the seed must not be negative")
         first, second = Program(before), Program(after)
-        pair = Pair(first, second, self._run_on_vulkan)
+        is_serial = "llvmpipe" in self.device
+        pair = Pair(first, second, self._run_on_vulkan, is_serial)
         frozen = first.spec_ids() if freeze_spec_constants else set()
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
-            pair = WebGpuPair(first, second, self._run_on_vulkan, report.bindings, self._webgpu.run)
+            pair = WebGpuPair(
+                first, second, self._run_on_vulkan, is_serial, report.bindings, self._webgpu.run
+            )
             frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
         result = pair.verify(seed, entry, spec_constants or {}, frozen)
         if report is not None and result.verdict == "different":

@@ -16,9 +16,15 @@ _VARIATIONS = 3
 
 
 def settings(
-    constants: Sequence[SpecConstant], given: Mapping[int, SpecValue], fixed: Collection[int]
+    constants: Sequence[SpecConstant],
+    given: Mapping[int, SpecValue],
+    fixed: Collection[int],
+    steering: Collection[int] = (),
 ) -> list[Setting]:
-    """First the defaults, then variations of all that are neither `given` nor `fixed`."""
+    """First the defaults, then variations of all that are neither `given` nor `fixed`.
+
+    Those that are `steering` are never 0, since one may be the step of a loop.
+    """
     by_id = {constant.id: constant for constant in constants}
     pinned = tuple(
         _set(each, spec_number(id, given[id], each.type.kind == "float"))
@@ -27,7 +33,10 @@ def settings(
     )
     free = [each for id, each in sorted(by_id.items()) if id not in given and id not in fixed]
     variations = [
-        tuple(_set(each, _vary(each, variation, index)) for index, each in enumerate(free))
+        tuple(
+            _set(each, _vary(each, variation, index, int(each.id in steering)))
+            for index, each in enumerate(free)
+        )
         for variation in range(_VARIATIONS)
     ]
     defaults = tuple(_set(each, each.default) for each in free)
@@ -43,11 +52,11 @@ def _set(constant: SpecConstant, value: int | float) -> Specialization:
     return Specialization(constant.id, dtype.char, number.item())
 
 
-def _vary(constant: SpecConstant, variation: int, index: int) -> int | float:
+def _vary(constant: SpecConstant, variation: int, index: int, least: int) -> int | float:
     """Integers mostly choose among a few modes or count something, so they stay small."""
     if constant.type.kind == "bool":
         return bool(constant.default) != (variation == 0 or (variation + index) % 2 == 0)
     if constant.type.kind == "float":
         return (constant.default or 1.0) * (0.5, 0.75, 0.25)[variation]
-    others = [value for value in range(_VARIATIONS + 1) if value != constant.default]
+    others = [value for value in range(least, least + _VARIATIONS + 1) if value != constant.default]
     return others[(variation + index) % _VARIATIONS]

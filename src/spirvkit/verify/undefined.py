@@ -15,6 +15,13 @@ from spirvkit.spec import effects, enums, op
 from spirvkit.verify.domains import DOMAINS
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
+_UNDEFINED_LANE = 0xFFFFFFFF
+_PAST_ANY_LAYER = 1 << 15
+_SAMPLES = (
+    *range(op.ImageSampleImplicitLod, op.ImageSampleDrefExplicitLod + 1),
+    op.ImageGather,
+    op.ImageDrefGather,
+)
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
 _INEXACT = {
@@ -91,6 +98,31 @@ def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
     return junk is not None
 
 
+def _settle_lanes(builder: Builder, shuffle: Instruction, choice: int) -> bool:
+    """The lanes that a shuffle takes from neither vector hold junk."""
+    has_gaps = shuffle.op == op.VectorShuffle and _UNDEFINED_LANE in shuffle.literals
+    junk = _junk(builder.module, shuffle.type, choice) if has_gaps else None
+    if junk is not None:
+        count = len(shuffle.literals)
+        lanes = [count if source == _UNDEFINED_LANE else lane for lane, source in enumerate(shuffle.literals)]
+        shuffle.become(op.VectorShuffle, [builder.keep(shuffle.clone()), junk], tuple(lanes))
+    builder.keep(shuffle)
+    return junk is not None
+
+
+def _bound_layer(builder: Builder, sample: Instruction, choice: int) -> bool:
+    """Vulkan clamps a layer, so this changes nothing, except that lavapipe overflows from 2**31 on."""
+    changed = False
+    if sample.op in _SAMPLES and not choice:
+        image, place, *others = sample.operands
+        _dim, _depth, arrayed, *_ = image.type.element.literals
+        if changed := bool(arrayed):
+            limit = constants.number(builder.module, place.type, _PAST_ANY_LAYER)
+            sample.operands = [image, builder.emit(op.GlslFMin, place.type, [place, limit]), *others]
+    builder.keep(sample)
+    return changed
+
+
 def nudge_roundings(module: Module, choice: int) -> bool:
     """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it."""
     generator = random.Random(choice // 2)
@@ -130,4 +162,6 @@ UNDEFINED_BEHAVIOURS = {
     "an uninitialized variable": _initialize,
     "an index that is out of bounds": rewriting(_bound_indices),
     "an operation whose result is undefined": rewriting(_settle_result),
+    "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
+    "an array layer that overflows in the driver": rewriting(_bound_layer),
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from spirvkit.analysis.calls import is_global_variable, reachable_functions
+from spirvkit.analysis.calls import reachable_functions
 from spirvkit.analysis.layout import is_address
 from spirvkit.analysis.reflection import workgroup_size_constants
 from spirvkit.ir import constants, types
@@ -16,6 +16,10 @@ BindingSlot = tuple[int, int]
 
 _DISCARDS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation)
 _HANDLE_TYPES = (op.TypeImage, op.TypeSampler, op.TypeSampledImage, op.TypePointer)
+_ATOMICS = {
+    *range(op.AtomicExchange, op.AtomicXor + 1),
+    *(op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT),
+}
 _IS_DEPTH = 1
 _FIXED_SHAPES = (op.TypeArray, op.TypeCooperativeMatrixKHR)
 
@@ -29,9 +33,10 @@ class Usage:
     dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
     last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
     fixed_spec_ids: set[int] = field(default_factory=set)  # These size something that the host must match.
-    # The variables on which the length of a loop, an index of descriptors or an address depends.
+    # The values on which the length of a loop, an index of descriptors or an address depends.
     steering: list[Instruction] = field(default_factory=list)
-    steered_through_address: bool = False  # Memory behind an address is among them.
+    pacing: list[Instruction] = field(default_factory=list)  # those behind a loop that counts in floats
+    uses_atomic_results: bool = False
     reinterprets: bool = False  # floats as integers, or the reverse
     discards: bool = False
     follows_addresses: bool = False
@@ -42,14 +47,17 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
     code = [instruction for function in functions for instruction in function.instructions()]
     origins = _origins(module, functions, code)
     usage = Usage()
-    steered = [bound for function in functions for bound in loop_bounds(function)]
+    bounds = [bound for function in functions for bound in loop_bounds(function)]
+    usage.pacing = Sources(functions).behind(each for each in bounds if any(map(_is_float, each.operands)))
+    steered = bounds.copy()
     sizes = [operand for each in module.globals if each.op in _FIXED_SHAPES for operand in each.operands]
-    usage.fixed_spec_ids = _spec_ids(sizes + workgroup_size_constants(module, entry_point))
+    usage.fixed_spec_ids = spec_ids(sizes + workgroup_size_constants(module, entry_point))
     for instruction in code:
         usage.discards |= instruction.op in _DISCARDS
         usage.reinterprets |= instruction.op == op.Bitcast and _is_float(instruction) != _is_float(
             instruction.operand
         )
+        usage.uses_atomic_results |= any(each.op in _ATOMICS for each in instruction.operands)
         if is_address(instruction.type):
             usage.follows_addresses = True
             steered += _offsets(instruction)
@@ -76,9 +84,7 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
             else:
                 usage.dynamically_indexed |= slots
                 steered.append(index)
-    sources = Sources(functions).behind(steered)
-    usage.steering = list(filter(is_global_variable, sources))
-    usage.steered_through_address = any(is_address(each.type) for each in sources)
+    usage.steering = Sources(functions).behind(steered)
     return usage
 
 
@@ -146,8 +152,8 @@ def _origins(
     return origins
 
 
-def _spec_ids(roots: list[Instruction]) -> set[int]:
-    """The ids of the specialization constants that these constants are computed from."""
+def spec_ids(roots: list[Instruction]) -> set[int]:
+    """The ids of the specialization constants that these values are computed from."""
     seen, pending = set(), list(roots)
     while pending:
         constant = pending.pop()
