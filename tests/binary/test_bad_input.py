@@ -186,6 +186,7 @@ BLAMED_INPUTS = {
     "the types of OpFunctionCall %x": with_code("%x = OpFunctionCall %void %unused %zero"),
     "OpImageFetch %x and its image": with_code("%x = OpImageFetch %float %zero %zero"),
     "does not return the type": edited("OpReturn", "OpReturnValue %zero"),
+    "cannot have 7 bits": with_globals("%odd = OpTypeInt 7 1"),
     "has no member 5": edited("%Data 0 Offset", "%Data 5 Offset"),
     "Binding of OpVariable %data has the wrong operands": edited("%data Binding 0", "%data !33"),
 }
@@ -196,3 +197,8 @@ def test_a_fault_on_a_malformed_module_is_blamed_on_the_input(cause, monkeypatch
     monkeypatch.setitem(pipeline.PASSES, "dce", (failing_pass, ""))
     with pytest.raises(InvalidModuleError, match=cause):
         pipeline.optimize(BLAMED_INPUTS[cause], Options(passes=["dce"]))
+
+
+@pytest.mark.parametrize("cause", ["has no member 5", "Binding of OpVariable %data has the wrong operands"])
+def test_reflection_names_the_broken_rule(cause):
+    assert cause in only_error(spirvkit("reflect", "-", stdin=BLAMED_INPUTS[cause]))

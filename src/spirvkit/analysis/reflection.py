@@ -21,6 +21,7 @@ from spirvkit.analysis.reflected import (
 )
 from spirvkit.analysis.spec_defaults import default_value
 from spirvkit.analysis.stage_variables import stage_parts
+from spirvkit.analysis.validation import validate
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import EntryPoint, Module
@@ -38,6 +39,14 @@ _STORAGE_USE: Final = 2  # the Sampled operand of an image that is used without 
 
 
 def reflect(module: Module) -> Reflection:
+    try:
+        return _described(module)
+    except (LookupError, ValueError, ArithmeticError):
+        validate(module)  # it names the broken rule, if the fault is the input's
+        raise
+
+
+def _described(module: Module) -> Reflection:
     describer = _Describer()
     variables = module.variables()
     descriptors = {

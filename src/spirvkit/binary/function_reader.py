@@ -22,6 +22,9 @@ class FunctionReader:
         self._phis: list[tuple[Instruction, int, int]] = []
         self._defined_later: list[Instruction] = []
 
+    def is_between_blocks(self) -> bool:
+        return self._block is None
+
     def add_parameter(self, parameter: Instruction) -> None:
         if self.function.blocks:
             raise InvalidModuleError("a parameter stands after the first block")
@@ -128,6 +131,8 @@ class FunctionReader:
         """An operand that is not a value defined by now."""
         opcode = user.op
         if opcode == op.FunctionCall and operand is user.operands[0] and operand.op == op.Function:
+            return
+        if operand.op == op.AliasScopeListDeclINTEL and op.Load <= opcode <= op.CopyMemorySized:
             return
         is_local = operand.mark > self._global_value_mark and operand.op != op.Function
         if operand.mark == 0 and grammar.form(operand.op).has_type and operand.op != op.Function:

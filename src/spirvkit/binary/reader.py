@@ -334,8 +334,8 @@ class _Reader:
             self.location = None
         elif opcode == op.Undef or (effects.is_debug(opcode) and not _is_local_debug(opcode)):
             self.declare(instruction)
-        elif opcode == op.Nop:
-            pass
+        elif opcode == op.Nop or (body.is_between_blocks() and _is_debug_note(instruction)):
+            pass  # spirv-val lets debug notes stand there, where they describe no code
         elif (
             opcode < op.Variable and opcode != op.ExtInst
         ) or op.Decorate <= opcode <= op.GroupMemberDecorate:
@@ -359,6 +359,10 @@ class _Reader:
         else:
             body.add_branch(Instruction(opcode, NO_TYPE, [], (), self.location), start, end)
             self.location = None
+
+
+def _is_debug_note(instruction: Instruction) -> bool:
+    return effects.is_debug(instruction.op) or instruction.set_name.startswith(grammar.DEBUG_SETS)
 
 
 def _is_local_debug(opcode: int) -> bool:

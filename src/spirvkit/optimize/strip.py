@@ -20,7 +20,6 @@ from spirvkit.ir.core import Instruction, Location
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, grammar, op
 
-DEBUG_SETS: Final = (grammar.DEBUG_SET, "OpenCL.DebugInfo.", "DebugInfo")
 _SOURCE_OPCODES: Final = (op.Source, op.SourceContinued, op.SourceExtension, op.ModuleProcessed)
 _NON_SEMANTIC_EXTENSIONS: Final = ("SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction")
 _REFLECTION_EXTENSIONS: Final = ("SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type")
@@ -33,7 +32,7 @@ _REFLECTION_DECORATIONS: Final = (
 
 def strip_debug(module: Module, context: Context) -> bool:
     """Remove names, source text, locations and debug information."""
-    changed = remove_sets(module, DEBUG_SETS)
+    changed = remove_sets(module, grammar.DEBUG_SETS)
     preamble = [each for each in module.preamble if each.op not in _SOURCE_OPCODES]
     changed = changed or len(preamble) < len(module.preamble)
     module.preamble = preamble

@@ -21,10 +21,11 @@ V1_6: Final = 0x10600
 
 GLSL_SET: Final = "GLSL.std.450"
 PRINTF_SET: Final = "NonSemantic.DebugPrintf"
-# These three are prefixes of import names.
+# These are prefixes of import names.
 DEBUG_SET: Final = "NonSemantic.Shader.DebugInfo."
 RUST_SET: Final = "Rust.rustc_codegen_spirv."
 NON_SEMANTIC: Final = "NonSemantic."
+DEBUG_SETS: Final = (DEBUG_SET, "OpenCL.DebugInfo.", "DebugInfo")
 
 # How an operand is encoded.
 ID: Final = 0

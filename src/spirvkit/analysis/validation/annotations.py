@@ -8,6 +8,8 @@ from spirvkit.ir.core import WHOLE, Decoration, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, grammar, op, strings
 
+_ODD_INTEGERS = (enums.Capability.Int4TypeINTEL, enums.Capability.ArbitraryPrecisionIntegersALTERA)
+
 
 def check_annotations(module: Module) -> None:
     for capability in module.capabilities:
@@ -19,8 +21,11 @@ def check_annotations(module: Module) -> None:
             raise InvalidModuleError(
                 f"entry point {entry_point.name!r} needs a body, and must return nothing"
             )
+    has_odd_integers = any(each in module.capabilities for each in _ODD_INTEGERS)
     for instruction in module.globals:
         _check_global(instruction)
+        if instruction.op == op.TypeInt and instruction.width not in (8, 16, 32, 64) and not has_odd_integers:
+            raise InvalidModuleError(f"{instruction!r} cannot have {instruction.width} bits")
         _check_decorations(instruction)
     for function in module.functions:
         for mode in function.execution_modes:

@@ -19,7 +19,7 @@ def check_instruction(instruction: Instruction) -> None:
     if opcode == op.SpecConstantOp:
         computed = instruction.clone()
         computed.become(instruction.literals[0], instruction.operands, instruction.literals[1:])
-        if not effects.is_pure(computed.op):
+        if computed.op <= op.PtrDiff and not effects.is_pure(computed.op):  # extensions add their own
             raise InvalidModuleError(f"{instruction!r} cannot compute {grammar.form(computed.op).name}")
         check_instruction(computed)
     elif effects.is_debug(opcode):

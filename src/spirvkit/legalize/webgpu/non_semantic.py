@@ -11,8 +11,8 @@ from spirvkit.context import Context
 from spirvkit.ir.core import Location, Span, describe
 from spirvkit.ir.module import Module
 from spirvkit.legalize.rewriting import find
-from spirvkit.optimize.strip import DEBUG_SETS, remove_sets, strip_nonsemantic
-from spirvkit.spec import op
+from spirvkit.optimize.strip import remove_sets, strip_nonsemantic
+from spirvkit.spec import grammar, op
 
 
 def remove_non_semantic(module: Module, context: Context) -> bool:
@@ -34,7 +34,7 @@ def remove_non_semantic(module: Module, context: Context) -> bool:
         changed = changed or each.location is not None
         each.location = None
     module.rust_set = None
-    changed = remove_sets(module, DEBUG_SETS) or changed
+    changed = remove_sets(module, grammar.DEBUG_SETS) or changed
     return strip_nonsemantic(module, context) or changed or len(plain) > 0
 
 

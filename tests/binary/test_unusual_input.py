@@ -1,0 +1,35 @@
+"""Valid modules that look like bad ones."""
+
+import pytest
+
+from support.command import SHADER
+from support.tools import opcodes, run_passes, spirv_as, validate
+
+OLD_DEBUG_SET = SHADER.replace(
+    "OpMemoryModel", '%debug = OpExtInstImport "OpenCL.DebugInfo.100" OpMemoryModel'
+)
+NOTE = "%note = OpExtInst %void %debug DebugNoScope\n"
+
+
+@pytest.mark.parametrize("following", ["%entry = OpLabel", "OpFunctionEnd"])
+def test_a_debug_note_may_stand_outside_any_block(following):
+    spirv = spirv_as(OLD_DEBUG_SET.replace(following, NOTE + following, 1))
+    validate(spirv)
+    assert run_passes(spirv) == run_passes(spirv_as(OLD_DEBUG_SET))
+
+
+def test_an_access_may_name_alias_scopes():
+    source = (
+        SHADER.replace(
+            "OpMemoryModel",
+            'OpCapability MemoryAccessAliasingINTEL OpExtension "SPV_INTEL_memory_access_aliasing" '
+            "OpMemoryModel",
+        )
+        .replace(
+            "%void = ",
+            "%domain = OpAliasDomainDeclINTEL %scope = OpAliasScopeDeclINTEL %domain "
+            "%list = OpAliasScopeListDeclINTEL %scope %void = ",
+        )
+        .replace("OpStore %slot %setting", "OpStore %slot %setting NoAliasINTELMask %list")
+    )
+    assert opcodes(run_passes(spirv_as(source), env="spv1.3"))["OpStore"] == 1
