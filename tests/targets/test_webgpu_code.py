@@ -6,7 +6,7 @@ import pytest
 
 from support.running import run_compute
 from support.tools import case, opcodes, spirv_as, spirv_dis
-from support.webgpu import compute, glsl, lower, lower_and_compare
+from support.webgpu import BUFFER, compute, glsl, lower, lower_and_compare
 
 EDGES = [0, 1, 7, 0x7FFFFFFF, 0x80000001, 0xFFFFFFFF, 0xFFFFFFF9, 0x12345678]
 
@@ -278,6 +278,32 @@ def test_barriers_atomics_and_the_vulkan_memory_model():
     result = lower_and_compare(glsl("comp", source, "vulkan1.3", ["GL_KHR_memory_scope_semantics"]))
     assert "OpMemoryBarrier" not in opcodes(result.data)
     assert "Logical GLSL450" in spirv_dis(result.data)
+
+
+def test_initialized_workgroup_memory_starts_at_zero_in_every_workgroup():
+    source = f"""layout(local_size_x = 2) in; {BUFFER} shared uint sums[2] = {{}};
+        void main() {{
+            uint i = gl_LocalInvocationID.x, at = gl_GlobalInvocationID.x;
+            sums[i] += data[at]; barrier(); data[at] = sums[1 - i];
+        }}"""
+    lowered = lower(glsl("comp", source, "vulkan1.3", ["GL_EXT_null_initializer"])).data
+    words = run_compute(lowered, range(1, 9), groups=(4, 1, 1), api="webgpu")
+    assert words[:8] == [2, 1, 4, 3, 6, 5, 8, 7]
+
+
+def test_inverse_hyperbolic_functions():
+    spirv = compute(
+        """float x = uintBitsToFloat(data[0]); ivec2 pair = ivec2(1000.0 * asinh(vec2(x, -50.0 * x)));
+        data[1] = pair.x; data[2] = pair.y;
+        data[3] = int(1000.0 * acosh(x * x + 1.0)); data[4] = int(1000.0 * atanh(x));"""
+    )
+    assert_same_on(spirv, [[bits(each)] for each in (0.0, 0.4, -0.9)])
+
+
+def test_hints_to_the_compiler_go():
+    body = "assumeEXT(data[0] != 9u); data[1] = expectEXT(data[0], 3u);"
+    lowered = lower(compute(body, extensions=["GL_EXT_expect_assume"])).data
+    assert run_compute(lowered, [5], api="webgpu")[:2] == [5, 5]
 
 
 @pytest.mark.parametrize("drop", ["demote", "terminateInvocation", "discard"])

@@ -63,6 +63,11 @@ def test_a_refusal_names_the_construct_the_line_and_a_remedy(construct, debug):
             "layout(binding = 0) buffer B { int x; }; void main() { x = 1; }",
             "writable storage buffer",
         ),
+        (
+            "vert",
+            "layout(binding = 0, r32f) uniform image1D t; void main() { imageStore(t, 0, vec4(1)); }",
+            "writable storage image",
+        ),
     ],
 )
 def test_stages_are_refused_what_they_lack(stage, source, construct):

@@ -90,6 +90,31 @@ def test_point_size_is_dropped(size, warnings):
     assert len(result.report.warnings) == warnings
 
 
+def test_depth_written_after_early_tests_is_ignored():
+    source = """layout(early_fragment_tests) in; layout(location = 0) out vec4 color;
+        void main() { gl_FragDepth = 0.25; color = vec4(1); }"""
+    result = lower_and_compare(glsl("frag", source))
+    assert (places(entry(result).outputs), result.report.warnings) == ([(0, "vec4<f32>")], [])
+
+
+@pytest.mark.parametrize(
+    ("stage", "source", "needs"),
+    [
+        ("comp", "layout(local_size_x = 16, local_size_y = 16) in; void main() {}", []),
+        ("comp", "layout(local_size_x = 32, local_size_y = 32) in; void main() {}", ["1024 invocations"]),
+        ("comp", "layout(local_size_z_id = 0) in; void main() {}", ["65 invocations"]),
+        ("comp", "shared vec3 tile[1025]; void main() { tile[0] = tile[1]; }", ["16400 bytes"]),
+        ("vert", "layout(location = 16) in vec4 at; void main() { gl_Position = at; }", ["17 input"]),
+        ("frag", "layout(location = 8) out vec4 color; void main() { color = vec4(1); }", ["9 output"]),
+    ],
+)
+def test_a_stage_above_the_default_limits_gets_a_warning(stage, source, needs):
+    warnings = lower(
+        glsl(stage, source), front_ends=(), spec_constants={0: 65} if "_id" in source else {}
+    ).report.warnings
+    assert [" ".join(each.split()[2:4]) for each in warnings if "limit" in each] == needs
+
+
 def test_point_coordinates_are_the_middle():
     result = lower(
         glsl("frag", "layout(location = 0) out vec4 color; void main() { color = gl_PointCoord.xyxy; }"), "O"

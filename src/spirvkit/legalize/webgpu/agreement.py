@@ -47,6 +47,6 @@ def _check_abort_buffers(reports: list[Report]) -> None:
             slot = (origin.set, origin.binding)
             if origin.kind == DESCRIPTOR and slot != own and slot in chosen:
                 raise UnsupportedError(
-                    f"one stage's abort buffer is at {origin.set}:{origin.binding}, which another stage uses; "
+                    f"one stage's abort buffer is at {origin.set}:{origin.binding}, which another uses; "
                     "choose a free binding with --abort-binding"
                 )

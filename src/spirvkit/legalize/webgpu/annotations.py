@@ -51,8 +51,6 @@ def trim_annotations(module: Module, context: Context) -> bool:
         kept = tuple([decoration for decoration in each.decorations if decoration.kind in understood])
         needs_interning = needs_interning or (len(kept) < len(each.decorations) and is_interned(each.op))
         each.decorations = kept
-        if each.op == op.Variable and each.storage_class == StorageClass.Workgroup:
-            each.operands = []  # WebGPU zeroes it anyway
     for function in module.functions:
         for each in [function, *function.parameters, *function.instructions()]:
             each.decorations = ()

@@ -1,7 +1,8 @@
 """Spell out the operations that WGSL lacks, or lacks for a type, or that a front end gets wrong.
 
 These are the floored integer remainder, arithmetic with a carry or a high word, `modf` and `frexp`,
-rounding to half precision, and geometry on scalars. Casts are left to `match-signedness`.
+rounding to half precision, the inverse hyperbolic functions, and geometry on scalars. Casts are left to
+`webgpu-signedness`.
 
     OpSMod %a %b             =>     r = a % b;  r != 0 && (r ^ b) < 0 ? r + b : r
     Normalize %float %x      =>     FSign %float %x
@@ -25,6 +26,7 @@ _WITH_CARRY: Final = (op.IAddCarry, op.ISubBorrow)
 _WIDENING: Final = (op.UMulExtended, op.SMulExtended)
 _SPLITTING: Final = (op.GlslModf, op.GlslModfStruct, op.GlslFrexp, op.GlslFrexpStruct)
 _GEOMETRY: Final = (op.GlslNormalize, op.GlslFaceForward, op.GlslReflect, op.GlslRefract)
+_HYPERBOLIC: Final = (op.GlslAsinh, op.GlslAcosh, op.GlslAtanh)
 _MANTISSA_BITS: Final = 23
 _EXPONENT_OF_HALF: Final = 126
 _SIGN: Final = 1 << 31
@@ -34,8 +36,8 @@ _BEYOND_F16: Final = constants.float_bits(65520.0, 32)
 
 def expand_arithmetic(module: Module, context: Context) -> bool:
     """Spell out the arithmetic that WGSL lacks."""
-    opcodes = frozenset([op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY])
-    return rewrite_opcodes(module, opcodes, _expand)
+    opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY, *_HYPERBOLIC]
+    return rewrite_opcodes(module, frozenset(opcodes), _expand)
 
 
 def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
@@ -44,6 +46,8 @@ def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
         return _scalar_geometry(builder, instruction) if instruction.type.op == op.TypeFloat else None
     if opcode in _SPLITTING:
         return _split_float(builder, instruction)
+    if opcode in _HYPERBOLIC:
+        return _inverse_hyperbolic(builder, opcode, instruction.operand)
     if opcode == op.QuantizeToF16:
         return vector_of(
             builder, [_quantized(builder, each) for each in lanes_of(builder, instruction.operand)]
@@ -162,6 +166,24 @@ def _quantized(builder: Builder, value: Instruction) -> Instruction:
         reaches = builder.compare(op.UGreaterThanEqual, magnitude, builder.module.uint(least))
         result = builder.select(reaches, candidate, result)
     return builder.bitcast(result, value.type)
+
+
+def _inverse_hyperbolic(builder: Builder, opcode: int, value: Instruction) -> Instruction:
+    """By the formulas from which Vulkan derives their precision."""
+
+    def apply(function: int, argument: Instruction) -> Instruction:
+        return builder.emit(function, value.type, [argument])
+
+    one = _like(builder, value, 1)
+    if opcode == op.GlslAtanh:
+        ratio = builder.binary(
+            op.FDiv, builder.binary(op.FAdd, one, value), builder.binary(op.FSub, one, value)
+        )
+        return _with(builder, op.FDiv, apply(op.GlslLog, ratio), 2)
+    square = builder.binary(op.FMul, value, value)
+    root = apply(op.GlslSqrt, builder.binary(op.FAdd if opcode == op.GlslAsinh else op.FSub, square, one))
+    magnitude = apply(op.GlslLog, builder.binary(op.FAdd, apply(op.GlslFAbs, value), root))
+    return builder.binary(op.FMul, apply(op.GlslFSign, value), magnitude)
 
 
 def _scalar_geometry(builder: Builder, instruction: Instruction) -> Instruction:

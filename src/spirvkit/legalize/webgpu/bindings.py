@@ -18,7 +18,7 @@ from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.legalize.webgpu.images import ImageType
 from spirvkit.legalize.webgpu.layouts import Layouts
-from spirvkit.legalize.webgpu.limits import warn_of_limits
+from spirvkit.legalize.webgpu.limits import warn_of_binding_limits
 from spirvkit.legalize.webgpu.refusal import first_use, refusal
 from spirvkit.legalize.webgpu.slots import bind, origin_of, resources, slot_of
 from spirvkit.options import Binding as Slot
@@ -71,7 +71,7 @@ def assign_together(stages: list[tuple[Module, Context]]) -> bool:
     for module, context in stages:
         context.report.bindings = bindings.merge_bindings([maps[module]])
         context.origins = bindings.origins_of(context.report.bindings)
-        warn_of_limits(merged, context.report)
+        warn_of_binding_limits(merged, context.report)
     return changed
 
 

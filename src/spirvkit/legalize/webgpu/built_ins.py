@@ -23,7 +23,7 @@ from spirvkit.legalize.webgpu.slots import Slots
 from spirvkit.legalize.webgpu.stage_copies import make_private
 from spirvkit.report import bindings
 from spirvkit.spec import grammar, op
-from spirvkit.spec.enums import BuiltIn, Decoration, StorageClass
+from spirvkit.spec.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 
 DRAW_PARAMETERS: Final = (BuiltIn.BaseVertex, BuiltIn.BaseInstance, BuiltIn.DrawIndex)
 _NATIVE: Final = (
@@ -43,6 +43,7 @@ _OPTIONAL: Final = {
 _REMEDIES: Final = {
     BuiltIn.ClipDistance: "pass the distance in a variable of your own",
     BuiltIn.CullDistance: "pass the distance to the fragment shader, and discard there",
+    BuiltIn.SamplePosition: "look it up by the sample's index",
     BuiltIn.Layer: "draw each layer in a pass of its own",
     BuiltIn.ViewportIndex: "draw once for each viewport",
     BuiltIn.ViewIndex: "draw each view in a pass of its own, with its number in a uniform",
@@ -51,13 +52,15 @@ _REMEDIES: Final = {
 
 def replace_built_ins(module: Module, context: Context) -> bool:
     """Drop or replace the built-in variables that WebGPU lacks."""
+    ignored = _ignored_depths(module)
+    make_private(module, ignored)
     lacking: dict[Instruction, int] = {}
     for variable in module.variables():
         built_in = variable.decoration_value(Decoration.BuiltIn)
         if built_in is not None and built_in not in _NATIVE:
             lacking[variable] = built_in
     if not lacking:
-        return False
+        return len(ignored) > 0
     uses: dict[Instruction, list[Instruction]] = {each: [] for each in lacking}
     for function in module.functions:
         for value, found in users(function).items():
@@ -75,7 +78,19 @@ def replace_built_ins(module: Module, context: Context) -> bool:
             context,
         )
     make_private(module, replaced)
-    return len(replaced) > 0
+    return len(ignored) + len(replaced) > 0
+
+
+def _ignored_depths(module: Module) -> list[Instruction]:
+    """Vulkan ignores the depth that a shader writes after early tests, and WebGPU would not."""
+    is_ignored: dict[Instruction, bool] = {}
+    for entry_point in module.entry_points:
+        modes = entry_point.function.execution_modes
+        is_early = any(each.kind == ExecutionMode.EarlyFragmentTests for each in modes)
+        for each in entry_point.interface:
+            if each.decoration_value(Decoration.BuiltIn) == BuiltIn.FragDepth:
+                is_ignored[each] = is_early and is_ignored.get(each, True)
+    return [each for each in is_ignored if is_ignored[each]]
 
 
 def _replace(

@@ -24,6 +24,7 @@ from spirvkit.spec.enums import AddressingModel, Capability, Dim, StorageClass
 _OPCODES: Final = frozenset(
     [
         *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
+        *(op.AssumeTrueKHR, op.ExpectKHR),
         *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
         *range(op.VectorExtractDynamic, op.Transpose + 1),
         *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),

@@ -24,6 +24,7 @@ from spirvkit.spec import op
 from spirvkit.spec.enums import Dim, ImageOperands
 
 _FACES: Final = 6
+_USED_LANES: Final = 2  # of 1D coordinates: x, then the layer or the divisor of a projection
 
 
 def reshape_images(module: Module, context: Context) -> bool:
@@ -92,7 +93,7 @@ def _former_size(builder: Builder, query: Instruction, before: ImageType) -> Ins
 
 def _add_row(builder: Builder, access: ImageAccess) -> None:
     module = builder.module
-    x, *rest = lanes_of(builder, access.coordinate)
+    x, *rest = lanes_of(builder, access.coordinate)[:_USED_LANES]
     middle = constants.number(module, x.type, 0.5 if x.type.op == op.TypeFloat else 0)
     access.coordinate = vector_of(builder, [x, middle, *rest])
     for bit in (ImageOperands.Grad, ImageOperands.Offset):

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any, Final
 
 from spirvkit import target
-from spirvkit.analysis import layout
-from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
 from spirvkit.legalize.webgpu import handles, images
 from spirvkit.legalize.webgpu.images import ImageType
+from spirvkit.legalize.webgpu.sizes import Sizes
 from spirvkit.spec import grammar, op
 from spirvkit.spec.enums import Decoration, Dim, StorageClass
 
@@ -21,7 +20,7 @@ class Layouts:
     """`depth` are the textures fed with depth, which cannot be filtered when read as plain values."""
 
     def __init__(self, module: Module, depth: set[Instruction]) -> None:
-        self._sizes = layout.Sizes()
+        self._sizes = Sizes()
         self._comparing: set[Instruction] = set()
         self._filtered: set[Instruction] = set()
         self.unfiltering: dict[Instruction, Instruction] = {}  # samplers that must not filter, and what for
@@ -40,7 +39,7 @@ class Layouts:
         """The name of the entry's member, and its contents."""
         held = variable.type.pointee
         if held.op == op.TypeStruct:
-            return "buffer", {"type": _buffer_type(variable), "min_binding_size": self._minimum_size(held)}
+            return "buffer", {"type": _buffer_type(variable), "min_binding_size": self._sizes.of(held)}
         if held.op == op.TypeSampler:
             if variable in self._comparing:
                 return "sampler", {"type": "comparison"}
@@ -58,27 +57,6 @@ class Layouts:
             "view_dimension": view,
             "multisampled": image.is_multisampled,
         }
-
-    def _minimum_size(self, block: Instruction) -> int:
-        """WGSL's size, which counts padding at the end, and one element of a runtime array."""
-        members = layout.member_layouts(block)
-        last = max(members, key=lambda member: member.offset or 0)
-        if types.is_array(last.type):
-            size = (layout.array_length(last.type) or 1) * (layout.array_stride(last.type) or 0)
-        elif last.type.op == op.TypeStruct:
-            size = self._minimum_size(last.type)
-        else:
-            size = self._sizes.of(last.type, last.matrix) or 0
-        end = (last.offset or 0) + size
-        return end + -end % max([_alignment(each) for each in types.nested_types(block)])
-
-
-def _alignment(value_type: Instruction) -> int:
-    """Of a scalar or a vector; those of other types follow from what they hold."""
-    if types.scalar_of(value_type).op not in (op.TypeInt, op.TypeFloat):
-        return 1
-    lanes = types.lanes(value_type)
-    return layout.scalar_size(value_type) * (4 if lanes == 3 else lanes)
 
 
 def _buffer_type(variable: Instruction) -> str:

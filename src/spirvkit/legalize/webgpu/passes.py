@@ -24,6 +24,7 @@ from spirvkit.legalize.webgpu.fall_through import guard_fall_through
 from spirvkit.legalize.webgpu.float_tests import respell_float_tests
 from spirvkit.legalize.webgpu.image_operations import respell_image_operations
 from spirvkit.legalize.webgpu.image_shapes import reshape_images
+from spirvkit.legalize.webgpu.limits import warn_of_stage_limits
 from spirvkit.legalize.webgpu.linear_algebra import expand_linear_algebra
 from spirvkit.legalize.webgpu.loop_headers import separate_loop_headers
 from spirvkit.legalize.webgpu.memory_model import lower_memory_model
@@ -44,6 +45,7 @@ from spirvkit.legalize.webgpu.storage_images import type_storage_images
 from spirvkit.legalize.webgpu.switch_exits import route_switch_exits
 from spirvkit.legalize.webgpu.undefined import zero_undefined
 from spirvkit.legalize.webgpu.unused import remove_unused
+from spirvkit.legalize.webgpu.workgroup_memory import zero_workgroup_memory
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-annotations": (trim_annotations, "Drop the decorations and execution modes that WebGPU lacks"),
@@ -64,6 +66,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-float-tests": (respell_float_tests, "Replace tests for NaN and infinity"),
     "webgpu-image-operations": (respell_image_operations, "Spell image instructions as WGSL takes them"),
     "webgpu-image-shapes": (reshape_images, "Turn storage cubes and some 1D images into 2D ones"),
+    "webgpu-limits": (warn_of_stage_limits, "Warn of workgroups and locations above the default limits"),
     "webgpu-linear-algebra": (expand_linear_algebra, "Spell out outer products and inverses"),
     "webgpu-loop-headers": (separate_loop_headers, "Start no loop in the merge block of another construct"),
     "webgpu-memory-model": (lower_memory_model, "Use GLSL450, with the barriers and atomics of WGSL"),
@@ -83,12 +86,13 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-switch-exits": (route_switch_exits, "Leave loops from inside switches by way of a flag"),
     "webgpu-undefined": (zero_undefined, "Replace undefined values with zeros"),
     "webgpu-unused": (remove_unused, "Remove dead code and every unused resource"),
+    "webgpu-workgroup-memory": (zero_workgroup_memory, "Zero initialized workgroup memory in code"),
 }
 
 # These come before the version is lowered, those of the interface before blocks are laid out.
 OPENING: Final = ("non-semantic", "resource-calls", "unused", "check-stages", "spec-constants")
 INTERFACE: Final = (
-    *("copies", "arithmetic", "linear-algebra", "discard"),
+    *("copies", "arithmetic", "linear-algebra", "discard", "workgroup-memory"),
     *("resource-arrays", "combined-samplers", "depth-textures", "storage-images", "image-shapes"),
     *("push-constants", "buffer-access", "memory-model", "image-operations"),
     *("stage-blocks", "built-ins", "position", "stage-locations", "colors"),
@@ -96,7 +100,7 @@ INTERFACE: Final = (
 CLOSING: Final = (
     *("atomics", "float-tests", "switch-exits", "fall-through", "signedness", "non-finite", "pointers"),
     *("unused", "naga-gaps", "loop-headers", "undefined", "constant-operands"),
-    *("annotations", "check-types", "bindings"),
+    *("annotations", "check-types", "limits", "bindings"),
 )
 
 

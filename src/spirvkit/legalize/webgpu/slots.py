@@ -1,6 +1,6 @@
 """Bindings for the variables that the rewrites add, and the record of what feeds each.
 
-These numbers only keep the variables apart. `assign-bindings` chooses the final ones.
+These numbers only keep the variables apart. `webgpu-bindings` chooses the final ones.
 """
 
 from __future__ import annotations

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Function, Instruction
-from spirvkit.ir.module import Module
+from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.legalize.storage_class import move_variables
 from spirvkit.spec import op
-from spirvkit.spec.enums import StorageClass
+from spirvkit.spec.enums import Decoration, StorageClass
+
+
+def by_location(entry_point: EntryPoint, storage_class: int) -> dict[int, Instruction]:
+    found: dict[int, Instruction] = {}
+    for each in entry_point.interface:
+        location = each.decoration_value(Decoration.Location)
+        if each.storage_class == storage_class and location is not None:
+            found[location] = each
+    return found
 
 
 def make_private(module: Module, variables: list[Instruction]) -> None:

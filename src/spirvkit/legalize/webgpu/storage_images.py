@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit import target
+from spirvkit.analysis.calls import reachable_functions
 from spirvkit.context import Context
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
@@ -19,7 +20,7 @@ from spirvkit.legalize.webgpu import handles, images
 from spirvkit.legalize.webgpu.refusal import needs_feature, refusal
 from spirvkit.legalize.webgpu.slots import origin_of
 from spirvkit.spec import grammar, op
-from spirvkit.spec.enums import Decoration
+from spirvkit.spec.enums import Decoration, ExecutionModel
 
 _TIER1: Final = "texture-formats-tier1"
 _TIER2: Final = "texture-formats-tier2"
@@ -52,8 +53,18 @@ def type_storage_images(module: Module, context: Context) -> bool:
         if not (reads and writes):
             variable.decorate(Decoration.NonReadable if writes else Decoration.NonWritable)
     if by_variable:
+        _check_vertex_shaders(module)
         handles.reload(module, uses)
     return len(by_variable) > 0
+
+
+def _check_vertex_shaders(module: Module) -> None:
+    vertices = [each.function for each in module.entry_points if each.model == ExecutionModel.Vertex]
+    for function in reachable_functions(vertices):
+        for each in function.instructions():
+            if each.op == op.ImageWrite:
+                construct = "writable storage image in vertex shaders"
+                raise refusal(each, construct, "write it in a compute or fragment shader")
 
 
 def _format_of(variable: Instruction, image: images.ImageType, place: Instruction, context: Context) -> str:

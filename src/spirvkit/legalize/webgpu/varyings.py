@@ -14,7 +14,7 @@ from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import EntryPoint, Module
 from spirvkit.legalize.lanes import resized
-from spirvkit.legalize.webgpu.stage_copies import epilogues, make_private
+from spirvkit.legalize.webgpu.stage_copies import by_location, epilogues, make_private
 from spirvkit.report.report import Report
 from spirvkit.spec import op
 from spirvkit.spec.enums import Capability, Decoration, StorageClass
@@ -24,8 +24,8 @@ INTERPOLATION: Final = (Decoration.Flat, Decoration.NoPerspective, Decoration.Ce
 
 def match_varyings(module: Module, vertex: EntryPoint, fragment: EntryPoint, report: Report) -> None:
     """`module` and `report` are those of the vertex shader. Both stages are already lowered."""
-    outputs = _by_location(vertex, StorageClass.Output)
-    for location, wanted in _by_location(fragment, StorageClass.Input).items():
+    outputs = by_location(vertex, StorageClass.Output)
+    for location, wanted in by_location(fragment, StorageClass.Input).items():
         scalar = types.scalar_of(wanted.type.pointee)
         own_scalar = module.intern(scalar.op, scalar.type, [], scalar.literals)
         held = module.vector_type(own_scalar, types.lanes(wanted.type.pointee))
@@ -40,15 +40,6 @@ def match_varyings(module: Module, vertex: EntryPoint, fragment: EntryPoint, rep
         output.decorate(Decoration.Location, location)
         if output.has(Decoration.Sample):
             module.require(Capability.SampleRateShading)
-
-
-def _by_location(entry_point: EntryPoint, storage_class: int) -> dict[int, Instruction]:
-    found: dict[int, Instruction] = {}
-    for each in entry_point.interface:
-        location = each.decoration_value(Decoration.Location)
-        if each.storage_class == storage_class and location is not None:
-            found[location] = each
-    return found
 
 
 def _converts(output: Instruction, held: Instruction) -> bool:
