@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvkit.analysis import calls
 from spirvkit.errors import LinkError
 from spirvkit.ir.core import Function, Instruction
 from spirvkit.ir.module import Module
@@ -62,11 +63,12 @@ def _symbols(units: list[Unit]) -> dict[str, _Symbol]:
                 continue
             symbol = symbols.setdefault(linkage.text, _Symbol())
             declaration = Declaration(unit, declared)
-            if linkage.literals[-1] == enums.LinkageType.Import:
+            *_, linkage_type = linkage.literals
+            if linkage_type == enums.LinkageType.Import:
                 symbol.imports.append(declaration)
             elif isinstance(declared, Function) and not declared.blocks:
                 raise LinkError(f"{unit.name} exports the function {linkage.text!r}, which has no body")
-            elif linkage.literals[-1] == enums.LinkageType.Export:
+            elif linkage_type == enums.LinkageType.Export:
                 symbol.exports.append(declaration)
             else:
                 symbol.shared.append(declaration)
@@ -77,11 +79,10 @@ def drop_exports(module: Module) -> None:
     """Leave only unresolved imports, and without those, no trace of linkage."""
     has_imports = False
     for declared in _linkable(module):
-        linkage = declared.decoration(enums.Decoration.LinkageAttributes)
-        if linkage is not None and linkage.literals[-1] == enums.LinkageType.Import:
-            has_imports = True
-        elif linkage is not None:
+        if calls.is_exported(declared):
             declared.undecorate(enums.Decoration.LinkageAttributes)
+        elif declared.has(enums.Decoration.LinkageAttributes):
+            has_imports = True
     module.extensions = [each for each in module.extensions if each != "SPV_KHR_linkonce_odr"]
     if not has_imports:
         module.capabilities = [each for each in module.capabilities if each != enums.Capability.Linkage]

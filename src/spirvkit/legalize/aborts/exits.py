@@ -9,7 +9,7 @@ from spirvkit.analysis.constructs import Constructs
 from spirvkit.errors import UnsupportedError
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.cloning import Cloner
-from spirvkit.ir.core import Block, Function, Instruction, Location, Span
+from spirvkit.ir.core import Block, Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.legalize.control.structurize import structurize_function
 from spirvkit.optimize.inline import Inliner
@@ -17,7 +17,7 @@ from spirvkit.optimize.sampled_images import keep_sampled_images_local
 from spirvkit.spec import enums, op
 
 # In instructions that inlining adds. Messages need a copy of an abort for each call path that leads to it.
-MAX_GROWTH_FOR_MESSAGES: Final = 500_000
+_MAX_GROWTH_FOR_MESSAGES: Final = 500_000
 _MAX_GROWTH_FOR_RETURNS: Final = 20_000
 
 
@@ -53,17 +53,14 @@ def end_in_returns(module: Module, aborting: list[Function]) -> None:
 
 def gather_in_entry_points(module: Module, aborting: list[Function]) -> None:
     """Inline, so that only entry points abort. The other aborting functions go."""
-    if _growth(module, aborting) > MAX_GROWTH_FOR_MESSAGES:
+    if _growth(module, aborting) > _MAX_GROWTH_FOR_MESSAGES:
         raise UnsupportedError(
-            f"a message for each call path to an abort would add more than {MAX_GROWTH_FOR_MESSAGES:,} "
+            f"a message for each call path to an abort would add more than {_MAX_GROWTH_FOR_MESSAGES:,} "
             "instructions; use --abort-strategy return"
         )
     callees = set(aborting)
     for function in aborting:
         _make_room_for_exits(module, function, callees)
-        for call in calls.calls_in(function):
-            if call.callee in callees:
-                _note_call_site(module, call)
     inliner = Inliner(module, lambda call: call.callee in callees)
     entries = dict.fromkeys([each.function for each in module.entry_points])
     for function in entries:
@@ -113,14 +110,6 @@ def _make_room_for_exits(module: Module, function: Function, callees: set[Functi
 
 def _calls_one_of(callees: set[Function], instruction: Instruction) -> bool:
     return instruction.op == op.FunctionCall and instruction.callee in callees
-
-
-def _note_call_site(module: Module, call: Instruction) -> None:
-    """A frame takes its call site from the kind of span that `OpLine` gives, so restate a `DebugLine`."""
-    old = call.location
-    if old is not None and old.span is None and old.debug_span is not None:
-        span = Span(module.string(old.debug_span.filename), old.debug_span.line, old.debug_span.column)
-        call.location = Location(span, old.frame, old.debug_span, old.scope, old.inlined_at)
 
 
 def _unwind_by_flag(module: Module, aborting: list[Function]) -> None:
