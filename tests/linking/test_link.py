@@ -129,21 +129,25 @@ def test_recursive_types_match_and_their_layout_counts():
     assert "u32 [Offset 12]" in message
 
 
-def test_what_the_driver_provides_is_declared_once():
-    def part(is_program):
+@pytest.mark.parametrize("by_way_of_a_library", [False, True])
+def test_what_the_driver_provides_is_declared_once(by_way_of_a_library):
+    def part(name, *callees):
         module = ModuleBuilder()
-        data = module.storage_buffer(array(u32), binding=0, name=f"data{is_program}")
+        data = module.storage_buffer(array(u32), binding=0, name=f"data of {name}")
         step = module.push_constants(u32)
-        f = module.compute("main", (2, 1, 1)) if is_program else module.function("add", export=True)
-        if is_program:
-            f.call(module.import_function("add"))
+        f = module.compute(name, (2, 1, 1)) if callees else module.function(name, export=True)
+        for callee in callees:
+            f.call(module.import_function(callee))
         word = data[f.load(module.built_in("LocalInvocationIndex"))]
         f.store(word, f.load(word) * 10 + f.load(step))
         return module.to_bytes()
 
-    spirv = linked(part(True), part(False)).data
+    others = [part("add"), part("add again")]
+    if by_way_of_a_library:
+        others = [linked(*others, env="spv1.3", create_library=True).data]
+    spirv = linked(part("main", "add", "add again"), *others).data
     assert spirv_dis(spirv).count("OpVariable") == 3
-    assert run_compute(spirv, [1, 2], push=bytes([7, 0, 0, 0]))[:2] == [177, 277]
+    assert run_compute(spirv, [1, 2], push=bytes([7, 0, 0, 0]))[:2] == [1777, 2777]
 
 
 def reader_and_writer(declare_theirs, declare_ours):
@@ -171,7 +175,7 @@ def test_unlike_variables_where_there_may_be_only_one_are_refused():
     assert "struct<f32 [Offset 0]> [Block]> in b.spv" in message
     parts = reader_and_writer(lambda m: m.input(f32, location=3), lambda m: m.input(u32, location=3))
     assert refusal(*parts) == (
-        "'main' may use one variable for Input Location 3, but that is Input pointer<u32> [Location 3, Flat] "
+        "'main' may use one variable for Input Location 3, but that is Input pointer<u32> [Flat, Location 3] "
         "in a.spv and Input pointer<f32> [Location 3] in b.spv"
     )
 

@@ -162,7 +162,7 @@ class _Linker:
         if chosen is not None:
             for unit in units:
                 keep_entry_points(unit.module, chosen)
-        module = merge(units, self.allow_partial_linkage, report)
+        module = merge(units, self.create_library, self.allow_partial_linkage, report)
         if not self.create_library:
             drop_exports(module)
         elif not module.entry_points:

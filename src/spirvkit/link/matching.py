@@ -91,7 +91,7 @@ def _show(declaration: Instruction, depth: int) -> str:
 
 
 def _show_decorations(declaration: Instruction, member: int) -> str:
-    shown = [show_decoration(each) for each in declaration.decorations if each.member == member]
+    shown = sorted([show_decoration(each) for each in declaration.decorations if each.member == member])
     return f" [{', '.join(shown)}]" if shown else ""
 
 

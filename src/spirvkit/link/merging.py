@@ -15,7 +15,7 @@ from spirvkit.report.report import Report
 from spirvkit.spec import grammar, op
 
 
-def merge(units: list[Unit], allow_partial_linkage: bool, report: Report) -> Module:
+def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, report: Report) -> Module:
     """One module, with its symbols resolved. The inputs are used up."""
     _check_models(units)
     _check_entry_points(units)
@@ -37,7 +37,7 @@ def merge(units: list[Unit], allow_partial_linkage: bool, report: Report) -> Mod
     except InvalidModuleError as error:
         raise LinkError(f"once linked, {error}") from None
     resources.warn_of_conflicts(provided, report)
-    resources.share_variables(module, provided)
+    resources.share_variables(module, provided, is_library)
     return module
 
 

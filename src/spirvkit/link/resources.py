@@ -53,44 +53,56 @@ def warn_of_conflicts(declarations: list[Declaration], report: Report) -> None:
                 )
 
 
-def share_variables(module: Module, declarations: list[Declaration]) -> None:
-    """Merge the like variables of different inputs that one entry point reaches.
+def share_variables(module: Module, declarations: list[Declaration], is_library: bool) -> None:
+    """Merge the like variables of different inputs that one entry point reaches, or may yet reach.
 
     An entry point may have only one variable for each built-in, location and push-constant block.
     Unlike variables may share a binding, but must then say that they alias.
     """
-    declared = {each.value: each for each in declarations}
-    has_merged = False
+    variables = {each.value: each for each in declarations if effects.is_variable(each.value.op)}
+    scopes: list[tuple[EntryPoint | None, list[Declaration]]] = []
     for entry_point in module.entry_points:
-        first_like: dict[object, Declaration] = {}
+        reached = dict.fromkeys(entry_point.interface + calls.globals_used(entry_point.function))
+        scopes.append((entry_point, [variables[each] for each in reached if each in variables]))
+    if is_library:
+        scopes.append((None, list(variables.values())))
+    has_merged = False
+    for _, scope in scopes:
+        has_merged = _merge_like(scope) or has_merged
+    for user, scope in scopes:
         first_in: dict[str | None, Declaration] = {}
-        reached = entry_point.interface + calls.globals_used(entry_point.function)
-        for declaration in [declared[each] for each in reached if each in declared]:
-            variable = declaration.value
-            likeness = (variable.storage_class, decoration_set(variable.decorations), *variable.operands)
-            like = first_like.setdefault(likeness, declaration)
-            pairs = None if like.unit is declaration.unit else match_types(like.value, variable)
-            if pairs is not None:
-                merge_pairs([*pairs, (like.value, variable)])
-                has_merged = True
-            first = first_in.setdefault(_slot(variable), declaration)
+        for declaration in scope:
+            first = first_in.setdefault(_slot(declaration.value), declaration)
             if first.unit is not declaration.unit and first.value is not declaration.value:
-                _keep_apart(entry_point, first, declaration)
+                _keep_apart(user, first, declaration)
     if has_merged:
         module.resolve()
 
 
-def _keep_apart(entry_point: EntryPoint, first: Declaration, second: Declaration) -> None:
+def _merge_like(scope: list[Declaration]) -> bool:
+    first_like: dict[object, Declaration] = {}
+    has_merged = False
+    for declaration in scope:
+        variable = declaration.value
+        likeness = (show_type_of(variable), decoration_set(variable.decorations), *variable.operands)
+        first = first_like.setdefault(likeness, declaration)
+        pairs = None if first.unit is declaration.unit else match_types(first.value, variable)
+        if pairs is not None:
+            merge_pairs([*pairs, (first.value, variable)])
+            has_merged = True
+    return has_merged
+
+
+def _keep_apart(user: EntryPoint | None, first: Declaration, second: Declaration) -> None:
     variable = second.value
     if variable.has(Decoration.Binding):
         for each in (first.value, variable):
             each.undecorate(Decoration.Restrict)
             each.decorate(Decoration.Aliased)
-    elif variable.storage_class in _ONE_EACH or _stage_slot(variable) is not None:
+    elif user is not None and (variable.storage_class in _ONE_EACH or _stage_slot(variable) is not None):
         ours, theirs = [f"{show_variable(each.value)} in {each.unit.name}" for each in (first, second)]
         raise LinkError(
-            f"{entry_point.name!r} may use one variable for {_slot(variable)}, "
-            f"but that is {ours} and {theirs}"
+            f"{user.name!r} may use one variable for {_slot(variable)}, but that is {ours} and {theirs}"
         )
 
 
