@@ -1,48 +1,42 @@
-"""Judging rewritten modules against their originals, with spirv-val and by running both."""
+"""Counting how many modules pass each check, and listing the failures by cause."""
 
-import collections
 import re
 import subprocess
-
-import spirvkit
-
-ENVIRONMENTS = ["vulkan1.0", "vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3", "vulkan1.4"]
+from collections import defaultdict
 
 
-def complaint(spirv, environment):
-    command = ["spirv-val", "--target-env", environment, "--scalar-block-layout", "-"]
-    done = subprocess.run(command, input=spirv, capture_output=True)
-    return done.stderr.decode(errors="replace").partition("\n")[0] if done.returncode else None
+def invalidity(spirv, *flags):
+    done = subprocess.run(["spirv-val", *flags, "-"], input=spirv, capture_output=True, check=False)
+    return done.stderr.decode(errors="replace") if done.returncode else None
 
 
 class Tally:
-    def __init__(self, verifier):
-        self.verifier = verifier
-        self.counts = collections.Counter()
+    """How many modules passed each check, and which failed for each cause."""
 
-    def judge(self, path, original, rewrite):
-        """Count what becomes of a module, and print any fault. Gives the result, if there is one."""
-        environment = next((each for each in ENVIRONMENTS if not complaint(original, each)), None)
-        if environment is None:
-            self.counts["not for Vulkan"] += 1
-            return None
-        try:
-            result = rewrite().data
-        except spirvkit.Error as error:
-            return self._fault(path, "refused", error)
-        if fault := complaint(result, environment):
-            return self._fault(path, "invalid", fault)
-        comparison = self.verifier.verify(original, result)
-        if comparison.verdict == "different":
-            return self._fault(path, "different", comparison)
-        reason = re.sub(r"^.*: ", "", comparison.reason)  # without the entry point or the resource
-        self.counts[f"valid, {comparison.verdict}{': ' + reason if reason else ''}"] += 1
-        return result
+    def __init__(self):
+        self.checked = defaultdict(int)
+        self.passed = defaultdict(int)
+        self.causes = defaultdict(list)
 
-    def _fault(self, path, outcome, detail):
-        self.counts[outcome] += 1
-        print(f"{path}: {detail}", flush=True)
+    def record(self, check, name, failure):
+        self.checked[check] += 1
+        self.passed[check] += failure is None
+        if failure is not None:
+            self.causes[check, re.sub(r"%\S+|\d+", "N", " ".join(failure.split()))[:240]].append(
+                (name, failure)
+            )
 
     def show(self):
-        for outcome, count in sorted(self.counts.items()):
-            print(f"{count:6} {outcome}")
+        for (check, _), failures in sorted(self.causes.items()):
+            print(f"{check}, {len(failures)}: {' '.join(failures[0][1].split())[:400]}")
+            print("   ", *[name for name, _ in failures[:8]])
+        for check, total in self.checked.items():
+            print(f"{check}: {self.passed[check]} of {total}")
+
+
+def vulkan_modules(folder):
+    """The name and bytes of each binary that is valid for some Vulkan device."""
+    for path in sorted(folder.rglob("*.spv")):
+        spirv = path.read_bytes()
+        if invalidity(spirv, "--target-env", "vulkan1.4", "--scalar-block-layout") is None:
+            yield path.relative_to(folder), spirv

@@ -6,20 +6,17 @@ Modules are lowered with `--storage-format rgba8` and no optional feature. Every
 """
 
 import argparse
-import re
-import subprocess
-from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
 from spirvkit import pipeline
 from spirvkit.analysis.reflection import reflect
 from spirvkit.binary.reader import read
-from spirvkit.errors import Error
+from spirvkit.errors import UnsupportedError
 from spirvkit.options import LEVELS, Options
 from spirvkit.spec import grammar, op
-from spirvkit.text.loading import to_binary
 from spirvkit.verify.session import Verifier
+from tally import Tally, invalidity, vulkan_modules
 from webgpu_oracles import FRONT_ENDS, Oracle
 from webgpu_pipelines import creation_failure
 
@@ -34,13 +31,8 @@ PORTABLE_CAPABILITIES = {
 }
 
 
-def invalidity(spirv, *flags):
-    done = subprocess.run(["spirv-val", *flags, "-"], input=spirv, capture_output=True, check=False)
-    return done.stderr.decode(errors="replace") if done.returncode else None
-
-
 def is_portable(spirv):
-    """Valid for Vulkan, with only the stages and capabilities that WebGPU could be expected to serve."""
+    """With only the stages and capabilities that WebGPU could be expected to serve."""
     module = read(spirv)
     described = reflect(module)
     return (
@@ -51,40 +43,11 @@ def is_portable(spirv):
         and not any(
             each.op == op.ImageTexelPointer for body in module.functions for each in body.instructions()
         )
-        and invalidity(spirv, "--target-env", "vulkan1.4", "--scalar-block-layout") is None
     )
 
 
 def modules_in(folder, everything):
-    for path in sorted(each for each in folder.rglob("*") if each.suffix in (".spv", ".spvasm")):
-        try:
-            spirv = to_binary(path.read_bytes())
-            if everything or is_portable(spirv):
-                yield path.relative_to(folder), spirv
-        except Error as error:
-            print(f"{path}: not read: {error}")
-
-
-class Tally:
-    """How many modules passed each check, and which failed for each cause."""
-
-    def __init__(self):
-        self.passed = defaultdict(int)
-        self.causes = defaultdict(list)
-
-    def record(self, check, name, failure):
-        self.passed[check] += failure is None
-        if failure is not None:
-            self.causes[check, re.sub(r"%\S+|\d+", "N", " ".join(failure.split()))[:240]].append(
-                (name, failure)
-            )
-
-    def show(self, total):
-        for (check, _), failures in sorted(self.causes.items()):
-            print(f"{check}, {len(failures)}: {' '.join(failures[0][1].split())[:400]}")
-            print("   ", *[name for name, _ in failures[:8]])
-        for check, count in self.passed.items():
-            print(f"{check}: {count} of {total} ({count / total:.1%})")
+    return ((name, spirv) for name, spirv in vulkan_modules(folder) if everything or is_portable(spirv))
 
 
 def pairs_among(results):
@@ -114,7 +77,7 @@ def main():
             results[name] = None
             try:
                 data, report = results[name] = pipeline.optimize(spirv, options)
-            except Error as error:
+            except UnsupportedError as error:
                 tally.record("lowered", name, str(error).partition("WebGPU has ")[2] or str(error))
                 continue
             tally.record("lowered", name, None)
@@ -131,13 +94,13 @@ def main():
                 tally.record("comparable", name, None if is_comparable else result.reason)
                 if is_comparable:
                     tally.record(
-                        "same", name, None if result else f"warnings {report.warnings}: {result.reason}"
+                        "same", name, None if result else f"{result.reason}; warnings: {report.warnings}"
                     )
-    tally.show(len(results))
+    tally.show()
 
     if arguments.pipelines:
-        tally, pairs = Tally(), list(pairs_among(results))
-        for vertex, fragment in pairs:
+        tally = Tally()
+        for vertex, fragment in pairs_among(results):
             stages = [results[vertex], results[fragment]]
             failure = (
                 "a stage was refused"
@@ -145,7 +108,7 @@ def main():
                 else creation_failure(*pipeline.agree(stages, options))
             )
             tally.record("render pipelines", vertex, failure)
-        tally.show(len(pairs))
+        tally.show()
 
 
 if __name__ == "__main__":

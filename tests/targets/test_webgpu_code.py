@@ -101,6 +101,17 @@ def test_the_opcode_decides_signedness(code):
     )
 
 
+@pytest.mark.parametrize("logic", ["And", "Or"])
+def test_logic_on_vectors(logic):
+    declarations = """%pair = OpTypeVector %uint 2\n%flags = OpTypeVector %bool 2
+        %ones = OpConstantComposite %pair %u1 %u1\n%twos = OpConstantComposite %pair %u2 %u2"""
+    code = f"""%v = OpCompositeConstruct %pair %b %a
+        %p = OpUGreaterThan %flags %v %ones\n%q = OpINotEqual %flags %v %twos
+        %both = OpLogical{logic} %flags %p %q
+        %w = OpSelect %pair %both %v %ones\n%r = OpCompositeExtract %uint %w 1"""
+    assert_same_on(assembly(code, declarations), [[0], [2], [3]])
+
+
 def test_carries_and_high_words():
     spirv = compute(
         """uint a = data[0], b = data[1]; int high, low;

@@ -80,6 +80,7 @@ SAMPLING = {
     "1D": ("sampler1D", "texture(t, at.x)"),
     "1D by level": ("sampler1D", "textureLod(t, at.x, 0.0) + textureSize(t, 0)"),
     "1D layers": ("sampler1DArray", "textureOffset(t, at.xy, 1) + texelFetch(t, ivec2(1, 0), 0)"),
+    "1D layered size": ("sampler1DArray", "textureSize(t, 0).x"),
     "1D projection": ("sampler1D", "textureProjLod(t, vec4(at.x, 9, 9, 2), 0.0)"),
     "1D shadow": ("sampler1DShadow", "textureProj(t, vec4(at.xyz, 2))"),
     "shadow": ("sampler2DShadow", "texture(t, at.xyz), textureProj(t, vec4(at.xyz, 2)), textureSize(t, 0)"),

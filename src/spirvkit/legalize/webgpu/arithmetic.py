@@ -1,8 +1,8 @@
 """Spell out the operations that WGSL lacks, or lacks for a type, or that a front end gets wrong.
 
 These are the floored integer remainder, arithmetic with a carry or a high word, `modf` and `frexp`,
-rounding to half precision, the inverse hyperbolic functions, and geometry on scalars. Casts are left to
-`webgpu-signedness`.
+rounding to half precision, the inverse hyperbolic functions, geometry on scalars, and logic on vectors.
+Casts are left to `webgpu-signedness`.
 
     OpSMod %a %b             =>     r = a % b;  r != 0 && (r ^ b) < 0 ? r + b : r
     Normalize %float %x      =>     FSign %float %x
@@ -27,6 +27,7 @@ _WIDENING: Final = (op.UMulExtended, op.SMulExtended)
 _SPLITTING: Final = (op.GlslModf, op.GlslModfStruct, op.GlslFrexp, op.GlslFrexpStruct)
 _GEOMETRY: Final = (op.GlslNormalize, op.GlslFaceForward, op.GlslReflect, op.GlslRefract)
 _HYPERBOLIC: Final = (op.GlslAsinh, op.GlslAcosh, op.GlslAtanh)
+_LOGIC: Final = (op.LogicalAnd, op.LogicalOr)
 _MANTISSA_BITS: Final = 23
 _EXPONENT_OF_HALF: Final = 126
 _SIGN: Final = 1 << 31
@@ -37,7 +38,7 @@ _BEYOND_F16: Final = constants.float_bits(65520.0, 32)
 def expand_arithmetic(module: Module, context: Context) -> bool:
     """Spell out the arithmetic that WGSL lacks."""
     opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY, *_HYPERBOLIC]
-    return rewrite_opcodes(module, frozenset(opcodes), _expand)
+    return rewrite_opcodes(module, frozenset([*opcodes, *_LOGIC]), _expand)
 
 
 def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
@@ -53,6 +54,9 @@ def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
             builder, [_quantized(builder, each) for each in lanes_of(builder, instruction.operand)]
         )
     left, right = instruction.operands
+    if opcode in _LOGIC:
+        choices = (right, left) if opcode == op.LogicalAnd else (left, right)
+        return builder.select(left, *choices) if left.type.op == op.TypeVector else None
     if opcode == op.SMod:
         return _floored_remainder(builder, builder.bitcast(left, instruction.type), right)
     if opcode in _WIDENING:

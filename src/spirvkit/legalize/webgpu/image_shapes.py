@@ -78,17 +78,13 @@ def _needs_2d(image: ImageType, use: Instruction) -> bool:
 def _former_size(builder: Builder, query: Instruction, before: ImageType) -> Instruction:
     scalar = types.scalar_of(query.type)
     count = 3 if before.is_arrayed or before.dim == Dim.Cube else 2
-    size = lanes_of(
-        builder, builder.emit(query.op, builder.module.vector_type(scalar, count), query.operands)
-    )
-    if before.dim == Dim.Dim1D:
-        return vector_of(builder, size[:1] + size[2:])
+    size = builder.emit(query.op, builder.module.vector_type(scalar, count), query.operands)
     if not before.is_arrayed:
-        return vector_of(builder, size[:2])
-    divide = op.SDiv if scalar.signed else op.UDiv
-    return vector_of(
-        builder, [*size[:2], builder.binary(divide, size[2], builder.module.constant(scalar, _FACES))]
-    )
+        return resized(builder, size, types.lanes(query.type))
+    if before.dim == Dim.Dim1D:
+        return builder.emit(op.VectorShuffle, query.type, [size, size], (0, 2))
+    divisors = constants.from_lanes(builder.module, size.type, [1, 1, _FACES])
+    return builder.binary(op.SDiv if scalar.signed else op.UDiv, size, divisors)
 
 
 def _add_row(builder: Builder, access: ImageAccess) -> None:

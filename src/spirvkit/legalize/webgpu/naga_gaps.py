@@ -25,6 +25,7 @@ from spirvkit.spec import effects, op
 from spirvkit.spec.enums import BuiltIn, Decoration
 
 _LAYERS: Final = 2  # the lane of a size
+_Lane = tuple[Instruction, int]
 
 
 def close_naga_gaps(module: Module, context: Context) -> bool:
@@ -38,7 +39,7 @@ def close_naga_gaps(module: Module, context: Context) -> bool:
     for function in module.functions:
         suspects = [each for block in function.blocks for each in block.body if _is_suspect(each)]
         users_of = users(function) if suspects else {}
-        followed: set[Instruction] = set()
+        followed: set[_Lane] = set()
         for each in suspects:
             if each.op != op.AtomicCompareExchange:
                 if _are_layers_read(each, users_of, followed):
@@ -63,30 +64,30 @@ def _is_suspect(instruction: Instruction) -> bool:
 
 
 def _are_layers_read(
-    size: Instruction, users_of: dict[Instruction, list[Instruction]], followed: set[Instruction]
+    size: Instruction, users_of: dict[Instruction, list[Instruction]], followed: set[_Lane]
 ) -> bool:
-    pending = [size]
+    pending = [(size, _LAYERS)]
     while pending:
-        value = pending.pop()
+        value, lane = current = pending.pop()
+        if current in followed:
+            continue
+        followed.add(current)
         for user in users_of.get(value, []):
-            if user.op == op.CompositeExtract or user.op == op.VectorShuffle:
-                if _picks_layers(user, value):
-                    return True
-            elif user.op != op.Phi and not effects.is_lanewise(user.op):
+            if user.op == op.VectorShuffle:
+                pending += [(user, each) for each in _shuffled_to(user, value, lane)]
+            elif user.op == op.Phi or effects.is_lanewise(user.op):
+                pending.append((user, lane))
+            elif user.op != op.CompositeExtract or user.literals == (lane,):
                 return True
-            elif user not in followed:
-                followed.add(user)
-                pending.append(user)
     return False
 
 
-def _picks_layers(pick: Instruction, size: Instruction) -> bool:
-    first = 0  # lanes are counted through all the operands
-    for operand in pick.operands:
-        if operand is size and first + _LAYERS in pick.literals:
-            return True
-        first += types.lanes(operand.type)
-    return False
+def _shuffled_to(shuffle: Instruction, value: Instruction, lane: int) -> list[int]:
+    first, second = shuffle.operands
+    sources = [
+        lane + start for each, start in ((first, 0), (second, types.lanes(first.type))) if each is value
+    ]
+    return [position for position, source in enumerate(shuffle.literals) if source in sources]
 
 
 def _without_layers(builder: Builder, size: Instruction) -> Instruction:
