@@ -95,6 +95,13 @@ def test_what_addresses_lead_to_is_described(command):
     assert "pointee Node, size 32" in command(module)
 
 
+@pytest.mark.parametrize(("opcode", "count"), [("SMod", 12), ("SRem", 9)])
+def test_a_size_may_come_from_the_remainder_of_a_negative_number(opcode, count):
+    source = "layout(constant_id = 0) const int n = -7; layout(binding = 0) buffer B { int a[n % 3 + 10]; };"
+    text = spirv_dis(kernel(source, "")()).replace("SMod", opcode)
+    assert reflect(read(spirv_as(text))).descriptors[0].type.members[0].type.count == count
+
+
 def test_names_cannot_steer_the_terminal(command):
     text = spirv_dis(KERNEL()).replace('"results"', '"\x1b[2J"').replace('"first"', '"a\nb"')
     output = command(spirv_as(text))

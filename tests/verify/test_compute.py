@@ -210,3 +210,17 @@ def test_an_index_into_an_unsized_array_of_descriptors_may_have_an_offset():
         WORDS + declarations, "w[0] = floatBitsToUint(texelFetch(all[count + $], ivec2(0), 0).x);"
     )
     assert not noticed(source, "20", "21").notes
+
+
+def test_resources_of_different_kinds_on_one_binding_are_moved_apart():
+    declarations = (
+        OUTPUT + "layout(binding = 0) uniform U { float u; }; layout(binding = 0) uniform sampler2D t;"
+    )
+    result = noticed(kernel(declarations, "f[0] = texelFetch(t, ivec2(0), 0).x $ u;"), "+", "-")
+    assert "bindings collide" in result.notes[0]
+
+
+def test_a_loop_that_ends_on_a_flag_is_bounded_by_what_sets_it():
+    body = "uint i = 0; bool more = true; do { if (i++ >= count) more = false; } while (more); w[0] = i + 50;"
+    source = kernel(WORDS, body + "w[1] = count > 2000 ? $ : 0;")
+    assert_same(source("1"), source("2"))

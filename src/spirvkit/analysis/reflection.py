@@ -83,6 +83,10 @@ def _described(module: Module) -> Reflection:
     )
 
 
+def describe_descriptor(variable: Instruction) -> Descriptor:
+    return _Describer().descriptor(variable)
+
+
 def block_layout(block: Instruction) -> dict[str, object]:
     """The `DataType` of a block as plain data, for a report."""
     return asdict(_Describer().data_type(block))

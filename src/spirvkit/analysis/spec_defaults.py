@@ -58,10 +58,19 @@ def _evaluate(constant: Instruction, inputs: list[Instruction], values: list[int
     opcode = constant.wrapped_op if constant.op == op.SpecConstantOp else op.Nop
     if opcode == op.CompositeExtract:
         return values[0]
+    if (opcode == op.SRem or opcode == op.SMod) and all(values):
+        return _remainder(opcode, constant.type.width, values)
     bits = evaluate(opcode, constant.type, [each.type for each in inputs], values) if inputs else None
     if bits is None:
         raise _unknown(constant)
     return bits
+
+
+def _remainder(opcode: int, width: int, values: list[int]) -> int:
+    """With SPIR-V's signs, which folding cannot count on since Vulkan does not promise them."""
+    left, right = [constants.to_signed(each, width) for each in values]
+    remainder = left % right if opcode == op.SMod else left % (abs(right) if left > 0 else -abs(right))
+    return remainder & ((1 << width) - 1)
 
 
 def _unknown(constant: Instruction) -> UnsupportedError:

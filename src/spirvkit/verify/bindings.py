@@ -14,6 +14,8 @@ from spirvkit.verify.job import TARGET_SIZE, Binding, CannotRunError, Image, Out
 from spirvkit.verify.observations import Observation
 from spirvkit.verify.usage import Usage
 
+COMBINABLE = {"sampler", "sampled-image", "combined-image-sampler"}  # One descriptor serves all of these.
+
 _UNSIZED_COUNT = 8
 _DISTINCT_COUNT = 64  # The rest of a longer array repeats these, unless a constant index goes further.
 _MAX_COUNT = 1024
@@ -65,11 +67,11 @@ class BindingPlan:
         self.filter = "nearest" if self.slot in usage.unfilterable else "linear"
 
     def _kind(self, kinds: set[str]) -> str:
-        if len(kinds) > 1 and kinds <= {"sampler", "sampled-image", "combined-image-sampler"}:
+        if len(kinds) > 1 and kinds <= COMBINABLE:
             return "combined-image-sampler"
         kind, *others = sorted(kinds)
         if others:
-            raise CannotRunError(f"{self.where} is declared both as a {kind} and as a {others[0]}")
+            raise CannotRunError(f"{self.where} is declared as several kinds: {', '.join(sorted(kinds))}")
         if kind == "acceleration-structure":
             raise CannotRunError(f"{self.where}: acceleration structures are not supported")
         if kind == "other":

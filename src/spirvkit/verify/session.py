@@ -54,6 +54,7 @@ class Verifier:
         runs through wgpu, bound as the report says.
         """
         _require_package("numpy")
+        from spirvkit.verify.collisions import moved_apart
         from spirvkit.verify.pairs import Pair, WebGpuPair
         from spirvkit.verify.subject import Program
 
@@ -61,7 +62,8 @@ class Verifier:
             raise UsageError("the seed must not be negative")
         first, second = Program(before), Program(after)
         is_serial = "llvmpipe" in self.device
-        pair = Pair(first, second, self._run_on_vulkan, is_serial)
+        notes: list[str] = []
+        pair: Pair
         frozen = first.spec_ids() if freeze_spec_constants else set()
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
@@ -69,11 +71,13 @@ class Verifier:
                 first, second, self._run_on_vulkan, is_serial, report.bindings, self._webgpu.run
             )
             frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
+        else:
+            first, second, notes = moved_apart(first, second)
+            pair = Pair(first, second, self._run_on_vulkan, is_serial)
         result = pair.verify(seed, entry, spec_constants or {}, frozen)
         if report is not None and result.verdict == "different":
-            warnings = [f"the report warns: {each}" for each in report.warnings]
-            return replace(result, notes=(*result.notes, *warnings))
-        return result
+            notes += [f"the report warns: {each}" for each in report.warnings]
+        return replace(result, notes=(*result.notes, *notes))
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)

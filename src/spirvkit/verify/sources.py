@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from spirvkit.analysis.memory import root_of
-from spirvkit.ir import constants, types
+from spirvkit.ir import types
 from spirvkit.ir.core import Function, Instruction
 from spirvkit.spec import op
+
+_COMPARISONS = range(op.IEqual, op.FUnordGreaterThanEqual + 1)  # A mere flag may be set by any branch.
 
 
 class Sources:
@@ -62,7 +64,7 @@ def loop_bounds(function: Function) -> list[Instruction]:
             for block in (header, *first, header.continue_target)
             if block.terminator.op == op.BranchConditional
             and header.merge in block.targets
-            and not constants.is_scalar(block.terminator.operand)
+            and block.terminator.operand.op in _COMPARISONS
         ]
         if not tests:
             return [block.terminator.operand for block in function.blocks if len(block.targets) > 1]
