@@ -75,3 +75,35 @@ def compute(
         OpFunctionEnd
         {functions}"""
     return spirv_as(text, env)
+
+
+def kernel(code, *, decorations="", declarations="", variables="", functions=""):
+    """An OpenCL kernel that stores the `%result` of `code`. Its argument is `%a`."""
+    text = f"""
+        OpCapability Addresses
+        OpCapability Kernel
+        OpCapability Int8
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %main "main"
+        {decorations}
+        %void = OpTypeVoid
+        %bool = OpTypeBool
+        %uchar = OpTypeInt 8 0
+        %uint = OpTypeInt 32 0
+        %float = OpTypeFloat 32
+        %u1 = OpConstant %uint 1
+        %u2 = OpConstant %uint 2
+        %to_word = OpTypePointer CrossWorkgroup %uint
+        %action = OpTypeFunction %void %to_word %uint
+        {declarations}
+        %main = OpFunction %void None %action
+        %out = OpFunctionParameter %to_word
+        %a = OpFunctionParameter %uint
+        %entry = OpLabel
+        {variables}
+        {code}
+        OpStore %out %result
+        OpReturn
+        OpFunctionEnd
+        {functions}"""
+    return spirv_as(text, "spv1.2")

@@ -12,7 +12,7 @@ def simplify_branch(module: Module, block: Block, predecessors: list[list[Block]
     """Drop the edges that are never taken. `cfg.tidy` must follow."""
     terminator = block.terminator
     if terminator.op == op.Switch:
-        return _simplify_switch(module, block)
+        return _simplify_switch(module, block, predecessors)
     changed = terminator.operand.op == op.LogicalNot
     if changed:
         terminator.become(op.BranchConditional, [terminator.operand.operand], terminator.literals[::-1])
@@ -46,13 +46,21 @@ def _exits_early(source: Block, merge: Block) -> bool:
     return len(source.targets) > 1 and source.merge is not merge
 
 
-def _simplify_switch(module: Module, block: Block) -> bool:
+def _may_fall_into(case: Block, header: Block, predecessors: list[list[Block]]) -> bool:
+    """Such a branch needs no merge block only as long as its target is a case."""
+    return case is not header.merge and any(
+        header.index < source.index < case.index and len(source.targets) > 1
+        for source in predecessors[case.index]
+    )
+
+
+def _simplify_switch(module: Module, block: Block, predecessors: list[list[Block]]) -> bool:
     """What is left is a switch with only a default, which nested breaks may still need."""
     selector = block.terminator.operand
     cases = block.terminator.literals
     taken, *others = block.targets
     if constants.is_scalar(selector):
-        if not cases:
+        if not cases or any(_may_fall_into(case, block, predecessors) for case in block.successors()):
             return False
         taken = others[cases.index(selector.bits)] if selector.bits in cases else taken
     elif any(other is not taken for other in others):
