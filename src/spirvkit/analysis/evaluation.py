@@ -114,7 +114,8 @@ _ON_FLOATS: Final[dict[int, Callable[..., Number | None]]] = {
     op.GlslTrunc: _keeping_sign(math.trunc),
     op.GlslRoundEven: _keeping_sign(round),
     op.GlslRound: lambda value: None if value % 1 == 0.5 else math.copysign(round(value), value),
-    op.GlslFract: lambda value: value - math.floor(value),
+    # Just below zero the difference rounds to 1, which some drivers clamp.
+    op.GlslFract: lambda value: None if -(2.0**-10) < value < 0 else value - math.floor(value),
     op.GlslSqrt: math.sqrt,
     op.GlslFMin: min,
     op.GlslNMin: min,

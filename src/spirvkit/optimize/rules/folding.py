@@ -8,7 +8,7 @@ from spirvkit.analysis import evaluation
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
 from spirvkit.optimize.rules.rewriter import Rewriter
-from spirvkit.spec import effects, op
+from spirvkit.spec import effects, enums, op
 
 
 def fold(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
@@ -28,7 +28,9 @@ def fold(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
         return None
     if instruction.op == op.Bitcast:
         bits = _regrouped(known[0], types.scalar_of(instruction.operand.type).width, scalar.width)
-    elif scalar.op == op.TypeFloat and not rewriter.rounds_to_nearest(instruction):
+    elif _converts_its_own_way(instruction) or (
+        scalar.op == op.TypeFloat and not rewriter.rounds_to_nearest(instruction)
+    ):
         return None
     elif instruction.op == op.Any or instruction.op == op.All:
         bits = [max(known[0]) if instruction.op == op.Any else min(known[0])]
@@ -41,6 +43,12 @@ def fold(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
         bits = [each for each in computed if each is not None]
     is_complete = len(bits) == types.lanes(result_type)
     return constants.from_lanes(rewriter.module, result_type, bits) if is_complete else None
+
+
+def _converts_its_own_way(instruction: Instruction) -> bool:
+    return instruction.has(enums.Decoration.SaturatedConversion) or instruction.has(
+        enums.Decoration.FPRoundingMode
+    )
 
 
 def _by_lane(instruction: Instruction, known: list[list[int]]) -> list[int | None]:
