@@ -7,12 +7,16 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvkit.context import Context
 from spirvkit.ir import types
 from spirvkit.ir.core import Function, Instruction, fresh_mark
 from spirvkit.ir.module import Module
-from spirvkit.optimize.rules.lanes import step_back
+from spirvkit.optimize.rules.lanes import only_moves_lanes, step_back
 from spirvkit.spec import effects, enums, op
+
+_MAX_LANES: Final = 32  # the bits that a mark has room for
 
 
 def dead_lanes(module: Module, context: Context) -> bool:
@@ -25,12 +29,12 @@ def dead_lanes(module: Module, context: Context) -> bool:
 def _is_traced(instruction: Instruction) -> bool:
     """Whether each lane comes from known lanes of the operands, and any value there is harmless."""
     opcode = instruction.op
-    if instruction.type.op != op.TypeVector:
+    if instruction.type.op != op.TypeVector or types.lanes(instruction.type) > _MAX_LANES:
         return False
     if instruction.has(enums.Decoration.NoSignedWrap) or instruction.has(enums.Decoration.NoUnsignedWrap):
         return False
     return (
-        (op.VectorShuffle <= opcode <= op.CompositeInsert and opcode != op.CompositeExtract)
+        only_moves_lanes(instruction)
         or opcode == op.Phi
         or (effects.is_lanewise(opcode) and effects.is_speculatable(opcode))
     )

@@ -34,9 +34,7 @@ def _extract(rewriter: Rewriter, instruction: Instruction) -> Instruction | None
             source, path = source.operand, source.literals + path
         elif opcode == op.CopyLogical and types.type_at(source.operand.type, path) is instruction.type:
             source = source.operand
-        elif source.type.op == op.TypeVector and (
-            opcode == op.VectorShuffle or opcode == op.CompositeConstruct
-        ):
+        elif lanes.only_moves_lanes(source):
             lane = lanes.step_back(source, path[0])
             if lane is None:
                 return rewriter.module.undef(instruction.type)

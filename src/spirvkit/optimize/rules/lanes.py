@@ -43,6 +43,8 @@ def step_back(vector: Instruction, index: int) -> Lane | None:
 
 
 def rebuild(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    if not only_moves_lanes(instruction):
+        return None
     opcode, operands, literals = instruction.op, instruction.operands, instruction.literals
     for steps in (_MAX_STEPS, 1):  # the furthest origins may be too scattered for one instruction
         lanes = [
@@ -62,7 +64,7 @@ def rebuild(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
 def _origin(rewriter: Rewriter, vector: Instruction, index: int, steps: int) -> Lane | None:
     """Follow a lane back through up to `steps` instructions, and then out of an extract."""
     lane = Lane(vector, index)
-    while steps > 0 and not lane.is_scalar and _only_moves_lanes(lane.value.op):
+    while steps > 0 and not lane.is_scalar and only_moves_lanes(lane.value):
         previous = step_back(lane.value, lane.index)
         if previous is None:
             return None
@@ -82,8 +84,15 @@ def _origin(rewriter: Rewriter, vector: Instruction, index: int, steps: int) -> 
     return lane
 
 
-def _only_moves_lanes(opcode: int) -> bool:
-    return opcode == op.VectorShuffle or opcode == op.CompositeConstruct or opcode == op.CompositeInsert
+def only_moves_lanes(vector: Instruction) -> bool:
+    """Whether `step_back` can follow this, which takes vectors whose lengths are known."""
+    opcode = vector.op
+    if opcode != op.VectorShuffle and opcode != op.CompositeConstruct and opcode != op.CompositeInsert:
+        return False
+    for operand in vector.operands:
+        if operand.type.op == op.TypeVectorIdEXT:
+            return False
+    return vector.type.op == op.TypeVector
 
 
 def _from_origins(

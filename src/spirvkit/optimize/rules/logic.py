@@ -52,7 +52,7 @@ def _boolean_comparison(rewriter: Rewriter, instruction: Instruction) -> Instruc
 
 def _integer_comparison(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     left, right = instruction.operands
-    if left is right:
+    if left is right and instruction.type.op != op.TypeVectorIdEXT:
         holds = instruction.op in (
             op.IEqual,
             op.ULessThanEqual,
