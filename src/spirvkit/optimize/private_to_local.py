@@ -11,7 +11,7 @@ from __future__ import annotations
 from spirvkit.analysis import calls, memory
 from spirvkit.context import Context
 from spirvkit.ir.builder import Builder
-from spirvkit.ir.core import Function, Instruction
+from spirvkit.ir.core import Function, Instruction, Location
 from spirvkit.ir.module import Module
 from spirvkit.optimize.removal import remove_instructions, remove_variables
 from spirvkit.spec import effects, enums, op
@@ -30,8 +30,11 @@ def private_to_local(module: Module, context: Context) -> bool:
     if not gone:
         return False
     unwanted = set(gone)
+    descriptions = [each for each in module.globals if each.op == op.DebugGlobalVariable]
     for function in module.functions:
-        _rewrite(module, function, unwanted, usage.read)
+        copies = _rewrite(module, function, unwanted, usage.read)
+        if copies and descriptions:
+            _describe(module, function, copies, descriptions)
     remove_variables(module, gone)
     return True
 
@@ -81,7 +84,10 @@ class _Usage:
                 self.escaping.add(root)
 
 
-def _rewrite(module: Module, function: Function, unwanted: set[Instruction], read: set[Instruction]) -> None:
+def _rewrite(
+    module: Module, function: Function, unwanted: set[Instruction], read: set[Instruction]
+) -> dict[Instruction, Instruction]:
+    """Gives the local that stands for each private."""
     copies: dict[Instruction, Instruction] = {}
     dead: set[Instruction] = set()
     builder = Builder(module, function)
@@ -108,3 +114,32 @@ def _rewrite(module: Module, function: Function, unwanted: set[Instruction], rea
                 instruction.type = module.pointer_type(enums.StorageClass.Function, instruction.type.pointee)
     if dead:
         remove_instructions(function, dead)
+    return copies
+
+
+def _describe(
+    module: Module,
+    function: Function,
+    copies: dict[Instruction, Instruction],
+    descriptions: list[Instruction],
+) -> None:
+    """Let a debugger find the privates among the function's locals."""
+    body = function.entry.body
+    starts = [at for at, each in enumerate(body) if each.op == op.DebugFunctionDefinition]
+    if not starts:
+        return
+    scope, _ = body[starts[0]].operands
+    location = Location(scope=scope)
+    void = module.void_type()
+    expression = module.intern(op.DebugExpression, void, [])
+    declarations: list[Instruction] = []
+    for description in descriptions:
+        name, kind, source, line, column, _, _, private, flags, *_ = description.operands
+        if private in copies:
+            local = module.intern(
+                op.DebugLocalVariable, void, [name, kind, source, line, column, scope, flags]
+            )
+            declarations.append(
+                Instruction(op.DebugDeclare, void, [local, copies[private], expression], (), location)
+            )
+    body[starts[0] + 1 : starts[0] + 1] = declarations
