@@ -14,7 +14,7 @@ from spirvkit.analysis import memory, uses
 from spirvkit.analysis.dominators import Dominators
 from spirvkit.context import Context
 from spirvkit.ir import types
-from spirvkit.ir.core import Block, Function, Instruction
+from spirvkit.ir.core import Block, Function, Instruction, decoration_set
 from spirvkit.ir.module import Module
 from spirvkit.optimize.removal import remove_instructions
 from spirvkit.spec import effects, enums, op
@@ -23,15 +23,16 @@ from spirvkit.spec import effects, enums, op
 def copy_arrays(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions if module.is_shader else []:
-        if any(_holds_aggregate(variable) for variable in function.variables):
+        if any(_is_candidate(variable) for variable in function.variables):
             changed = _Copies(module, function).run() or changed
     return changed
 
 
-def _holds_aggregate(variable: Instruction) -> bool:
+def _is_candidate(variable: Instruction) -> bool:
+    """A lone float is left by `promote` if it is a copy of an input that is interpolated, as from DXC."""
     return (
         variable.op == op.Variable
-        and op.TypeVector <= variable.type.pointee.op <= op.TypeStruct
+        and op.TypeFloat <= variable.type.pointee.op <= op.TypeStruct
         and not variable.has(enums.Decoration.Volatile)
     )
 
@@ -59,7 +60,7 @@ class _Copies:
     def run(self) -> bool:
         tables: dict[object, Instruction] = {}
         for variable in self.function.variables:
-            accesses = self._accesses(variable) if _holds_aggregate(variable) else None
+            accesses = self._accesses(variable) if _is_candidate(variable) else None
             if accesses is None or len(accesses.stores) + len(variable.operands) != 1:
                 continue
             for store in accesses.stores:
@@ -69,7 +70,8 @@ class _Copies:
                 else:
                     self._read_from_source(variable, store, accesses)
             if variable.operands:
-                twin = tables.setdefault((variable.initializer, variable.type), variable)
+                key = (variable.initializer, variable.type, decoration_set(variable.decorations))
+                twin = tables.setdefault(key, variable)
                 if twin is not variable:
                     variable.replace_with(twin)
                     self.gone.add(variable)
@@ -87,7 +89,7 @@ class _Copies:
                 if effects.is_access_chain(user.op):
                     found.chains.append(user)
                     pointers.append(user)
-                elif user.op == op.Load and memory.is_plain_access(user):
+                elif _only_reads(user):
                     found.loads.append(user)
                 elif user.op == op.Store and user.pointer is variable and memory.is_plain_access(user):
                     found.stores.append(user)
@@ -106,12 +108,9 @@ class _Copies:
             or source.type.op != op.TypePointer
         ):
             return
-        if source.decorations:  # the new chains would lack its NonUniform
+        if source.has(enums.Decoration.NonUniform):  # which the new chains would lack
             return
-        # Only a copy of an array in push constants may take an index that differs between invocations.
-        if root.storage_class == enums.StorageClass.PushConstant and any(
-            each.op == op.TypeArray for each in types.nested_types(load.type)
-        ):
+        if _needs_uniform_index(root, load.type):
             return
         pointees = {variable: load.type}
         for chain in accesses.chains:
@@ -133,6 +132,19 @@ class _Copies:
             if block is later_block
             else self.dominators.dominates(block, later_block)
         )
+
+
+def _only_reads(user: Instruction) -> bool:
+    if user.op == op.Load:
+        return memory.is_plain_access(user)
+    return op.GlslInterpolateAtCentroid <= user.op <= op.GlslInterpolateAtOffset
+
+
+def _needs_uniform_index(root: Instruction, copied: Instruction) -> bool:
+    """Only a copy of these arrays may take an index that differs between invocations."""
+    if root.storage_class == enums.StorageClass.PushConstant:
+        return any(each.op == op.TypeArray for each in types.nested_types(copied))
+    return copied.op == op.TypeArray and types.without_arrays(copied).has(enums.Decoration.Block)
 
 
 def _original(value: Instruction) -> Instruction | None:

@@ -34,9 +34,18 @@ class _Body:
         unify_returns(module, callee)
         constructs = Constructs(callee)
         self.in_continue = [constructs.in_continue(block) for block in callee.blocks]
-        self.has_other_exits = any(
-            not (block.targets or effects.is_return(block.terminator.op)) for block in callee.blocks
-        )
+        # Even a block that never runs must lead on in a continue construct: to the merge around it, if any.
+        self.ways_on: dict[Block, Block | None] = {}
+        self.has_other_exits = False
+        reachable = set(cfg.reverse_postorder(callee))
+        for block in callee.blocks:
+            if block.targets or effects.is_return(block.terminator.op):
+                continue
+            if block in reachable:
+                self.has_other_exits = True
+            else:
+                around = constructs.around(block)
+                self.ways_on[block] = None if around is None else around.merge
 
 
 class Inliner:
@@ -97,8 +106,8 @@ class Inliner:
             if instruction in wanted:
                 following = Block()
                 flags = self._body(instruction.callee).in_continue
-                for position, pasted in enumerate(self._paste(function, instruction, current, following)):
-                    added.append((pasted, in_continue or flags[position]))
+                pasted = self._paste(function, instruction, current, following, in_continue)
+                added.extend([(each, in_continue or flags[position]) for position, each in enumerate(pasted)])
                 added.append((following, in_continue))
                 current = following
             else:
@@ -111,7 +120,9 @@ class Inliner:
             current.take_exit(ending)
         return added
 
-    def _paste(self, caller: Function, call: Instruction, before: Block, after: Block) -> list[Block]:
+    def _paste(
+        self, caller: Function, call: Instruction, before: Block, after: Block, in_continue: bool
+    ) -> list[Block]:
         callee = call.callee
         cloner = Cloner()
         for parameter, argument in zip(callee.parameters, call.arguments, strict=True):
@@ -140,9 +151,16 @@ class Inliner:
             if effects.is_return(block.terminator.op):
                 result = block.terminator.operand if block.terminator.operands else None
                 block.jump(after)
+        if in_continue:
+            for dead_end, merge in self._body(callee).ways_on.items():
+                self._lead_on(cloner.block(dead_end), after if merge is None else cloner.block(merge))
         if call.type.op != op.TypeVoid and not forward(call, result or self.module.undef(call.type)):
             after.body.append(call)
         return blocks
+
+    def _lead_on(self, dead_end: Block, target: Block) -> None:
+        dead_end.jump(target)
+        dead_end.phi_inputs = {phi: self.module.undef(phi.type) for phi in target.phis}
 
 
 def _forks_at_loop_header(block: Block) -> bool:

@@ -70,9 +70,7 @@ class _Plan:
         for function in self.functions:
             sites = self.calls_to[function]
             is_forced = self.module.is_shader and any(_is_illegal(self.module, call) for call in sites)
-            is_candidate = len(sites) > 0 and (
-                is_forced or not function.control & enums.FunctionControl.DontInline
-            )
+            is_candidate = len(sites) > 0 and (is_forced or _is_inlinable(function))
             if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
                 self.chosen.add(function)  # its own calls are expanded once it stands in its caller
                 changed = changed or len(function.blocks) > 0
@@ -116,6 +114,16 @@ class _Plan:
                 f"which would add more than {MAX_FORCED_GROWTH} instructions"
             )
         return True
+
+
+def _is_inlinable(function: Function) -> bool:
+    """A kernel's `ByVal` pointer leads to a copy, which only the call makes."""
+    by_value = enums.FunctionParameterAttribute.ByVal
+    return not function.control & enums.FunctionControl.DontInline and not any(
+        each.kind == enums.Decoration.FuncParamAttr and each.value == by_value
+        for parameter in function.parameters
+        for each in parameter.decorations
+    )
 
 
 def _may_leave(function: Function) -> bool:

@@ -31,7 +31,23 @@ def _chain(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     ):
         opcode = instruction.op if instruction.op == base.op else op.AccessChain
         return changed_to(instruction, opcode, base.operands + instruction.indices)
+    for position in range(1, len(instruction.operands)):
+        if _is_negative(instruction.operands[position]) and _is_logical(rewriter, base):
+            # It may never run, but is invalid as it stands. Unsigned, it is out of bounds all the same.
+            instruction.operands[position] = rewriter.module.uint(-1)
+            return instruction
     return None
+
+
+def _is_negative(index: Instruction) -> bool:
+    if index.op != op.Constant or not (index.type.signed or index.type.width == 64):
+        return False
+    return constants.to_signed(index.bits, index.type.width) < 0
+
+
+def _is_logical(rewriter: Rewriter, pointer: Instruction) -> bool:
+    is_address = pointer.type.storage_class == enums.StorageClass.PhysicalStorageBuffer
+    return rewriter.module.is_shader and not is_address
 
 
 def _copy_memory(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
@@ -63,6 +79,22 @@ def _load(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     return changed_to(instruction, op.CompositeExtract, [whole], (lane,))
 
 
+def _interpolation(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
+    """Before legalization, glslang's HLSL interpolates the value of an input, not the input."""
+    value, *place = instruction.operands
+    if types.is_pointer(value.type):
+        return None
+    if value.op == op.Load and value.pointer.type.storage_class == enums.StorageClass.Input:
+        return changed_to(instruction, instruction.op, [value.pointer, *place])
+    if value.op != op.CompositeExtract and value.op != op.VectorShuffle:
+        return None
+    whole = value.operands[0]
+    if whole is not value.operands[-1] or whole.type.op != op.TypeVector:
+        return None
+    interpolated = rewriter.emit(instruction.op, whole.type, [whole, *place])
+    return changed_to(instruction, value.op, [interpolated] * len(value.operands), value.literals)
+
+
 def _image(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
     combined = instruction.operand
     if combined.op != op.SampledImage:
@@ -91,6 +123,7 @@ RULES: Final[dict[int, Rule]] = {
     op.CopyMemory: _copy_memory,
     op.Load: _load,
     op.Image: _image,
+    **dict.fromkeys(range(op.GlslInterpolateAtCentroid, op.GlslInterpolateAtOffset + 1), _interpolation),
     **dict.fromkeys(range(op.ImageSampleImplicitLod, op.ImageDrefGather + 1), _constant_offset),
     **dict.fromkeys(range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), _constant_offset),
 }
