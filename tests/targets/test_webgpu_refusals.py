@@ -75,6 +75,32 @@ def test_stages_are_refused_what_they_lack(stage, source, construct):
         lower(glsl(stage, source))
 
 
+@pytest.mark.parametrize(
+    ("extension", "declarations", "value", "construct"),
+    [
+        (
+            "GL_NV_compute_shader_derivatives",
+            "layout(local_size_x = 4, derivative_group_linearNV) in;",
+            "dFdx(x[0])",
+            "derivatives in compute shaders",
+        ),
+        ("GL_EXT_long_vector", "", "vector<float, 5>(x[0])[int(x[1])]", "vectors of more than 4 lanes"),
+        (
+            "GL_EXT_scalar_block_layout",
+            "#pragma use_replicated_composites\n",
+            "vec2(2)[int(x[1])]",
+            "OpConstantCompositeReplicateEXT",
+        ),
+    ],
+)
+def test_extensions_are_refused(extension, declarations, value, construct):
+    source = (
+        f"{declarations} layout(binding = 0) buffer B {{ float x[2]; }}; void main() {{ x[0] = {value}; }}"
+    )
+    with pytest.raises(UnsupportedError, match=f"WebGPU has no {construct}"):
+        lower(glsl("comp", source, "vulkan1.3", [extension]))
+
+
 def test_what_is_unused_is_not_refused():
     declarations = (
         "layout(binding = 1) uniform samplerBuffer t; double never() { return texelFetch(t, 0).x; }"

@@ -9,17 +9,18 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit.analysis.calls import reachable_functions
 from spirvkit.context import Context
 from spirvkit.errors import UnsupportedError
-from spirvkit.ir import constants
-from spirvkit.ir.core import Instruction
+from spirvkit.ir import constants, types
+from spirvkit.ir.core import Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.legalize.webgpu import images
 from spirvkit.legalize.webgpu.bindings import STAGE_NAMES
 from spirvkit.legalize.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit.optimize.trim_capabilities import trim_capabilities
 from spirvkit.spec import effects, grammar, op
-from spirvkit.spec.enums import AddressingModel, Capability, Dim, StorageClass
+from spirvkit.spec.enums import AddressingModel, Capability, Dim, ExecutionModel, StorageClass
 
 _OPCODES: Final = frozenset(
     [
@@ -36,6 +37,16 @@ _OPCODES: Final = frozenset(
         *range(op.GlslNMin, op.GlslNClamp + 1),
     ]
 )
+_DECLARATIONS: Final = frozenset(
+    [
+        *(op.String, op.ExtInstImport, op.Undef, op.Variable),
+        *(*range(op.TypeVoid, op.TypeStruct + 1), op.TypePointer, op.TypeFunction),
+        *range(op.ConstantTrue, op.ConstantComposite + 1),
+        *range(op.ConstantNull, op.SpecConstantOp + 1),
+    ]
+)
+_MOST_LANES: Final = 4
+_LEAVE_OUT: Final = "build a variant of the shader without it"
 _SUBGROUP_OPCODES: Final = frozenset(
     range(op.GroupNonUniformElect, op.GroupNonUniformQuadSwap + 1)
 ) - frozenset(range(op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotFindMSB + 1))
@@ -61,12 +72,8 @@ _STORAGE_CLASSES: Final = (
 )
 _CAPABILITIES: Final = (
     *(Capability.Shader, Capability.ImageQuery, Capability.DerivativeControl, Capability.SampleRateShading),
-    *(
-        Capability.Sampled1D,
-        Capability.Image1D,
-        Capability.SampledCubeArray,
-        Capability.StorageImageExtendedFormats,
-    ),
+    *(Capability.Sampled1D, Capability.Image1D, Capability.SampledCubeArray),
+    Capability.StorageImageExtendedFormats,
 )
 _FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
     "clip-distances": (Capability.ClipDistance,),
@@ -91,17 +98,10 @@ def check_stages(module: Module, context: Context) -> bool:
         if entry_point.model not in STAGE_NAMES:
             stage = grammar.label("ExecutionModel", entry_point.model)
             raise refusal(entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader")
+        if entry_point.model == ExecutionModel.GLCompute:
+            _check_compute(entry_point.function)
     for each in module.globals:
-        if each.op == op.TypePointer and each.storage_class == StorageClass.PhysicalStorageBuffer:
-            raise refusal(first_use(module, each), "buffer addresses", "bind the buffer, and pass an index")
-        if each.op == op.TypePointer and each.storage_class not in _STORAGE_CLASSES:
-            name = grammar.label("StorageClass", each.storage_class)
-            raise refusal(first_use(module, each), f"storage class {name}", "use a storage buffer")
-        if each.op == op.TypeImage and images.ImageType(each).dim > Dim.Cube:
-            construct, remedy = _DIMS.get(
-                images.ImageType(each).dim, ("images of this kind", "use a 2D texture")
-            )
-            raise refusal(first_use(module, each), construct, remedy)
+        _check_declaration(module, each)
     for function in module.functions:
         if not function.blocks:
             raise refusal(function, "imported functions", "link the module that defines it")
@@ -110,15 +110,38 @@ def check_stages(module: Module, context: Context) -> bool:
                 _check_instruction(each, context)
             elif each.type.op == op.TypePointer and each.op in (op.Phi, op.Select):
                 raise refusal(each, "pointer that is chosen at run time", "choose an index instead")
+    for each in module.globals:  # last, since an instruction says more about the place
+        if each.op not in _DECLARATIONS:
+            raise refusal(first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
     return False
+
+
+def _check_compute(kernel: Function) -> None:
+    for function in reachable_functions([kernel]):
+        for each in function.instructions():
+            if op.DPdx <= each.op <= op.FwidthCoarse or each.op in images.IMPLICIT_LEVELS:
+                raise refusal(each, "derivatives in compute shaders", "compute them, or give the level")
+
+
+def _check_declaration(module: Module, declared: Instruction) -> None:
+    if declared.op == op.TypePointer and declared.storage_class not in _STORAGE_CLASSES:
+        if declared.storage_class == StorageClass.PhysicalStorageBuffer:
+            raise refusal(
+                first_use(module, declared), "buffer addresses", "bind the buffer, and pass an index"
+            )
+        name = grammar.label("StorageClass", declared.storage_class)
+        raise refusal(first_use(module, declared), f"storage class {name}", "use a storage buffer")
+    if declared.op == op.TypeImage and (dim := images.ImageType(declared).dim) > Dim.Cube:
+        construct, remedy = _DIMS.get(dim, ("images of this kind", "use a 2D texture"))
+        raise refusal(first_use(module, declared), construct, remedy)
+    if types.lanes(declared) > _MOST_LANES:
+        raise refusal(first_use(module, declared), "vectors of more than 4 lanes", "use an array")
 
 
 def _check_instruction(instruction: Instruction, context: Context) -> None:
     if instruction.op not in _SUBGROUP_OPCODES:
         name = instruction.set_name or grammar.form(instruction.op).name
-        construct, remedy = _CONSTRUCTS.get(
-            instruction.op, (name, "build a variant of the shader without it")
-        )
+        construct, remedy = _CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT))
         raise refusal(instruction, construct, remedy)
     if "subgroups" not in context.options.features:
         raise refusal(instruction, "subgroup operations by default", needs_feature("subgroups"))
@@ -157,11 +180,3 @@ def _check_type(module: Module, declared: Instruction, features: tuple[str, ...]
             raise refusal(
                 first_use(module, declared), "multisampled texture arrays", "bind each layer by itself"
             )
-    elif not (
-        op.TypeVoid <= declared.op <= op.TypeStruct or declared.op in (op.TypePointer, op.TypeFunction)
-    ):
-        raise refusal(
-            first_use(module, declared),
-            grammar.form(declared.op).name,
-            "build a variant of the shader without it",
-        )

@@ -13,6 +13,12 @@ _WITH_SAMPLER: Final = 1
 _STORAGE: Final = 2
 
 SAMPLES: Final = frozenset(range(op.ImageSampleImplicitLod, op.ImageSampleProjDrefExplicitLod + 1))
+IMPLICIT_LEVELS: Final = frozenset(
+    [
+        *(op.ImageSampleImplicitLod, op.ImageSampleDrefImplicitLod),
+        *(op.ImageSampleProjImplicitLod, op.ImageSampleProjDrefImplicitLod),
+    ]
+)
 GATHERS: Final = frozenset([op.ImageGather, op.ImageDrefGather])
 COMPARISONS: Final = frozenset(
     [
