@@ -18,9 +18,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["spirvkit"]):
-    from mutations import mutate_binary, mutate_text
-
     import spirvkit
+    from mutations import mutate_binary, mutate_text
     from targets import TARGETS
 
     # What is imported later, on demand, would not be instrumented.
