@@ -132,14 +132,25 @@ def test_a_length_set_by_specialization_may_grow():
 
 @pytest.mark.parametrize(("target", "api"), [("vulkan1.1", "vulkan"), ("webgpu", "webgpu")])
 def test_atomics_and_length_in_a_storage_buffer(target, api):
+    swap = "atomicCompSwap(flag, 1u, 9u)" if api == "vulkan" else "atomicExchange(flag, 9u)"
     spirv = shader(
         "layout(binding = 1, scalar) buffer B { int count; uint flag; vec3 points[]; };",
-        """data[0] = points.length(); data[1] = atomicMin(count, -5); data[2] = atomicCompSwap(flag, 1u, 9u);
-        points[1].y = 2.0;""",
+        f"data[0] = points.length(); data[1] = atomicMin(count, -5); data[2] = {swap}; points[1].y = 2.0;",
     )
     written = run_buffers(legalized(spirv, target), buffers={1: WORDS[:48]}, api=api)
     assert struct.unpack_from("3I", written[0, 0]) == (3, 0, 1)
     assert written[0, 1] == struct.pack("iI4If5I", -5, 9, 2, 3, 4, 5, 2.0, 7, 8, 9, 10, 11)
+
+
+def test_small_stores_beside_a_signed_atomic():
+    spirv = shader(
+        "layout(binding = 1, scalar) buffer B { int count; uint8_t small[4]; vec3 points[2]; };",
+        "atomicMax(count, -5); small[1] = uint8_t(200); data[0] = uint(points[1].x + small[0]);",
+    )
+    block = struct.pack("i4B6f", -9, 1, 2, 3, 4, *range(6))
+    written = run_buffers(legalized(spirv), buffers={1: block})
+    assert struct.unpack_from("I", written[0, 0]) == (4,)
+    assert written[0, 1] == struct.pack("i4B6f", -5, 1, 200, 3, 4, *range(6))
 
 
 def test_halves_keep_their_bits_where_the_device_has_them():

@@ -42,6 +42,8 @@ class Flattening:
         self.block = block
         self.is_uniform = is_uniform
         self.reason = reason
+        # WebGPU takes the signedness of an atomic minimum or maximum from the type in memory.
+        block.is_signed = any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.accesses)
 
 
 def flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:
@@ -221,11 +223,11 @@ class _Flattener:
         place = self.places[atomic.pointer]
         if place.type.op != op.TypeInt or place.type.width != 32:
             raise UnsupportedError("this atomic is not on a 32-bit integer")
-        word = self.module.uint_type()
+        pointer = self._cursor(builder, place, _NO_MEMORY_OPERANDS).word_pointer(place.offset)
+        word = pointer.type.pointee
         first_value = 4 if atomic.op in (op.AtomicCompareExchange, op.AtomicCompareExchangeWeak) else 3
         _, *scope_and_semantics = atomic.operands[:first_value]
         values = [builder.bitcast(value, word) for value in atomic.operands[first_value:]]
-        pointer = self._cursor(builder, place, _NO_MEMORY_OPERANDS).word_pointer(place.offset)
         operands = [pointer, *scope_and_semantics, *values]
         if atomic.op == op.AtomicStore or atomic.type is word:
             builder.keep(atomic).operands = operands

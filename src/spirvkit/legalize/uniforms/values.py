@@ -162,9 +162,11 @@ class Values:
         ones = builder.binary(op.ShiftLeftLogical, module.uint((1 << 8 * size) - 1), shift)
         is_vulkan_model = module.memory_model == enums.MemoryModel.Vulkan
         scope = module.uint(enums.Scope.QueueFamily if is_vulkan_model else enums.Scope.Device)
-        target = [cursor.word_pointer(position), scope, module.uint(0)]
-        builder.emit(op.AtomicAnd, word, [*target, builder.emit(op.Not, word, [ones])])
-        builder.emit(op.AtomicOr, word, [*target, builder.binary(op.ShiftLeftLogical, lane, shift)])
+        pointer = cursor.word_pointer(position)
+        held = pointer.type.pointee
+        kept, added = builder.emit(op.Not, word, [ones]), builder.binary(op.ShiftLeftLogical, lane, shift)
+        for opcode, bits in ((op.AtomicAnd, kept), (op.AtomicOr, added)):
+            builder.emit(opcode, held, [pointer, scope, module.uint(0), builder.bitcast(bits, held)])
 
 
 def _is_numbers(value_type: Instruction) -> bool:

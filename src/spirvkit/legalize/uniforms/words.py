@@ -29,6 +29,7 @@ class FlatBlock:
         self.storage_class = storage_class
         self.start = start
         self.end = end
+        self.is_signed = False
 
     def size(self) -> int | None:
         """As declared, counted from the start of the buffer."""
@@ -36,7 +37,7 @@ class FlatBlock:
         return None if self.end is None else max(round_up(self.end, unit), self.start + unit)
 
     def declare(self, module: Module, name: str | None) -> Instruction:
-        word = module.uint_type()
+        word = module.int_type(32, self.is_signed)
         size = self.size()
         words = None if size is None else (size - self.start) // WORD
         if self.form == ARRAY:
@@ -113,7 +114,8 @@ class Cursor:
         return self.builder.construct(vector, [self.load_word(position + i * WORD) for i in range(count)])
 
     def store_word(self, position: int, word: Instruction) -> None:
-        self._memory.apply(self.builder.store(self.word_pointer(position), word))
+        pointer = self.word_pointer(position)
+        self._memory.apply(self.builder.store(pointer, self.builder.bitcast(word, pointer.type.pointee)))
 
     def word_pointer(self, position: int) -> Instruction:
         if self._block.form == ARRAY:
@@ -139,7 +141,7 @@ class Cursor:
     def _load(self, pointer: Instruction) -> Instruction:
         word = self._memory.apply(self.builder.load(pointer))
         word.decorations = pointer.decorations
-        return word
+        return self.builder.bitcast(word, self.module.uint_type()) if self._block.is_signed else word
 
     def _quotient(self, position: int, unit: int) -> Instruction:
         """The address in units of a power of two."""
