@@ -187,6 +187,10 @@ BLAMED_INPUTS = {
     "OpImageFetch %x and its image": with_code("%x = OpImageFetch %float %zero %zero"),
     "does not return the type": edited("OpReturn", "OpReturnValue %zero"),
     "cannot have 7 bits": with_globals("%odd = OpTypeInt 7 1"),
+    "is no specialization constant": edited("%setting SpecId", "%uint SpecId"),
+    "OpAccessChain %x cannot give OpTypeUntypedPointerKHR": with_code(
+        "%x = OpAccessChain %Any %data"
+    ).replace(b"%data = ", b"%Any = OpTypeUntypedPointerKHR StorageBuffer %data = "),
     "has no member 5": edited("%Data 0 Offset", "%Data 5 Offset"),
     "Binding of OpVariable %data has the wrong operands": edited("%data Binding 0", "%data !33"),
 }

@@ -76,6 +76,8 @@ def _check_decorations(target: Instruction) -> None:
         _check_parameters("Decoration", decoration, target)
         if decoration.member != WHOLE and decoration.member >= members:
             raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
+        if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
+            raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
         if decoration.kind == enums.Decoration.BuiltIn:
             _expect_known("BuiltIn", decoration.value)
         elif (
