@@ -5,7 +5,7 @@ import pytest
 from spirvkit.errors import UnsupportedError
 from spirvkit.target import TARGETS
 from support.running import assert_same, run_compute
-from support.tools import corpus, corpus_binary, run_passes, transform, validate
+from support.tools import corpus, corpus_binary, run_passes, spirv_as, transform, validate
 from support.webgpu import compute, glsl
 
 VULKANS = [name for name in TARGETS if name != "webgpu"]
@@ -42,6 +42,28 @@ def test_what_became_core_gets_its_extension_back(target):
 def test_an_old_module_keeps_its_version():
     spirv = compute("data[0] = 1u;", env="vulkan1.0")
     assert run_passes(spirv, env="vulkan1.0", level="O0", target_env="vulkan1.3")[4:8] == spirv[4:8]
+
+
+def test_the_vulkan_memory_model_goes_where_nothing_depends_on_it():
+    def declaring_it(body):
+        return compute(body, "#pragma use_vulkan_memory_model", env="vulkan1.2")
+
+    spirv = declaring_it("data[0] += data[1];")
+    assert_same(spirv, run_passes(spirv, env="vulkan1.0", target_env="vulkan1.0"))
+    with pytest.raises(UnsupportedError, match="no SPV_KHR_vulkan_memory_model"):
+        transform(declaring_it("atomicAdd(data[0], 1u);"), target_env="vulkan1.0")
+
+
+def test_an_execution_mode_with_ids_needs_vulkan_1_1():
+    text = """OpCapability Shader\nOpCapability FloatControls2\nOpExtension "SPV_KHR_float_controls2"
+        OpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        OpExecutionModeId %main FPFastMathDefault %float %none
+        %void = OpTypeVoid\n%float = OpTypeFloat 32\n%uint = OpTypeInt 32 0\n%none = OpConstant %uint 0
+        %signature = OpTypeFunction %void\n%main = OpFunction %void None %signature
+        %entry = OpLabel\nOpReturn\nOpFunctionEnd"""
+    with pytest.raises(UnsupportedError, match=r"names a constant.*--target-env vulkan1\.1$"):
+        transform(spirv_as(text), target_env="vulkan1.0")
 
 
 def test_what_no_extension_offers_is_refused():

@@ -31,6 +31,8 @@ def declare_requirements(module: Module, target: Target) -> None:
     for function in module.functions:
         for mode in function.execution_modes:
             needs.enumerant("ExecutionMode", mode.kind, function)
+            if mode.operands:
+                needs.feature("execution mode that names a constant", grammar.V1_2, (), function)
         for each in [function, *function.parameters, *function.instructions()]:
             needs.instruction(each)
     for name in module.extensions:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit.analysis import memory
 from spirvkit.context import Context
 from spirvkit.errors import UnsupportedError
 from spirvkit.ir import constants, types
@@ -22,7 +23,14 @@ from spirvkit.legalize.rewriting import find, rewrite_opcodes
 from spirvkit.legalize.uniforms.flatten import copy_operands
 from spirvkit.optimize.interfaces import complete_interfaces
 from spirvkit.spec import effects, enums, grammar, op
-from spirvkit.spec.enums import Capability, ExecutionMode, ImageOperands, LoopControl, StorageClass
+from spirvkit.spec.enums import (
+    Capability,
+    ExecutionMode,
+    ImageOperands,
+    LoopControl,
+    MemoryModel,
+    StorageClass,
+)
 from spirvkit.target import Target, target_named
 
 _LARGEST_COPY: Final = 1 << 16  # scalars, vectors and matrices in a value that is copied part by part
@@ -35,6 +43,7 @@ _IMAGE_OPCODES: Final = frozenset(
     ]
 )
 _EXTENSIONS: Final = ImageOperands.SignExtend | ImageOperands.ZeroExtend
+_MEMORY_MODEL: Final = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
 _WRAP_HINTS: Final = (enums.Decoration.NoSignedWrap, enums.Decoration.NoUnsignedWrap)
 
 
@@ -53,6 +62,8 @@ def lower_version(module: Module, context: Context) -> bool:
     if version < grammar.V1_4:
         rewrite_opcodes(module, _RESPELLED, _respell)
         _drop_hints(module)
+    if version < grammar.V1_3:
+        _leave_vulkan_memory_model(module)
     if version < grammar.V1_1:
         module.preamble = [each for each in module.preamble if each.op != op.ModuleProcessed]
     module.version = version
@@ -134,6 +145,28 @@ def _lower_to_1_4(module: Module) -> None:
         if not effects.is_constant(lane.op) and not effects.is_spec_constant(lane.op):
             each.op = op.GroupNonUniformShuffle
             module.require(Capability.GroupNonUniformShuffle)
+
+
+def _leave_vulkan_memory_model(module: Module) -> None:
+    """rust-gpu declares it in every module. Without communication between invocations it says nothing."""
+    if module.memory_model != MemoryModel.Vulkan:
+        return
+    for function in module.functions:
+        for each in function.instructions():
+            if _depends_on_memory_model(each):
+                return
+    module.memory_model = MemoryModel.GLSL450
+    module.capabilities = [each for each in module.capabilities if each not in _MEMORY_MODEL]
+    module.extensions = [each for each in module.extensions if each != "SPV_KHR_vulkan_memory_model"]
+
+
+def _depends_on_memory_model(instruction: Instruction) -> bool:
+    if instruction.op in (op.Load, op.Store, op.CopyMemory):
+        return not memory.is_plain_access(instruction)
+    if instruction.op in _IMAGE_OPCODES:
+        return instruction.mask & (ImageOperands.NonPrivateTexel | ImageOperands.VolatileTexel) != 0
+    name = grammar.form(instruction.op).name
+    return "Atomic" in name or "Barrier" in name or "Cooperative" in name
 
 
 def _drop_hints(module: Module) -> None:

@@ -18,6 +18,7 @@ from spirvkit.ir.module import Module
 from spirvkit.legalize.webgpu import images
 from spirvkit.legalize.webgpu.bindings import STAGE_NAMES
 from spirvkit.legalize.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit.legalize.webgpu.subgroups import SUBGROUP_OPCODES
 from spirvkit.optimize.trim_capabilities import trim_capabilities
 from spirvkit.spec import effects, grammar, op
 from spirvkit.spec.enums import AddressingModel, Capability, Dim, ExecutionModel, StorageClass
@@ -47,9 +48,6 @@ _DECLARATIONS: Final = frozenset(
 )
 _MOST_LANES: Final = 4
 _LEAVE_OUT: Final = "build a variant of the shader without it"
-_SUBGROUP_OPCODES: Final = frozenset(
-    range(op.GroupNonUniformElect, op.GroupNonUniformQuadSwap + 1)
-) - frozenset(range(op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotFindMSB + 1))
 _CONSTRUCTS: Final = {
     op.ImageTexelPointer: ("atomics on images", "keep the counters in a storage buffer"),
     op.ImageQueryLod: ("query of the level of detail", "compute it from derivatives"),
@@ -139,7 +137,7 @@ def _check_declaration(module: Module, declared: Instruction) -> None:
 
 
 def _check_instruction(instruction: Instruction, context: Context) -> None:
-    if instruction.op not in _SUBGROUP_OPCODES:
+    if instruction.op not in SUBGROUP_OPCODES:
         name = instruction.set_name or grammar.form(instruction.op).name
         construct, remedy = _CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT))
         raise refusal(instruction, construct, remedy)

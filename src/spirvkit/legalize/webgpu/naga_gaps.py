@@ -1,7 +1,8 @@
 """Refuse what WebGPU has but naga 29 cannot read from SPIR-V, unless the module is for Tint alone.
 
-That is the sample mask, the number of a texture's layers, and the result of a compare-exchange. naga's size
-of a texture has no lane for the layers, so where no code reads that lane a zero takes its place.
+That is the sample mask, the number of a texture's layers, operations on quads, and the result of a
+compare-exchange. naga's size of a texture has no lane for the layers, so where no code reads that lane a zero
+takes its place.
 
     vec3(textureSize(layers, 0)).xy     =>     vec3(ivec3(textureSize(layers, 0).xy, 0)).xy
 """
@@ -18,7 +19,7 @@ from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction, describe
 from spirvkit.ir.module import Module
 from spirvkit.legalize.lanes import resized
-from spirvkit.legalize.rewriting import rewrite
+from spirvkit.legalize.rewriting import find, rewrite
 from spirvkit.legalize.webgpu.images import SIZE_QUERIES, image_type_of
 from spirvkit.legalize.webgpu.refusal import first_use
 from spirvkit.spec import effects, op
@@ -35,6 +36,8 @@ def close_naga_gaps(module: Module, context: Context) -> bool:
     for variable in module.variables():
         if variable.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask:
             raise _gap(first_use(module, variable), "the sample mask", "set the pipeline's mask")
+    for each in find(module, frozenset([op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap])):
+        raise _gap(each, "operations on quads", "use shuffles")
     sizes: set[Instruction] = set()
     for function in module.functions:
         suspects = [each for block in function.blocks for each in block.body if _is_suspect(each)]

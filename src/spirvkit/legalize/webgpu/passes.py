@@ -22,6 +22,7 @@ from spirvkit.legalize.webgpu.depth_textures import separate_depth_textures
 from spirvkit.legalize.webgpu.discard import lower_discards
 from spirvkit.legalize.webgpu.fall_through import guard_fall_through
 from spirvkit.legalize.webgpu.float_tests import respell_float_tests
+from spirvkit.legalize.webgpu.halves import pack_halves
 from spirvkit.legalize.webgpu.image_operations import respell_image_operations
 from spirvkit.legalize.webgpu.image_shapes import reshape_images
 from spirvkit.legalize.webgpu.limits import warn_of_stage_limits
@@ -42,6 +43,7 @@ from spirvkit.legalize.webgpu.stage_blocks import split_stage_blocks
 from spirvkit.legalize.webgpu.stage_locations import flatten_stage_variables
 from spirvkit.legalize.webgpu.storage_buffers import set_buffer_access
 from spirvkit.legalize.webgpu.storage_images import type_storage_images
+from spirvkit.legalize.webgpu.subgroups import respell_subgroups
 from spirvkit.legalize.webgpu.switch_exits import route_switch_exits
 from spirvkit.legalize.webgpu.undefined import zero_undefined
 from spirvkit.legalize.webgpu.unused import remove_unused
@@ -64,6 +66,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-discard": (lower_discards, "Turn demotion and termination into OpKill"),
     "webgpu-fall-through": (guard_fall_through, "Replace fall-through between switch cases with guards"),
     "webgpu-float-tests": (respell_float_tests, "Replace tests for NaN and infinity"),
+    "webgpu-halves": (pack_halves, "Replace casts between halves and words"),
     "webgpu-image-operations": (respell_image_operations, "Spell image instructions as WGSL takes them"),
     "webgpu-image-shapes": (reshape_images, "Turn storage cubes and some 1D images into 2D ones"),
     "webgpu-limits": (warn_of_stage_limits, "Warn of workgroups and locations above the default limits"),
@@ -83,6 +86,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "webgpu-stage-blocks": (split_stage_blocks, "Split input and output blocks into their members"),
     "webgpu-stage-locations": (flatten_stage_variables, "Make each input and output location one variable"),
     "webgpu-storage-images": (type_storage_images, "Give storage images a format and an access mode"),
+    "webgpu-subgroups": (respell_subgroups, "Spell subgroup operations as WGSL and naga take them"),
     "webgpu-switch-exits": (route_switch_exits, "Leave loops from inside switches by way of a flag"),
     "webgpu-undefined": (zero_undefined, "Replace undefined values with zeros"),
     "webgpu-unused": (remove_unused, "Remove dead code and every unused resource"),
@@ -92,7 +96,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
 # These come before the version is lowered, those of the interface before blocks are laid out.
 OPENING: Final = ("non-semantic", "resource-calls", "unused", "check-stages", "spec-constants")
 INTERFACE: Final = (
-    *("copies", "arithmetic", "linear-algebra", "discard", "workgroup-memory"),
+    *("copies", "arithmetic", "linear-algebra", "halves", "subgroups", "discard", "workgroup-memory"),
     *("resource-arrays", "combined-samplers", "depth-textures", "storage-images", "image-shapes"),
     *("push-constants", "buffer-access", "memory-model", "image-operations"),
     *("stage-blocks", "built-ins", "position", "stage-locations", "colors"),

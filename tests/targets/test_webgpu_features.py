@@ -1,0 +1,50 @@
+"""What needs an optional feature of the device. Only wgpu judges these: the Tint of the tests has none."""
+
+import pytest
+
+from spirvkit.errors import UnsupportedError
+from support.webgpu import BUFFER, glsl, lower, lower_and_compare
+
+EXTENSIONS = [
+    *[f"GL_KHR_shader_subgroup_{each}" for each in ("vote", "arithmetic", "shuffle", "quad", "clustered")],
+    "GL_EXT_shader_explicit_arithmetic_types_float16",
+]
+FEATURES = ["subgroups", "shader-f16"]
+
+
+def kernel(*values):
+    """Each of four invocations has a word `x` and its lowest bit `odd`, and stores a mix of the values."""
+    mixed = "".join(f"r = r * 31u + uint({each});" for each in values)
+    source = f"""layout(local_size_x = 4) in; {BUFFER}
+        void main() {{
+            uint i = gl_LocalInvocationIndex, x = data[i], r = 0u; bool odd = (x & 1u) != 0u;
+            {mixed} data[i] = r;
+        }}"""
+    return glsl("comp", source, extensions=EXTENSIONS)
+
+
+def test_subgroup_operations():
+    spirv = kernel(
+        *("subgroupElect()", "subgroupAllEqual(odd)", "subgroupAllEqual(vec2(gl_WorkGroupID.xy))"),
+        *("subgroupAllEqual(uvec2(7, i))", "subgroupAnd(odd)", "subgroupOr(bvec2(odd, i > 9u)).x"),
+        *("subgroupXor(odd)", "subgroupShuffleXor(odd, 1u)", "subgroupAny(odd)", "subgroupInclusiveAdd(x)"),
+    )
+    lower_and_compare(spirv, features=FEATURES, front_ends=())
+
+
+def test_casts_between_halves_and_words():
+    spirv = kernel("packFloat2x16(f16vec2(x & 7u, 2))", "unpackFloat2x16(x & 0x03FF0000u | 0x50003C00u).y")
+    lower_and_compare(spirv, features=FEATURES, front_ends=())
+
+
+@pytest.mark.parametrize(
+    ("value", "construct"),
+    [
+        ("subgroupInclusiveMin(x)", "no scan other than"),
+        ("subgroupClusteredAdd(x, 2u)", "no subgroup clusters"),
+        ("subgroupQuadSwapDiagonal(x)", "naga cannot read operations on quads"),
+    ],
+)
+def test_subgroup_operations_that_are_refused(value, construct):
+    with pytest.raises(UnsupportedError, match=construct):
+        lower(kernel(value), features=FEATURES)
