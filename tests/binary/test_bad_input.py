@@ -1,8 +1,10 @@
 """Each bad input gets one line with the file and the cause, exit status 1, and no change to the output."""
 
+import contextlib
 import resource
 import struct
 import subprocess
+import tracemalloc
 
 import pytest
 
@@ -163,6 +165,26 @@ def test_types_of_vast_size_cost_nothing():
     source = with_globals("\n".join(declarations)).replace(b"%slot = ", code.encode())
     done = run_capped(source.replace(b"OpStore %slot %setting", b"OpStore %slot %value"))
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%value = OpCompositeExtract %uint %pair 4294967293",
+        "%mixed = OpVectorShuffle %Pair %pair %pair 4294967293 0 %value = OpCompositeExtract %uint %mixed 0",
+    ],
+)
+def test_a_vast_lane_index_allocates_nothing(use):
+    source = SHADER.replace("%data = ", "%Pair = OpTypeVector %uint 2 %data = ").replace(
+        "OpStore %slot %setting",
+        f"%pair = OpCompositeConstruct %Pair %setting %setting {use} OpStore %slot %value",
+    )
+    tracemalloc.start()
+    with contextlib.suppress(InvalidModuleError):
+        pipeline.optimize(source, Options(passes=["dead-lanes"]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50 << 20
 
 
 def failing_pass(module, context):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.command import SHADER
-from support.tools import opcodes, run_passes, spirv_as, validate
+from support.tools import compile_glsl, opcodes, run_passes, spirv_as, spirv_dis, validate
 
 OLD_DEBUG_SET = SHADER.replace(
     "OpMemoryModel", '%debug = OpExtInstImport "OpenCL.DebugInfo.100" OpMemoryModel'
@@ -33,3 +33,17 @@ def test_an_access_may_name_alias_scopes():
         .replace("OpStore %slot %setting", "OpStore %slot %setting NoAliasINTELMask %list")
     )
     assert opcodes(run_passes(spirv_as(source), env="spv1.3"))["OpStore"] == 1
+
+
+def test_a_long_vector_may_have_one_lane():
+    source = """#version 450
+        #extension GL_EXT_long_vector : require
+        layout(binding = 0) buffer B { vector<uint, 1> a, b; uint c; };
+        void main() {
+            vector<uint, 1> v = a;
+            if (c > 1) v = b;
+            v[0] += c;
+            a = vector<uint, 1>(notEqual(vector<uint, 1>(equal(v, b)), vector<uint, 1>(0)));
+        }"""
+    spirv = compile_glsl(source, env="vulkan1.2")
+    assert "OpTypeVector %uint 1" in spirv_dis(run_passes(spirv, env="vulkan1.2"))

@@ -6,10 +6,11 @@ from spirvkit.binary import limits
 from spirvkit.errors import InvalidModuleError
 from spirvkit.ir import types
 from spirvkit.ir.core import Instruction
-from spirvkit.spec import effects, op
+from spirvkit.ir.module import Module
+from spirvkit.spec import effects, enums, op
 
 
-def check_type(declared: Instruction) -> None:
+def check_type(module: Module, declared: Instruction) -> None:
     opcode = declared.op
     if opcode == op.TypeInt or opcode == op.TypeFloat:
         limits.enforce(declared.width, limits.NUMBER_BITS, "bits in a number")
@@ -22,8 +23,9 @@ def check_type(declared: Instruction) -> None:
             _expect(declared, part, part.op == op.TypeVector, "a vector type")
         else:
             _expect(declared, part, types.is_scalar(part) or types.is_pointer(part), "a scalar type")
-        if types.part_count(declared) < 2:
-            raise InvalidModuleError(f"{declared!r} has fewer than two parts")
+        may_be_single = opcode == op.TypeVector and enums.Capability.LongVectorEXT in module.capabilities
+        if types.part_count(declared) < (1 if may_be_single else 2):
+            raise InvalidModuleError(f"{declared!r} has too few parts")
     elif opcode == op.TypeSampledImage:
         _expect(declared, declared.operand, declared.operand.op == op.TypeImage, "an image type")
     elif opcode == op.TypeArray:

@@ -281,7 +281,7 @@ class _Reader:
         if (is_declaration and opcode != op.ConstantFunctionPointerINTEL) or effects.is_variable(opcode):
             self.check_nesting(instruction)
             if instruction.type is NO_TYPE:
-                declaration_rules.check_type(instruction)
+                declaration_rules.check_type(self.module, instruction)
             else:
                 declaration_rules.check_value(instruction)
         instruction.mark = self.declaration_mark if instruction.type is NO_TYPE else self.value_mark

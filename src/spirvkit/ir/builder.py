@@ -111,7 +111,7 @@ class Builder:
         return self.emit(opcode, left.type, [left, right])
 
     def compare(self, opcode: int, left: Instruction, right: Instruction) -> Instruction:
-        result_type = self.module.vector_type(self.module.bool_type(), types.lanes(left.type))
+        result_type = self.module.bool_type_like(left.type)
         return self.emit(opcode, result_type, [left, right])
 
     def select(self, condition: Instruction, if_true: Instruction, if_false: Instruction) -> Instruction:

@@ -146,6 +146,12 @@ class Module:
     def float_type(self, width: int = 32) -> Instruction:
         return self.intern(op.TypeFloat, NO_TYPE, [], (width,))
 
+    def bool_type_like(self, compared: Instruction) -> Instruction:
+        """The type of a comparison. A vector of one lane is not a scalar."""
+        if compared.op != op.TypeVector:
+            return self.bool_type()
+        return self.intern(op.TypeVector, NO_TYPE, [self.bool_type()], compared.literals)
+
     def vector_type(self, scalar: Instruction, lanes: int) -> Instruction:
         """A vector or, for one lane, the scalar itself."""
         return scalar if lanes == 1 else self.intern(op.TypeVector, NO_TYPE, [scalar], (lanes,))

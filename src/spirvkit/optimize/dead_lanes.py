@@ -62,7 +62,7 @@ class _Demand:
                 self.phi_inputs.setdefault(phi, []).append(value)
         for instruction in instructions:
             if instruction.op == op.CompositeExtract and instruction.operand.type.op == op.TypeVector:
-                self._demand(instruction.operand, 1 << instruction.lane)
+                self._demand(instruction.operand, _one_lane(instruction.operand, instruction.lane))
             elif instruction.mark < self.none and not effects.is_debug(instruction.op):
                 for operand in instruction.operands:
                     if operand.mark >= self.none:
@@ -95,13 +95,13 @@ class _Demand:
         for index in range(types.lanes(vector.type)):
             origin = step_back(vector, index) if lanes >> index & 1 else None
             if origin is not None and not origin.is_scalar:
-                self._demand(origin.value, 1 << origin.index)
+                self._demand(origin.value, _one_lane(origin.value, origin.index))
 
     def _trim(self, vector: Instruction) -> bool:
         lanes = self._read(vector)
         if vector.op == op.CompositeInsert:
             part, base = vector.operands
-            inserted = 1 << vector.lane
+            inserted = _one_lane(vector, vector.lane)
             if not lanes & inserted:
                 vector.replace_with(base)
             elif lanes == inserted:
@@ -133,6 +133,11 @@ class _Demand:
                     for value in each.operands
                 )
             ]
+
+
+def _one_lane(vector: Instruction, index: int) -> int:
+    """A malformed index must not become a number of four billion bits."""
+    return 1 << index if index < types.lanes(vector.type) else 0
 
 
 def _all_lanes(vector: Instruction) -> int:

@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.context import Context
-from spirvkit.ir import constants, types
+from spirvkit.ir import constants
 from spirvkit.ir.core import Block, Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.optimize.removal import remove_if_unused
@@ -85,7 +85,7 @@ def _is_widening(value: Instruction) -> bool:
 
 
 def _boolean_type(module: Module, number: Instruction) -> Instruction:
-    return module.vector_type(module.bool_type(), types.lanes(number.type))
+    return module.bool_type_like(number.type)
 
 
 def _negated(value: Instruction, spare: Instruction) -> Instruction:

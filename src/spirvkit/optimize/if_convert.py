@@ -102,9 +102,8 @@ def _convert(
     if_true, if_false = ends
     for phi in merge.phis:
         chooser = condition
-        lanes = types.lanes(phi.type)
-        if lanes > 1 and module.version < grammar.V1_4:
-            chooser = builder.construct(module.vector_type(condition.type, lanes), [condition] * lanes)
+        if phi.type.op == op.TypeVector and module.version < grammar.V1_4:
+            chooser = builder.construct(module.bool_type_like(phi.type), [condition] * types.lanes(phi.type))
         chosen = builder.select(chooser, if_true.phi_inputs[phi], if_false.phi_inputs[phi])
         chosen.decorations = phi.decorations
         phi.replace_with(chosen)

@@ -85,7 +85,7 @@ def _is_fusable(opcode: int) -> bool:
 
 def _seed_lanes(construct: Instruction) -> list[Instruction] | None:
     """The lanes of a construct, or just the first three as in `vec4(r, g, b, 1)`, if they look alike."""
-    if construct.op != op.CompositeConstruct or construct.type.op != op.TypeVector:
+    if construct.op != op.CompositeConstruct or types.lanes(construct.type) == 1:
         return None
     lanes = construct.operands
     if len(lanes) != types.lanes(construct.type) or not _is_fusable(lanes[0].op):
