@@ -95,3 +95,13 @@ def test_a_layer_that_overflows_in_lavapipe_is_excused():
         "f[9] = 50.0; f[0] = textureLod(t, vec3(f[1], f[2], $), 0).x;",
     )
     assert "layer that overflows" in excuse(source, "4e9 + f[3]", "100.0")
+
+
+@pytest.mark.parametrize(
+    ("declaration", "table"),
+    [("", "(vec2(f[1], f[2]) * 3.0)"), ("float table[n]; table[0] = f[1]; table[1] = f[2];", "table")],
+)
+def test_vectors_and_specialized_arrays_have_bounds_too(declaration, table):
+    header = OUTPUT + "layout(push_constant) uniform P { uint i; }; layout(constant_id = 0) const int n = 2;"
+    source = kernel(header, f"{declaration} f[0] = $;")
+    assert "out of bounds" in excuse(source, f"{table}[i]", f"i < 2 ? {table}[i] : 77.0")

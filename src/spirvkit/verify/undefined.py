@@ -69,22 +69,36 @@ def _initialize(module: Module, choice: int) -> bool:
     return changed
 
 
-def _bound_indices(builder: Builder, chain: Instruction, choice: int) -> bool:
+def _bound_indices(builder: Builder, access: Instruction, choice: int) -> bool:
     """An index that is out of bounds becomes the first or the last."""
-    module, changed = builder.module, False
-    if effects.is_access_chain(chain.op):
-        composite = chain.pointer.type.pointee
-        for position, index in enumerate(chain.indices, 1):
-            count = types.part_count(composite)
-            if count != types.UNKNOWN and not constants.is_scalar(index):
-                inside = builder.compare(op.ULessThan, index, module.constant(index.type, count))
-                chain.operands[position] = builder.select(
-                    inside, index, module.constant(index.type, (count - 1) * choice)
-                )
-                changed = True
+    original = access.operands.copy()
+    if effects.is_access_chain(access.op):
+        composite = access.pointer.type.pointee
+        for position, index in enumerate(access.indices, 1):
+            access.operands[position] = _bounded(builder, composite, index, choice)
             composite = types.indexed_type(composite, [index])
-    builder.keep(chain)
-    return changed
+    elif access.op in (op.VectorExtractDynamic, op.VectorInsertDynamic):
+        vector, *_, index = access.operands
+        access.operands[-1] = _bounded(builder, vector.type, index, choice)
+    builder.keep(access)
+    return access.operands != original
+
+
+def _bounded(builder: Builder, composite: Instruction, index: Instruction, choice: int) -> Instruction:
+    module, count = builder.module, types.part_count(composite)
+    if count != types.UNKNOWN and not constants.is_scalar(index):
+        length = module.constant(index.type, count)
+    elif (
+        count == types.UNKNOWN
+        and composite.op == op.TypeArray
+        and composite.length.type.width == index.type.width
+    ):
+        length = composite.length  # a specialization constant
+    else:
+        return index
+    last = builder.emit(op.ISub, index.type, [length, module.constant(index.type, 1)])
+    inside = builder.compare(op.ULessThan, index, length)
+    return builder.select(inside, index, last if choice else module.constant(index.type, 0))
 
 
 def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
