@@ -50,6 +50,32 @@ def test_a_constant_switch_whose_case_may_fall_through(passes):
     assert remaining_after_run(spirv, passes)["OpStore"] == 2
 
 
+def test_a_loop_of_one_trip_that_starts_with_another():
+    spirv = compute(
+        """%wanted = OpULessThan %bool %a %b
+        OpBranch %outer
+        %outer = OpLabel
+        OpLoopMerge %end %outer_latch None
+        OpBranch %inner
+        %inner = OpLabel
+        %x = OpPhi %uint %a %outer %u0 %inner_latch
+        OpLoopMerge %after %inner_latch None
+        OpBranchConditional %wanted %body %after
+        %body = OpLabel
+        OpStore %slot3 %x
+        OpBranch %after
+        %inner_latch = OpLabel
+        OpBranch %inner
+        %after = OpLabel
+        OpBranch %end
+        %outer_latch = OpLabel
+        OpBranch %outer
+        %end = OpLabel""",
+        env=ENV,
+    )
+    assert remaining_after_run(spirv, ["simplify-cfg"])["OpLoopMerge"] == 0
+
+
 def test_a_loop_that_decides_a_value_or_a_return_stays():
     spirv = glsl(
         """uint i = 0; while (i * i < c) i++; data[3] = i;

@@ -29,7 +29,7 @@ def dissolve_one_trip(module: Module, function: Function) -> bool:
     changed = False
     if any(block.continue_target is not None for block in function.blocks):
         shapes = _Shapes(module, function)
-        for construct in shapes.constructs.all:
+        for construct in reversed(shapes.constructs.all):  # a rewrite changes who enters a later loop
             changed = (construct.is_loop and shapes.loop_to_switch(construct)) or changed
         if changed:
             cfg.tidy(module, function)
