@@ -414,6 +414,7 @@ def test_inverses(size):
         ),
         ("uint count; vec2 items[];", "items[atomicAdd(count, 1u) & 1u] = vec2(items.length());", True),
         ("uint count; uint items[4];", "items[atomicAdd(count, 1u) & 3u] = 5u;", True),
+        ("int least; float all[2];", "atomicMin(least, -5); all[0] = all[1];", True),
         ("uvec2 counts;", "atomicAdd(counts.y, 2u);", True),
         ("uint bins[2]; uint copy[2];", "atomicOr(bins[1], 8u); copy = bins;", True),
     ],

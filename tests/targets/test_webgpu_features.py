@@ -1,6 +1,7 @@
 """What needs an optional feature of the device. Only wgpu judges these: the Tint of the tests has none."""
 
 import pytest
+import wgpu
 
 from spirvkit.errors import UnsupportedError
 from support.webgpu import BUFFER, glsl, lower, lower_and_compare
@@ -48,3 +49,14 @@ def test_casts_between_halves_and_words():
 def test_subgroup_operations_that_are_refused(value, construct):
     with pytest.raises(UnsupportedError, match=construct):
         lower(kernel(value), features=FEATURES)
+
+
+def test_a_second_blend_source():
+    source = """layout(location = 0) out vec4 color; layout(location = 0, index = 1) out vec3 weight;
+        {0} void main() {{ color = vec4(0.8); weight = vec3(0.5); {1} }}"""
+    options = {"features": ["dual-source-blending"], "front_ends": ()}
+    device = wgpu.gpu.request_adapter_sync().request_device_sync(required_features=options["features"])
+    lowered = lower(glsl("frag", source.format("", "")), **options).data
+    device.create_shader_module(code=lowered)  # raises unless both sources are marked, and of one type
+    with pytest.raises(UnsupportedError, match="no second color"):
+        lower(glsl("frag", source.format("layout(location = 1) out vec4 more;", "more = color;")), **options)

@@ -40,7 +40,7 @@ REFUSED = {
         "shared uint a[2], b[2];",
         "atomicAdd(a[0], 1u); b = a; data[0] = b[1];",
     ),
-    "two writable views": ("layout(binding = 0) buffer Again { float x; };", "x = data[1];"),
+    "two views of a buffer": ("layout(binding = 0) buffer Again { float x; };", "x = data[1];"),
 }
 
 

@@ -210,6 +210,8 @@ def test_push_constants_go_where_they_are_asked_to():
     assert (pushed["group"], pushed["binding"], pushed["source"]["kind"]) == (2, 5, "push-constants")
     with pytest.raises(UnsupportedError, match="push-constants, 0:0, is taken"):
         lower(spirv, push_constant_binding=(0, 0))
+    with pytest.raises(UnsupportedError, match="0:1000, is too high"):
+        lower(spirv, push_constant_binding=(0, 1000))
 
 
 def test_two_views_of_one_binding_get_two_bindings():

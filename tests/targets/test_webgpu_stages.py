@@ -231,6 +231,30 @@ def test_a_pipeline_agrees_on_bindings_and_varyings():
     assert "nearest sampler" in fragment.report.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("reader", "action", "modes"),
+    [
+        ("vert", "color = at;", ["read-only-storage"]),
+        ("comp", "at = color = vec4(1);", ["storage"]),
+        ("vert", "at = color = vec4(1);", ["read-only-storage", "storage"]),
+    ],
+)
+def test_stages_share_one_mode_of_a_buffer_where_they_can(reader, action, modes):
+    buffer = "layout(binding = 0) {} buffer B {{ vec4 at; }};"
+    sink, kept = ("gl_Position", "") if reader == "vert" else ("kept", "shared vec4 kept;")
+    sources = [
+        glsl(reader, f"{buffer.format('readonly')} {kept} void main() {{ {sink} = at; }}"),
+        glsl("frag", f"{buffer.format('')} layout(location = 0) out vec4 color; void main() {{ {action} }}"),
+    ]
+    results = spirvkit.optimize_pipeline(sources, WEBGPU.replace(level="O0"))
+    (entries,) = spirvkit.layout_entries([each.report for each in results])
+    assert [each["buffer"]["type"] for each in entries] == modes
+    assert ["no pass use it through both" in each for each in results[0].report.warnings] == [True] * (
+        len(modes) - 1
+    )
+    assert [oracle("naga").refusal(each.data) for each in results] == [None, None]
+
+
 def test_the_order_of_the_stages_does_not_matter():
     forward, backward = pipeline.agree(stages(), WEBGPU), pipeline.agree(stages()[::-1], WEBGPU)
     assert [each.data for each in forward] == [each.data for each in backward[::-1]]

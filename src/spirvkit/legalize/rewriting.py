@@ -58,6 +58,13 @@ def _rewrite_function(module: Module, function: Function, chosen: set[Instructio
     return changed
 
 
+def redirect(access: Instruction, source: Instruction) -> Instruction:
+    """Give an access another pointer, or an image instruction another handle."""
+    _, *rest = access.operands
+    access.operands = [source, *rest]
+    return access
+
+
 def prepend(function: Function, prologue: Builder) -> None:
     """Start a function with what a builder, made without a block, has emitted."""
     function.entry.body = prologue.block.body + function.entry.body

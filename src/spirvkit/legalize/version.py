@@ -124,10 +124,10 @@ def _drop_image_hints(module: Module, version: int) -> None:
     """None of these bits has an operand. The texel's type says how to extend it where the bits do not."""
     unknown = ImageOperands.Nontemporal | (_EXTENSIONS if version < grammar.V1_4 else 0)
     for each in find(module, _IMAGE_OPCODES):
-        mask = each.literals[0] if each.literals else 0
+        mask = each.mask
         if mask & unknown & _EXTENSIONS:
-            handle = each.operands[0].type
-            scalar = (handle.element if handle.op == op.TypeSampledImage else handle).element
+            image, *_ = each.operands
+            scalar = (image.type.element if image.type.op == op.TypeSampledImage else image.type).element
             if scalar.op == op.TypeInt and scalar.signed != (mask & ImageOperands.SignExtend != 0):
                 raise UnsupportedError(
                     f"{describe(each)}: before SPIR-V 1.4 a texel must have the signedness of its image"
@@ -141,7 +141,7 @@ def _lower_to_1_4(module: Module) -> None:
     joined[Capability.ShaderViewportIndex] = Capability.ShaderViewportIndexLayerEXT
     module.capabilities = list(dict.fromkeys([joined.get(each, each) for each in module.capabilities]))
     for each in find(module, frozenset([op.GroupNonUniformBroadcast])):
-        lane = each.operands[-1]
+        *_, lane = each.operands
         if not effects.is_constant(lane.op) and not effects.is_spec_constant(lane.op):
             each.op = op.GroupNonUniformShuffle
             module.require(Capability.GroupNonUniformShuffle)
@@ -149,7 +149,8 @@ def _lower_to_1_4(module: Module) -> None:
 
 def _leave_vulkan_memory_model(module: Module) -> None:
     """rust-gpu declares it in every module. Without communication between invocations it says nothing."""
-    if module.memory_model != MemoryModel.Vulkan:
+    has_matrices = any("Cooperative" in grammar.label("Capability", each) for each in module.capabilities)
+    if module.memory_model != MemoryModel.Vulkan or has_matrices:
         return
     for function in module.functions:
         for each in function.instructions():
@@ -166,7 +167,7 @@ def _depends_on_memory_model(instruction: Instruction) -> bool:
     if instruction.op in _IMAGE_OPCODES:
         return instruction.mask & (ImageOperands.NonPrivateTexel | ImageOperands.VolatileTexel) != 0
     name = grammar.form(instruction.op).name
-    return "Atomic" in name or "Barrier" in name or "Cooperative" in name
+    return "Atomic" in name or "Barrier" in name
 
 
 def _drop_hints(module: Module) -> None:
@@ -187,7 +188,7 @@ def _drop_hints(module: Module) -> None:
 
 def _check_constants(module: Module, target: Target) -> None:
     for each in module.globals if module.version < grammar.V1_4 else []:
-        if each.op == op.SpecConstantOp and each.literals[0] == op.UConvert:
+        if each.op == op.SpecConstantOp and each.wrapped_op == op.UConvert:
             raise UnsupportedError(
                 f"{each!r}: {target.name} cannot convert an unsigned specialization constant; "
                 "use --freeze-spec-const"

@@ -131,6 +131,10 @@ def _settle_blend_sources(module: Module, entry_point: EntryPoint, context: Cont
         if not seconds:
             variable.undecorate(Decoration.Index)
         elif variable.storage_class == StorageClass.Output and variable.has(Decoration.Location):
+            if variable.decoration_value(Decoration.Location) != 0:
+                raise refusal(
+                    first_use(module, variable), "second color with a second blend source", "draw it apart"
+                )
             variable.decorate(Decoration.Index, variable.decoration_value(Decoration.Index) or 0)
 
 

@@ -104,9 +104,8 @@ def _high_word(builder: Builder, left: Instruction, right: Instruction, signed: 
     high = builder.binary(op.IMul, left_high, right_high)
     for middle in (first, second):
         high = builder.binary(op.IAdd, high, _with(builder, op.ShiftRightLogical, middle, half))
-    for factor, other in (
-        [(left, right), (right, left)] if signed else []
-    ):  # a negative one was 2^width too large
+    for factor, other in [(left, right), (right, left)] if signed else []:
+        # A negative factor was taken to be 2^width larger.
         sign = _with(builder, op.ShiftRightArithmetic, factor, width - 1)
         high = builder.binary(op.ISub, high, builder.binary(op.BitwiseAnd, sign, other))
     return high
@@ -119,9 +118,8 @@ def _split_float(builder: Builder, instruction: Instruction) -> Instruction:
         first = builder.binary(op.FSub, value, second)
     else:
         first, exponent = _mantissa_and_exponent(builder, value)
-        second = builder.bitcast(
-            exponent, pointers[0].type.pointee if pointers else instruction.type.operands[1]
-        )
+        held = pointers[0].type.pointee if pointers else types.part_type(instruction.type, 1)
+        second = builder.bitcast(exponent, held)
     if not pointers:
         return builder.construct(instruction.type, [first, second])
     builder.store(pointers[0], second)

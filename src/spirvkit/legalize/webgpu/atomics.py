@@ -67,10 +67,11 @@ def _needs_flattening(buffer: Buffer) -> bool:
     paths = _paths_in(buffer)
     atomics = _atomic_paths(buffer, paths)
     holders = {path[:length] for path in atomics for length in range(len(path))}
-    # The words are unsigned, so they cannot serve these.
-    is_flattenable = buffer.variable.storage_class == StorageClass.StorageBuffer and not any(
-        each.op == op.AtomicSMin or each.op == op.AtomicSMax for each in buffer.accesses
-    )
+    opcodes = {each.op for each in buffer.accesses}
+    is_flattenable = buffer.variable.storage_class == StorageClass.StorageBuffer and (
+        opcodes.isdisjoint([op.AtomicSMin, op.AtomicSMax])
+        or opcodes.isdisjoint([op.AtomicUMin, op.AtomicUMax])
+    )  # the words have one signedness
     is_needed = False
     for access in buffer.accesses:
         path = paths[access.pointer]

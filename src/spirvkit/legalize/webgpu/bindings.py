@@ -21,10 +21,12 @@ from spirvkit.legalize.webgpu.layouts import Layouts
 from spirvkit.legalize.webgpu.limits import warn_of_binding_limits
 from spirvkit.legalize.webgpu.refusal import first_use, refusal
 from spirvkit.legalize.webgpu.slots import bind, origin_of, resources, slot_of
+from spirvkit.legalize.webgpu.storage_buffers import agree_access
 from spirvkit.options import Binding as Slot
 from spirvkit.options import Options
 from spirvkit.report import bindings
 from spirvkit.report.bindings import Binding, Origin
+from spirvkit.report.report import Report
 from spirvkit.spec import op
 from spirvkit.spec.enums import ExecutionModel
 
@@ -42,6 +44,7 @@ def assign_bindings(module: Module, context: Context) -> bool:
 
 def assign_together(stages: list[tuple[Module, Context]]) -> bool:
     """One assignment for several modules, each with a report of its own. True if any number changed."""
+    agree_access(stages)
     demands = _demands(stages)
     numbers = _Numbers(stages, demands)
     shares: dict[tuple[str, int, int, int, str], list[_Share]] = {}
@@ -52,9 +55,8 @@ def assign_together(stages: list[tuple[Module, Context]]) -> bool:
         if not free:
             if alike and demand.binding["layout"].get("type") == "storage":
                 place = first_use(demand.module, demand.variable)
-                raise refusal(
-                    place, "two writable views of one buffer", "declare the binding once, with one type"
-                )
+                remedy = "declare the binding once, with one type"
+                raise refusal(place, "two views of a buffer that is written", remedy)
             free = [_Share(numbers.take(origin))]
             alike.append(free[0])
         free[0].users.update(demand.users)
@@ -72,7 +74,24 @@ def assign_together(stages: list[tuple[Module, Context]]) -> bool:
         context.report.bindings = bindings.merge_bindings([maps[module]])
         context.origins = bindings.origins_of(context.report.bindings)
         warn_of_binding_limits(merged, context.report)
+        _warn_of_conflicts(merged, context.report)
     return changed
+
+
+def _warn_of_conflicts(merged: list[Binding], report: Report) -> None:
+    first: dict[object, Binding] = {}
+    for each in merged:
+        other = first.setdefault(tuple(each["source"].values()), each)
+        if other is not each and (_is_writable(each) or _is_writable(other)):
+            report.warn(
+                f"group {each['group']} bindings {other['binding']} and {each['binding']} take one resource, "
+                "and one is writable; WebGPU lets no pass use it through both"
+            )
+
+
+def _is_writable(binding: Binding) -> bool:
+    layout = binding["layout"]
+    return layout.get("type") == "storage" or layout.get("access") in ("write-only", "read-write")
 
 
 class _Demand:
@@ -153,6 +172,11 @@ class _Numbers:
             if slot in sources:
                 raise UnsupportedError(
                     f"the binding asked for the {kind}, {_spelled(slot)}, is taken: choose another"
+                )
+            if slot is not None and slot[1] >= bindings.BINDINGS_PER_GROUP:
+                raise UnsupportedError(
+                    f"the binding asked for the {kind}, {_spelled(slot)}, is too high: "
+                    f"choose one below {bindings.BINDINGS_PER_GROUP}"
                 )
             if slot is not None:
                 sources.add(slot)

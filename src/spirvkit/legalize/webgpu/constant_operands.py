@@ -79,7 +79,8 @@ def _may_refuse_last(instruction: Instruction, last: Instruction) -> bool:
     if opcode == op.GlslLdexp:
         return lanes is None or max([constants.to_signed(each, _WIDTH) for each in lanes]) > _LARGEST_EXPONENT
     if opcode == op.VectorExtractDynamic or opcode == op.VectorInsertDynamic:
-        return constants.index_into(instruction.operands[0].type, last) == types.UNKNOWN
+        vector, *_ = instruction.operands
+        return constants.index_into(vector.type, last) == types.UNKNOWN
     if opcode in _CLAMPS:
         _, low, high = instruction.operands
         return _is_early(low) and not _rises(instruction, low, high)

@@ -28,7 +28,8 @@ def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
     if instruction.op == op.CopyMemory:
         return expand_copy(builder, instruction)
     if instruction.op == op.ExpectKHR:
-        return instruction.operands[0]
+        value, _ = instruction.operands
+        return value
     if instruction.op in _HINTS:
         return builder.block  # nothing uses it, so any other instruction may take its place
     return instruction.operand if len(instruction.operands) == 1 else None

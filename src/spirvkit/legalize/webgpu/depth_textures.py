@@ -58,7 +58,7 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
     changed = changed or any(
         use.sampler is not None
         and use.sampler is not use.image
-        and use.instruction.operands[0].type.element is not use.image.variable.type.pointee
+        and images.handle_of(use.instruction).type.element is not use.image.variable.type.pointee
         for use in uses
     )
     if changed:

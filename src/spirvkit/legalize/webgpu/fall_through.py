@@ -117,7 +117,8 @@ def _first_part(
 ) -> Instruction:
     """The position in the chain of the case that the switch chose."""
     module, selector = builder.module, header.terminator.operand
-    default = chain.index(header.targets[0]) if header.targets[0] in chain else 0
+    default_case, *_ = header.targets
+    default = chain.index(default_case) if default_case in chain else 0
     first = module.uint(default)
     for part, case in enumerate(chain):
         for position in labels[case] if part != default else []:

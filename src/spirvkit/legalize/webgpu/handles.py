@@ -8,7 +8,7 @@ from spirvkit.ir import types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import NO_TYPE, Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.rewriting import find, rewrite
+from spirvkit.legalize.rewriting import find, redirect, rewrite
 from spirvkit.legalize.webgpu import images
 from spirvkit.legalize.webgpu.refusal import refusal
 from spirvkit.legalize.webgpu.slots import resources
@@ -61,7 +61,8 @@ def texture_uses(module: Module) -> list[TextureUse]:
     images_of = {each: Reference(each, []) for each in resources(module)}
     samplers_of: dict[Instruction, Reference] = {}  # of the pairs that `OpSampledImage` makes
     for each in find(module, _FORWARDERS):
-        base = images_of.get(each.operands[0])
+        source, *rest = each.operands
+        base = images_of.get(source)
         if base is None or not _leads_to_handle(each.type):
             continue
         if each.op == op.CompositeExtract:
@@ -69,16 +70,17 @@ def texture_uses(module: Module) -> list[TextureUse]:
         elif effects.is_access_chain(each.op):
             base = Reference(base.variable, base.indices + each.indices)
         elif each.op == op.SampledImage:
-            if each.operands[1] not in images_of:
+            (loaded,) = rest
+            if loaded not in images_of:
                 continue
-            samplers_of[each] = images_of[each.operands[1]]
+            samplers_of[each] = images_of[loaded]
         elif each.op == op.CopyObject and each.operand in samplers_of:
             samplers_of[each] = samplers_of[each.operand]
         images_of[each] = base
 
     uses: list[TextureUse] = []
     for each in find(module, images.USES):
-        handle = each.operands[0]
+        handle = images.handle_of(each)
         image = images_of.get(handle)
         if image is None:
             raise refusal(
@@ -116,8 +118,7 @@ def reload(module: Module, uses: list[TextureUse]) -> None:
 
     def load_for(builder: Builder, instruction: Instruction) -> Instruction:
         use = by_instruction[instruction]
-        instruction.operands[0] = load_handle(builder, use.image, use.sampler)
-        return instruction
+        return redirect(instruction, load_handle(builder, use.image, use.sampler))
 
     stale = handle_instructions(module)
     rewrite(module, set(by_instruction), load_for)

@@ -66,13 +66,11 @@ def _needs_2d(image: ImageType, use: Instruction) -> bool:
     if image.is_arrayed or use.op == op.ImageQueryLevels:
         return True
     if use.op == op.ImageFetch or use.op == op.ImageQuerySizeLod:  # a 1D texture has only one level
-        levels = (
-            ImageAccess(use).options.get(ImageOperands.Lod, [])
-            if use.op == op.ImageFetch
-            else use.operands[1:]
-        )
+        _, *levels = use.operands
+        if use.op == op.ImageFetch:
+            levels = ImageAccess(use).options.get(ImageOperands.Lod, [])
         return any(constants.lane_bits(level) != [0] for level in levels)
-    return use.op in images.SAMPLES and (use.op != op.ImageSampleImplicitLod or len(use.operands) > 2)
+    return use.op in images.SAMPLES and (use.op != op.ImageSampleImplicitLod or use.mask != 0)
 
 
 def _former_size(builder: Builder, query: Instruction, before: ImageType) -> Instruction:

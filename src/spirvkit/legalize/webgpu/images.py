@@ -71,6 +71,12 @@ class ImageType:
         return axes + int(self.is_arrayed)
 
 
+def handle_of(use: Instruction) -> Instruction:
+    """The image or sampled image of any of USES."""
+    handle, *_ = use.operands
+    return handle
+
+
 def image_type_of(handle_type: Instruction) -> ImageType:
     """Of an image, or of a combined image-sampler."""
     return ImageType(handle_type.element if handle_type.op == op.TypeSampledImage else handle_type)
@@ -82,17 +88,16 @@ class ImageAccess:
     def __init__(self, instruction: Instruction) -> None:
         self.instruction = instruction
         opcode = instruction.op
-        fixed = 3 if opcode in COMPARISONS or opcode == op.ImageGather or opcode == op.ImageWrite else 2
-        self.image = instruction.operands[0]
-        self.coordinate = instruction.operands[1]
-        self.argument = instruction.operands[2:fixed]  # the depth reference, component or texel, if any
+        self.image, self.coordinate, *rest = instruction.operands
+        taken = int(opcode in COMPARISONS or opcode == op.ImageGather or opcode == op.ImageWrite)
+        self.argument = rest[:taken]  # the depth reference, component or texel, if any
         self.options: dict[int, list[Instruction]] = {}  # by their bit in the mask of image operands
-        mask = instruction.literals[0] if instruction.literals else 0
+        mask = instruction.mask
         for shift in range(mask.bit_length()):
             if mask >> shift & 1:
                 count = _OPERAND_COUNTS.get(1 << shift, 0)
-                self.options[1 << shift] = instruction.operands[fixed : fixed + count]
-                fixed += count
+                self.options[1 << shift] = rest[taken : taken + count]
+                taken += count
 
     def apply(self) -> bool:
         """Write the edits back, and say if there were any."""

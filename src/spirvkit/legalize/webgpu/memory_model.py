@@ -110,10 +110,11 @@ def _joined(module: Module, run: list[Instruction], present: int) -> list[Instru
     for each in run:
         if not all(constants.is_scalar(operand) for operand in each.operands):
             raise refusal(each, "specialized barrier", "use --freeze-spec-const")
-        if each.op == op.ControlBarrier and each.operands[0].bits != Scope.Workgroup:
+        scope, *_, semantics = each.operands
+        if each.op == op.ControlBarrier and scope.bits != Scope.Workgroup:
             raise refusal(each, "barrier for a subgroup", "use a barrier for the workgroup")
         waits = waits or each.op == op.ControlBarrier
-        memories |= each.operands[-1].bits & present
+        memories |= semantics.bits & present
     if not waits and memories:
         raise refusal(run[0], "memory fence without a barrier", "put a workgroup barrier next to it")
     scope = module.uint(Scope.Workgroup)

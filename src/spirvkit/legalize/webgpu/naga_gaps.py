@@ -20,7 +20,7 @@ from spirvkit.ir.core import Instruction, describe
 from spirvkit.ir.module import Module
 from spirvkit.legalize.lanes import resized
 from spirvkit.legalize.rewriting import find, rewrite
-from spirvkit.legalize.webgpu.images import SIZE_QUERIES, image_type_of
+from spirvkit.legalize.webgpu.images import SIZE_QUERIES, handle_of, image_type_of
 from spirvkit.legalize.webgpu.refusal import first_use
 from spirvkit.spec import effects, op
 from spirvkit.spec.enums import BuiltIn, Decoration
@@ -62,7 +62,7 @@ def _gap(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
 
 def _is_suspect(instruction: Instruction) -> bool:
     if instruction.op in SIZE_QUERIES:
-        return image_type_of(instruction.operands[0].type).is_arrayed
+        return image_type_of(handle_of(instruction).type).is_arrayed
     return instruction.op == op.AtomicCompareExchange
 
 
@@ -80,7 +80,7 @@ def _are_layers_read(
                 pending += [(user, each) for each in _shuffled_to(user, value, lane)]
             elif user.op == op.Phi or effects.is_lanewise(user.op):
                 pending.append((user, lane))
-            elif user.op != op.CompositeExtract or user.literals == (lane,):
+            elif user.op != op.CompositeExtract or user.lane == lane:
                 return True
     return False
 

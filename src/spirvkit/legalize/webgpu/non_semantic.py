@@ -26,11 +26,12 @@ def remove_non_semantic(module: Module, context: Context) -> bool:
         for each in function.instructions():
             if each.location is not None:
                 if each.location not in plain:
-                    plain[each.location] = _as_line(each.location)
+                    plain[each.location] = _as_line(module, each.location)
                 each.location = plain[each.location]
-    for each in module.globals + [
+    headings = [
         each for function in module.functions for each in [function, *function.parameters, *function.blocks]
-    ]:
+    ]
+    for each in module.globals + headings:
         changed = changed or each.location is not None
         each.location = None
     module.rust_set = None
@@ -38,9 +39,8 @@ def remove_non_semantic(module: Module, context: Context) -> bool:
     return strip_nonsemantic(module, context) or changed or len(plain) > 0
 
 
-def _as_line(location: Location) -> Location | None:
+def _as_line(module: Module, location: Location) -> Location | None:
     span = location.source
     if span is None:
         return None
-    file = span.file.resolved()
-    return Location(Span(file.operands[0] if file.op == op.DebugSource else file, span.line, span.column))
+    return Location(Span(module.string(span.filename), span.line, span.column))

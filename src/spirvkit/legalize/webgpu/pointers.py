@@ -13,7 +13,7 @@ from spirvkit.context import Context
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Block, Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.rewriting import rewrite
+from spirvkit.legalize.rewriting import redirect, rewrite
 from spirvkit.spec import effects, op
 
 
@@ -35,5 +35,4 @@ def localize_pointers(module: Module, context: Context) -> bool:
 
 
 def _with_own_pointer(builder: Builder, use: Instruction) -> Instruction:
-    use.operands[0] = builder.keep(use.pointer.clone())
-    return use
+    return redirect(use, builder.keep(use.pointer.clone()))

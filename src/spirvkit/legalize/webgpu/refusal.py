@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from spirvkit.errors import UnsupportedError
+from spirvkit.ir import types
 from spirvkit.ir.core import Instruction, describe
 from spirvkit.ir.module import Module
+from spirvkit.spec import op
 
 
 def refusal(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
@@ -12,12 +14,15 @@ def refusal(place: Instruction, construct: str, remedy: str) -> UnsupportedError
 
 
 def first_use(module: Module, declaration: Instruction) -> Instruction:
-    """Where to report a variable or a type: the first use that has a source line, or else itself."""
+    """Where to report a variable or a type: the first use with a source line, else a variable of it."""
     for function in module.functions:
         for each in function.instructions():
             is_use = each.type is declaration or declaration in each.operands
             if is_use and each.location is not None and each.location.source is not None:
                 return each
+    for each in module.globals:
+        if each.op == op.Variable and types.without_arrays(each.type.pointee) is declaration:
+            return each
     return declaration
 
 

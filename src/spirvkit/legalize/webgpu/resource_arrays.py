@@ -18,7 +18,7 @@ from spirvkit.ir import constants, types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import NO_TYPE, Block, Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.rewriting import rewrite
+from spirvkit.legalize.rewriting import redirect, rewrite
 from spirvkit.legalize.webgpu import handles
 from spirvkit.legalize.webgpu.handles import Reference, TextureUse
 from spirvkit.legalize.webgpu.refusal import first_use, refusal
@@ -139,15 +139,12 @@ class _Splitter:
         return Reference(self._elements[array, element], reference.indices[len(self._lengths[array]) :])
 
     def _emit(self, builder: Builder, instruction: Instruction, chosen: list[Reference]) -> Instruction:
-        copy = instruction.clone()
         use = self.textures.get(instruction)
         if use is None:
-            copy.operands[0] = builder.access(chosen[0].variable, chosen[0].indices)
+            source = builder.access(chosen[0].variable, chosen[0].indices)
         else:
-            copy.operands[0] = handles.load_handle(
-                builder, chosen[0], None if use.sampler is None else chosen[-1]
-            )
-        return builder.keep(copy)
+            source = handles.load_handle(builder, chosen[0], None if use.sampler is None else chosen[-1])
+        return builder.keep(redirect(instruction.clone(), source))
 
 
 def _candidates(instruction: Instruction, reference: Reference, lengths: list[int]) -> list[int]:

@@ -21,28 +21,16 @@ from spirvkit.spec import op
 _SIGNED: Final = frozenset(
     [
         *(op.SNegate, op.SDiv, op.SRem, op.ShiftRightArithmetic, op.BitFieldSExtract),
-        *(
-            op.SLessThan,
-            op.SLessThanEqual,
-            op.SGreaterThan,
-            op.SGreaterThanEqual,
-            op.ConvertSToF,
-            op.ConvertFToS,
-        ),
+        *(op.SLessThan, op.SLessThanEqual, op.SGreaterThan, op.SGreaterThanEqual),
+        *(op.ConvertSToF, op.ConvertFToS),
         *(op.GlslSAbs, op.GlslSSign, op.GlslSMin, op.GlslSMax, op.GlslSClamp, op.GlslFindSMsb, op.GlslLdexp),
     ]
 )
 _UNSIGNED: Final = frozenset(
     [
         *(op.UDiv, op.UMod, op.ShiftRightLogical, op.BitFieldUExtract),
-        *(
-            op.ULessThan,
-            op.ULessThanEqual,
-            op.UGreaterThan,
-            op.UGreaterThanEqual,
-            op.ConvertUToF,
-            op.ConvertFToU,
-        ),
+        *(op.ULessThan, op.ULessThanEqual, op.UGreaterThan, op.UGreaterThanEqual),
+        *(op.ConvertUToF, op.ConvertFToU),
         *(op.GlslUMin, op.GlslUMax, op.GlslUClamp, op.GlslFindUMsb),
         *range(op.GlslPackSnorm4x8, op.GlslPackHalf2x16 + 1),
         *range(op.GlslUnpackSnorm2x16, op.GlslUnpackUnorm4x8 + 1),
@@ -86,8 +74,8 @@ def match_signedness(module: Module, context: Context) -> bool:
 
 
 def _match(builder: Builder, instruction: Instruction) -> Instruction | None:
-    opcode = instruction.op
-    signed = types.scalar_of(instruction.operands[0].type).signed if opcode in _EITHER else opcode in _SIGNED
+    opcode, (first, *_) = instruction.op, instruction.operands
+    signed = types.scalar_of(first.type).signed if opcode in _EITHER else opcode in _SIGNED
     first_count = _FIRST_COUNT.get(opcode, len(instruction.operands))
     operands = [
         with_signedness(builder, operand, signed and position < first_count)

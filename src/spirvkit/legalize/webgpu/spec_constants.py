@@ -60,7 +60,8 @@ def lower_spec_constants(module: Module, context: Context) -> bool:
 
 
 def _compute(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
-    return builder.emit(value.literals[0], value.type, operands, value.literals[1:])
+    opcode, *literals = value.literals
+    return builder.emit(opcode, value.type, operands, tuple(literals))
 
 
 def _fits_override(constant: Instruction) -> bool:

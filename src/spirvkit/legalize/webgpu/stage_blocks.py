@@ -54,7 +54,8 @@ def split_stage_blocks(module: Module, context: Context) -> bool:
                 builder.store(each, builder.extract(use.stored, index))
                 for index, each in enumerate(variables)
             ][-1]
-        return builder.access(variables[use.indices[0].bits], use.indices[1:])
+        member, *rest = use.indices
+        return builder.access(variables[member.bits], rest)
 
     rewrite(module, {each for each in find(module, _USES) if each.pointer in members}, split)
     for variable in members:  # the type may live on as that of a value

@@ -17,7 +17,7 @@ from spirvkit.ir.core import WHOLE, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.legalize.storage_class import replace_buffer_blocks
 from spirvkit.legalize.webgpu.refusal import refusal
-from spirvkit.legalize.webgpu.slots import resources
+from spirvkit.legalize.webgpu.slots import origin_of, resources
 from spirvkit.spec import effects, op
 from spirvkit.spec.enums import Decoration, ExecutionModel, StorageClass
 
@@ -36,18 +36,41 @@ def set_buffer_access(module: Module, context: Context) -> bool:
     read_only = {
         each for each in buffers if each not in writes and _is_declared_read_only(each, blocks[each])
     }
-    for entry_point in module.entry_points:
-        if entry_point.model == ExecutionModel.Vertex:
-            for variable in globals_used(entry_point.function):
-                if variable in writes:
-                    construct = "writable storage buffer in vertex shaders"
-                    raise refusal(writes[variable], construct, "write it in a compute or fragment shader")
-                read_only.add(variable)
+    for variable in _used_by_vertex_shaders(module):
+        if variable in writes:
+            construct = "writable storage buffer in vertex shaders"
+            raise refusal(writes[variable], construct, "write it in a compute or fragment shader")
+        read_only.add(variable)
     for each in buffers + [each for each in module.globals if each.op == op.TypeStruct]:
         each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _ACCESS])
         if each in read_only:
             each.decorate(Decoration.NonWritable)
     return True
+
+
+def agree_access(stages: list[tuple[Module, Context]]) -> None:
+    """Give all the variables that one buffer feeds one mode, since no pass may use it in both."""
+    views: dict[object, list[Instruction]] = {}
+    written: set[Instruction] = set()
+    in_vertex_shaders: set[Instruction] = set()
+    for module, context in stages:
+        buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
+        for variable in buffers:
+            views.setdefault(origin_of(variable, context).key(), []).append(variable)
+        written.update(_first_writes(module, buffers) if buffers else [])
+        in_vertex_shaders.update(_used_by_vertex_shaders(module))
+    for variables in views.values():
+        if any(each.has(Decoration.NonWritable) for each in variables):
+            is_written = not written.isdisjoint(variables)
+            for variable in variables:
+                variable.undecorate(Decoration.NonWritable)
+                if not is_written or variable in in_vertex_shaders:
+                    variable.decorate(Decoration.NonWritable)
+
+
+def _used_by_vertex_shaders(module: Module) -> list[Instruction]:
+    vertices = [each.function for each in module.entry_points if each.model == ExecutionModel.Vertex]
+    return [variable for function in vertices for variable in globals_used(function)]
 
 
 def _is_declared_read_only(variable: Instruction, block: Instruction) -> bool:

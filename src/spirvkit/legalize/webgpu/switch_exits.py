@@ -79,7 +79,5 @@ def _is_leaving(builder: Builder, leaving: Block, staying: Block) -> Instruction
     block = builder.block
     if leaving not in block.targets or staying not in block.targets:
         return builder.module.boolean(leaving in block.targets)
-    condition = block.terminator.operand
-    return (
-        condition if block.targets[0] is leaving else builder.emit(op.LogicalNot, condition.type, [condition])
-    )
+    condition, (if_true, _) = block.terminator.operand, block.targets
+    return condition if if_true is leaving else builder.emit(op.LogicalNot, condition.type, [condition])
