@@ -29,7 +29,9 @@ def extensions():
     if wanted == "interpreted":
         return []
     sources = sorted(str(path) for pattern in HOT for path in PACKAGE.glob(pattern) if path.name not in COLD)
-    modules = mypycify(sources, opt_level="2", debug_level="0", group_name="spirvkit")
+    # What they import is not checked here, where the optional dependencies are missing.
+    arguments = ["--follow-imports=silent", *sources]
+    modules = mypycify(arguments, opt_level="2", debug_level="0", group_name="spirvkit")
     for module in modules:
         module.optional = wanted != "compiled"
     return modules

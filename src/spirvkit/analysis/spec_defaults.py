@@ -74,4 +74,7 @@ def _remainder(opcode: int, width: int, values: list[int]) -> int:
 
 
 def _unknown(constant: Instruction) -> UnsupportedError:
-    return UnsupportedError(f"{constant!r}: cannot compute the default of this size")
+    return UnsupportedError(
+        f"{constant!r}: cannot compute the default of this size; "
+        "give its inputs other values with --set-spec-const"
+    )

@@ -18,7 +18,7 @@ def check_instruction(instruction: Instruction) -> None:
     opcode = instruction.op
     if opcode == op.SpecConstantOp:
         computed = instruction.clone()
-        computed.become(instruction.literals[0], instruction.operands, instruction.literals[1:])
+        computed.become(instruction.wrapped_op, instruction.operands, instruction.literals[1:])
         if computed.op <= op.PtrDiff and not effects.is_pure(computed.op):  # extensions add their own
             raise InvalidModuleError(f"{instruction!r} cannot compute {grammar.form(computed.op).name}")
         check_instruction(computed)
