@@ -10,6 +10,7 @@ import functools
 from pathlib import Path
 
 import spirvkit
+from judging import judge
 from spirvkit.analysis import calls
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
@@ -64,11 +65,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     with spirvkit.Verifier() as verifier:
-        tally = Tally(verifier)
+        tally = Tally()
         for number, path in enumerate(sorted(parser.parse_args().folder.rglob("*.spv"))):
             original = path.read_bytes()
             if parts := halves(original, import_resources=number % 2 == 0):
-                tally.judge(path, original, functools.partial(spirvkit.link, parts))
+                judge(tally, verifier, path.name, original, functools.partial(spirvkit.link, parts))
     tally.show()
 
 

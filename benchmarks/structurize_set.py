@@ -10,6 +10,7 @@ import functools
 from pathlib import Path
 
 import spirvkit
+from judging import judge
 from spirvkit.binary.reader import read
 from spirvkit.binary.writer import write
 from tally import Tally
@@ -34,15 +35,12 @@ def main():
 
     before = after = 0
     with spirvkit.Verifier() as verifier:
-        tally = Tally(verifier)
+        tally = Tally()
         for path in sorted(arguments.folder.rglob("*.spv")):
             original = path.read_bytes()
             stripped = without_merges(original)
-            if stripped is None:
-                tally.counts["no merge instruction"] += 1
-            elif result := tally.judge(
-                path, original, functools.partial(spirvkit.optimize, stripped, options)
-            ):
+            rewrite = functools.partial(spirvkit.optimize, stripped, options)
+            if stripped and (result := judge(tally, verifier, path.name, original, rewrite)):
                 before += len(original)
                 after += len(result)
     tally.show()
