@@ -81,11 +81,7 @@ def main():
                 tally.record("lowered", name, str(error).partition("WebGPU has ")[2] or str(error))
                 continue
             tally.record("lowered", name, None)
-            tally.record(
-                "spirv-val",
-                name,
-                invalidity(data, "--target-env", "vulkan1.1", "--uniform-buffer-standard-layout"),
-            )
+            tally.record("spirv-val", name, invalidity(data, "--target-env", "vulkan1.1"))
             for front_end, oracle in oracles.items():
                 tally.record(front_end, name, oracle.refusal(data))
             if arguments.verify:

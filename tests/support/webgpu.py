@@ -32,8 +32,7 @@ def compute(body, declarations="", **options):
 def lower(spirv, level="O0", front_ends=("naga", "tint"), **options):
     """The result, which is valid and which the front ends accept."""
     result = transform(spirv, level=level, target_env="webgpu", **options)
-    # WGSL lays a matrix of two rows out more tightly than plain Vulkan allows in a uniform buffer.
-    validate(result.data, "vulkan1.1", "--uniform-buffer-standard-layout")
+    validate(result.data, "vulkan1.1")
     for front_end in front_ends:
         refusal = oracle(front_end).refusal(result.data)
         assert refusal is None, f"{front_end}: {' '.join(refusal.split())}"

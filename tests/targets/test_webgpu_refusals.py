@@ -21,7 +21,6 @@ REFUSED = {
         SAMPLER.replace("sampler", "usampler"),
         "data[0] = textureLod(t, vec2(0), 0.0).x;",
     ),
-    "computed texel offset": (SAMPLER, "data[0] = uint(textureGatherOffset(t, vec2(0), ivec2(data[1])).x);"),
     "depth comparison at a chosen level": (
         SAMPLER.replace("2D", "2DShadow"),
         "data[0] = uint(textureLod(t, vec3(0), 2.0));",

@@ -77,6 +77,11 @@ SAMPLING = {
         "sampler2D",
         "textureGatherOffsets(t, at.xy, ivec2[](ivec2(0), ivec2(1), ivec2(-2, 1), ivec2(0, 3)))",
     ),
+    "computed offset": ("sampler2DArray", "textureGatherOffset(t, at.xyz, ivec2(pick & 3, -1))"),
+    "far offsets": (
+        "sampler2DShadow",
+        "textureGatherOffsets(t, at.xy, at.z, ivec2[](ivec2(9), ivec2(1), ivec2(-13, 1), ivec2(0, 22)))",
+    ),
     "1D": ("sampler1D", "texture(t, at.x)"),
     "1D by level": ("sampler1D", "textureLod(t, at.x, 0.0) + textureSize(t, 0)"),
     "1D layers": ("sampler1DArray", "textureOffset(t, at.xy, 1) + texelFetch(t, ivec2(1, 0), 0)"),

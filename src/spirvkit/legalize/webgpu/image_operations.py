@@ -1,7 +1,8 @@
 """Spell image instructions the way that WGSL's texture functions take them.
 
 Projection becomes a division, coordinates lose their surplus lanes, layers are rounded, texels have four
-lanes, a fetch has a level and adds its offset itself, and a gather with four offsets becomes four gathers.
+lanes, a fetch has a level, offsets that WGSL lacks move the coordinates, and a gather with four offsets
+becomes four gathers.
 
     OpImageFetch %v4 %image %at ConstOffset %step     =>     %moved = OpIAdd %at %step
                                                              OpImageFetch %v4 %image %moved Lod %zero
@@ -21,7 +22,7 @@ from spirvkit.legalize.rewriting import rewrite_opcodes
 from spirvkit.legalize.webgpu import images
 from spirvkit.legalize.webgpu.images import ImageAccess, ImageType
 from spirvkit.legalize.webgpu.refusal import refusal
-from spirvkit.spec import effects, op
+from spirvkit.spec import op
 from spirvkit.spec.enums import ImageOperands
 
 _UNPROJECTED: Final = {
@@ -30,7 +31,7 @@ _UNPROJECTED: Final = {
     op.ImageSampleProjDrefImplicitLod: op.ImageSampleDrefImplicitLod,
     op.ImageSampleProjDrefExplicitLod: op.ImageSampleDrefExplicitLod,
 }
-_OFFSET_LIMIT: Final = 8  # offsets lie in -8..7
+_OFFSETS: Final = range(-8, 8)
 _TEXEL_LANES: Final = 4
 _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to the coordinates"
 
@@ -78,12 +79,10 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
         access.coordinate = builder.insert(nearest, access.coordinate, last)
     if ImageOperands.MinLod in options:
         raise refusal(instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
-    if ImageOperands.Offset in options and effects.is_constant(options[ImageOperands.Offset][0].op):
-        options[ImageOperands.ConstOffset] = options.pop(ImageOperands.Offset)
-    if ImageOperands.Offset in options or ImageOperands.Offsets in options:
-        raise refusal(instruction, "computed texel offset", _MOVE_COORDINATES)
-    for offset in options.get(ImageOperands.ConstOffset, []):
-        options[ImageOperands.ConstOffset] = [_checked_offset(builder.module, instruction, offset)]
+    if ImageOperands.Offsets in options:
+        raise refusal(instruction, "gather with four computed offsets", "gather once for each")
+    for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
+        _settle_offset(builder, access, offset)
     if instruction.op in images.COMPARISONS:
         levels = [
             each
@@ -96,13 +95,26 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
             options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
 
 
-def _checked_offset(module: Module, place: Instruction, offset: Instruction) -> Instruction:
-    lanes = constants.lane_bits(offset)
-    if lanes is None or not all(
-        -_OFFSET_LIMIT <= constants.to_signed(each, 32) < _OFFSET_LIMIT for each in lanes
-    ):
-        raise refusal(place, "texel offset outside -8 to 7", _MOVE_COORDINATES)
-    return constants.from_lanes(module, module.vector_type(module.int_type(), len(lanes)), lanes)
+def _settle_offset(builder: Builder, access: ImageAccess, offset: Instruction) -> None:
+    """WGSL takes only small constants. A gather reads level 0, so it can move its coordinates instead."""
+    module, lanes = builder.module, constants.lane_bits(offset)
+    integers = module.vector_type(module.int_type(), types.lanes(offset.type))
+    if lanes is not None and all(constants.to_signed(each, 32) in _OFFSETS for each in lanes):
+        access.options[ImageOperands.ConstOffset] = [constants.from_lanes(module, integers, lanes)]
+        return
+    if access.instruction.op not in images.GATHERS:
+        raise refusal(
+            access.instruction, "texel offset other than a constant from -8 to 7", _MOVE_COORDINATES
+        )
+    floats = module.vector_type(types.scalar_of(access.coordinate.type), types.lanes(integers))
+    count = types.lanes(access.coordinate.type)
+    texture = builder.emit(op.Image, access.image.type.element, [access.image])
+    size = builder.emit(
+        op.ImageQuerySizeLod, module.vector_type(module.int_type(), count), [texture, module.uint(0)]
+    )
+    texels = builder.emit(op.ConvertSToF, floats, [resized(builder, size, types.lanes(floats))])
+    step = builder.binary(op.FDiv, builder.emit(op.ConvertSToF, floats, [offset]), texels)
+    access.coordinate = builder.binary(op.FAdd, access.coordinate, resized(builder, step, count))
 
 
 def _settle_texel_access(builder: Builder, access: ImageAccess, image: ImageType) -> None:
@@ -121,12 +133,14 @@ def _settle_texel_access(builder: Builder, access: ImageAccess, image: ImageType
 def _gather_each(builder: Builder, access: ImageAccess) -> Instruction:
     """Each offset picks the texel at the lower corner of its own footprint, which is a gather's last lane."""
     (offsets,) = access.options.pop(ImageOperands.ConstOffsets)
-    original = access.instruction
+    original, coordinate = access.instruction, access.coordinate
     texels: list[Instruction] = []
     for lane in range(_TEXEL_LANES):
         offset = offsets.operands[lane] if offsets.operands else builder.module.null(offsets.type.element)
-        access.options[ImageOperands.ConstOffset] = [_checked_offset(builder.module, original, offset)]
-        access.instruction = builder.keep(original.clone())
+        access.instruction, access.coordinate = original.clone(), coordinate
+        access.options.pop(ImageOperands.ConstOffset, None)
+        _settle_offset(builder, access, offset)
         access.apply()
+        builder.keep(access.instruction)
         texels.append(builder.extract(access.instruction, _TEXEL_LANES - 1))
     return vector_of(builder, texels)
