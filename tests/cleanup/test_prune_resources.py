@@ -3,6 +3,7 @@ import re
 import pytest
 
 from support.running import run_compute
+from support.snippets import compute
 from support.tools import CASES, case, compile_glsl, run_passes, spirv_dis, transform, validate
 
 CASE = "prune-textures-used-without-sampling.comp"
@@ -54,6 +55,21 @@ KINDS = """layout(binding = 1) uniform texture2D textures[2];
 )
 def test_which_kinds_go(options, kept):
     assert bindings(pruned(KINDS, **options)) == kept
+
+
+def test_a_use_through_a_copy_counts():
+    spirv = compute(
+        """%loaded = OpLoad %Image %texture
+        %copy = OpCopyObject %Image %loaded
+        %levels = OpImageQueryLevels %uint %copy
+        OpStore %slot0 %levels""",
+        header="OpCapability ImageQuery",
+        decorations="OpDecorate %texture DescriptorSet 0\nOpDecorate %texture Binding 1",
+        declarations="""%Image = OpTypeImage %float 2D 0 0 0 1 Unknown
+        %to_Image = OpTypePointer UniformConstant %Image
+        %texture = OpVariable %to_Image UniformConstant""",
+    )
+    assert bindings(run_passes(spirv, ["prune-resources"])) == [0, 1]
 
 
 def test_arguments_are_followed_through_any_depth_of_calls():

@@ -15,7 +15,7 @@ _LARGE = "uint large(uint x) {" + "x = x * 31u + (x >> 3); " * 20 + "return x; }
 
 def controlled(spirv, control):
     """With this function control on all but `main`."""
-    text = re.sub(r"(%(?!main)\w+ = OpFunction \S+) None", rf"\1 {control}", spirv_dis(spirv))
+    text = re.sub(r"(%(?!main )\w+ = OpFunction \S+) None", rf"\1 {control}", spirv_dis(spirv))
     return spirv_as(text, ENV)
 
 
@@ -176,6 +176,33 @@ def test_textures_in_structs_statics_and_results(level):
         }""")
     result = run_passes(spirv, env=ENV, level=level)
     assert run_compute(result, [10, 7], texel={1: 0.0, 2: 1.0})[0] == 107
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "current.SampleLevel(state, x, 0)",
+        "first.SampleLevel(state, x, 0, int2(n, 1))",
+        "shade(pick(n), x)",
+        "EvaluateAttributeAtSample(v, 1)",
+    ],
+    ids=["static", "offset", "choice", "input"],
+)
+@pytest.mark.parametrize("control", ["None", "DontInline"])
+def test_a_large_callee_that_is_only_legal_in_its_callers(value, control):
+    spirv = hlsl(
+        f"""[[vk::binding(1)]] Texture2D first; [[vk::binding(2)]] Texture2D second;
+        [[vk::binding(3)]] SamplerState state; static Texture2D current;
+        Texture2D pick(int n) {{ if (n > 1) return second; return first; }}
+        float4 shade(Texture2D t, float x) {{ return t.SampleLevel(state, x, 0); }}
+        float4 large(float4 v, int n) {{ float x = v.x; {"x = sin(x) * v.y; " * 20} return x * {value}; }}
+        float4 main(float4 v : COLOR) : SV_Target {{
+            current = second;
+            return large(v, 1) + large(v.yxzw, 2) + large(v.zyxw, 3);
+        }}""",
+        "frag",
+    )
+    assert remaining(controlled(spirv, control), level="Os")["Sin"] == 60
 
 
 def test_interpolating_an_input_that_was_copied():

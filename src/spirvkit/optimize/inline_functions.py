@@ -1,6 +1,6 @@
 """Inline the calls that must go, and those that pay.
 
-A callee must go if its signature or its arguments break the rules for logical pointers, as in DXC's
+A callee must go if its signature, its arguments or its code are only legal once it has, as in DXC's
 output before legalization. Otherwise `DontInline` is obeyed. A callee with one call always pays.
 Others are simplified first and then weighed, against a budget that rules out exponential growth.
 """
@@ -10,10 +10,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit.analysis import calls
+from spirvkit.analysis.legality import is_illegal_call, needs_its_caller
 from spirvkit.analysis.sizes import function_size
 from spirvkit.context import Context
 from spirvkit.errors import UnsupportedError
-from spirvkit.ir import types
 from spirvkit.ir.core import Function, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.optimize.dead_code import DeadCode
@@ -29,13 +29,6 @@ _GROWTH_PER_CALLEE: Final = {"O": 24, "Os": 0}
 _SPARE_GROWTH: Final = 2000  # in all, beyond the module's own size
 _FUNCTION_OVERHEAD: Final = 5  # its type, its start and end, a label and a return
 _POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
-_FREELY_PASSED: Final = (
-    enums.StorageClass.UniformConstant,
-    enums.StorageClass.Function,
-    enums.StorageClass.Private,
-    enums.StorageClass.Workgroup,
-    enums.StorageClass.AtomicCounter,
-)
 
 
 def inline_functions(module: Module, context: Context) -> bool:
@@ -69,18 +62,23 @@ class _Plan:
         changed = False
         for function in self.functions:
             sites = self.calls_to[function]
-            is_forced = self.module.is_shader and any(_is_illegal(self.module, call) for call in sites)
+            is_forced = self.module.is_shader and any(is_illegal_call(self.module, call) for call in sites)
             is_candidate = len(sites) > 0 and (is_forced or _is_inlinable(function))
             if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
                 self.chosen.add(function)  # its own calls are expanded once it stands in its caller
                 changed = changed or len(function.blocks) > 0
                 continue
             changed = self.inliner.expand(function) or changed
-            if is_candidate and function.blocks:
+            if sites and function.blocks and (is_candidate or self._needs_its_caller(function)):
                 changed = self._simplify(function) or changed
-                if self._pays(function, sites) or (is_forced and self._force(function, sites)):
+                if is_candidate and self._pays(function, sites):
                     self.chosen.add(function)
+                elif is_forced or self._needs_its_caller(function):
+                    self._force(function, sites)
         return changed
+
+    def _needs_its_caller(self, function: Function) -> bool:
+        return self.module.is_shader and needs_its_caller(self.module, function)
 
     def _simplify(self, function: Function) -> bool:
         changes = [
@@ -106,14 +104,14 @@ class _Plan:
         self.budget -= max(growth, 0)
         return True
 
-    def _force(self, function: Function, sites: list[Instruction]) -> bool:
+    def _force(self, function: Function, sites: list[Instruction]) -> None:
         self.forced_growth += (len(sites) - 1) * function_size(function)
         if self.forced_growth > MAX_FORCED_GROWTH:
             raise UnsupportedError(
-                f"{function!r} has pointer or handle arguments that are only legal once it is inlined, "
+                f"{function!r} uses pointers or handles in a way that is only legal once it is inlined, "
                 f"which would add more than {MAX_FORCED_GROWTH} instructions"
             )
-        return True
+        self.chosen.add(function)
 
 
 def _is_inlinable(function: Function) -> bool:
@@ -133,48 +131,3 @@ def _may_leave(function: Function) -> bool:
 
 def _points_to_local(value: Instruction) -> bool:
     return value.type.op == op.TypePointer and value.type.storage_class == enums.StorageClass.Function
-
-
-def _is_illegal(module: Module, call: Instruction) -> bool:
-    if _holds_handle(call.type):
-        return not (types.is_pointer(call.type) and _is_variable_pointer(module, call.type))
-    for parameter, argument in zip(call.callee.parameters, call.arguments, strict=True):
-        kind = argument.type
-        if kind is not parameter.type:
-            return True
-        if kind.op == op.TypeStruct or kind.op == op.TypeArray:
-            if _holds_handle(kind):
-                return True
-        elif kind.op == op.TypePointer and not _is_variable_pointer(module, kind):
-            is_declaration = argument.op == op.Variable or argument.op == op.FunctionParameter
-            if kind.storage_class not in _FREELY_PASSED:
-                return True
-            if kind.storage_class != enums.StorageClass.UniformConstant and (
-                not is_declaration or _holds_handle(kind.pointee)
-            ):
-                return True
-    return False
-
-
-def _holds_handle(value_type: Instruction) -> bool:
-    """Whether it is or holds an image, a sampler, an acceleration structure or a logical pointer."""
-    if value_type.op <= op.TypeMatrix:
-        return False
-    for part in types.nested_types(value_type):
-        if op.TypeImage <= part.op <= op.TypeSampledImage or part.op == op.TypeAccelerationStructureKHR:
-            return True
-        if types.is_pointer(part) and not types.is_plain_data(part):
-            return True
-    return False
-
-
-def _is_variable_pointer(module: Module, pointer_type: Instruction) -> bool:
-    storage = pointer_type.storage_class
-    if enums.Capability.VariablePointers in module.capabilities and storage == enums.StorageClass.Workgroup:
-        return True
-    if storage == enums.StorageClass.StorageBuffer:
-        return (
-            enums.Capability.VariablePointers in module.capabilities
-            or enums.Capability.VariablePointersStorageBuffer in module.capabilities
-        )
-    return storage == enums.StorageClass.PhysicalStorageBuffer
