@@ -1,4 +1,4 @@
-"""Check that every module of a folder is still valid after each optimizing pass on its own.
+"""Check that every module of a folder is still valid after each level, and each pass on its own.
 
     python benchmarks/each_pass_alone.py FOLDER [--target-env vulkan1.3]
 
@@ -17,16 +17,17 @@ from spirvkit.binary.writer import write
 from spirvkit.context import Context
 from spirvkit.optimize.interfaces import complete_interfaces
 from spirvkit.optimize.passes import PASSES
-from spirvkit.options import Options
+from spirvkit.options import LEVELS, Options
+from spirvkit.pipeline import optimize
 from spirvkit.report.report import Report
 
 
 def outputs(spirv):
-    """The result of each pass that changes the module, by name.
+    """The result of each level, and of each pass that changes the module, by name.
 
     A pass that changes nothing hands the module on to the next, which saves reading it again.
     """
-    results = {"O0": write(read(spirv))}
+    results = {level: optimize(spirv, Options(level=level)).data for level in LEVELS}
     module = read(spirv)
     for name, (action, _) in PASSES.items():
         context = Context(Options(), Report())
@@ -75,7 +76,7 @@ def main():
     found = failures(modules, env)
     print(
         *found,
-        f"{len(modules)} of {len(paths)} modules, {len(PASSES)} passes, {len(found)} failures",
+        f"{len(modules)} of {len(paths)} modules, {len(LEVELS)} levels, {len(PASSES)} passes, {len(found)} failures",
         sep="\n",
     )
     return int(len(found) > 0)

@@ -1,4 +1,4 @@
-"""Every module of the corpus is valid after each pass on its own."""
+"""Every module of the corpus is valid after each level, and each pass on its own."""
 
 import pytest
 
