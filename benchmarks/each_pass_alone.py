@@ -76,7 +76,7 @@ def main():
     found = failures(modules, env)
     print(
         *found,
-        f"{len(modules)} of {len(paths)} modules, {len(LEVELS)} levels, {len(PASSES)} passes, {len(found)} failures",
+        f"{len(modules)} of {len(paths)} modules, {len(PASSES)} passes, {len(found)} failures",
         sep="\n",
     )
     return int(len(found) > 0)
