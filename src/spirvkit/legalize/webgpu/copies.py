@@ -1,4 +1,4 @@
-"""Turn copies of memory into loads and stores, and drop instructions that do nothing.
+"""Turn copies of memory into loads and stores, copy the sample mask by its word, and drop what does nothing.
 
 OpCopyMemory %to %from     =>     OpStore %to (OpLoad %from)
 """
@@ -11,9 +11,10 @@ from spirvkit.context import Context
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
-from spirvkit.legalize.rewriting import rewrite_opcodes
+from spirvkit.legalize.rewriting import find, rewrite, rewrite_opcodes
 from spirvkit.legalize.version import expand_copy
 from spirvkit.spec import op
+from spirvkit.spec.enums import BuiltIn, Decoration
 
 _HINTS: Final = (op.Nop, op.AssumeTrueKHR, op.ExpectKHR)
 
@@ -21,7 +22,20 @@ _HINTS: Final = (op.Nop, op.AssumeTrueKHR, op.ExpectKHR)
 def expand_copies(module: Module, context: Context) -> bool:
     """Turn copies of memory into loads and stores, and drop other copies."""
     opcodes = frozenset([op.CopyMemory, op.CopyObject, op.AccessChain, op.InBoundsAccessChain, *_HINTS])
-    return rewrite_opcodes(module, opcodes, _expand)
+    changed = rewrite_opcodes(module, opcodes, _expand)
+    masks = {
+        each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask
+    }
+    whole = {each for each in find(module, frozenset([op.Load, op.Store])) if each.pointer in masks}
+    return rewrite(module, whole, _access_first_word) or changed
+
+
+def _access_first_word(builder: Builder, access: Instruction) -> Instruction:
+    """WGSL's sample mask is one word, and Tint finds it only by its index."""
+    word = builder.access(access.pointer, [builder.module.uint(0)])
+    if access.op == op.Store:
+        return builder.store(word, builder.extract(access.stored, 0))
+    return builder.insert(builder.load(word), builder.module.null(access.type), 0)
 
 
 def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
