@@ -113,7 +113,10 @@ def test_an_unused_resource_may_be_dropped():
     ("change", "reason"),
     [
         (kernel(OUTPUT, "f[0] = 50.0;", 2), "the workgroup size is (1, 1, 1) before, (2, 1, 1) after"),
-        (kernel(OUTPUT.replace("= 0", "= 3"), "f[0] = 50.0;"), "only the second module has set 0 binding 3"),
+        (
+            kernel(OUTPUT.replace("= 0", "= 3"), "f[0] = 50.0;"),
+            "only the second module has set 0 binding 3 (a result for WebGPU needs its report)",
+        ),
         (
             kernel(OUTPUT + "layout(push_constant) uniform P { float p; };", "f[0] = p;"),
             "only the second module has push constants",

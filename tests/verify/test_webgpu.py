@@ -2,9 +2,10 @@
 
 import pytest
 
+from spirvkit import reflect
 from spirvkit.cli import main
 from support.running import assert_same, verdict
-from support.tools import transform
+from support.tools import spirv_as, spirv_dis, transform
 from support.variants import shader
 
 TEXTURED = shader(
@@ -49,3 +50,18 @@ def test_the_command_finds_each_module_in_a_moved_report(tmp_path, monkeypatch):
     assert main(["opt", "in", "--out-dir", "out", "-j1", "--target-env=webgpu", "--report", "map.json"]) == 0
     (tmp_path / "out").rename("web")
     assert main(["verify", "in", "web", "--report", "map.json"]) == 0
+
+
+def test_an_entry_point_is_followed_to_its_new_name():
+    module = shader("comp", "layout(binding = 0) buffer B { float f; };", "f = 50.0;")()
+    original = spirv_as(spirv_dis(module).replace('"main"', '"sky::main"'))
+    data, report = transform(original, target_env="webgpu")
+    assert reflect(data).entry_points[0].name != "sky::main"
+    assert_same(original, data, report=report)
+
+
+def test_dual_source_outputs_run_through_wgpu():
+    outputs = "layout(location = 0) out vec4 a; layout(location = 0, index = 1) out vec4 b;"
+    original = shader("frag", outputs, "a = gl_FragCoord; b = a.yxzw;")()
+    data, report = transform(original, target_env="webgpu", features=["dual-source-blending"])
+    assert_same(original, data, report=report)

@@ -77,7 +77,7 @@ class Pair:
     def _compare(
         self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, SpecValue], frozen: set[int]
     ) -> Verification:
-        before, after = Subject(self.before, entry), self._namesake(entry)
+        before, after = Subject(self.before, entry), self.counterpart(entry)
         if entry.workgroup_size != after.entry.workgroup_size and not spec_values:
             sizes = f"{entry.workgroup_size} before, {after.entry.workgroup_size} after"
             raise InterfaceChangedError(f"the workgroup size is {sizes}")
@@ -111,7 +111,7 @@ class Pair:
         advanced = before.edited(advance_builtins, 1) if reads_any else None
         return (advanced, after.edited(advance_builtins, 1) or after) if advanced else None
 
-    def _namesake(self, entry: EntryPointInfo) -> Subject:
+    def counterpart(self, entry: EntryPointInfo) -> Subject:
         for other in self.after.reflection.entry_points:
             if (other.name, other.stage) == (entry.name, entry.stage):
                 return Subject(self.after, other)
@@ -127,9 +127,12 @@ class Pair:
                 ("storage-buffer", "uniform-buffer"),
             ):
                 return each
-        if candidates:
-            raise InterfaceChangedError(f"{place} is another kind of resource in the second module")
-        raise InterfaceChangedError(f"only the second module has {place}")
+        change = (
+            f"{place} is another kind of resource in the second module"
+            if candidates
+            else f"only the second module has {place}"
+        )
+        raise InterfaceChangedError(f"{change} (a result for WebGPU needs its report)")
 
 
 def _with_plain_targets(before: Subject, after: Subject) -> tuple[Subject, Subject]:
@@ -188,6 +191,13 @@ class WebGpuPair(Pair):
 
     def with_advanced_builtins(self, before: Subject, after: Subject) -> None:
         """WebGPU has none of these built-ins."""
+
+    def counterpart(self, entry: EntryPointInfo) -> Subject:
+        """Lowering renames entry points that WGSL could not name, but keeps their order."""
+        ours, theirs = self.before.reflection.entry_points, self.after.reflection.entry_points
+        if [each.stage for each in ours] == [each.stage for each in theirs]:
+            return Subject(self.after, theirs[ours.index(entry)])
+        return super().counterpart(entry)
 
     def _entry_for(self, descriptor: Descriptor) -> binding_map.Binding:
         if (descriptor.set, descriptor.binding) not in self._map:

@@ -41,7 +41,8 @@ advance_builtins = rewriting(_advance)
 def separate_blend_sources(module: Module, location: int) -> bool:
     """The second source of a dual-source blend goes to a colour target of its own."""
     seconds = [each for each in module.variables() if each.decoration_value(enums.Decoration.Index)]
+    for variable in module.variables():
+        variable.undecorate(enums.Decoration.Index)
     for output in seconds:
-        output.undecorate(enums.Decoration.Index)
         output.decorate(enums.Decoration.Location, location)
     return bool(seconds)
