@@ -128,12 +128,10 @@ def test_calls_that_would_double_without_end_are_refused():
         ("data[0] = uint((vec3(textureSize(t, 0)) * 2.0).zx[data[1] & 1u]);", "the number of"),
         ("data[0] = atomicCompSwap(data[1], 0u, 1u);", "the result of a compare-exchange"),
         ("gl_SampleMask[0] = gl_SampleMaskIn[0] & 1;", "the sample mask"),
-        ("int mask[1] = gl_SampleMaskIn; gl_SampleMask = mask;", "the sample mask"),
     ],
 )
 def test_what_naga_cannot_read_is_only_for_tint(body, construct):
-    masks = "in int gl_SampleMaskIn[1]; out int gl_SampleMask[1];"
-    declarations = BUFFER + SAMPLER.replace("2D", "2DArray") + masks
+    declarations = BUFFER + SAMPLER.replace("2D", "2DArray")
     spirv = glsl("frag", f"{declarations}\nvoid main() {{ {body} }}", flags=("-g",))
     with pytest.raises(
         UnsupportedError, match=rf"shader\.frag:4\): naga cannot read {construct}.*--feature tint"

@@ -115,6 +115,12 @@ def test_a_stage_above_the_default_limits_gets_a_warning(stage, source, needs):
     assert [" ".join(each.split()[2:4]) for each in warnings if "limit" in each] == needs
 
 
+def test_tint_takes_a_sample_mask_that_is_copied_whole():
+    text = spirv_dis(glsl("frag", "void main() { gl_SampleMask[0] = gl_SampleMaskIn[0]; }"))
+    copying = spirv_as(text.replace("OpReturn", "OpCopyMemory %gl_SampleMask %gl_SampleMaskIn\nOpReturn"))
+    lower(copying, front_ends=["tint"], features=["tint"])
+
+
 def test_point_coordinates_are_the_middle():
     result = lower(
         glsl("frag", "layout(location = 0) out vec4 color; void main() { color = gl_PointCoord.xyxy; }"), "O"
