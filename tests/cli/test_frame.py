@@ -10,12 +10,13 @@ import pytest
 from spirvkit import __version__, cli, pipeline
 from spirvkit.cli import spirv_opt
 from spirvkit.cli.parser import Parser
+from spirvkit.ir import core
 from support.command import COMMAND, only_error, spirvkit
 from support.tools import ROOT, tool
 
 
 def test_version_names_the_build():
-    build = "interpreted" if pipeline.__file__.endswith(".py") else "compiled"
+    build = "interpreted" if core.__file__.endswith(".py") else "compiled"
     assert tool(*COMMAND, "--version").decode().startswith(f"spirvkit {__version__} ({build}, ")
 
 
