@@ -5,7 +5,7 @@ import pytest
 from spirvkit.errors import UnsupportedError
 from spirvkit.target import TARGETS
 from support.running import assert_same, run_compute
-from support.tools import corpus, corpus_binary, run_passes, spirv_as, transform, validate
+from support.tools import corpus, corpus_binary, run_passes, spirv_as, spirv_dis, transform, validate
 from support.webgpu import compute, glsl
 
 VULKANS = [name for name in TARGETS if name != "webgpu"]
@@ -37,6 +37,19 @@ def test_what_became_core_gets_its_extension_back(target):
         void main() { color = texture(pages[nonuniformEXT(page & 1)], vec2(0.5)); if (page < 0) discard; }"""
     spirv = glsl("frag", source, "vulkan1.3", ["GL_EXT_nonuniform_qualifier"])
     assert_same(spirv, run_passes(spirv, env=target, level="O0", target_env=target))
+
+
+def test_choosing_a_layer_gets_its_extension_back():
+    source = "void main() { gl_Position = vec4(1); gl_Layer = gl_InstanceIndex; }"
+    spirv = glsl("vert", source, "vulkan1.2", ["GL_ARB_shader_viewport_layer_array"])
+    assert b"SPV_EXT_shader_viewport_index_layer" in run_passes(spirv, target_env="vulkan1.1")
+
+
+def test_an_extension_that_needs_a_newer_version_is_refused():
+    text = spirv_dis(compute("data[0] = 1u;", env="vulkan1.2"))
+    text = text.replace("OpCapability Shader", 'OpCapability Shader\nOpExtension "SPV_QCOM_image_processing"')
+    with pytest.raises(UnsupportedError, match=r"no SPV_QCOM_image_processing, which needs SPIR-V 1\.4"):
+        transform(spirv_as(text, "vulkan1.2"), target_env="vulkan1.1")
 
 
 def test_an_old_module_keeps_its_version():

@@ -17,7 +17,13 @@ _EXTENSION_VERSIONS: Final = {
     "SPV_KHR_ray_tracing": grammar.V1_4,
     "SPV_EXT_mesh_shader": grammar.V1_4,
     "SPV_KHR_workgroup_memory_explicit_layout": grammar.V1_4,
+    "SPV_EXT_shader_invocation_reorder": grammar.V1_4,
     "SPV_NV_shader_invocation_reorder": grammar.V1_4,
+    "SPV_NV_cluster_acceleration_structure": grammar.V1_4,
+    "SPV_NV_linear_swept_spheres": grammar.V1_4,
+    "SPV_QCOM_cooperative_matrix_conversion": grammar.V1_3,
+    "SPV_QCOM_image_processing": grammar.V1_4,
+    "SPV_QCOM_image_processing2": grammar.V1_4,
 }
 
 

@@ -139,6 +139,8 @@ def _drop_image_hints(module: Module, version: int) -> None:
 def _lower_to_1_4(module: Module) -> None:
     joined = {Capability.ShaderLayer: Capability.ShaderViewportIndexLayerEXT}
     joined[Capability.ShaderViewportIndex] = Capability.ShaderViewportIndexLayerEXT
+    if any(each in joined for each in module.capabilities):
+        module.require_extension("SPV_EXT_shader_viewport_index_layer")
     module.capabilities = list(dict.fromkeys([joined.get(each, each) for each in module.capabilities]))
     for each in find(module, frozenset([op.GroupNonUniformBroadcast])):
         *_, lane = each.operands
