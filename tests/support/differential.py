@@ -1,5 +1,6 @@
 """Run random programs before and after the optimizer, with and without debug information."""
 
+import itertools
 import random
 import struct
 
@@ -93,9 +94,11 @@ def real_instructions(spirv):
         code += [each for each in function.instructions() if not effects.is_debug(each.op)]
     numbers = {instruction: number for number, instruction in enumerate(code)}
 
+    unused = itertools.count(len(code))  # not the size of `numbers`: names keep equal structs apart
+
     def name(value):
         if value not in numbers:
-            numbers[value] = len(numbers) if value.op in (op.Variable, op.Nop) else describe(value)
+            numbers[value] = next(unused) if value.op in (op.Variable, op.Nop) else describe(value)
         return numbers[value]
 
     def describe(value):
