@@ -59,6 +59,10 @@ BAD_INPUTS = {
     "OpConstant %zero is not an OpLabel": edited("OpReturn", "OpBranch %zero"),
     "OpIAdd %x does not dominate its use": with_code("%x = OpIAdd %uint %x %zero"),
     "recursion is not allowed": with_code("%x = OpFunctionCall %void %main"),
+    "needs a constant to start from, not OpLoad %x": with_code(
+        "%v = OpVariable %UintPointer Function %x %x = OpLoad %uint %v"
+    ),
+    "OpFunctionCall %x stands outside any function": SHADER.encode() + b"%x = OpFunctionCall %void %unused",
     "has no terminator": edited("OpReturn", ""),
     "needs a scalar type, not OpConstant %zero": with_globals("%v = OpTypeVector %zero 2"),
     "needs an integer constant, not OpTypeInt": with_globals("%a = OpTypeArray %uint %uint"),
@@ -213,6 +217,8 @@ BLAMED_INPUTS = {
     "OpAccessChain %x cannot give OpTypeUntypedPointerKHR": with_code(
         "%x = OpAccessChain %Any %data"
     ).replace(b"%data = ", b"%Any = OpTypeUntypedPointerKHR StorageBuffer %data = "),
+    "4294967295 is out of range": edited("Binding 0", "Binding 4294967295"),
+    "the types of OpAtomicLoad %x": with_code("%x = OpAtomicLoad %uint %slot %zero %data"),
     "has no member 5": edited("%Data 0 Offset", "%Data 5 Offset"),
     "Binding of OpVariable %data has the wrong operands": edited("%data Binding 0", "%data !33"),
 }

@@ -78,6 +78,12 @@ class FunctionReader:
             branch.literals = tuple(cases)
         self.add(branch)
 
+    def add_variable(self, variable: Instruction) -> None:
+        initializer = variable.initializer
+        if initializer is not None and initializer.mark != self._global_value_mark:
+            raise InvalidModuleError(f"{variable!r} needs a constant to start from, not {initializer!r}")
+        self.add(variable)
+
     def add_memory_access(self, access: Instruction) -> None:
         self.add(access)
         pointer = access.pointer

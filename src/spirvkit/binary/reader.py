@@ -225,7 +225,7 @@ class _Reader:
             self.in_graph
             or opcode == op.GraphARM
             or opcode == op.GraphEntryPointARM
-            or self.is_late(instruction)
+            or (_may_be_global(opcode) and self.is_late(instruction))
         ):
             if opcode == op.GraphARM or opcode == op.GraphEndARM:
                 self.in_graph = opcode == op.GraphARM
@@ -273,12 +273,11 @@ class _Reader:
 
     def declare(self, instruction: Instruction) -> None:
         opcode = instruction.op
-        is_declaration = (
-            effects.is_type(opcode) or effects.is_constant(opcode) or effects.is_spec_constant(opcode)
-        )
-        if not (is_declaration or effects.is_debug(opcode) or opcode in _OTHER_GLOBALS):
+        if not _may_be_global(opcode):
             raise InvalidModuleError(f"{instruction!r} stands outside any function")
-        if (is_declaration and opcode != op.ConstantFunctionPointerINTEL) or effects.is_variable(opcode):
+        if (_is_declaration(opcode) and opcode != op.ConstantFunctionPointerINTEL) or effects.is_variable(
+            opcode
+        ):
             self.check_nesting(instruction)
             if instruction.type is NO_TYPE:
                 declaration_rules.check_type(self.module, instruction)
@@ -321,7 +320,7 @@ class _Reader:
             body.add(instruction)
         elif opcode == op.Variable:
             declaration_rules.check_value(instruction)
-            body.add(instruction)
+            body.add_variable(instruction)
         elif locations.is_location(opcode):
             self.location = locations.after(self.location, instruction)
         elif opcode == op.FunctionParameter:
@@ -359,6 +358,14 @@ class _Reader:
         else:
             body.add_branch(Instruction(opcode, NO_TYPE, [], (), self.location), start, end)
             self.location = None
+
+
+def _is_declaration(opcode: int) -> bool:
+    return effects.is_type(opcode) or effects.is_constant(opcode) or effects.is_spec_constant(opcode)
+
+
+def _may_be_global(opcode: int) -> bool:
+    return _is_declaration(opcode) or effects.is_debug(opcode) or opcode in _OTHER_GLOBALS
 
 
 def _is_debug_note(instruction: Instruction) -> bool:

@@ -8,6 +8,8 @@ from spirvkit.ir.core import WHOLE, Decoration, Instruction
 from spirvkit.ir.module import Module
 from spirvkit.spec import effects, enums, grammar, op, strings
 
+_SLOTS = (enums.Decoration.Location, enums.Decoration.Binding, enums.Decoration.DescriptorSet)
+_MOST_SLOTS = 1 << 31  # passes count on from those that are taken
 _ODD_INTEGERS = (enums.Capability.Int4TypeINTEL, enums.Capability.ArbitraryPrecisionIntegersALTERA)
 
 
@@ -78,6 +80,8 @@ def _check_decorations(target: Instruction) -> None:
             raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
         if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
             raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
+        if decoration.kind in _SLOTS and decoration.value >= _MOST_SLOTS:
+            raise InvalidModuleError(f"{decoration.value} is out of range as the place of {target!r}")
         if decoration.kind == enums.Decoration.BuiltIn:
             _expect_known("BuiltIn", decoration.value)
         elif (

@@ -60,6 +60,8 @@ def _memory_fits(instruction: Instruction) -> bool:
     if pointer.op != op.TypePointer:
         return False
     held = pointer.pointee
+    if is_atomic and not _has_scope_and_semantics(instruction):
+        return False
     if opcode == op.Store or opcode == op.AtomicStore:
         return instruction.operands[1 if opcode == op.Store else -1].type is held
     if opcode == op.Load or is_atomic:
@@ -82,6 +84,12 @@ def _memory_fits(instruction: Instruction) -> bool:
             return False
         held = _part_at(held, (index.bits if held.op == op.TypeStruct else 0,))
     return result.pointee is held
+
+
+def _has_scope_and_semantics(atomic: Instruction) -> bool:
+    _, *rest = atomic.operands
+    count = 3 if atomic.op in (op.AtomicCompareExchange, op.AtomicCompareExchangeWeak) else 2
+    return all(each.type.op == op.TypeInt for each in rest[:count])
 
 
 def _composite_fits(instruction: Instruction) -> bool:
