@@ -10,12 +10,13 @@ import pytest
 
 from spirvkit import pipeline
 from spirvkit.binary import limits
-from spirvkit.errors import InternalError, InvalidModuleError
+from spirvkit.errors import InternalError, InvalidModuleError, UnsupportedError
 from spirvkit.options import Options
 from spirvkit.spec import op
 from spirvkit.text.assembler import assemble
 from spirvkit.text.disassembler import disassemble
 from support.command import COMMAND, SHADER, only_error, spirvkit
+from support.tools import compile_glsl
 
 GOOD = assemble(SHADER)
 
@@ -191,6 +192,18 @@ def test_a_vast_lane_index_allocates_nothing(use):
     assert peak < 50 << 20
 
 
+def test_a_vast_component_allocates_nothing():
+    spirv = compile_glsl(
+        """#version 450
+        layout(location = 0, component = 2) out float late;
+        void main() { late = 1; gl_Position = vec4(0); }""",
+        "vert",
+    )
+    source = disassemble(spirv).replace("Component 2", "Component 4294967294")
+    with pytest.raises(UnsupportedError, match="more than four components"):
+        pipeline.optimize(source, Options(target_env="webgpu"))
+
+
 def failing_pass(module, context):
     raise IndexError("surprise")
 
@@ -219,6 +232,7 @@ BLAMED_INPUTS = {
     ).replace(b"%data = ", b"%Any = OpTypeUntypedPointerKHR StorageBuffer %data = "),
     "4294967295 is out of range": edited("Binding 0", "Binding 4294967295"),
     "the types of OpAtomicLoad %x": with_code("%x = OpAtomicLoad %uint %slot %zero %data"),
+    "cannot be a built-in": edited("%setting SpecId 3", "%uint BuiltIn SampleId"),
     "has no member 5": edited("%Data 0 Offset", "%Data 5 Offset"),
     "Binding of OpVariable %data has the wrong operands": edited("%data Binding 0", "%data !33"),
 }

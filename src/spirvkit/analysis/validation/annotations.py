@@ -84,6 +84,8 @@ def _check_decorations(target: Instruction) -> None:
             raise InvalidModuleError(f"{decoration.value} is out of range as the place of {target!r}")
         if decoration.kind == enums.Decoration.BuiltIn:
             _expect_known("BuiltIn", decoration.value)
+            if decoration.member == WHOLE and effects.is_type(target.op):
+                raise InvalidModuleError(f"{target!r} is a type, and cannot be a built-in")
         elif (
             decoration.kind in (enums.Decoration.ArrayStride, enums.Decoration.MatrixStride)
             and decoration.value == 0

@@ -25,6 +25,7 @@ from spirvkit.spec import enums, op
 from spirvkit.spec.enums import StorageClass
 
 _MOST_LOCATIONS: Final = 1024  # far above any device's limit
+_COMPONENTS: Final = 4  # of one location
 _INHERITED: Final = (
     *(enums.Decoration.Flat, enums.Decoration.NoPerspective, enums.Decoration.Centroid),
     *(enums.Decoration.Sample, enums.Decoration.Index),
@@ -109,6 +110,8 @@ def _connect(module: Module, entry_point: EntryPoint, locations: list[list[_Piec
 def _variable_for(module: Module, pieces: list[_Piece]) -> Instruction:
     first = pieces[0]
     lanes = max([each.component + types.lanes(each.type) for each in pieces])
+    if lanes > _COMPONENTS:
+        raise refusal(first_use(module, first.variable), "locations of more than four components", "use two")
     name = f"{first.variable.name}_{first.location}" if first.variable.name else None
     variable = module.variable(
         first.variable.storage_class, module.vector_type(types.scalar_of(first.type), lanes), name
