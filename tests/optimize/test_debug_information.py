@@ -1,6 +1,7 @@
 """Debug information follows the code through the optimizer, and has no say in it."""
 
 import functools
+import re
 
 import pytest
 
@@ -98,3 +99,12 @@ def test_the_code_is_the_same_and_no_dead_resource_lives_on(flag, level):
     assert real_instructions(result) == real_instructions(run_passes(plain, env=ENV, level=level))
     assert "Binding 1" not in spirv_dis(result)
     assert run_compute(result, [3, 4])[2] == 42
+
+
+def test_a_parameter_that_is_always_the_same_constant_keeps_its_value():
+    source = """#version 460
+        layout(binding = 0, std430) buffer Io { uint data[]; };
+        void add(const uint amount) { data[0] += amount; }
+        void main() { add(5); add(5); }"""
+    result = run_passes(compile_glsl(source, env=ENV, flags=("-gVS",)), ["simplify-parameters"], ENV)
+    assert re.search(r"DebugValue \S+ %uint_5", spirv_dis(result))

@@ -122,6 +122,9 @@ class _Signature:
             return False
         remove_instructions(function, {each for each in before if each not in self.used})
         function.resolve()
+        for instruction in function.instructions():
+            if instruction.op == op.DebugDeclare and effects.is_constant(instruction.described.op):
+                instruction.op = op.DebugValue
         return True
 
     def _overwritten_during_call(self, arguments: list[list[Instruction]]) -> set[int]:
