@@ -1,5 +1,6 @@
 """Run random programs before and after the optimizer, with and without debug information."""
 
+import contextlib
 import itertools
 import random
 import struct
@@ -27,9 +28,9 @@ _RESHAPINGS = (
 def assert_optimizer_agrees(seeds, source=None):
     """`source` stands in for the shader of the seeds while a failure is being reduced."""
     described, env = compiled(seeds, source)
-    plain = spirv_opt(described, "--strip-debug", "--strip-nonsemantic")
-    expected = answer(plain, seeds)
-    known_good = {plain}
+    plain = pipeline.optimize(described, Options(level="O0", strip_debug=True, strip_nonsemantic=True)).data
+    expected = answer(described, seeds)
+    known_good = set()
     for level in ("O", "Os"):
         optimized = _optimized(plain, level)
         if optimized not in known_good:
@@ -54,7 +55,17 @@ def compiled(seeds, source=None):
     flag = chance.choice(["-gV", "-gV", "-g"])
     reshaping = chance.choice(_RESHAPINGS)
     spirv = compile_glsl.__wrapped__(source or random_programs.shader(seeds), env=env, flags=(flag,))
-    return _forbid_some_inlining(spirv_opt(spirv, *reshaping) if reshaping else spirv, chance), env
+    return _forbid_some_inlining(_reshaped(spirv, reshaping, env), chance), env
+
+
+def _reshaped(spirv, flags, env):
+    """The shader stays as it is where spirv-opt would break it."""
+    with contextlib.suppress(AssertionError):
+        if flags:
+            reshaped = spirv_opt(spirv, *flags)
+            validate(reshaped, env)
+            return reshaped
+    return spirv
 
 
 def _forbid_some_inlining(spirv, chance):
