@@ -10,6 +10,7 @@ from spirvkit.spec import op, tables
 MAGIC: Final = 0x07230203
 HEADER_WORDS: Final = 5
 MAX_WORDS: Final = 0xFFFF  # in one instruction
+UNDEFINED_LANE: Final = 0xFFFFFFFF  # in a shuffle
 
 V1_0: Final = 0x10000
 V1_1: Final = 0x10100

@@ -11,11 +11,10 @@ from spirvkit.ir import constants, types
 from spirvkit.ir.builder import Builder
 from spirvkit.ir.core import Instruction
 from spirvkit.ir.module import Module
-from spirvkit.spec import effects, enums, op
+from spirvkit.spec import effects, enums, grammar, op
 from spirvkit.verify.domains import DOMAINS
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
-_UNDEFINED_LANE = 0xFFFFFFFF
 _PAST_ANY_LAYER = 1 << 15
 _SAMPLES = (
     *range(op.ImageSampleImplicitLod, op.ImageSampleDrefExplicitLod + 1),
@@ -114,11 +113,14 @@ def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
 
 def _settle_lanes(builder: Builder, shuffle: Instruction, choice: int) -> bool:
     """The lanes that a shuffle takes from neither vector hold junk."""
-    has_gaps = shuffle.op == op.VectorShuffle and _UNDEFINED_LANE in shuffle.literals
+    has_gaps = shuffle.op == op.VectorShuffle and grammar.UNDEFINED_LANE in shuffle.literals
     junk = _junk(builder.module, shuffle.type, choice) if has_gaps else None
     if junk is not None:
         count = len(shuffle.literals)
-        lanes = [count if source == _UNDEFINED_LANE else lane for lane, source in enumerate(shuffle.literals)]
+        lanes = [
+            count if source == grammar.UNDEFINED_LANE else lane
+            for lane, source in enumerate(shuffle.literals)
+        ]
         shuffle.become(op.VectorShuffle, [builder.keep(shuffle.clone()), junk], tuple(lanes))
     builder.keep(shuffle)
     return junk is not None

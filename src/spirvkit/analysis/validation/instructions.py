@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit.analysis.validation.images import check_image_instruction, is_image_instruction
 from spirvkit.analysis.validation.signatures import check_signature
 from spirvkit.errors import InvalidModuleError
 from spirvkit.ir import types
 from spirvkit.ir.core import NO_TYPE, Instruction
 from spirvkit.spec import effects, grammar, op
-
-_UNDEFINED_LANE: Final = 0xFFFFFFFF
 
 
 def check_instruction(instruction: Instruction) -> None:
@@ -119,7 +115,7 @@ def _composite_fits(instruction: Instruction) -> bool:
                 for each in [result, *given]
             )
             and len(instruction.literals) == types.lanes(result)
-            and all(lane < available or lane == _UNDEFINED_LANE for lane in instruction.literals)
+            and all(lane < available or lane == grammar.UNDEFINED_LANE for lane in instruction.literals)
         )
     if opcode == op.CompositeConstruct and result.op == op.TypeVector:
         has_all_lanes = sum([types.lanes(each) for each in given]) == types.lanes(result)

@@ -11,10 +11,9 @@ from typing import Final
 from spirvkit.ir import constants, types
 from spirvkit.ir.core import Instruction
 from spirvkit.optimize.rules.rewriter import Rewriter, changed_to
-from spirvkit.spec import effects, op
+from spirvkit.spec import effects, grammar, op
 
 _SCALAR: Final = -1
-_UNDEFINED_LANE: Final = 0xFFFFFFFF  # in a shuffle
 _MAX_STEPS: Final = 16
 
 
@@ -35,7 +34,7 @@ def step_back(vector: Instruction, index: int) -> Lane | None:
         return Lane(part, _SCALAR) if vector.lane == index else Lane(base, index)
     if vector.op == op.VectorShuffle:
         index = vector.literals[index]
-    for operand in vector.operands if index != _UNDEFINED_LANE else []:
+    for operand in vector.operands if index != grammar.UNDEFINED_LANE else []:
         if index < types.lanes(operand.type):
             return Lane(operand, index if operand.type.op == op.TypeVector else _SCALAR)
         index -= types.lanes(operand.type)
