@@ -8,7 +8,7 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
-PACKAGE = Path("src", "spirvkit")
+PACKAGE = Path("src", "spirvkit", "_internal")
 # What every run does once per instruction. Anything more would lengthen the install for little gain.
 HOT = [
     "analysis/*.py",

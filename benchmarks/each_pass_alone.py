@@ -11,15 +11,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from spirvkit.analysis.checker import check
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
-from spirvkit.context import Context
-from spirvkit.optimize.interfaces import complete_interfaces
-from spirvkit.optimize.passes import PASSES
-from spirvkit.options import LEVELS, Options
-from spirvkit.pipeline import optimize
-from spirvkit.report.report import Report
+from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.context import Context
+from spirvkit._internal.optimize.interfaces import complete_interfaces
+from spirvkit._internal.optimize.passes import PASSES
+from spirvkit._internal.options import LEVELS, Options
+from spirvkit._internal.pipeline import optimize
+from spirvkit._internal.report.report import Report
 
 
 def outputs(spirv):

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import spirvkit
 from judging import judge
-from spirvkit.analysis import calls
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
-from spirvkit.context import Context
-from spirvkit.link.symbols import drop_exports
-from spirvkit.optimize.dce import remove_dead_globals
-from spirvkit.options import Options
-from spirvkit.report.report import Report
-from spirvkit.spec import op, strings
-from spirvkit.spec.enums import Capability, Decoration, LinkageType
+from spirvkit._internal.analysis import calls
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.context import Context
+from spirvkit._internal.link.symbols import drop_exports
+from spirvkit._internal.optimize.dce import remove_dead_globals
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import op, strings
+from spirvkit._internal.spec.enums import Capability, Decoration, LinkageType
 from tally import Tally
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import spirvkit
 from judging import judge
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
 from tally import Tally
 
 

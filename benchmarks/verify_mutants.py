@@ -9,8 +9,8 @@ or comparison instruction, picked at random, turned into another. Each module gi
 import random
 from array import array
 
-from spirvkit.spec import grammar, op
-from spirvkit.verify.session import Verifier
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.verify.session import Verifier
 from verify_pairs import optimized_pairs, pair_options
 
 OPPOSITES = [

@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import spirvkit
-from spirvkit.verify.subject import STAGES
+from spirvkit._internal.verify.subject import STAGES
 
 
 def pair_options(description):

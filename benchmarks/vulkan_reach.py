@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import spirvkit
-from spirvkit.target import TARGETS
+from spirvkit._internal.target import TARGETS
 from tally import Tally, invalidity, vulkan_modules
 
 

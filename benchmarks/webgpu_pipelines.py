@@ -4,9 +4,9 @@ import functools
 
 import wgpu
 
-from spirvkit.analysis.reflection import reflect
-from spirvkit.binary.reader import read
-from spirvkit.report.bindings import layout_entries
+from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.report.bindings import layout_entries
 
 _ATTRIBUTES = {"float": "float32x4", "int": "sint32x4", "uint": "uint32x4"}
 _TARGETS = {

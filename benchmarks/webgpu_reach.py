@@ -9,13 +9,13 @@ import argparse
 from contextlib import ExitStack
 from pathlib import Path
 
-from spirvkit import pipeline
-from spirvkit.analysis.reflection import reflect
-from spirvkit.binary.reader import read
-from spirvkit.errors import UnsupportedError
-from spirvkit.options import LEVELS, Options
-from spirvkit.spec import grammar, op
-from spirvkit.verify.session import Verifier
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.options import LEVELS, Options
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.verify.session import Verifier
 from tally import Tally, invalidity, vulkan_modules
 from webgpu_oracles import FRONT_ENDS, Oracle
 from webgpu_pipelines import creation_failure

@@ -2,7 +2,7 @@
 
 import struct
 
-from spirvkit.spec import grammar, tables
+from spirvkit._internal.spec import grammar, tables
 
 _OPCODES = sorted(tables.INSTRUCTIONS)
 _EDGE_WORDS = [0, 1, 2, 3, 4, 7, 8, 16, 31, 32, 33, 64, 255, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF]

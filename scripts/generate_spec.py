@@ -1,4 +1,4 @@
-"""Write src/spirvkit/spec/{op,enums,tables}.py from the Khronos SPIR-V grammar.
+"""Write src/spirvkit/_internal/spec/{op,enums,tables}.py from the Khronos SPIR-V grammar.
 
 python scripts/generate_spec.py PREFIX/include/spirv/unified1
 """
@@ -8,7 +8,7 @@ import keyword
 import sys
 from pathlib import Path
 
-SPEC = Path(__file__).resolve().parent.parent / "src" / "spirvkit" / "spec"
+SPEC = Path(__file__).resolve().parent.parent / "src" / "spirvkit" / "_internal" / "spec"
 
 # The start of an import name, and the grammar file of that set.
 EXTENDED_SETS = {

@@ -7,11 +7,11 @@ from multiprocessing import active_children, get_context
 
 import pytest
 
-from spirvkit import pipeline
-from spirvkit.batch import optimize_many, run_each
-from spirvkit.errors import InvalidModuleError, WorkerLostError
-from spirvkit.options import Options
-from spirvkit.text.assembler import assemble
+from spirvkit._internal import pipeline
+from spirvkit._internal.batch import optimize_many, run_each
+from spirvkit._internal.errors import InvalidModuleError, WorkerLostError
+from spirvkit._internal.options import Options
+from spirvkit._internal.text.assembler import assemble
 from support.command import COMMAND, SHADER
 
 SOURCES = [SHADER.replace("%uint 7", f"%uint {number}") for number in range(40)]

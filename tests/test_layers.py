@@ -4,7 +4,7 @@ import ast
 
 from support.tools import ROOT
 
-INTERNAL = ROOT / "src" / "spirvkit"
+INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
 LAYERS = """errors atomic workers target options spec ir report context analysis binary text optimize legalize
 verify pipeline batch link building explain api cli""".split()  # noqa: SIM905
 
@@ -13,8 +13,8 @@ def imported_layers(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
             for alias in node.names:
-                _, found, rest = f"{node.module}.{alias.name}".partition("spirvkit.")
-                if found and rest != "__version__":
+                _, found, rest = f"{node.module}.{alias.name}".partition("spirvkit._internal.")
+                if found:
                     yield rest.partition(".")[0]
 
 
@@ -22,8 +22,6 @@ def test_a_layer_imports_only_from_earlier_ones():
     upward = []
     for path in INTERNAL.rglob("[!_]*.py"):
         own = path.relative_to(INTERNAL).parts[0].removesuffix(".py")
-        if own in ("build", "passes"):
-            continue
         allowed = LAYERS[: LAYERS.index(own) + 1]
         upward += [f"{path}: {layer}" for layer in imported_layers(path) if layer not in allowed]
     assert upward == []

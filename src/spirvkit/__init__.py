@@ -13,82 +13,17 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Difference",
-    "EntryResult",
-    "Error",
-    "InternalError",
-    "InvalidModuleError",
-    "LinkError",
-    "Options",
-    "Reflection",
-    "Report",
-    "Result",
-    "UnsupportedError",
-    "UsageError",
-    "Verification",
-    "Verifier",
-    "VerifyError",
-    "assemble",
-    "disassemble",
-    "layout_entries",
-    "link",
-    "link_split",
-    "load",
-    "optimize",
-    "optimize_many",
-    "optimize_pipeline",
-    "read_reports",
-    "reflect",
-    "save",
-    "trace",
-    "verify",
-]
-
 if TYPE_CHECKING:
-    from spirvkit.api import (
-        Difference,
-        EntryResult,
-        Error,
-        InternalError,
-        InvalidModuleError,
-        LinkError,
-        Options,
-        Reflection,
-        Report,
-        Result,
-        UnsupportedError,
-        UsageError,
-        Verification,
-        Verifier,
-        VerifyError,
-        assemble,
-        disassemble,
-        layout_entries,
-        link,
-        link_split,
-        load,
-        optimize,
-        optimize_many,
-        optimize_pipeline,
-        read_reports,
-        reflect,
-        save,
-        trace,
-        verify,
-    )
+    from spirvkit._internal.api import *  # noqa: F403
 else:
-    from spirvkit import link, optimize, verify  # the packages must not take these names later
-
-    del link, optimize, verify
 
     def __getattr__(name):
-        """The API loads on first use, which the command line never pays for."""
-        if name not in __all__:
-            raise AttributeError(f"module 'spirvkit' has no attribute {name!r}")
-        import spirvkit.api
+        """The API loads on first use, so the command line never pays for it."""
+        from spirvkit._internal import api
 
-        return getattr(spirvkit.api, name)
+        if name != "__all__" and name not in api.__all__:
+            raise AttributeError(f"module 'spirvkit' has no attribute {name!r}")
+        return getattr(api, name)
 
     def __dir__():
-        return [*__all__, "__version__"]
+        return [*__getattr__("__all__"), "__version__"]

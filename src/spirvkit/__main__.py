@@ -12,7 +12,7 @@ def main(*command: str) -> int:
     words = [*command, *sys.argv[1:]]
     if words[:1] in (["opt"], ["link"]):
         gc.disable()  # these collect between modules
-    from spirvkit import cli
+    from spirvkit._internal import cli
 
     status = cli.main(words)
     gc.freeze()

@@ -13,12 +13,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvkit.analysis import cfg
-from spirvkit.analysis.checker import check_dominance
-from spirvkit.binary.writer import write
-from spirvkit.building.declarations import STD140, STD430, Declarations, Literal, word
-from spirvkit.building.function import Callee, FunctionBuilder, Label
-from spirvkit.building.types import (
+from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.checker import check_dominance
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.building.declarations import STD140, STD430, Declarations, Literal, word
+from spirvkit._internal.building.function import Callee, FunctionBuilder, Label
+from spirvkit._internal.building.types import (
     Type,
     array,
     boolean,
@@ -33,17 +33,17 @@ from spirvkit.building.types import (
     vector,
     void,
 )
-from spirvkit.building.values import Place, Value
-from spirvkit.context import Context
-from spirvkit.errors import InvalidModuleError, UsageError
-from spirvkit.ir import types
-from spirvkit.ir.core import NO_TYPE, UNTERMINATED, Decoration, Function, Instruction
-from spirvkit.ir.module import EntryPoint, Module
-from spirvkit.optimize.interfaces import complete_interfaces
-from spirvkit.options import Options
-from spirvkit.report.report import Report
-from spirvkit.spec import enums, grammar, op, strings
-from spirvkit.spec.enums import BuiltIn, ExecutionMode, ExecutionModel, LinkageType, StorageClass
+from spirvkit._internal.building.values import Place, Value
+from spirvkit._internal.context import Context
+from spirvkit._internal.errors import InvalidModuleError, UsageError
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Decoration, Function, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.optimize.interfaces import complete_interfaces
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import enums, grammar, op, strings
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, ExecutionModel, LinkageType, StorageClass
 
 __all__ = [
     "Callee",

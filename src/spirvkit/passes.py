@@ -7,12 +7,12 @@
 Of these classes, the attributes and methods that the manual lists are public.
 """
 
-from spirvkit.context import Context
-from spirvkit.ir.builder import Builder
-from spirvkit.ir.constants import number
-from spirvkit.ir.core import Block, Function, Instruction
-from spirvkit.ir.module import EntryPoint, Module
-from spirvkit.spec import enums, op
+from spirvkit._internal.context import Context
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.constants import number
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.spec import enums, op
 
 __all__ = [
     "Block",

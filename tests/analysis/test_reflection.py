@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from spirvkit.analysis.reflected import ImageInfo
-from spirvkit.analysis.reflection import reflect
-from spirvkit.binary.reader import read
-from spirvkit.cli import main
+from spirvkit._internal.analysis.reflected import ImageInfo
+from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.cli import main
 from support.tools import spirv_as, spirv_dis
 from support.variants import kernel, shader
 

@@ -8,13 +8,13 @@ import tracemalloc
 
 import pytest
 
-from spirvkit import pipeline
-from spirvkit.binary import limits
-from spirvkit.errors import InternalError, InvalidModuleError, UnsupportedError
-from spirvkit.options import Options
-from spirvkit.spec import op
-from spirvkit.text.assembler import assemble
-from spirvkit.text.disassembler import disassemble
+from spirvkit._internal import pipeline
+from spirvkit._internal.binary import limits
+from spirvkit._internal.errors import InternalError, InvalidModuleError, UnsupportedError
+from spirvkit._internal.options import Options
+from spirvkit._internal.spec import op
+from spirvkit._internal.text.assembler import assemble
+from spirvkit._internal.text.disassembler import disassemble
 from support.command import COMMAND, SHADER, only_error, spirvkit
 from support.tools import compile_glsl
 

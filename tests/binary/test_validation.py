@@ -2,10 +2,10 @@
 
 import pytest
 
-from spirvkit.analysis.validation import validate
-from spirvkit.binary.reader import read
-from spirvkit.errors import InvalidModuleError
-from spirvkit.text.assembler import assemble
+from spirvkit._internal.analysis.validation import validate
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.text.assembler import assemble
 from support.command import SHADER
 from support.tools import corpus
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
-from spirvkit.text.disassembler import disassemble
-from spirvkit.text.loading import to_binary
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.text.disassembler import disassemble
+from spirvkit._internal.text.loading import to_binary
 from support.snippets import compute
 from support.tools import run_passes, spirv_dis
 

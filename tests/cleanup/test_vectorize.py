@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from spirvkit.spec import effects, op
+from spirvkit._internal.spec import effects, op
 from support.running import run_compute
 from support.snippets import compute
 from support.tools import opcodes, run_passes, spirv_dis

@@ -1,6 +1,6 @@
 import pytest
 
-from spirvkit.text.assembler import assemble
+from spirvkit._internal.text.assembler import assemble
 from support.command import SHADER
 
 

@@ -3,10 +3,10 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
-from spirvkit import pipeline
-from spirvkit.explain.diff import diff
-from spirvkit.explain.recorder import Recorder
-from spirvkit.options import Options
+from spirvkit._internal import pipeline
+from spirvkit._internal.explain.diff import diff
+from spirvkit._internal.explain.recorder import Recorder
+from spirvkit._internal.options import Options
 from support.command import SHADER, only_error, spirvkit
 from support.tools import compile_glsl
 

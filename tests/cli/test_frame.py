@@ -7,10 +7,11 @@ from importlib import import_module
 
 import pytest
 
-from spirvkit import __version__, cli, pipeline
-from spirvkit.cli import spirv_opt
-from spirvkit.cli.parser import Parser
-from spirvkit.ir import core
+from spirvkit import __version__
+from spirvkit._internal import cli, pipeline
+from spirvkit._internal.cli import spirv_opt
+from spirvkit._internal.cli.parser import Parser
+from spirvkit._internal.ir import core
 from support.command import COMMAND, only_error, spirvkit
 from support.tools import ROOT, tool
 
@@ -36,7 +37,7 @@ def test_help_shows_examples_that_parse(name):
     assert name in dict(examples)
     for command, words in examples:
         parser = Parser(command, None, "")
-        import_module(f"spirvkit.cli.{cli.COMMANDS[command][0]}").configure(parser)
+        import_module(f"spirvkit._internal.cli.{cli.COMMANDS[command][0]}").configure(parser)
         parser.parse(shlex.split(words, comments=True))
 
 
@@ -84,7 +85,7 @@ def test_a_program_of_one_word_stands_for_a_command(command):
 
 
 def test_a_fault_of_ours_is_one_line(monkeypatch):
-    monkeypatch.setattr("spirvkit.cli.disassemble.disassemble", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("spirvkit._internal.cli.disassemble.disassemble", lambda *_, **__: 1 / 0)
     assert only_error(spirvkit("dis", "in.spv")).startswith("in.spv: a fault in spirvkit: ZeroDivisionError")
 
 
@@ -96,8 +97,10 @@ def test_a_closed_pipe_ends_the_command_in_silence():
 
 
 def test_one_small_shader_imports_nothing_heavy():
-    code = "import sys, spirvkit.cli as c; c.main(['opt', 'in.spv', '-o', 'out.spv']); print(*sys.modules)"
+    code = "import sys; from spirvkit._internal.cli import main; main(['opt', 'in.spv', '-o', 'out.spv']); print(*sys.modules)"
     imported = set(tool(sys.executable, "-c", code).decode().split())
-    assert "spirvkit.pipeline" in imported
-    heavy = "dataclasses json shutil difflib multiprocessing concurrent numpy spirvkit.text.assembler"
+    assert "spirvkit._internal.pipeline" in imported
+    heavy = (
+        "dataclasses json shutil difflib multiprocessing concurrent numpy spirvkit._internal.text.assembler"
+    )
     assert not imported & set(heavy.split())

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from spirvkit import pipeline
-from spirvkit.cli import flags, opt
-from spirvkit.cli.parser import Parser
-from spirvkit.options import Options
-from spirvkit.report.file import parse_report_file
+from spirvkit._internal import pipeline
+from spirvkit._internal.cli import flags, opt
+from spirvkit._internal.cli.parser import Parser
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.file import parse_report_file
 from support.command import SHADER, on_terminal, only_error, spirvkit
 from support.tools import compile_glsl, opcodes, spirv_dis, validate
 

@@ -2,17 +2,17 @@ import struct as packing
 
 import pytest
 
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.errors import InvalidModuleError, UnsupportedError, UsageError
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.link.linking import link
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.aborts import trace
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import op
+from spirvkit._internal.text.disassembler import disassemble
 from spirvkit.build import ModuleBuilder, array, boolean, f32, f64, i32, u32, u64, vector
-from spirvkit.errors import InvalidModuleError, UnsupportedError, UsageError
-from spirvkit.ir.core import Instruction
-from spirvkit.link.linking import link
-from spirvkit.options import Options
-from spirvkit.report.aborts import trace
-from spirvkit.report.report import Report
-from spirvkit.spec import op
-from spirvkit.text.disassembler import disassemble
 from support.running import printf_messages, run_buffers, run_compute
 from support.tools import compile_glsl, opcodes, run_passes, spirv_dis, transform, validate
 

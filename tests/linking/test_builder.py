@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from spirvkit._internal.errors import UsageError
 from spirvkit.build import ModuleBuilder, array, boolean, f32, i32, i64, struct, u32, u64, vector, void
-from spirvkit.errors import UsageError
 from support.running import printf_messages, run_compute
 from support.tools import ROOT, opcodes, run_passes, tool, validate
 

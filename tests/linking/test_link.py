@@ -5,13 +5,13 @@ import pytest
 import spirvkit
 from link_halves import halves
 from link_many import generate
-from spirvkit.analysis.checker import check
-from spirvkit.binary.reader import read
+from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.errors import InvalidModuleError, LinkError, UsageError
+from spirvkit._internal.link.linking import link
+from spirvkit._internal.options import Options
+from spirvkit._internal.spec import grammar
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
-from spirvkit.errors import InvalidModuleError, LinkError, UsageError
-from spirvkit.link.linking import link
-from spirvkit.options import Options
-from spirvkit.spec import grammar
 from support.running import run_compute, verdict
 from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate
 

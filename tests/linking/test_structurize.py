@@ -2,14 +2,14 @@ import random
 
 import pytest
 
-from spirvkit import pipeline
-from spirvkit.analysis.constructs import Constructs
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.legalize.control.detect import unstructured_functions
+from spirvkit._internal.options import Options
 from spirvkit.build import ModuleBuilder, array, u32
-from spirvkit.errors import UnsupportedError
-from spirvkit.legalize.control.detect import unstructured_functions
-from spirvkit.options import Options
 from structurize_set import without_merges
 from support import random_graphs
 from support.random_graphs import LANES, SHAPES, random_graph, shader, shaped, short_walks, walk

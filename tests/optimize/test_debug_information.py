@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from spirvkit.binary.reader import read
-from spirvkit.spec import op
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.spec import op
 from support.differential import real_instructions
 from support.optimizing import ENV
 from support.running import run_compute

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from spirvkit.binary.reader import read
-from spirvkit.spec import op
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.spec import op
 from support.optimizing import glsl, remaining, remaining_after_run
 from support.running import run_buffers
 from support.snippets import compute, kernel

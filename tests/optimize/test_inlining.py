@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from spirvkit.errors import UnsupportedError
+from spirvkit._internal.errors import UnsupportedError
 from support.optimizing import ENV, glsl, remaining, remaining_after_run
 from support.running import assert_same, run_compute
 from support.snippets import compute, kernel

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spirvkit.errors import Error
+from spirvkit._internal.errors import Error
 from support.optimizing import ENV, glsl
 from support.running import run_compute
 from support.tools import opcodes, run_passes, spirv_dis, transform

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from unittest import mock
 
-from spirvkit.cli import main
+from spirvkit._internal.cli import main
 
 COMMAND = [sys.executable, "-m", "spirvkit"]
 

@@ -5,11 +5,11 @@ import itertools
 import random
 import struct
 
-from spirvkit import pipeline
-from spirvkit.analysis.checker import check
-from spirvkit.binary.reader import read
-from spirvkit.options import Options
-from spirvkit.spec import effects, enums, op
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.options import Options
+from spirvkit._internal.spec import effects, enums, op
 from support import random_programs
 from support.running import run_compute
 from support.tools import compile_glsl, spirv_opt, validate

@@ -8,10 +8,10 @@ predecessor computed, so that values cross edges without a phi.
 import math
 import random
 
-from spirvkit.binary.reader import read
-from spirvkit.binary.writer import write
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.optimize.promote import promote_locals
 from spirvkit.build import ModuleBuilder, array, u32
-from spirvkit.optimize.promote import promote_locals
 
 LANES = 4  # no Vulkan driver that we test on has smaller subgroups
 _SUBGROUP, _REDUCE = 3, 0

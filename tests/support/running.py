@@ -9,14 +9,14 @@ import struct
 
 import numpy as np
 
-from spirvkit.verify.bindings import plan_bindings
-from spirvkit.verify.driver import Driver
-from spirvkit.verify.formats import DEPTH, FORMATS
-from spirvkit.verify.job import Binding, Dispatch, Image, Job, Resource, Sampler
-from spirvkit.verify.scenario import specialize
-from spirvkit.verify.session import Verifier
-from spirvkit.verify.specialization import settings
-from spirvkit.verify.subject import Program, Subject
+from spirvkit._internal.verify.bindings import plan_bindings
+from spirvkit._internal.verify.driver import Driver
+from spirvkit._internal.verify.formats import DEPTH, FORMATS
+from spirvkit._internal.verify.job import Binding, Dispatch, Image, Job, Resource, Sampler
+from spirvkit._internal.verify.scenario import specialize
+from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.specialization import settings
+from spirvkit._internal.verify.subject import Program, Subject
 
 _TIMEOUT = 120  # Test machines may be very busy.
 _PRINTF_HEADER = "DebugPrintf:\n"

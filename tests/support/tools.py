@@ -8,9 +8,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from spirvkit import pipeline
-from spirvkit.analysis.checker import check
-from spirvkit.options import Options
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.options import Options
 
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests" / "cases"

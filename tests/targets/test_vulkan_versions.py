@@ -2,8 +2,8 @@
 
 import pytest
 
-from spirvkit.errors import UnsupportedError
-from spirvkit.target import TARGETS
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.target import TARGETS
 from support.running import assert_same, run_compute
 from support.tools import corpus, corpus_binary, run_passes, spirv_as, spirv_dis, transform, validate
 from support.webgpu import compute, glsl

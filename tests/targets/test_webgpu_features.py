@@ -3,7 +3,7 @@
 import pytest
 import wgpu
 
-from spirvkit.errors import UnsupportedError
+from spirvkit._internal.errors import UnsupportedError
 from support.webgpu import BUFFER, glsl, lower, lower_and_compare
 
 EXTENSIONS = [

@@ -2,8 +2,8 @@
 
 import pytest
 
-from spirvkit.errors import UnsupportedError, UsageError
-from spirvkit.options import Options
+from spirvkit._internal.errors import UnsupportedError, UsageError
+from spirvkit._internal.options import Options
 from support.tools import transform
 from support.webgpu import BUFFER, compute, glsl, lower
 

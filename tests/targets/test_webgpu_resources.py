@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from spirvkit.errors import UnsupportedError
-from spirvkit.report.bindings import layout_entries
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.report.bindings import layout_entries
 from support.running import run_compute
 from support.tools import case, corpus, corpus_binary
 from support.webgpu import compute, fed_by, glsl, lower, lower_and_compare

@@ -3,13 +3,13 @@
 import pytest
 
 import spirvkit
-from spirvkit import pipeline
-from spirvkit.analysis.reflection import reflect
-from spirvkit.binary.reader import read
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.errors import UnsupportedError, UsageError
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.bindings import layout_entries
 from spirvkit.build import ModuleBuilder, u32
-from spirvkit.errors import UnsupportedError, UsageError
-from spirvkit.options import Options
-from spirvkit.report.bindings import layout_entries
 from support.running import assert_same
 from support.tools import spirv_as, spirv_dis, validate
 from support.webgpu import fed_by, glsl, lower, lower_and_compare, oracle

@@ -4,12 +4,12 @@ import struct
 
 import pytest
 
-from spirvkit import pipeline
-from spirvkit.errors import InvalidModuleError
-from spirvkit.options import Options
-from spirvkit.text.assembler import Assembler, assemble
-from spirvkit.text.disassembler import disassemble
-from spirvkit.text.loading import to_binary
+from spirvkit._internal import pipeline
+from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.options import Options
+from spirvkit._internal.text.assembler import Assembler, assemble
+from spirvkit._internal.text.disassembler import disassemble
+from spirvkit._internal.text.loading import to_binary
 from support.command import SHADER
 from support.tools import corpus, spirv_as, spirv_dis, tool
 

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from spirvkit.errors import UnsupportedError
+from spirvkit._internal.errors import UnsupportedError
 from support.running import run_buffers, run_compute
 from support.tools import case, compile_glsl, opcodes, run_passes, spirv_dis, transform, validate
 

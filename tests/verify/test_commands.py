@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from spirvkit.cli import main
-from spirvkit.errors import VerifyError
-from spirvkit.optimize import passes
-from spirvkit.spec import op
+from spirvkit._internal.cli import main
+from spirvkit._internal.errors import VerifyError
+from spirvkit._internal.optimize import passes
+from spirvkit._internal.spec import op
 from support.running import verdict
 from support.tools import case, spirv_opt, transform
 from support.variants import OUTPUT, kernel

@@ -2,11 +2,11 @@
 
 import pytest
 
-from spirvkit.analysis.calls import is_global_variable
-from spirvkit.errors import UsageError
-from spirvkit.verify.driver import Driver
-from spirvkit.verify.pairs import Pair
-from spirvkit.verify.subject import Program, Subject
+from spirvkit._internal.analysis.calls import is_global_variable
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.verify.driver import Driver
+from spirvkit._internal.verify.pairs import Pair
+from spirvkit._internal.verify.subject import Program, Subject
 from support.running import assert_same, verdict
 from support.variants import OUTPUT, kernel, noticed
 

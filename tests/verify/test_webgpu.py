@@ -3,7 +3,7 @@
 import pytest
 
 from spirvkit import reflect
-from spirvkit.cli import main
+from spirvkit._internal.cli import main
 from support.running import assert_same, verdict
 from support.tools import spirv_as, spirv_dis, transform
 from support.variants import shader

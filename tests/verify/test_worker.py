@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from spirvkit.errors import UsageError, VerifyError
-from spirvkit.verify import comparison
-from spirvkit.verify.driver import Driver
-from spirvkit.verify.job import (
+from spirvkit._internal.errors import UsageError, VerifyError
+from spirvkit._internal.verify import comparison
+from spirvkit._internal.verify.driver import Driver
+from spirvkit._internal.verify.job import (
     Binding,
     Dispatch,
     DriverFailedError,
@@ -20,9 +20,9 @@ from spirvkit.verify.job import (
     Shader,
     TimedOutError,
 )
-from spirvkit.verify.pairs import Pair
-from spirvkit.verify.session import Verifier
-from spirvkit.verify.subject import Program
+from spirvkit._internal.verify.pairs import Pair
+from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.subject import Program
 from support.variants import OUTPUT, kernel
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")

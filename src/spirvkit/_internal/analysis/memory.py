@@ -1,0 +1,111 @@
+"""Where a pointer leads, and what may be assumed about the memory there."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, op
+
+_VOLATILE: Final = 1
+_COHERENT: Final = 2
+_HINTS: Final = enums.MemoryAccess.Aligned | enums.MemoryAccess.Nontemporal
+# These change while a shader runs, and older modules do not say so.
+_CHANGING_BUILT_INS: Final = (enums.BuiltIn.HelperInvocation, enums.BuiltIn.RayTmaxKHR)
+
+
+def root_of(pointer: Instruction) -> Instruction:
+    """The variable that a pointer is derived from or, failing that, the last value on the way there."""
+    while effects.is_access_chain(pointer.op) or pointer.op == op.CopyObject:
+        pointer = pointer.pointer
+    return pointer
+
+
+def is_local(value: Instruction) -> bool:
+    return value.op == op.Variable and value.storage_class == enums.StorageClass.Function
+
+
+def is_plain_access(access: Instruction) -> bool:
+    """Whether the memory operands of a load, store or copy are only hints."""
+    masks = access.literals
+    if not masks:
+        return True
+    words = 2 if masks[0] & enums.MemoryAccess.Aligned else 1
+    return len(masks) == words and masks[0] & ~_HINTS == 0
+
+
+def is_read_only(root: Instruction) -> bool:
+    """Whether this is a variable that no shader can write."""
+    if root.op != op.Variable:
+        return False
+    storage = root.storage_class
+    if storage == enums.StorageClass.Uniform:
+        return types.without_arrays(root.type.pointee).has(enums.Decoration.Block)
+    return (
+        storage == enums.StorageClass.Input
+        or storage == enums.StorageClass.UniformConstant
+        or storage == enums.StorageClass.PushConstant
+    )
+
+
+def inherit_qualifiers(parameter: Instruction, argument: Instruction) -> None:
+    """Before a parameter is replaced by its argument, make the memory as volatile and coherent as it said."""
+    for decoration in parameter.decorations:
+        kind = decoration.kind
+        if kind == enums.Decoration.Volatile or kind == enums.Decoration.Coherent:
+            root = root_of(argument.pointer if argument.op == op.Load else argument)
+            if root.op == op.Variable or root.op == op.FunctionParameter:
+                root.decorate(kind)
+
+
+class Qualifiers:
+    """Which memory is volatile or coherent. One such member counts for its whole variable."""
+
+    def __init__(self, module: Module) -> None:
+        self._anywhere = 0
+        self._of_variable: dict[Instruction, int] = {}
+        for instruction in module.globals:
+            self._anywhere |= _declared(instruction)
+
+    def is_volatile(self, root: Instruction) -> bool:
+        return self._at(root) & _VOLATILE != 0
+
+    def is_stable(self, root: Instruction) -> bool:
+        """Whether the memory keeps its value until this invocation writes it or synchronizes."""
+        return self._at(root) == 0
+
+    def must_read(self, instruction: Instruction) -> bool:
+        """Whether this is a read that has to happen: a loop may be waiting on it for another invocation."""
+        if instruction.op == op.Load:
+            return not is_plain_access(instruction) or not self.is_stable(root_of(instruction.pointer))
+        if instruction.op == op.ImageRead or instruction.op == op.ImageSparseRead:
+            return instruction.mask & enums.ImageOperands.VolatileTexel != 0 or self._anywhere != 0
+        return False
+
+    def _at(self, root: Instruction) -> int:
+        if self._anywhere == 0 or is_local(root):
+            return _declared(root)
+        if root.op != op.Variable:
+            return _declared(root) | self._anywhere
+        found = self._of_variable.get(root, -1)
+        if found < 0:
+            found = _declared(root)
+            for part in types.nested_types(root.type.pointee):
+                found |= _declared(part)
+            self._of_variable[root] = found
+        return found
+
+
+def _declared(target: Instruction) -> int:
+    found = 0
+    for decoration in target.decorations:
+        kind = decoration.kind
+        if kind == enums.Decoration.Coherent:
+            found |= _COHERENT
+        elif kind == enums.Decoration.Volatile or (
+            kind == enums.Decoration.BuiltIn and decoration.value in _CHANGING_BUILT_INS
+        ):
+            found |= _VOLATILE
+    return found

@@ -1,0 +1,138 @@
+"""When the memory behind a pointer may last have been read or written.
+
+Pointers into one variable are apart if they differ in a constant index before any dynamic one.
+Variables of an invocation's own are apart from all else. Buffers, workgroup blocks and whatever a
+pointer of unknown origin leads to may all overlap.
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.spec import effects, enums, op
+
+
+class _Place:
+    """A variable, or a part of one."""
+
+    def __init__(self, root: Instruction, parent: _Place | None) -> None:
+        self.root = root
+        self.parent = parent
+        self.parts: dict[int, _Place] = {}
+
+
+class _History:
+    """The times of one kind of access."""
+
+    def __init__(self) -> None:
+        self.anywhere = 0  # of an access that may have been to any place
+        self._latest = 0
+        self._to_whole: dict[_Place, int] = {}
+        self._within: dict[_Place, int] = {}
+        self._shared_root: Instruction | None = None  # of the latest access to memory that may overlap
+        self._shared = 0
+        self._shared_by_other_root = 0
+
+    def record(self, place: _Place, time: int) -> None:
+        self._latest = time
+        root = place.root
+        if root.op != op.Variable:
+            self.anywhere = time
+        elif _may_overlap(root):
+            if root is not self._shared_root:
+                self._shared_by_other_root = self._shared
+            self._shared_root = root
+            self._shared = time
+        self._to_whole[place] = time
+        outer: _Place | None = place
+        while outer is not None:
+            self._within[outer] = time
+            outer = outer.parent
+
+    def last(self, place: _Place) -> int:
+        root = place.root
+        if root.op != op.Variable:
+            return max(self.anywhere, self._latest)
+        time = max(self.anywhere, self._within.get(place, 0))
+        if _may_overlap(root):
+            time = max(time, self._shared_by_other_root if root is self._shared_root else self._shared)
+        outer = place.parent
+        while outer is not None:
+            time = max(time, self._to_whole.get(outer, 0))
+            outer = outer.parent
+        return time
+
+
+class Places:
+    """Tell it of accesses in the order of their times, which start at 1."""
+
+    def __init__(self) -> None:
+        self._reads = _History()
+        self._writes = _History()
+        self._places: dict[Instruction, _Place] = {}
+        self._inexact: set[Instruction] = set()  # pointers to somewhere inside their place
+
+    def read(self, pointer: Instruction, time: int) -> None:
+        self._reads.record(self._place_of(pointer), time)
+
+    def write(self, pointer: Instruction, time: int) -> None:
+        self._writes.record(self._place_of(pointer), time)
+
+    def read_everything(self, time: int) -> None:
+        self._reads.anywhere = time
+
+    def write_everything(self, time: int) -> None:
+        self._writes.anywhere = time
+
+    def last_read(self, pointer: Instruction) -> int:
+        return self._reads.last(self._place_of(pointer))
+
+    def last_write(self, pointer: Instruction) -> int:
+        return self._writes.last(self._place_of(pointer))
+
+    def _place_of(self, pointer: Instruction) -> _Place:
+        chains: list[Instruction] = []
+        while pointer not in self._places and effects.is_access_chain(pointer.op):
+            chains.append(pointer)
+            pointer = pointer.pointer
+        if pointer not in self._places:
+            self._places[pointer] = _Place(pointer, None)
+        place = self._places[pointer]
+        for chain in reversed(chains):
+            place = self._places[chain] = self._descend(place, chain)
+        return place
+
+    def _descend(self, place: _Place, chain: Instruction) -> _Place:
+        reached = chain.pointer.type.pointee
+        # Two elements of an array of descriptors may be one buffer.
+        is_exact = chain.pointer not in self._inexact and not (
+            place.parent is None and types.is_array(reached) and _may_overlap(place.root)
+        )
+        for index in chain.indices:
+            part = constants.index_into(reached, index)
+            if reached.op == op.TypeRuntimeArray and constants.is_scalar(index):
+                part = index.bits
+            if not is_exact or part == types.UNKNOWN:
+                self._inexact.add(chain)
+                break
+            if part not in place.parts:
+                place.parts[part] = _Place(place.root, place)
+            place = place.parts[part]
+            reached = types.part_type(reached, part)
+        return place
+
+
+def _may_overlap(root: Instruction) -> bool:
+    if root.op != op.Variable:
+        return True
+    storage = root.storage_class
+    if storage == enums.StorageClass.Workgroup:
+        return root.type.pointee.has(enums.Decoration.Block) or root.has(enums.Decoration.Aliased)
+    return not (
+        storage == enums.StorageClass.Function
+        or storage == enums.StorageClass.Private
+        or storage == enums.StorageClass.Output
+        or storage == enums.StorageClass.Input
+        or storage == enums.StorageClass.PushConstant
+        or storage == enums.StorageClass.UniformConstant
+    )

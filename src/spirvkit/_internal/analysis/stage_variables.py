@@ -1,0 +1,82 @@
+"""The inputs and outputs of a stage, with the location or built-in that each part has."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.layout import array_length, scalar_size
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
+from spirvkit._internal.ir.module import EntryPoint
+from spirvkit._internal.spec import enums, op
+
+_LOCATION_BYTES: Final = 16
+
+
+class StagePart:
+    """A variable, or one member of a variable that is a block. `member` is WHOLE for the former."""
+
+    def __init__(self, variable: Instruction, member: int, part_type: Instruction, name: str) -> None:
+        self.variable = variable
+        self.member = member
+        self.type = part_type
+        self.name = name
+        self.decorations: dict[int, Decoration] = {each.kind: each for each in variable.decorations}
+        self.location = self.value(enums.Decoration.Location)
+
+    def value(self, kind: int) -> int | None:
+        """Of a decoration on the member or, failing that, on the variable."""
+        decoration = self.decorations.get(kind)
+        return None if decoration is None else decoration.value
+
+
+def stage_parts(entry_point: EntryPoint, storage_class: int) -> list[StagePart]:
+    """The Input or the Output parts, in the order of the interface list."""
+    parts: list[StagePart] = []
+    for variable in dict.fromkeys(entry_point.interface):
+        if variable.op == op.Variable and variable.storage_class == storage_class:
+            parts += _parts_of(variable)
+    return parts
+
+
+def _parts_of(variable: Instruction) -> list[StagePart]:
+    # A block is in an array where the stage sees several vertices, which all share its locations.
+    block = types.without_arrays(variable.type.pointee)
+    if block.op != op.TypeStruct or not _places_members(block):
+        return [StagePart(variable, WHOLE, variable.type.pointee, variable.name or "")]
+    names = block.member_names or {}
+    prefix = f"{variable.name}." if variable.name else ""
+    parts = [
+        StagePart(variable, index, member_type, prefix + names.get(index, str(index)))
+        for index, member_type in enumerate(block.operands)
+    ]
+    for decoration in block.decorations:
+        if decoration.member != WHOLE:
+            parts[decoration.member].decorations[decoration.kind] = decoration
+    following = variable.decoration_value(enums.Decoration.Location)
+    for part in parts:
+        part.location = part.value(enums.Decoration.Location)
+        if part.decorations.get(enums.Decoration.Location) is variable.decoration(enums.Decoration.Location):
+            part.location = following
+        following = None if part.location is None else part.location + location_count(part.type)
+    return parts
+
+
+def _places_members(struct: Instruction) -> bool:
+    for decoration in struct.decorations:
+        if decoration.kind in (enums.Decoration.Block, enums.Decoration.BuiltIn, enums.Decoration.Location):
+            return True
+    return False
+
+
+def location_count(value_type: Instruction) -> int:
+    if value_type.op == op.TypeStruct:
+        return sum([location_count(member) for member in value_type.operands])
+    if types.is_array(value_type):
+        return (array_length(value_type) or 0) * location_count(value_type.element)
+    if value_type.op == op.TypeMatrix:
+        return types.part_count(value_type) * location_count(value_type.element)
+    is_wide = (
+        types.lanes(value_type) > 2 and types.lanes(value_type) * scalar_size(value_type) > _LOCATION_BYTES
+    )
+    return 2 if is_wide else 1

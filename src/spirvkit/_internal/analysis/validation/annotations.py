@@ -1,0 +1,118 @@
+"""Decorations, execution modes, entry points, and the enumerants that globals name."""
+
+from __future__ import annotations
+
+from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, grammar, op, strings
+
+_SLOTS = (enums.Decoration.Location, enums.Decoration.Binding, enums.Decoration.DescriptorSet)
+_MOST_SLOTS = 1 << 31  # passes count on from those that are taken
+_ODD_INTEGERS = (enums.Capability.Int4TypeINTEL, enums.Capability.ArbitraryPrecisionIntegersALTERA)
+
+
+def check_annotations(module: Module) -> None:
+    for capability in module.capabilities:
+        _expect_known("Capability", capability)
+    for entry_point in module.entry_points:
+        _expect_known("ExecutionModel", entry_point.model)
+        function = entry_point.function
+        if not function.blocks or function.type.op != op.TypeVoid:
+            raise InvalidModuleError(
+                f"entry point {entry_point.name!r} needs a body, and must return nothing"
+            )
+    has_odd_integers = any(each in module.capabilities for each in _ODD_INTEGERS)
+    for instruction in module.globals:
+        _check_global(instruction)
+        if instruction.op == op.TypeInt and instruction.width not in (8, 16, 32, 64) and not has_odd_integers:
+            raise InvalidModuleError(f"{instruction!r} cannot have {instruction.width} bits")
+        _check_decorations(instruction)
+    for function in module.functions:
+        for mode in function.execution_modes:
+            _check_parameters("ExecutionMode", mode, function)
+        for instruction in [function, *function.parameters, *function.instructions()]:
+            _check_decorations(instruction)
+        for variable in function.variables:
+            if variable.storage_class != enums.StorageClass.Function:
+                raise InvalidModuleError(f"{variable!r} is in a function, but not in the Function class")
+
+
+def _check_global(instruction: Instruction) -> None:
+    opcode = instruction.op
+    if effects.is_variable(opcode) and instruction.storage_class == enums.StorageClass.Function:
+        raise InvalidModuleError(f"{instruction!r} is in the Function class, but not in a function")
+    if types.is_pointer(instruction):
+        _expect_known("StorageClass", instruction.storage_class)
+    elif opcode == op.TypeImage:
+        dimension, depth, arrayed, multisampled, sampled, image_format = instruction.literals[:6]
+        _expect_known("Dim", dimension)
+        _expect_known("ImageFormat", image_format)
+        texel = instruction.operand.op
+        if (
+            max(depth, sampled) > 2
+            or max(arrayed, multisampled) > 1
+            or texel not in (op.TypeVoid, op.TypeInt, op.TypeFloat)
+        ):
+            raise InvalidModuleError(f"{instruction!r} has an operand that is out of range")
+    elif opcode == op.TypeInt and instruction.literals[1] > 1:
+        raise InvalidModuleError(f"{instruction!r} is neither signed nor unsigned")
+    elif opcode == op.TypeFloat and len(instruction.literals) > 1:
+        _expect_known("FPEncoding", instruction.literals[1])
+    elif opcode == op.TypeFloat and instruction.width not in (16, 32, 64):
+        raise InvalidModuleError(f"{instruction!r} cannot have {instruction.width} bits")
+    elif opcode == op.TypeArray and types.part_count(instruction) == 0:
+        raise InvalidModuleError(f"{instruction!r} has no elements")
+    elif opcode == op.TypeMatrix and instruction.element.element.op != op.TypeFloat:
+        raise InvalidModuleError(f"{instruction!r} is not made of floats")
+    if op.TypeArray <= opcode <= op.TypeStruct:
+        for part in instruction.operands:
+            if part.op == op.TypeVoid or part.op == op.TypeFunction:
+                raise InvalidModuleError(f"{instruction!r} cannot hold {part!r}")
+
+
+def _check_decorations(target: Instruction) -> None:
+    members = types.part_count(target) if target.op == op.TypeStruct else 0
+    for decoration in target.decorations:
+        _check_parameters("Decoration", decoration, target)
+        if decoration.member != WHOLE and decoration.member >= members:
+            raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
+        if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
+            raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
+        if decoration.kind in _SLOTS and decoration.value >= _MOST_SLOTS:
+            raise InvalidModuleError(f"{decoration.value} is out of range as the place of {target!r}")
+        if decoration.kind == enums.Decoration.BuiltIn:
+            _expect_known("BuiltIn", decoration.value)
+            if decoration.member == WHOLE and effects.is_type(target.op):
+                raise InvalidModuleError(f"{target!r} is a type, and cannot be a built-in")
+        elif (
+            decoration.kind in (enums.Decoration.ArrayStride, enums.Decoration.MatrixStride)
+            and decoration.value == 0
+        ):
+            raise InvalidModuleError(f"{target!r} has a stride of zero")
+
+
+def _check_parameters(kind_name: str, decoration: Decoration, target: Instruction) -> None:
+    (enumerant,) = grammar.operand_kind(kind_name).selected(decoration.kind)
+    cursor = grammar.OperandCursor(grammar.parse_signature(enumerant.parameters))
+    literals = decoration.literals
+    position = 0
+    ids = len(decoration.operands)
+    complaint = f"{enumerant.name} of {target!r} has the wrong operands"
+    while position < len(literals) or ids > 0:
+        kind = cursor.next()
+        if kind is None or (kind.encoding == grammar.ID) != (ids > 0):
+            raise InvalidModuleError(complaint)
+        if ids > 0:
+            ids -= 1
+        elif kind.encoding == grammar.STRING:
+            position = strings.skip(literals, position, len(literals))
+        else:
+            position += 1
+    if not cursor.may_end():
+        raise InvalidModuleError(complaint)
+
+
+def _expect_known(kind_name: str, value: int) -> None:
+    grammar.operand_kind(kind_name).selected(value)

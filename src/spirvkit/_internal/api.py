@@ -1,0 +1,190 @@
+"""What `import spirvkit` offers. These signatures are a promise, so they are kept apart from the work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from spirvkit._internal import batch, pipeline
+from spirvkit._internal.analysis import reflection
+from spirvkit._internal.analysis.reflected import Reflection
+from spirvkit._internal.atomic import write_atomically
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.words import is_binary
+from spirvkit._internal.errors import (
+    Error,
+    InternalError,
+    InvalidModuleError,
+    LinkError,
+    UnsupportedError,
+    UsageError,
+    VerifyError,
+)
+from spirvkit._internal.link import linking
+from spirvkit._internal.link.linking import EntryResult
+from spirvkit._internal.options import Options
+from spirvkit._internal.pipeline import Result
+from spirvkit._internal.report import bindings
+from spirvkit._internal.report.aborts import trace
+from spirvkit._internal.report.file import parse_report_file
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.text import disassembler
+from spirvkit._internal.text.loading import to_binary
+from spirvkit._internal.verify.result import Difference, Verification
+from spirvkit._internal.verify.session import Verifier, verify
+
+__all__ = [
+    "Difference",
+    "EntryResult",
+    "Error",
+    "InternalError",
+    "InvalidModuleError",
+    "LinkError",
+    "Options",
+    "Reflection",
+    "Report",
+    "Result",
+    "UnsupportedError",
+    "UsageError",
+    "Verification",
+    "Verifier",
+    "VerifyError",
+    "assemble",
+    "disassemble",
+    "layout_entries",
+    "link",
+    "link_split",
+    "load",
+    "optimize",
+    "optimize_many",
+    "optimize_pipeline",
+    "read_reports",
+    "reflect",
+    "save",
+    "trace",
+    "verify",
+]
+
+Source = bytes | bytearray | memoryview | str  # a binary, or assembly
+
+
+def load(path: str | os.PathLike[str]) -> bytes:
+    """The binary of a `.spv` or `.spvasm` file."""
+    try:
+        return to_binary(Path(path).read_bytes())
+    except Error as error:
+        raise type(error)(f"{os.fspath(path)}: {error}") from None
+
+
+def save(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write a binary. The file is replaced as a whole, or left as it was."""
+    if not isinstance(data, bytes) or not is_binary(data):
+        raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
+    write_atomically(os.fspath(path), data)
+
+
+def assemble(text: str) -> bytes:
+    """The binary of assembly in the syntax of spirv-as."""
+    return to_binary(_checked(text))
+
+
+def disassemble(source: Source, *, raw_ids: bool = False) -> str:
+    """Assembly in the syntax of spirv-dis, with friendly names unless `raw_ids`."""
+    return disassembler.disassemble(to_binary(_checked(source)), raw_ids=raw_ids)
+
+
+def optimize(source: Source, options: Options | None = None) -> Result:
+    """Optimize one module and, if the options name a target, make it legal there."""
+    return pipeline.optimize(_checked(source), options or Options())
+
+
+def optimize_many(
+    sources: Iterable[Source],
+    options: Options | None = None,
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+) -> list[Result | Error]:
+    """Optimize each module. One that fails has its error in its place, and does not stop the others.
+
+    Without an `executor`, `jobs` processes do the work, by default one for each core. With one, `jobs`
+    says how many workers it has, so that the work is cut finely enough; it is not shut down.
+    """
+    return batch.optimize_many(_all_checked(sources), options, executor=executor, jobs=jobs)
+
+
+def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result]:
+    """Lower the stages of one pipeline for WebGPU, with one binding assignment that all agree on."""
+    if options.target_env != "webgpu":
+        raise UsageError("a pipeline's stages are lowered together only for the target webgpu")
+    return pipeline.agree([pipeline.optimize(each, options) for each in _all_checked(stages)], options)
+
+
+def layout_entries(reports: Iterable[Report]) -> list[list[dict[str, Any]]]:
+    """For each group from 0 up, the `entries` that wgpu-py's `create_bind_group_layout` takes."""
+    return bindings.layout_entries([report.bindings for report in reports])
+
+
+def link(
+    sources: Iterable[Source],
+    options: Options | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    entries: Sequence[str] = (),
+    create_library: bool = False,
+    allow_partial_linkage: bool = False,
+) -> Result:
+    """Link modules into one; without `options`, nothing is optimized.
+
+    `names` stand for the sources in messages. With `entries`, only those entry points stay.
+    """
+    return linking.link(
+        _all_checked(sources),
+        options or Options(level="O0"),
+        names=names,
+        entries=entries,
+        create_library=create_library,
+        allow_partial_linkage=allow_partial_linkage,
+    )
+
+
+def link_split(
+    sources: Iterable[Source],
+    options: Options | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    entries: Sequence[str] = (),
+) -> list[EntryResult]:
+    """`link`, once for each entry point."""
+    return linking.link_split(
+        _all_checked(sources), options or Options(level="O0"), names=names, entries=entries
+    )
+
+
+def reflect(source: Source) -> Reflection:
+    """The entry points of a module, and all that the host binds or feeds to them."""
+    return reflection.reflect(read(to_binary(_checked(source))))
+
+
+def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:
+    """The reports in a file that `--report` wrote, by the path of each output."""
+    entries = parse_report_file(Path(path).read_bytes())
+    return {entry.output or "": entry.report for entry in entries if entry.report is not None}
+
+
+def _checked(source: object) -> bytes | str:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    if isinstance(source, str) and ("\n" in source or not source.endswith((".spv", ".spvasm"))):
+        return source
+    hint = "; `spirvkit.load` reads a file" if isinstance(source, str | os.PathLike) else ""
+    raise UsageError(f"a module is bytes or assembly text, not {source!r:.60}{hint}")
+
+
+def _all_checked(sources: Iterable[object]) -> list[bytes | str]:
+    if isinstance(sources, bytes | bytearray | memoryview | str):
+        raise UsageError("this takes a list of modules, not one module")
+    return [_checked(each) for each in sources]

@@ -1,0 +1,272 @@
+"""Writing the body of a function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from spirvkit._internal.building.declarations import Declarations, Literal, word
+from spirvkit._internal.building.formats import check_format
+from spirvkit._internal.building.types import Type, boolean, sized, u32, void, with_scalar
+from spirvkit._internal.building.values import Emitter, Operand, Place, Value
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Frame, Function, Instruction, Location, Span
+from spirvkit._internal.spec import effects, grammar, op
+
+_CONVERSIONS = {
+    ("u", "f"): op.ConvertUToF,
+    ("i", "f"): op.ConvertSToF,
+    ("f", "u"): op.ConvertFToU,
+    ("f", "i"): op.ConvertFToS,
+    ("f", "f"): op.FConvert,
+    ("u", "u"): op.UConvert,
+    ("i", "i"): op.SConvert,
+    ("i", "u"): op.SConvert,
+}
+
+
+class Label:
+    """Names a block, which may be branched to before it is entered."""
+
+    def __init__(self, emitter: Emitter) -> None:
+        self.emitter = emitter
+        self.block = Block()
+        self.is_entered = False
+
+
+class Callee:
+    """A function that can be called: one of this module's, or an import."""
+
+    def __init__(
+        self, declarations: Declarations, name: str, parameters: Sequence[Type], result: Type
+    ) -> None:
+        self.name = name
+        self.parameter_types = [sized(each) for each in parameters]
+        self.result_type = result if result == void else sized(result)
+        self.declarations = declarations
+        self.function = Function(declarations.type(result))
+        self.function.name = name
+        self.function.parameters = [
+            Instruction(op.FunctionParameter, declarations.type(each), []) for each in parameters
+        ]
+        declarations.module.functions.append(self.function)
+
+
+class FunctionBuilder(Callee):
+    """Appends to the current block. Branches are plain: any graph will do, and is structurized later."""
+
+    def __init__(
+        self, declarations: Declarations, name: str, parameters: Sequence[Type], result: Type
+    ) -> None:
+        super().__init__(declarations, name, parameters, result)
+        self._module = declarations.module
+        self._builder = Builder(self._module, self.function)
+        self._builder.enter(Block())
+        self._emitter = Emitter(self._builder, declarations)
+        self.parameters = [
+            Value(self._emitter, *each) for each in zip(self.function.parameters, parameters, strict=True)
+        ]
+
+    # Values.
+
+    def constant(self, value_type: Type, literal: Operand) -> Value:
+        return self._emitter.value(literal, value_type)
+
+    def construct(self, value_type: Type, *parts: Operand) -> Value:
+        """A vector, array or struct."""
+        members = value_type.members()
+        if not members:
+            raise UsageError(f"{value_type} cannot be constructed from parts")
+        return self._emitter.emit(
+            op.CompositeConstruct, value_type, self._operands(value_type, parts, members)
+        )
+
+    def spec_constant(self, value_type: Type, default: Literal, *, id: int) -> Value:
+        """A scalar that the host may set when it makes the pipeline."""
+        return Value(self._emitter, self.declarations.spec_constant(value_type, default, id), value_type)
+
+    def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
+        """Of two scalars, or lane by lane of two vectors."""
+        emitter = self._emitter
+        chosen, other = emitter.alike(if_true, if_false)
+        if chosen.type.is_aggregate:
+            raise UsageError(f"select takes scalars and vectors, not {chosen.type}")
+        test = emitter.spread(condition, with_scalar(chosen.type, boolean))
+        return emitter.emit(op.Select, chosen.type, [test.instruction, chosen.instruction, other.instruction])
+
+    def convert(self, value: Value, to: Type) -> Value:
+        """The same number in another type. Integers wrap, floats round towards zero, and true is 1."""
+        operands = [self._emitter.own(value)]
+        source, target = value.type.scalar, sized(to).scalar
+        if value.type == to:
+            return value
+        if value.type.lanes != to.lanes or source.is_aggregate or target.is_aggregate:
+            raise UsageError(f"{value.type} cannot be converted to {to}")
+        if source == boolean:
+            return self.select(value, self.constant(to, 1), 0)
+        if target == boolean:
+            return value != 0
+        if source.is_integer and target.is_integer and source.size == target.size:
+            return self._emitter.emit(op.Bitcast, to, operands)
+        if (source.kind, target.kind) == ("u", "i"):  # OpUConvert gives only unsigned results
+            return self.convert(self.convert(value, with_scalar(to, Type("u", target.size))), to)
+        return self._emitter.emit(_CONVERSIONS[source.kind, target.kind], to, operands)
+
+    def instruction(self, name: str, result: Type, *operands: Value | Place | int) -> Value:
+        """Any other instruction: "Dot" or "AtomicIAdd" of the core, "GlslSqrt" of GLSL.std.450.
+
+        A Python integer is a literal operand. Types are not checked, and no capability is added.
+        """
+        opcode = getattr(op, name, None)
+        if not isinstance(opcode, int) or name.isupper() or effects.is_terminator(opcode):
+            raise UsageError(f"{name!r} is not an instruction that can stand inside a block")
+        emitter = self._emitter
+        literals = [word("a literal operand", each) for each in operands if isinstance(each, int)]
+        ids = [
+            each.pointer(emitter) if isinstance(each, Place) else emitter.own(each)
+            for each in operands
+            if not isinstance(each, int)
+        ]
+        form = grammar.form(opcode)
+        if len(operands) < form.fewest:
+            raise UsageError(f"{name} takes at least {form.fewest} operands, not {len(operands)}")
+        return emitter.emit(opcode, result, ids, *literals)
+
+    def call(self, callee: Callee, *arguments: Operand) -> Value:
+        if callee.declarations is not self.declarations:
+            raise UsageError(f"{callee.name} belongs to another module; use `import_function` and link")
+        if any(each.function is callee.function for each in self._module.entry_points):
+            raise UsageError(f"{callee.name} is an entry point, which nothing may call")
+        operands = self._operands(callee.name, arguments, callee.parameter_types)
+        return self._emitter.emit(op.FunctionCall, callee.result_type, [callee.function, *operands])
+
+    def _operands(self, taker: object, given: Sequence[Operand], wanted: Sequence[Type]) -> list[Instruction]:
+        if len(given) != len(wanted):
+            raise UsageError(f"{taker} takes {len(wanted)} values, not {len(given)}")
+        return [self._emitter.operand(*each) for each in zip(given, wanted, strict=True)]
+
+    # Memory.
+
+    def local(self, value_type: Type, value: Operand | None = None, name: str | None = None) -> Place:
+        """A variable of this function. `value` is stored here and now."""
+        variable = self._builder.local(self.declarations.type(sized(value_type)), name)
+        place = Place(variable, value_type, self._emitter)
+        if value is not None:
+            self.store(place, value)
+        return place
+
+    def load(self, place: Place) -> Value:
+        if sized(place.type).is_aggregate and place.layout:  # in a buffer it has another SPIR-V type
+            return self.construct(
+                place.type, *[self.load(place[n]) for n in range(len(place.type.members()))]
+            )
+        return self._emitter.emit(op.Load, place.type, [place.pointer(self._emitter)])
+
+    def store(self, place: Place, value: Operand) -> None:
+        if not place.writable:
+            raise UsageError("this place is read-only")
+        stored = self._emitter.value(value, sized(place.type))
+        if place.type.is_aggregate and place.layout:
+            for position in range(len(place.type.members())):
+                self.store(place[position], stored[position])
+        else:
+            self._emitter.effect(op.Store, [place.pointer(self._emitter), stored.instruction])
+
+    def length(self, place: Place) -> Value:
+        """The number of elements of an array, as a u32."""
+        if place.type.kind != "array":
+            raise UsageError(f"{place.type} has no length")
+        if place.type.size:
+            return self.constant(u32, place.type.size)
+        block = Place(place.variable, place.type, place.owner).pointer(self._emitter)
+        return self._emitter.emit(op.ArrayLength, u32, [block], len(block.type.pointee.operands) - 1)
+
+    # Control flow.
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the current block has its branch, return or abort, so that nothing may be added."""
+        return self._builder.is_terminated()
+
+    def label(self) -> Label:
+        return Label(self._emitter)
+
+    def enter(self, label: Label) -> None:
+        """Start a block. If the current one has not ended, it falls through to this one."""
+        block = self._block(label)
+        if label.is_entered:
+            raise UsageError("this label has been entered before")
+        label.is_entered = True
+        if not self.has_ended:
+            self.branch(label)
+        self._builder.enter(block)
+
+    def branch(self, target: Label) -> None:
+        self._emitter.open().branch(self._block(target))
+
+    def branch_if(self, condition: Operand, if_true: Label, if_false: Label) -> None:
+        test = self._emitter.operand(condition, boolean)
+        if if_true is if_false:
+            self.branch(if_true)
+        else:
+            self._emitter.open().branch_if(test, self._block(if_true), self._block(if_false))
+
+    def switch(self, selector: Value, cases: Mapping[int, Label], default: Label) -> None:
+        test = self._emitter.own(selector)
+        if not selector.type.is_integer:
+            raise UsageError(f"a switch needs an integer, not {selector.type}")
+        blocks = {
+            self._emitter.operand(n, selector.type).bits: self._block(each) for n, each in cases.items()
+        }
+        self._emitter.open().switch(test, self._block(default), blocks)
+
+    def ret(self, value: Operand | None = None) -> None:
+        """A function without a result also returns where its last block runs out."""
+        if (value is None) != (self.result_type == void):
+            raise UsageError(f"{self.name} returns {self.result_type}")
+        self._emitter.open().ret(None if value is None else self._emitter.operand(value, self.result_type))
+
+    def discard(self) -> None:
+        """End a fragment shader's invocation, and drop its outputs."""
+        self._emitter.open().terminate(op.Kill, [], [])
+
+    def unreachable(self) -> None:
+        """End a block whose end no invocation gets to, as after a call that always aborts."""
+        self._emitter.open().terminate(op.Unreachable, [], [])
+
+    @contextmanager
+    def when(self, condition: Operand) -> Iterator[None]:
+        """What the `with` statement emits runs only if the condition holds."""
+        then, after = self.label(), self.label()
+        self.branch_if(condition, then, after)
+        self.enter(then)
+        yield
+        self.enter(after)
+
+    def _block(self, label: Label) -> Block:
+        if label.emitter is not self._emitter:
+            raise UsageError("this label belongs to another function")
+        return label.block
+
+    # Aborts and locations.
+
+    def abort(self, message: str, *arguments: Value, kind: str = "panic") -> None:
+        """End the whole invocation. `message` is a printf format for scalars and vectors."""
+        values = [self._emitter.own(each) for each in arguments]
+        check_format(message, [each.type for each in arguments])
+        texts = [self._module.string(kind), self._module.string(message)]
+        self._emitter.open().terminate(op.Abort, texts + values, [])
+
+    def at(self, file: str, line: int, column: int = 0) -> None:
+        """Where what follows comes from. Lines count from 1 and columns from 0, as in Python's `ast`."""
+        span = Span(self._module.string(file), word("a line", line), word("a column", column))
+        self._builder.location = Location(span, (self._builder.location or Location()).frame)
+
+    @contextmanager
+    def inlined(self, name: str) -> Iterator[None]:
+        """Backtraces show what the `with` statement emits as a call to `name` from the current location."""
+        outer = self._builder.location or Location()
+        self._builder.location = Location(None, Frame(self._module.string(name), outer.span, outer.frame))
+        yield
+        self._builder.location = outer

@@ -1,0 +1,43 @@
+"""Write a module as assembly, in the syntax of spirv-dis."""
+
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from spirvkit._internal.cli.console import wants_colour
+from spirvkit._internal.cli.files import STANDARD_STREAM, opened, write_text
+from spirvkit._internal.text.disassembler import disassemble, fit_for_terminal
+from spirvkit._internal.text.loading import to_binary
+
+EXAMPLES = """
+spirvkit dis shader.spv
+spirvkit dis shader.spv --raw-id -o shader.spvasm
+spirvkit opt shader.spv -q -o - | spirvkit dis
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
+    add("-o", dest="output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
+    add("--raw-id", action="store_true", help="show numbers in place of friendly names")
+    add("--no-header", action="store_true", help="leave out the leading comments")
+    add("--no-indent", action="store_true", help="do not align the opcodes")
+    add("--color", action=BooleanOptionalAction, help="default: colour on a terminal")
+
+
+def run(arguments: Namespace) -> int:
+    colour = arguments.color
+    if colour is None:
+        colour = arguments.output == STANDARD_STREAM and wants_colour()
+    with opened(arguments.input) as source:
+        text = disassemble(
+            to_binary(source),
+            raw_ids=arguments.raw_id,
+            header=not arguments.no_header,
+            indent=not arguments.no_indent,
+            colour=colour,
+        )
+    if not colour and arguments.output == STANDARD_STREAM and sys.stdout.isatty():
+        text = fit_for_terminal(text)
+    write_text(arguments.output, text)
+    return 0

@@ -1,0 +1,149 @@
+"""The flags that `opt` and `link` share, and the `Options` that they stand for."""
+
+from argparse import ArgumentParser, Namespace
+
+from spirvkit._internal.cli import values
+from spirvkit._internal.cli.files import is_module_name
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.options import Options
+from spirvkit._internal.pipeline import check_pass_name
+from spirvkit._internal.target import TARGETS
+
+
+def declare(parser: ArgumentParser, default_level: str) -> None:
+    _declare_optimization(parser, default_level)
+    _declare_target(parser)
+    _declare_aborts(parser)
+    _declare_insight(parser)
+
+
+def options_from(arguments: Namespace) -> Options:
+    for name in arguments.passes or []:
+        check_pass_name(name)  # so that a batch reports a wrong name once
+    if arguments.pipeline and arguments.target_env != "webgpu":
+        raise UsageError("--pipeline applies only to the target webgpu")
+    _check_side_files(arguments)
+    formats = dict(arguments.storage_format)
+    return Options(
+        level=arguments.level,
+        passes=arguments.passes,
+        strip_debug=arguments.strip_debug,
+        strip_nonsemantic=arguments.strip_nonsemantic,
+        prune_all_resources=arguments.prune_all_resources,
+        preserve_bindings=arguments.preserve_bindings,
+        preserve_interface=arguments.preserve_interface,
+        preserve_spec_constants=arguments.preserve_spec_constants,
+        spec_constants=dict(arguments.set_spec_const),
+        freeze_spec_constants=arguments.freeze_spec_const,
+        abort_strategy=arguments.abort_strategy,
+        abort_binding=arguments.abort_binding,
+        target_env=arguments.target_env if arguments.target_env in TARGETS else None,
+        uniform_buffer_standard_layout=arguments.uniform_buffer_standard_layout,
+        scalar_block_layout=arguments.scalar_block_layout,
+        buffer_to_uniform=arguments.buffer_to_uniform,
+        max_uniform_size=arguments.max_uniform_size,
+        push_constant_binding=arguments.push_constant_binding,
+        draw_parameters_binding=arguments.draw_parameters_binding,
+        storage_format=formats.pop(None, None),
+        storage_formats=formats,
+        features=arguments.feature,
+        verify=arguments.verify,
+        device=arguments.device,
+    )
+
+
+def _check_side_files(arguments: Namespace) -> None:
+    """A forgotten value would make the next module on the line the report, and replace it."""
+    taken = [arguments.output]
+    for flag, path in (("--report", arguments.report), ("--explain", arguments.explain)):
+        if path is not None and (path in taken or is_module_name(path)):
+            raise UsageError(f"{flag} needs a file of its own, not {path}")
+        taken.append(path)
+
+
+def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
+    add = parser.add_argument_group("optimization").add_argument
+    levels = {"O": "optimize for speed", "Os": "optimize for size", "O0": "do not optimize"}
+    for level, meaning in levels.items():
+        suffix = " (the default)" if level == default_level else ""
+        add(f"-{level}", dest="level", action="store_const", const=level, help=meaning + suffix)
+    parser.set_defaults(level=default_level)
+    add("--passes", type=values.names, action="extend", metavar="A,B,C", help="run these passes instead")
+    for flag, meaning in {
+        "--strip-debug": "remove names, sources and locations",
+        "--strip-nonsemantic": "remove NonSemantic instructions, printf included",
+        "--prune-all-resources": "also remove unused storage images and combined samplers",
+        "--preserve-bindings": "keep unused descriptors",
+        "--preserve-interface": "keep unused stage inputs",
+        "--preserve-spec-constants": "keep unused specialization constants",
+        "--freeze-spec-const": "make specialization constants plain, and fold them",
+    }.items():
+        add(flag, action="store_true", help=meaning)
+    add(
+        "--set-spec-const",
+        type=values.spec_constants,
+        action="extend",
+        default=[],
+        metavar="ID=VALUE",
+        help="change the default of a specialization constant",
+    )
+
+
+def _declare_target(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("target").add_argument
+    add("--target-env", type=values.environment, metavar="ENV", help="vulkan1.0 to vulkan1.4, or webgpu")
+    add("--uniform-buffer-standard-layout", action="store_true", help="the device allows std430 uniforms")
+    add("--scalar-block-layout", action="store_true", help="the device allows scalar layout")
+    add(
+        "--buffer-to-uniform",
+        type=values.binding,
+        action="append",
+        default=[],
+        metavar="SET:BINDING",
+        help="make a read-only storage buffer a uniform buffer",
+    )
+    add("--max-uniform-size", type=values.positive, metavar="BYTES", help="the size limit of such a buffer")
+
+    add = parser.add_argument_group("WebGPU").add_argument
+    for flag, meaning in {
+        "--push-constant-binding": "where the buffer for push constants goes",
+        "--draw-parameters-binding": "where the buffer for base vertex, base instance and draw index goes",
+    }.items():
+        add(flag, type=values.binding, metavar="SET:BINDING", help=meaning)
+    add(
+        "--storage-format",
+        type=values.storage_format,
+        action="append",
+        default=[],
+        metavar="[SET:BINDING=]FORMAT",
+        help="the format of storage images that state none, such as rgba8",
+    )
+    add(
+        "--feature",
+        type=values.names,
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="an optional feature that the device has, such as shader-f16",
+    )
+    add("--pipeline", action="store_true", help="give all modules one agreed binding assignment")
+
+
+def _declare_aborts(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("aborts").add_argument
+    add(
+        "--abort-strategy",
+        default="return",
+        metavar="NAME",
+        help="return (the default), unreachable, buffer, or debug-printf[+inputs][+backtrace]",
+    )
+    add("--abort-binding", type=values.binding, metavar="SET:BINDING", help="where the abort buffer goes")
+
+
+def _declare_insight(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("checking and reporting").add_argument
+    add("--verify", action="store_true", help="run input and output, and write nothing if they differ")
+    add("--device", metavar="NAME", help="the GPU for --verify: its number or part of its name")
+    add("--report", metavar="FILE", help="write sizes, times, bindings and warnings as JSON")
+    add("--explain", metavar="FILE.html", help="write a page that shows what each pass did")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")

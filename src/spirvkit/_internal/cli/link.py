@@ -1,0 +1,111 @@
+"""Link modules into one: merge them, remove duplicates, and resolve imports.
+
+It takes every option of `opt`, but optimizes only when asked.
+"""
+
+import os
+import re
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections import Counter
+from typing import Any
+
+from spirvkit._internal.cli import flags, values
+from spirvkit._internal.cli.console import counted
+from spirvkit._internal.cli.explaining import explained
+from spirvkit._internal.cli.files import STANDARD_STREAM, display_name, read_input, some_modules_in
+from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.link.linking import EntryResult, link, link_split
+from spirvkit._internal.pipeline import Result, agree
+
+EXAMPLES = """
+spirvkit link main.spv library.spv -o shader.spv
+spirvkit link parts --create-library -o library.spv
+spirvkit link main.spv library.spv -O --abort-strategy buffer --report report.json -o shader.spv
+spirvkit link kernels.spv --entry blur --entry sharpen --split-entry-points -o kernels
+"""
+
+_LONGEST_STEM = 100
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s IN... -o OUT [--create-library] [--allow-partial-linkage] [options]"
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="+",
+        metavar="IN",
+        help="a module, assembly, a folder of them, or - for standard input",
+    )
+    add("-o", dest="output", metavar="OUT", help="default: out.spv; - for standard output")
+    add("--out-dir", metavar="DIR", help="the folder for --split-entry-points, if -o does not name it")
+    add("--create-library", action="store_true", help="keep the exports")
+    add("--allow-partial-linkage", action="store_true", help="keep imports that nothing exports")
+    add("--entry", action="append", default=[], metavar="NAME", help="keep only these entry points")
+    add("--split-entry-points", action="store_true", help="write NAME.spv for each entry point")
+    # Linking always does what these two ask of spirv-link, and is one job.
+    add("--use-highest-version", "--verify-ids", action="store_true", help=SUPPRESS)
+    add("-j", type=values.positive, help=SUPPRESS)
+    flags.declare(parser, default_level="O0")
+
+
+def run(arguments: Namespace) -> int:
+    options = flags.options_from(arguments)
+    output = _destination(arguments)
+    outcomes = Outcomes(make_folders=arguments.split_entry_points)
+    paths = [path for each in arguments.inputs for path in _expanded(each)]
+    sources = [read_input(path) for path in paths]
+    names = [display_name(path) for path in paths]
+    subject = " + ".join(names) if len(names) <= 3 else counted(len(names), "module")
+    how: dict[str, Any] = {
+        "names": names,
+        "create_library": arguments.create_library,
+        "allow_partial_linkage": arguments.allow_partial_linkage,
+        "entries": arguments.entry,
+    }
+    if arguments.split_entry_points:
+        entries = link_split(sources, options, **how)
+        results = [Result(entry.data, entry.report) for entry in entries]
+        if arguments.pipeline:
+            results = agree(results, options)
+        for name, result in zip(_file_names(entries), results, strict=True):
+            outcomes.take(subject, os.path.join(output, name), result)
+    else:
+        with explained(arguments.explain, subject) as observer:
+            result = link(sources, options, observer=observer, **how)
+        if arguments.pipeline:
+            (result,) = agree([result], options)
+        outcomes.take(subject, output, result)
+    return outcomes.finish(arguments.report, arguments.quiet)
+
+
+def _destination(arguments: Namespace) -> str:
+    if not arguments.split_entry_points:
+        if arguments.out_dir is not None:
+            raise UsageError("--out-dir is for --split-entry-points; name the one output with -o")
+        return arguments.output or "out.spv"
+    if arguments.explain is not None:
+        raise UsageError("--explain takes one output; choose it with --entry, not --split-entry-points")
+    folder: str | None = arguments.out_dir or arguments.output
+    if not folder or folder == STANDARD_STREAM or (arguments.out_dir and arguments.output):
+        raise UsageError("--split-entry-points needs one folder, given by -o or --out-dir")
+    return folder
+
+
+def _expanded(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    return [os.path.join(path, name) for name in some_modules_in(path)]
+
+
+def _file_names(entries: list[EntryResult]) -> list[str]:
+    """An entry point's name may be any text. Stages and numbers tell namesakes apart, in any case."""
+    stems = [re.sub(r"[^A-Za-z0-9_]", "_", entry.name)[:_LONGEST_STEM] or "_" for entry in entries]
+    namesakes = Counter(stem.lower() for stem in stems)
+    seen: Counter[str] = Counter()
+    names = []
+    for stem, entry in zip(stems, entries, strict=True):
+        name = stem if namesakes[stem.lower()] == 1 else f"{stem}.{entry.stage.replace(' ', '-')}"
+        seen[name.lower()] += 1
+        names.append(f"{name}.spv" if seen[name.lower()] == 1 else f"{name}.{seen[name.lower()]}.spv")
+    return names

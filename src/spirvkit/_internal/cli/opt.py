@@ -1,0 +1,111 @@
+"""Optimize modules, and make them legal for a target."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from typing import NamedTuple
+
+from spirvkit._internal import batch, pipeline
+from spirvkit._internal.cli import flags, values
+from spirvkit._internal.cli.console import Progress
+from spirvkit._internal.cli.explaining import explained
+from spirvkit._internal.cli.files import (
+    STANDARD_STREAM,
+    binary_name,
+    display_name,
+    naming,
+    read_input,
+    some_modules_in,
+)
+from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.errors import Error, UsageError, WorkerLostError
+from spirvkit._internal.options import Options
+from spirvkit._internal.pipeline import Result
+
+EXAMPLES = """
+spirvkit opt shader.spv -o small.spv
+spirvkit opt -Os --strip-debug shaders --out-dir build/shaders
+spirvkit opt shader.spv -o small.spv --verify --explain passes.html
+spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web --report web.json
+"""
+
+
+class Task(NamedTuple):
+    source: str
+    output: str
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s IN... (-o FILE | --out-dir DIR) [-O | -Os | -O0 | --passes A,B,C] [options]"
+    add = parser.add_argument
+    add(
+        "inputs",
+        nargs="*",
+        metavar="IN",
+        help="a module, assembly, a folder of them, or - for standard input",
+    )
+    add("-o", dest="output", metavar="FILE", help="the output for one input; - for standard output")
+    add("--out-dir", metavar="DIR", help="the folder for outputs; it mirrors an input folder")
+    add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
+    flags.declare(parser, default_level="O")
+
+
+def run(arguments: Namespace) -> int:
+    options = flags.options_from(arguments)
+    tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir)
+    if arguments.explain is not None and len(tasks) > 1:
+        raise UsageError("--explain takes one module")
+    outcomes = Outcomes(make_folders=arguments.out_dir is not None)
+    stages: list[tuple[Task, Result]] = []  # of a pipeline, which are written together or not at all
+    with Progress(len(tasks), arguments.quiet) as progress:
+
+        def take(index: int, outcome: Result | Error) -> None:
+            task = tasks[index]
+            if isinstance(outcome, WorkerLostError):
+                outcome = Error(f"{task.source}: {outcome}")
+            if arguments.pipeline and isinstance(outcome, Result):
+                stages.append((task, outcome))
+            else:
+                outcomes.take(*task, outcome)
+            progress.advance()
+
+        sources = [task.source for task in tasks]
+        batch.run_each(
+            partial(_optimize_file, options, arguments.explain), sources, take, jobs=arguments.jobs
+        )
+    if len(stages) == len(tasks):
+        for task, result in zip(tasks, pipeline.agree([each for _, each in stages], options), strict=True):
+            outcomes.take(*task, result)
+    else:
+        for task, _ in stages:
+            outcomes.take(
+                *task, Error(f"{task.source}: not written, since another stage of the pipeline failed")
+            )
+    return outcomes.finish(arguments.report, arguments.quiet)
+
+
+def _optimize_file(options: Options, page_path: str | None, path: str) -> Result:
+    source = read_input(path)
+    with explained(page_path, display_name(path)) as observer, naming(path):
+        return pipeline.optimize(source, options, observer)
+
+
+def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Task]:
+    if output is not None and out_dir is None:
+        if len(inputs) > 1 or os.path.isdir(inputs[0]):
+            raise UsageError("-o takes one module; for several or a folder, use --out-dir")
+        return [Task(inputs[0], output)]
+    if output is not None or not out_dir:
+        raise UsageError("give either -o FILE or --out-dir DIR")
+    if STANDARD_STREAM in inputs:
+        raise UsageError("standard input has no name for --out-dir; use -o")
+    sources: dict[str, str] = {}
+    for path in inputs:
+        named = {path: os.path.basename(path)}
+        if os.path.isdir(path):
+            named = {os.path.join(path, name): name for name in some_modules_in(path, out_dir)}
+        for source, name in named.items():
+            target = os.path.join(out_dir, binary_name(name))
+            if sources.setdefault(target, source) != source:
+                raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
+    return [Task(source, target) for target, source in sources.items()]

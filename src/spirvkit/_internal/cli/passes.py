@@ -1,0 +1,22 @@
+"""List the passes that --passes can name."""
+
+from argparse import ArgumentParser, Namespace
+
+from spirvkit._internal.pipeline import all_passes
+
+EXAMPLES = """
+spirvkit passes
+spirvkit opt shader.spv --passes dedupe,dce -o small.spv
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    """It takes no arguments."""
+
+
+def run(arguments: Namespace) -> int:
+    passes = all_passes()
+    width = max(map(len, passes)) + 2
+    for name, (_, summary) in passes.items():
+        print(f"{name:{width}}{summary}")
+    return 0

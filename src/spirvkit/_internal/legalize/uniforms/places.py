@@ -1,0 +1,93 @@
+"""A pointer into a buffer, described by bytes rather than by members."""
+
+from __future__ import annotations
+
+from spirvkit._internal.analysis import layout
+from spirvkit._internal.analysis.layout import MemberLayout
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.spec import op
+
+
+class Place:
+    """A value of `type` at `offset` plus the sum of each term's index times its stride."""
+
+    def __init__(self, variable: Instruction, value_type: Instruction) -> None:
+        self.variable = variable
+        self.type = value_type
+        self.descriptor: list[Instruction] = []  # indices into an array of descriptors
+        self.is_inside_block = False
+        self.is_non_uniform = False
+        self.offset = 0
+        self.terms: list[tuple[Instruction, int]] = []
+        self.reach: int | None = 0  # the most that the terms add up to, if that is known
+        self.matrix = layout.NO_MATRIX
+        self.lane_stride = 0  # for a column of a row-major matrix
+
+    def copy(self) -> Place:
+        twin = Place(self.variable, self.type)
+        twin.descriptor = self.descriptor
+        twin.is_inside_block = self.is_inside_block
+        twin.is_non_uniform = self.is_non_uniform
+        twin.offset = self.offset
+        twin.terms = self.terms
+        twin.reach = self.reach
+        twin.matrix = self.matrix
+        twin.lane_stride = self.lane_stride
+        return twin
+
+    def stride(self) -> int:
+        """The distance between the parts of an array, matrix or vector."""
+        if types.is_array(self.type):
+            return layout.array_stride(self.type) or 0
+        if self.type.op == op.TypeMatrix and not self.matrix.row_major:
+            return self.matrix.stride or 0
+        return self.lane_stride or layout.scalar_size(self.type)
+
+
+class Places:
+    """Steps from a place to its parts. Each struct's decorations are read once."""
+
+    def __init__(self) -> None:
+        self._members: dict[Instruction, list[MemberLayout]] = {}
+
+    def part(self, whole: Place, index: int) -> Place:
+        part = whole.copy()
+        part.type = types.part_type(whole.type, index)
+        if whole.type.op == op.TypeStruct:
+            if whole.type not in self._members:
+                self._members[whole.type] = layout.member_layouts(whole.type)
+            member = self._members[whole.type][index]
+            part.is_inside_block = True
+            part.offset += member.offset or 0
+            part.matrix = member.matrix
+        else:
+            part.offset += index * whole.stride()
+            if whole.type.op == op.TypeMatrix and whole.matrix.row_major:
+                part.lane_stride = whole.matrix.stride or 0
+        return part
+
+    def indexed(self, whole: Place, index: Instruction) -> Place:
+        count = types.part_count(whole.type)
+        if types.is_array(whole.type) and not whole.is_inside_block:
+            block = whole.copy()
+            block.type = whole.type.element
+            block.descriptor = [*whole.descriptor, index]
+            return block
+        # A constant beyond the end stays an index, so that it is no less valid than it was.
+        if constants.is_scalar(index) and index.bits < count:
+            return self.part(whole, index.bits)
+        part = self.part(whole, 0)
+        part.terms = [*whole.terms, (index, whole.stride())]
+        is_known = count != types.UNKNOWN and whole.reach is not None
+        part.reach = (whole.reach or 0) + (count - 1) * whole.stride() if is_known else None
+        return part
+
+    def stepped(self, place: Place, count: Instruction, stride: int) -> Place:
+        """The place that is `count` elements further on."""
+        if constants.is_scalar(count) and count.bits == 0:
+            return place
+        moved = place.copy()
+        moved.terms = [*place.terms, (count, stride)]
+        moved.reach = None
+        return moved

@@ -1,0 +1,265 @@
+"""Bring a module down to the SPIR-V version that the target takes.
+
+What an extension offers there gets the extension, what can be spelled another way is, and hints are
+dropped. Anything else is refused. A module that is old enough keeps its version.
+
+    %b = OpCopyLogical %Plain %a     =>     %x = OpCompositeExtract %float %a 0
+                                            %b = OpCompositeConstruct %Plain %x
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import memory
+from spirvkit._internal.context import Context
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Decoration, Instruction, describe
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.requirements import declare_requirements
+from spirvkit._internal.legalize.rewriting import find, rewrite_opcodes
+from spirvkit._internal.legalize.uniforms.flatten import copy_operands
+from spirvkit._internal.optimize.interfaces import complete_interfaces
+from spirvkit._internal.spec import effects, enums, grammar, op
+from spirvkit._internal.spec.enums import (
+    Capability,
+    ExecutionMode,
+    ImageOperands,
+    LoopControl,
+    MemoryModel,
+    StorageClass,
+)
+from spirvkit._internal.target import Target, target_named
+
+_LARGEST_COPY: Final = 1 << 16  # scalars, vectors and matrices in a value that is copied part by part
+_RESPELLED: Final = frozenset([op.CopyLogical, op.Select, op.CopyMemory])
+_IMAGE_OPCODES: Final = frozenset(
+    [
+        *range(op.ImageSampleImplicitLod, op.ImageWrite + 1),
+        *range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1),
+        op.ImageSparseRead,
+    ]
+)
+_EXTENSIONS: Final = ImageOperands.SignExtend | ImageOperands.ZeroExtend
+_MEMORY_MODEL: Final = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
+_WRAP_HINTS: Final = (enums.Decoration.NoSignedWrap, enums.Decoration.NoUnsignedWrap)
+
+
+def lower_version(module: Module, context: Context) -> bool:
+    """Bring the module down to the target's SPIR-V version."""
+    if context.options.target_env is None:
+        return False
+    target = target_named(context.options.target_env)
+    version = target.spirv_version
+    changed = version < grammar.V1_6 and _lower_workgroup_sizes(module)  # ids there need Vulkan 1.3
+    if module.version <= version:
+        return changed
+    _drop_image_hints(module, version)
+    if version < grammar.V1_5:
+        _lower_to_1_4(module)
+    if version < grammar.V1_4:
+        rewrite_opcodes(module, _RESPELLED, _respell)
+        _drop_hints(module)
+    if version < grammar.V1_3:
+        _leave_vulkan_memory_model(module)
+    if version < grammar.V1_1:
+        module.preamble = [each for each in module.preamble if each.op != op.ModuleProcessed]
+    module.version = version
+    complete_interfaces(module, context)
+    _check_constants(module, target)
+    if not target.is_webgpu:  # which has no extensions, and checks of its own
+        declare_requirements(module, target)
+    return True
+
+
+def _lower_workgroup_sizes(module: Module) -> bool:
+    """Specialization constants go into the `WorkgroupSize` built-in, which counts for every entry point."""
+    changed = False
+    functions = list(dict.fromkeys([each.function for each in module.entry_points]))
+    sizes = [mode for each in functions for mode in each.execution_modes if _is_size(mode)]
+    for function in functions:
+        for mode in function.execution_modes:
+            if mode.kind != ExecutionMode.LocalSizeId:
+                continue
+            changed = True
+            is_fixed = all(constants.is_scalar(each) for each in mode.operands)
+            if not is_fixed and any(other.operands != mode.operands for other in sizes):
+                raise UnsupportedError(
+                    f"{function!r}: before Vulkan 1.3 all entry points share a specialized workgroup size; "
+                    "use --freeze-spec-const or --split-entry-points"
+                )
+            if not is_fixed and not any(
+                each.has(enums.Decoration.BuiltIn) and effects.is_spec_constant(each.op)
+                for each in module.globals
+            ):
+                _declare_workgroup_size(module, list(mode.operands))
+            literal = Decoration(
+                ExecutionMode.LocalSize, tuple([each.bits if is_fixed else 1 for each in mode.operands])
+            )
+            function.execution_modes = tuple(
+                [literal if each is mode else each for each in function.execution_modes]
+            )
+    return changed
+
+
+def _is_size(mode: Decoration) -> bool:
+    return mode.kind == ExecutionMode.LocalSize or mode.kind == ExecutionMode.LocalSizeId
+
+
+def _declare_workgroup_size(module: Module, lanes: list[Instruction]) -> None:
+    uint = module.uint_type()
+    unsigned = [
+        each
+        if each.type is uint
+        else module.intern(op.SpecConstantOp, uint, [each, module.uint(0)], (op.IAdd,))
+        for each in lanes
+    ]
+    size = module.intern(op.SpecConstantComposite, module.vector_type(uint, 3), unsigned)
+    size.decorate(enums.Decoration.BuiltIn, enums.BuiltIn.WorkgroupSize)
+
+
+def _drop_image_hints(module: Module, version: int) -> None:
+    """None of these bits has an operand. The texel's type says how to extend it where the bits do not."""
+    unknown = ImageOperands.Nontemporal | (_EXTENSIONS if version < grammar.V1_4 else 0)
+    for each in find(module, _IMAGE_OPCODES):
+        mask = each.mask
+        if mask & unknown & _EXTENSIONS:
+            image, *_ = each.operands
+            scalar = (image.type.element if image.type.op == op.TypeSampledImage else image.type).element
+            if scalar.op == op.TypeInt and scalar.signed != (mask & ImageOperands.SignExtend != 0):
+                raise UnsupportedError(
+                    f"{describe(each)}: before SPIR-V 1.4 a texel must have the signedness of its image"
+                )
+        if mask & unknown:
+            each.literals = (mask & ~unknown,) if mask & ~unknown else ()
+
+
+def _lower_to_1_4(module: Module) -> None:
+    joined = {Capability.ShaderLayer: Capability.ShaderViewportIndexLayerEXT}
+    joined[Capability.ShaderViewportIndex] = Capability.ShaderViewportIndexLayerEXT
+    if any(each in joined for each in module.capabilities):
+        module.require_extension("SPV_EXT_shader_viewport_index_layer")
+    module.capabilities = list(dict.fromkeys([joined.get(each, each) for each in module.capabilities]))
+    for each in find(module, frozenset([op.GroupNonUniformBroadcast])):
+        *_, lane = each.operands
+        if not effects.is_constant(lane.op) and not effects.is_spec_constant(lane.op):
+            each.op = op.GroupNonUniformShuffle
+            module.require(Capability.GroupNonUniformShuffle)
+
+
+def _leave_vulkan_memory_model(module: Module) -> None:
+    """rust-gpu declares it in every module. Without communication between invocations it says nothing."""
+    has_matrices = any("Cooperative" in grammar.label("Capability", each) for each in module.capabilities)
+    if module.memory_model != MemoryModel.Vulkan or has_matrices:
+        return
+    for function in module.functions:
+        for each in function.instructions():
+            if _depends_on_memory_model(each):
+                return
+    module.memory_model = MemoryModel.GLSL450
+    module.capabilities = [each for each in module.capabilities if each not in _MEMORY_MODEL]
+    module.extensions = [each for each in module.extensions if each != "SPV_KHR_vulkan_memory_model"]
+
+
+def _depends_on_memory_model(instruction: Instruction) -> bool:
+    if instruction.op in (op.Load, op.Store, op.CopyMemory):
+        return not memory.is_plain_access(instruction)
+    if instruction.op in _IMAGE_OPCODES:
+        return instruction.mask & (ImageOperands.NonPrivateTexel | ImageOperands.VolatileTexel) != 0
+    name = grammar.form(instruction.op).name
+    return "Atomic" in name or "Barrier" in name
+
+
+def _drop_hints(module: Module) -> None:
+    """Those of SPIR-V 1.1 to 1.4."""
+    for function in module.functions:
+        for block in function.blocks:
+            if block.continue_target is not None:
+                block.control = (block.control[0] & (LoopControl.Unroll | LoopControl.DontUnroll),)
+        for each in function.instructions():
+            if each.decorations:
+                each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _WRAP_HINTS])
+        for variable in function.variables:
+            variable.undecorate(enums.Decoration.NonWritable)
+    for variable in module.variables():
+        if variable.storage_class == StorageClass.Private:
+            variable.undecorate(enums.Decoration.NonWritable)
+
+
+def _check_constants(module: Module, target: Target) -> None:
+    for each in module.globals if module.version < grammar.V1_4 else []:
+        if each.op == op.SpecConstantOp and each.wrapped_op == op.UConvert:
+            raise UnsupportedError(
+                f"{each!r}: {target.name} cannot convert an unsigned specialization constant; "
+                "use --freeze-spec-const"
+            )
+
+
+def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+    if instruction.op == op.CopyMemory:
+        return expand_copy(builder, instruction) if instruction.literals else None
+    if instruction.op == op.CopyLogical:
+        _check_size(instruction)
+        return _copy(builder, instruction.operand, instruction.type)
+    condition, if_true, if_false = instruction.operands
+    if instruction.type.op == op.TypeVector and condition.type.op == op.TypeVector:
+        return None
+    if instruction.type.op not in (op.TypeVector, op.TypeMatrix, op.TypeArray, op.TypeStruct):
+        return None
+    _check_size(instruction)
+    return _select(builder, condition, if_true, if_false)
+
+
+def expand_copy(builder: Builder, copy: Instruction) -> Instruction:
+    """An `OpCopyMemory` as a load and a store."""
+    target, source, *_ = copy.operands
+    of_store, of_load = copy_operands(copy)
+    return of_store.apply(builder.store(target, of_load.apply(builder.load(source))))
+
+
+def _check_size(instruction: Instruction) -> None:
+    pending = [(instruction.type, 1, 0)]
+    total = 0
+    while pending:
+        part, count, depth = pending.pop()
+        total += count
+        if (
+            total > _LARGEST_COPY
+            or depth > 255
+            or (part.op == op.TypeArray and types.part_count(part) == types.UNKNOWN)
+        ):
+            raise UnsupportedError(
+                f"{describe(instruction)}: before SPIR-V 1.4 this goes part by part, and it is too large "
+                "or sized by a specialization constant; use a loop or --freeze-spec-const"
+            )
+        if part.op == op.TypeArray:
+            pending.append((part.element, count * types.part_count(part), depth + 1))
+        elif part.op == op.TypeStruct:
+            pending += [(member, count, depth + 1) for member in part.operands]
+
+
+def _copy(builder: Builder, value: Instruction, wanted: Instruction) -> Instruction:
+    if value.type is wanted:
+        return value
+    parts = [
+        _copy(builder, builder.extract(value, index), types.part_type(wanted, index))
+        for index in range(types.part_count(wanted))
+    ]
+    return builder.construct(wanted, parts)
+
+
+def _select(
+    builder: Builder, condition: Instruction, if_true: Instruction, if_false: Instruction
+) -> Instruction:
+    count = types.part_count(if_true.type)
+    if if_true.type.op == op.TypeVector:
+        condition = builder.construct(builder.module.vector_type(condition.type, count), [condition] * count)
+    elif count != types.UNKNOWN:
+        parts = [
+            _select(builder, condition, builder.extract(if_true, index), builder.extract(if_false, index))
+            for index in range(count)
+        ]
+        return builder.construct(if_true.type, parts)
+    return builder.select(condition, if_true, if_false)

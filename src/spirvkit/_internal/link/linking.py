@@ -1,0 +1,177 @@
+"""From several modules' bytes to the linked result's: read, merge, then the pipeline of `opt`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from spirvkit._internal import pipeline
+from spirvkit._internal.analysis.reflection import stage_name
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.context import Context
+from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.aborts.rust_gpu import refuse_early_dumps
+from spirvkit._internal.link.entries import EntryKey, entry_keys, keep_entry_points, needed_positions
+from spirvkit._internal.link.merging import merge
+from spirvkit._internal.link.symbols import drop_exports, resolve_symbols
+from spirvkit._internal.link.unit import Unit
+from spirvkit._internal.optimize.dce import remove_dead_globals
+from spirvkit._internal.optimize.dedupe import dedupe
+from spirvkit._internal.optimize.interfaces import complete_interfaces
+from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
+from spirvkit._internal.options import Options
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import enums
+from spirvkit._internal.text.loading import in_source_terms, to_binary
+
+
+class EntryResult(NamedTuple):
+    """A finished module that has one entry point."""
+
+    name: str
+    stage: str
+    data: bytes
+    report: Report
+
+
+def link(
+    sources: Sequence[bytes | str],
+    options: Options,
+    *,
+    names: Sequence[str] | None = None,
+    create_library: bool = False,
+    allow_partial_linkage: bool = False,
+    entries: Sequence[str] = (),
+    observer: pipeline.Observer | None = None,
+) -> pipeline.Result:
+    """Link binaries or assembly into one module. `names` stand for the sources in messages.
+
+    With `entries`, only the entry points of those names stay, and only what they need.
+    """
+    inputs = _inputs(sources, names, options)
+    linker = _Linker(options, create_library, allow_partial_linkage)
+    with pipeline.CollectorPaused():
+        units = [each.read() for each in inputs]
+        chosen = set(entry_keys(units, entries)) if entries else None
+        with _blaming(inputs):
+            return linker.run(inputs, units, chosen, observer)
+
+
+def link_split(
+    sources: Sequence[bytes | str],
+    options: Options,
+    *,
+    names: Sequence[str] | None = None,
+    create_library: bool = False,
+    allow_partial_linkage: bool = False,
+    entries: Sequence[str] = (),
+) -> list[EntryResult]:
+    """`link`, once for each entry point, and of only those inputs that its own draws on."""
+    inputs = _inputs(sources, names, options)
+    with pipeline.CollectorPaused():
+        units = [each.read() for each in inputs]
+        keys = entry_keys(units, entries)
+        if not keys:
+            raise LinkError("no input has an entry point, so there is nothing to split")
+        positions = needed_positions(units, keys)
+        with _blaming(inputs):
+            resolve_symbols(units, allow_partial_linkage)  # for its errors, which may concern any input
+    linker = _Linker(options, create_library, allow_partial_linkage)
+    results: list[EntryResult] = []
+    for name, model in keys:
+        needed = inputs if create_library else [inputs[each] for each in positions[name, model]]
+        with pipeline.CollectorPaused(), _blaming(needed):
+            result = linker.run(needed, [each.read() for each in needed], {(name, model)}, None)
+        results.append(EntryResult(name, stage_name(model), result.data, result.report))
+    return results
+
+
+class _Input:
+    """Linking uses up what it reads, so each link reads anew."""
+
+    def __init__(self, name: str, source: bytes | str, target_env: str | None) -> None:
+        self.name = name
+        self.source = source
+        with self.named():
+            self.binary = to_binary(source, target_env)
+
+    def read(self) -> Unit:
+        with self.named():
+            try:
+                module = read(self.binary)
+                refuse_early_dumps(module)
+            except Error as error:
+                raise type(error)(in_source_terms(str(error), self.source)) from None
+        return Unit(self.name, module)
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            raise type(error)(f"{self.name}: {error}") from None
+
+
+def _inputs(sources: Sequence[bytes | str], names: Sequence[str] | None, options: Options) -> list[_Input]:
+    if not sources:
+        raise UsageError("linking takes at least one module")
+    if names is None:
+        names = [f"input {number + 1}" for number in range(len(sources))]
+    if len(names) != len(sources):
+        raise UsageError(f"there are {len(names)} names for {len(sources)} modules")
+    return [_Input(name, source, options.target_env) for name, source in zip(names, sources, strict=True)]
+
+
+@contextmanager
+def _blaming(inputs: list[_Input]) -> Iterator[None]:
+    """After a fault, see whether an invalid input caused it."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, (Error, MemoryError)) and not isinstance(error, InternalError):
+            raise
+        for each in inputs:
+            with each.named():
+                pipeline.blame_input(each.source, each.binary)
+        if isinstance(error, InternalError):
+            raise
+        raise pipeline.our_fault("linking", error) from error
+
+
+class _Linker:
+    def __init__(self, options: Options, create_library: bool, allow_partial_linkage: bool) -> None:
+        self.options = options
+        self.create_library = create_library
+        self.allow_partial_linkage = allow_partial_linkage
+
+    def run(
+        self,
+        inputs: list[_Input],
+        units: list[Unit],
+        chosen: set[EntryKey] | None,
+        observer: pipeline.Observer | None,
+    ) -> pipeline.Result:
+        report = Report()
+        report.input_bytes = sum([len(each.binary) for each in inputs])
+        return pipeline.run(self.linked(units, chosen, report), self.options, observer, report)
+
+    def linked(self, units: list[Unit], chosen: set[EntryKey] | None, report: Report) -> Module:
+        context = Context(self.options, report)
+        if chosen is not None:
+            for unit in units:
+                keep_entry_points(unit.module, chosen)
+        module = merge(units, self.create_library, self.allow_partial_linkage, report)
+        if not self.create_library:
+            drop_exports(module)
+        elif not module.entry_points:
+            module.require(enums.Capability.Linkage)
+        if not module.entry_points and enums.Capability.Linkage not in module.capabilities:
+            raise LinkError("no input has an entry point; to link a library, use --create-library")
+        dedupe(module, context)
+        if chosen is not None:
+            remove_dead_globals(module, context)
+            trim_capabilities(module, context)
+        complete_interfaces(module, context)
+        return module

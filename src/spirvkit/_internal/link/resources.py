@@ -1,0 +1,140 @@
+"""What the host or the driver provides: inputs that declare it separately still mean the same thing."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import calls
+from spirvkit._internal.errors import LinkError
+from spirvkit._internal.ir.core import Instruction, decoration_set
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.link.matching import (
+    match_types,
+    merge_pairs,
+    show_decoration,
+    show_type_of,
+    show_variable,
+)
+from spirvkit._internal.link.unit import Declaration, Unit
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import effects, grammar
+from spirvkit._internal.spec.enums import Decoration, StorageClass
+
+_ONE_EACH: Final = (  # an entry point may use one variable of each
+    StorageClass.PushConstant,
+    StorageClass.IncomingRayPayloadKHR,
+    StorageClass.IncomingCallableDataKHR,
+    StorageClass.HitAttributeKHR,
+    StorageClass.ShaderRecordBufferKHR,
+    StorageClass.TaskPayloadWorkgroupEXT,
+)
+_STAGE_SLOTS: Final = (
+    Decoration.BuiltIn,
+    Decoration.Location,
+    Decoration.Component,
+    Decoration.Index,
+)
+
+
+def provided_declarations(units: list[Unit]) -> list[Declaration]:
+    return [
+        Declaration(unit, each)
+        for unit in units
+        for each in unit.module.globals
+        if (each.decorations or effects.is_variable(each.op)) and _slot(each) is not None
+    ]
+
+
+def warn_of_conflicts(declarations: list[Declaration], report: Report) -> None:
+    """Inputs may well disagree about a binding or a `SpecId`, but one pipeline layout cannot serve both."""
+    first_in: dict[str | None, Declaration] = {}
+    for declaration in declarations:
+        value = declaration.value
+        if value.has(Decoration.Binding) or value.has(Decoration.SpecId):
+            first = first_in.setdefault(_slot(value), declaration)
+            if first.unit is not declaration.unit and not _have_one_type(first.value, value):
+                report.warn(
+                    f"{_slot(value)} is {show_type_of(first.value)} in {first.unit.name}, "
+                    f"but {show_type_of(value)} in {declaration.unit.name}"
+                )
+
+
+def share_variables(module: Module, declarations: list[Declaration], is_library: bool) -> None:
+    """Merge the like variables of different inputs that one entry point reaches, or may yet reach.
+
+    An entry point may have only one variable for each built-in, location and push-constant block.
+    Unlike variables may share a binding, but must then say that they alias.
+    """
+    variables = {each.value: each for each in declarations if effects.is_variable(each.value.op)}
+    scopes: list[tuple[EntryPoint | None, list[Declaration]]] = []
+    for entry_point in module.entry_points:
+        reached = dict.fromkeys(entry_point.interface + calls.globals_used(entry_point.function))
+        scopes.append((entry_point, [variables[each] for each in reached if each in variables]))
+    if is_library:
+        scopes.append((None, list(variables.values())))
+    has_merged = False
+    for _, scope in scopes:
+        has_merged = _merge_like(scope) or has_merged
+    for user, scope in scopes:
+        first_in: dict[str | None, Declaration] = {}
+        for declaration in scope:
+            first = first_in.setdefault(_slot(declaration.value), declaration)
+            if first.unit is not declaration.unit and first.value is not declaration.value:
+                _keep_apart(user, first, declaration)
+    if has_merged:
+        module.resolve()
+
+
+def _merge_like(scope: list[Declaration]) -> bool:
+    first_like: dict[object, Declaration] = {}
+    has_merged = False
+    for declaration in scope:
+        variable = declaration.value
+        likeness = (show_type_of(variable), decoration_set(variable.decorations), *variable.operands)
+        first = first_like.setdefault(likeness, declaration)
+        pairs = None if first.unit is declaration.unit else match_types(first.value, variable)
+        if pairs is not None:
+            merge_pairs([*pairs, (first.value, variable)])
+            has_merged = True
+    return has_merged
+
+
+def _keep_apart(user: EntryPoint | None, first: Declaration, second: Declaration) -> None:
+    variable = second.value
+    if variable.has(Decoration.Binding):
+        for each in (first.value, variable):
+            each.undecorate(Decoration.Restrict)
+            each.decorate(Decoration.Aliased)
+    elif user is not None and (variable.storage_class in _ONE_EACH or _stage_slot(variable) is not None):
+        ours, theirs = [f"{show_variable(each.value)} in {each.unit.name}" for each in (first, second)]
+        raise LinkError(
+            f"{user.name!r} may use one variable for {_slot(variable)}, but that is {ours} and {theirs}"
+        )
+
+
+def _have_one_type(first: Instruction, second: Instruction) -> bool:
+    if effects.is_variable(first.op):
+        return match_types(first, second) is not None
+    return first.type is second.type
+
+
+def _slot(declared: Instruction) -> str | None:
+    """Where its value comes from, in words."""
+    spec_id = declared.decoration_value(Decoration.SpecId)
+    if spec_id is not None:
+        return f"SpecId {spec_id}"
+    if not effects.is_variable(declared.op):
+        return None
+    binding = declared.decoration_value(Decoration.Binding)
+    if binding is not None:
+        return f"set {declared.decoration_value(Decoration.DescriptorSet) or 0} binding {binding}"
+    storage = declared.storage_class
+    if storage not in (StorageClass.Input, StorageClass.Output, *_ONE_EACH):
+        return None
+    return f"{grammar.label('StorageClass', storage)} {_stage_slot(declared) or 'data'}"
+
+
+def _stage_slot(variable: Instruction) -> str | None:
+    """None for a block whose members have the locations or are the built-ins."""
+    shown = [show_decoration(each) for kind in _STAGE_SLOTS if (each := variable.decoration(kind))]
+    return ", ".join(shown) or None

@@ -1,0 +1,146 @@
+"""What the user asks of a run. Each field is named after its command-line flag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Final
+
+from spirvkit._internal import target
+from spirvkit._internal.errors import UsageError
+
+LEVELS: Final = ("O", "Os", "O0")
+ABORT_STRATEGIES: Final = (
+    "return",
+    "unreachable",
+    "buffer",
+    "debug-printf",
+    "debug-printf+inputs",
+    "debug-printf+backtrace",
+    "debug-printf+inputs+backtrace",
+    "debug-printf+backtrace+inputs",
+)
+
+OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
+Binding = tuple[int, int]  # descriptor set, binding
+# Text is read as a literal of the constant's own type: "true", "-3", "0x10", "1.5".
+SpecValue = bool | int | float | str
+
+
+class Options:
+    """Checked when made, and never changed afterwards: `replace` gives a copy that differs."""
+
+    def __init__(
+        self,
+        *,
+        level: str = "O",
+        passes: Iterable[str | OwnPass] | None = None,
+        strip_debug: bool = False,
+        strip_nonsemantic: bool = False,
+        prune_all_resources: bool = False,
+        preserve_bindings: bool = False,
+        preserve_interface: bool = False,
+        preserve_spec_constants: bool = False,
+        spec_constants: Mapping[int, SpecValue] | None = None,
+        freeze_spec_constants: bool = False,
+        abort_strategy: str = "return",
+        abort_binding: Sequence[int] | None = None,
+        target_env: str | None = None,
+        uniform_buffer_standard_layout: bool = False,
+        scalar_block_layout: bool = False,
+        buffer_to_uniform: Iterable[Sequence[int]] = (),
+        max_uniform_size: int | None = None,
+        push_constant_binding: Sequence[int] | None = None,
+        draw_parameters_binding: Sequence[int] | None = None,
+        storage_format: str | None = None,
+        storage_formats: Mapping[Binding, str] | None = None,
+        features: Iterable[str] = (),
+        verify: bool = False,
+        device: str | None = None,
+    ) -> None:
+        self.level = _one_of("level", level, LEVELS)
+        _refuse_lone_name("passes", passes)
+        self.passes = None if passes is None else tuple(passes)  # if given, they replace the level's
+        self.strip_debug = strip_debug
+        self.strip_nonsemantic = strip_nonsemantic
+        self.prune_all_resources = prune_all_resources  # also storage images and combined samplers
+        self.preserve_bindings = preserve_bindings
+        self.preserve_interface = preserve_interface
+        self.preserve_spec_constants = preserve_spec_constants
+        self.spec_constants: dict[int, SpecValue] = dict(spec_constants or {})
+        self.freeze_spec_constants = freeze_spec_constants
+        self.abort_strategy = _one_of("abort strategy", abort_strategy, ABORT_STRATEGIES)
+        self.abort_binding = _optional_binding(abort_binding)
+        self.target_env = None if target_env is None else target.target_named(target_env).name
+        self.uniform_buffer_standard_layout = uniform_buffer_standard_layout
+        self.scalar_block_layout = scalar_block_layout
+        self.buffer_to_uniform = tuple([_binding(each) for each in buffer_to_uniform])
+        self.max_uniform_size = max_uniform_size  # in bytes; None for what the target guarantees
+        self.push_constant_binding = _optional_binding(push_constant_binding)
+        self.draw_parameters_binding = _optional_binding(draw_parameters_binding)
+        self.storage_format = storage_format  # for bindings that `storage_formats` leaves out
+        self.storage_formats = {_binding(at): name for at, name in (storage_formats or {}).items()}
+        _refuse_lone_name("features", features)
+        self.features = tuple(features)
+        self.verify = verify
+        self.device = device  # the GPU that `verify` runs on
+
+        if preserve_spec_constants and freeze_spec_constants:
+            raise UsageError("specialization constants cannot be both preserved and frozen")
+        if prune_all_resources and preserve_bindings:
+            raise UsageError("unused resources cannot be both preserved and pruned")
+        if max_uniform_size is not None and max_uniform_size < 16:
+            raise UsageError(f"the largest uniform size must be at least 16 bytes, not {max_uniform_size}")
+        self._check_webgpu_fields()
+
+    def replace(self, **changes: Any) -> Options:
+        """A copy with some fields changed."""
+        return Options(**{**self._fields(), **changes})
+
+    def __repr__(self) -> str:
+        defaults = Options()._fields()
+        chosen = [f"{name}={value!r}" for name, value in self._fields().items() if value != defaults[name]]
+        return f"Options({', '.join(chosen)})"
+
+    def _check_webgpu_fields(self) -> None:
+        formats = [*self.storage_formats.values()]
+        if self.storage_format is not None:
+            formats.append(self.storage_format)
+        for name in formats:
+            target.storage_format_named(name)
+        for name in self.features:
+            target.check_feature(name)
+        for what, value in (
+            ("a push constant binding", self.push_constant_binding),
+            ("a draw parameters binding", self.draw_parameters_binding),
+            ("a storage format", formats),
+            ("a feature", self.features),
+        ):
+            if value and self.target_env != "webgpu":
+                raise UsageError(f"{what} applies only to the target webgpu")
+
+    def _fields(self) -> dict[str, Any]:
+        # Compiled classes have no `__dict__`, but both builds give their fields to pickle this way.
+        fields: Any = self.__getstate__()
+        return dict(fields)
+
+
+def _one_of(what: str, value: str, choices: tuple[str, ...]) -> str:
+    if value not in choices:
+        raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
+    return value
+
+
+def _refuse_lone_name(field: str, value: object) -> None:
+    if isinstance(value, str):
+        raise UsageError(f"{field} takes a list, such as [{value!r}]")
+
+
+def _binding(pair: Sequence[int]) -> Binding:
+    if len(pair) != 2 or not all(0 <= number <= 0xFFFFFFFF for number in pair):
+        raise UsageError(f"{pair!r} is not a descriptor set and a binding")
+    descriptor_set, binding = pair
+    return descriptor_set, binding
+
+
+def _optional_binding(pair: Sequence[int] | None) -> Binding | None:
+    return None if pair is None else _binding(pair)

@@ -1,0 +1,109 @@
+"""What each `--target-env` means, and the names that WebGPU's options take."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.errors import UsageError
+
+
+class Target:
+    """`spirv_version` is the newest that the target takes, as the word in a module's header."""
+
+    def __init__(self, name: str, spirv_minor: int, relaxed_block_layout: bool) -> None:
+        self.name = name
+        self.spirv_version = 0x10000 | spirv_minor << 8
+        self.relaxed_block_layout = relaxed_block_layout  # a vector needs only its scalar's alignment
+        self.is_webgpu = name == "webgpu"
+        self.uniform_size = 65536 if name in ("vulkan1.4", "webgpu") else 16384  # that every device can bind
+
+
+TARGETS: Final = {
+    target.name: target
+    for target in (
+        Target("vulkan1.0", 0, relaxed_block_layout=False),
+        Target("vulkan1.1", 3, relaxed_block_layout=True),
+        Target("vulkan1.1spv1.4", 4, relaxed_block_layout=True),
+        Target("vulkan1.2", 5, relaxed_block_layout=True),
+        Target("vulkan1.3", 6, relaxed_block_layout=True),
+        Target("vulkan1.4", 6, relaxed_block_layout=True),
+        Target("webgpu", 3, relaxed_block_layout=False),
+    )
+}
+
+# The optional features of a WebGPU device that change what a shader may do.
+FEATURES: Final = (
+    "clip-distances",
+    "dual-source-blending",
+    "primitive-index",
+    "shader-f16",
+    "subgroups",
+    "texture-formats-tier1",
+    "texture-formats-tier2",
+    "tint",  # no feature of a device: it says that naga will not read the module
+)
+
+# The image formats of SPIR-V that WebGPU can store to, and what it calls them.
+STORAGE_FORMATS: Final = {
+    "Rgba8": "rgba8unorm",
+    "Rgba8Snorm": "rgba8snorm",
+    "Rgba8ui": "rgba8uint",
+    "Rgba8i": "rgba8sint",
+    "Rgba16f": "rgba16float",
+    "Rgba16ui": "rgba16uint",
+    "Rgba16i": "rgba16sint",
+    "R32f": "r32float",
+    "R32ui": "r32uint",
+    "R32i": "r32sint",
+    "Rg32f": "rg32float",
+    "Rg32ui": "rg32uint",
+    "Rg32i": "rg32sint",
+    "Rgba32f": "rgba32float",
+    "Rgba32ui": "rgba32uint",
+    "Rgba32i": "rgba32sint",
+}
+TIER1_STORAGE_FORMATS: Final = {
+    "R8": "r8unorm",
+    "R8Snorm": "r8snorm",
+    "R8ui": "r8uint",
+    "R8i": "r8sint",
+    "Rg8": "rg8unorm",
+    "Rg8Snorm": "rg8snorm",
+    "Rg8ui": "rg8uint",
+    "Rg8i": "rg8sint",
+    "R16": "r16unorm",
+    "R16Snorm": "r16snorm",
+    "R16f": "r16float",
+    "R16ui": "r16uint",
+    "R16i": "r16sint",
+    "Rg16": "rg16unorm",
+    "Rg16Snorm": "rg16snorm",
+    "Rg16f": "rg16float",
+    "Rg16ui": "rg16uint",
+    "Rg16i": "rg16sint",
+    "Rgba16": "rgba16unorm",
+    "Rgba16Snorm": "rgba16snorm",
+    "Rgb10A2": "rgb10a2unorm",
+    "Rgb10a2ui": "rgb10a2uint",
+    "R11fG11fB10f": "rg11b10ufloat",
+}
+
+
+def target_named(name: str) -> Target:
+    if name not in TARGETS:
+        raise UsageError(f"unknown target {name!r}: choose from {', '.join(TARGETS)}")
+    return TARGETS[name]
+
+
+def check_feature(name: str) -> None:
+    if name not in FEATURES:
+        raise UsageError(f"unknown WebGPU feature {name!r}: choose from {', '.join(FEATURES)}")
+
+
+def storage_format_named(name: str) -> str:
+    """SPIR-V's name of a format, from GLSL's (`rgba8_snorm`), WebGPU's (`rgba8snorm`) or its own."""
+    wanted = name.lower().replace("_", "")
+    for spirv_name, webgpu_name in (STORAGE_FORMATS | TIER1_STORAGE_FORMATS).items():
+        if wanted == spirv_name.lower() or wanted == webgpu_name:
+            return spirv_name
+    raise UsageError(f"unknown storage format {name!r}: choose from {', '.join(STORAGE_FORMATS).lower()}")

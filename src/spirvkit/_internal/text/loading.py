@@ -1,0 +1,53 @@
+"""The one way in for a module, be it binary or assembly.
+
+The assembler is imported only when it is needed, since binary input must start fast.
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.binary import limits
+from spirvkit._internal.binary.words import is_binary
+from spirvkit._internal.errors import InvalidModuleError, UnsupportedError
+from spirvkit._internal.spec import grammar
+from spirvkit._internal.target import target_named
+
+
+def to_binary(source: bytes | str, target_env: str | None = None) -> bytes:
+    """A binary as it is, or assembly assembled: if it states no version, for the target's."""
+    _check_size(source)
+    if isinstance(source, bytes) and is_binary(source):
+        return source
+
+    from spirvkit._internal.text.assembler import Assembler
+
+    version = grammar.V1_6 if target_env is None else target_named(target_env).spirv_version
+    return Assembler(to_assembly(source)).run(version)
+
+
+def to_assembly(source: bytes | str) -> str:
+    """The text of what may be assembly. For any other file, the error says what it seems to be."""
+    from spirvkit._internal.text.mistakes import diagnose
+
+    _check_size(source)
+    text = source if isinstance(source, str) else source.decode("utf-8-sig", "surrogateescape")
+    mistake = diagnose(text)
+    if mistake is not None:
+        raise InvalidModuleError(mistake)
+    return text
+
+
+def in_source_terms(message: str, source: bytes | str) -> str:
+    """A message about `to_binary(source)`, with the lines and names of `source` if that is assembly."""
+    if isinstance(source, bytes) and is_binary(source):
+        return message
+
+    from spirvkit._internal.text.assembler import Assembler
+
+    assembler = Assembler(to_assembly(source))
+    assembler.run()
+    return assembler.in_source_terms(message)
+
+
+def _check_size(source: bytes | str) -> None:
+    if len(source) > limits.INPUT_BYTES:
+        raise UnsupportedError(f"the input is larger than the limit of {limits.INPUT_BYTES >> 20} MiB")
