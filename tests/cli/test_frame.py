@@ -97,8 +97,8 @@ def test_a_closed_pipe_ends_the_command_in_silence():
 
 
 def test_one_small_shader_imports_nothing_heavy():
-    code = "import sys; from spirvkit._internal.cli import main; main(['opt', 'in.spv', '-o', 'out.spv']); print(*sys.modules)"
-    imported = set(tool(sys.executable, "-c", code).decode().split())
+    code = "import sys, spirvkit.__main__ as program; program.main(); print(*sys.modules)"
+    imported = set(tool(sys.executable, "-c", code, "opt", "in.spv", "-o", "out.spv").decode().split())
     assert "spirvkit._internal.pipeline" in imported
     heavy = (
         "dataclasses json shutil difflib multiprocessing concurrent numpy spirvkit._internal.text.assembler"

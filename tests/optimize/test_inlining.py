@@ -8,7 +8,7 @@ from spirvkit._internal.errors import UnsupportedError
 from support.optimizing import ENV, glsl, remaining, remaining_after_run
 from support.running import assert_same, run_compute
 from support.snippets import compute, kernel
-from support.tools import compile_glsl, opcodes, run_passes, spirv_as, spirv_dis
+from support.tools import compile_glsl, opcodes, run_passes, spirv_as, spirv_dis, transform
 
 _LARGE = "uint large(uint x) {" + "x = x * 31u + (x >> 3); " * 20 + "return x; }"
 
@@ -270,3 +270,19 @@ def test_a_kernel_argument_by_value_is_a_copy():
         OpFunctionEnd""",
     )
     assert opcodes(run_passes(spirv, env="spv1.2"))["OpFunctionCall"] == 1
+
+
+def test_a_call_that_must_go_and_cannot_is_a_warning():
+    spirv = hlsl(
+        """[[vk::binding(1)]] Texture2D image; [[vk::binding(2)]] SamplerState state;
+        struct Material { Texture2D image; float limit; };
+        void cut(Material m) { if (m.image.SampleLevel(state, 0, 0).x < m.limit) discard; }
+        float4 main(float4 v : COLOR) : SV_Target {
+            Material m; m.image = image; m.limit = v.x;
+            for (int i = 0; i < v.y; cut(m)) i++;
+            return v;
+        }""",
+        "frag",
+    )
+    (warning,) = transform(spirv).report.warnings
+    assert re.search("cut.*continue construct", warning)

@@ -89,8 +89,8 @@ def number(module: Module, value_type: Instruction, value: int | float) -> Instr
 
 
 def index_into(composite_type: Instruction, index: Instruction) -> int:
-    """Which part an index picks; `types.UNKNOWN` unless it is constant and in range."""
-    if is_scalar(index) and index.bits < types.part_count(composite_type):
+    """Which part an index picks; `types.UNKNOWN` unless it is constant, in range, and fits a literal."""
+    if is_scalar(index) and index.bits < min(types.part_count(composite_type), 1 << 32):
         return index.bits
     return types.UNKNOWN
 
