@@ -396,13 +396,23 @@ class Block(Instruction):
             self.phis = _surviving(self.phis)
         self.body = _surviving(self.body)
         self.terminator.resolve_operands()
-        if self.phi_inputs:
+        if self.phi_inputs and not self._has_current_phi_inputs():
             inputs = self.phi_inputs
             self.phi_inputs = {}
             for target in self.successors():
                 for phi in target.phis:
                     if phi.replacement is None:
                         self.phi_inputs[phi] = inputs[phi].resolved()
+
+    def _has_current_phi_inputs(self) -> bool:
+        count = 0
+        for target in self.successors():
+            for phi in target.phis:
+                if phi.replacement is None:
+                    count += 1
+                    if self.phi_inputs[phi].replacement is not None:
+                        return False
+        return count == len(self.phi_inputs)
 
 
 class Function(Instruction):
@@ -442,12 +452,14 @@ class Function(Instruction):
 
 
 def _surviving(instructions: list[Instruction]) -> list[Instruction]:
-    survivors: list[Instruction] = []
+    """The same list if all survive: in a large function, a new one would land far from its block."""
+    all_survive = True
     for instruction in instructions:
         if instruction.replacement is None:
             instruction.resolve_operands()
-            survivors.append(instruction)
-    return survivors
+        else:
+            all_survive = False
+    return instructions if all_survive else [each for each in instructions if each.replacement is None]
 
 
 def resolved_decorations(decorations: tuple[Decoration, ...]) -> tuple[Decoration, ...]:

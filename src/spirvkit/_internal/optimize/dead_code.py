@@ -146,20 +146,20 @@ class _Liveness:
     def sweep(self) -> bool:
         function = self.function
         changed = False
+        lost_phis = False
         for block in function.blocks:
             body = self._survivors(block.body)
-            changed = changed or len(body) < len(block.body)
-            block.body = body
-            if block.phis:
-                phis = self._survivors(block.phis)
-                changed = changed or len(phis) < len(block.phis)
-                block.phis = phis
-            if block.phi_inputs:
+            phis = self._survivors(block.phis)
+            changed = changed or body is not block.body
+            lost_phis = lost_phis or phis is not block.phis
+            block.body, block.phis = body, phis
+        for block in function.blocks if lost_phis else []:
+            if any(phi.mark != self.live for phi in block.phi_inputs):
                 block.phi_inputs = {
                     phi: value for phi, value in block.phi_inputs.items() if phi.mark == self.live
                 }
         variables = self._survivors(function.variables)
-        changed = changed or len(variables) < len(function.variables)
+        changed = changed or lost_phis or variables is not function.variables
         function.variables = variables
 
         for construct in self.exits:
@@ -170,9 +170,16 @@ class _Liveness:
         return changed or len(self.exits) > 0
 
     def _survivors(self, instructions: list[Instruction]) -> list[Instruction]:
-        return [each for each in instructions if each.mark == self.live or self._still_describes(each)]
+        """The same list if all survive."""
+        for instruction in instructions:
+            if not self._survives(instruction):
+                return [each for each in instructions if self._survives(each)]
+        return instructions
 
-    def _still_describes(self, instruction: Instruction) -> bool:
+    def _survives(self, instruction: Instruction) -> bool:
+        """Whether it is live, or describes only what is."""
+        if instruction.mark == self.live:
+            return True
         if not effects.is_debug(instruction.op):
             return False
         for operand in instruction.operands:

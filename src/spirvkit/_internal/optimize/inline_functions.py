@@ -73,7 +73,9 @@ class _Plan:
             is_candidate = len(sites) > 0 and (is_forced or _is_inlinable(function))
             if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
                 self.chosen.add(function)  # its own calls are expanded once it stands in its caller
-                changed = changed or len(function.blocks) > 0
+                if function.blocks:
+                    self._simplify(function)  # cheaper now than as part of a large function
+                    changed = True
                 continue
             changed = self.inliner.expand(function) or changed
             if sites and function.blocks and (is_candidate or self._needs_its_caller(function)):

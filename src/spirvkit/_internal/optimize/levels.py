@@ -2,7 +2,7 @@
 
 from typing import Final
 
-OPENING: Final = ("dedupe", "inline", "dce", "private-to-local")
+OPENING: Final = ("dedupe", "inline", "dead-globals", "private-to-local")
 # These feed each other, so they take turns until none finds anything or the rounds are used up.
 REPEATED: Final = (
     "simplify-parameters",
@@ -21,5 +21,5 @@ REPEATED: Final = (
     "unroll",
 )
 MAX_ROUNDS: Final = 8
-FOR_SIZE: Final = ("dce", "dead-members", "dedupe")
-CLOSING: Final = ("shorten-loops", "prune-resources", "dce", "trim-capabilities")
+FOR_SIZE: Final = ("dead-globals", "dead-members", "dedupe")
+CLOSING: Final = ("dead-code", "shorten-loops", "prune-resources", "dead-globals", "trim-capabilities")

@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit._internal.context import Pass
 from spirvkit._internal.optimize.construct_composites import construct_composites
 from spirvkit._internal.optimize.copy_arrays import copy_arrays
-from spirvkit._internal.optimize.dce import dce, remove_dead_code
+from spirvkit._internal.optimize.dce import dce, remove_dead_code, remove_dead_globals
 from spirvkit._internal.optimize.dead_lanes import dead_lanes
 from spirvkit._internal.optimize.dead_members import dead_members
 from spirvkit._internal.optimize.dedupe import dedupe
@@ -33,6 +33,7 @@ PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "copy-arrays": (copy_arrays, "Read constant and uniform arrays in place of their local copies"),
     "dce": (dce, "Remove dead instructions, loops, functions and globals"),
     "dead-code": (remove_dead_code, "The part of dce that works inside functions"),
+    "dead-globals": (remove_dead_globals, "The part of dce that removes functions and globals"),
     "dead-lanes": (dead_lanes, "Stop computing vector lanes that nothing reads"),
     "dead-members": (dead_members, "Remove unread members of buffer blocks, keeping all offsets"),
     "dedupe": (dedupe, "Merge repeated types, constants, capabilities and extensions"),

@@ -112,6 +112,8 @@ class _Walk:
                 instruction.resolve_operands()
                 self.location = instruction.location
                 self._add(instruction)
+            if block.body == body:
+                block.body = body  # it lies near the block in memory
             block.terminator.resolve_operands()
             if (
                 block.terminator.operands
