@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 # A small shader takes little longer than sending it to a worker, so work travels in chunks.
-_LARGEST_CHUNK: Final = 16
+_LARGEST_CHUNK: Final = 48
 _CHUNKS_PER_WORKER: Final = 4
 
 

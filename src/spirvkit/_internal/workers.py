@@ -1,7 +1,7 @@
 """The processes that share a batch.
 
-Each has a pipe of its own, and answers item by item. So a worker may be killed at any moment, even in the
-middle of an answer, and the one item that it took with it is known. A `ProcessPoolExecutor` gives neither.
+Each has a pipe of its own. So a worker may be killed at any moment, even in the middle of an answer, and
+the items that it took with it are known. A `ProcessPoolExecutor` gives neither.
 """
 
 from __future__ import annotations
@@ -50,35 +50,36 @@ class Workers:
 
     def _feed(self, worker: _Worker) -> None:
         """Only an idle worker is fed, as two processes that write to each other could wait for ever."""
-        worker.owed.extend(self._waiting.popleft() for _ in range(self._chunk_size(len(self._waiting))))
+        size = 1 if self._waiting[0] in self._suspects else self._chunk_size(len(self._waiting))
+        worker.owed = [self._waiting.popleft() for _ in range(size)]
         with suppress(OSError):  # hearing from it will show that it died
             worker.pipe.send([self._items[index] for index in worker.owed])
 
     def _hear(self, worker: _Worker) -> None:
         try:
-            outcome = worker.pipe.recv()
+            outcomes = worker.pipe.recv()
         except (EOFError, OSError):
             self._bury(worker)
             return
-        self._outcomes[worker.owed.popleft()] = outcome
-        if self._waiting and not worker.owed:
+        self._outcomes.update(zip(worker.owed, outcomes, strict=True))
+        worker.owed = []
+        if self._waiting:
             self._feed(worker)
 
     def _bury(self, worker: _Worker) -> None:
-        """The item in hand gets a second chance, since the system may kill any process."""
+        """Each item gets a second chance, alone, since the system may kill any process."""
         del self._workers[worker.pipe]
         status = worker.end()
         if worker.owed and worker.owed[0] in self._suspects:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            self._outcomes[worker.owed.popleft()] = WorkerLostError(f"two workers died on it ({cause})")
-        elif worker.owed:
-            self._suspects.add(worker.owed[0])
+            self._outcomes[worker.owed.pop()] = WorkerLostError(f"two workers died on it ({cause})")
+        self._suspects.update(worker.owed)
         self._waiting.extendleft(reversed(worker.owed))
 
 
 class _Worker:
     def __init__(self, work: Callable[[Any], Any]) -> None:
-        self.owed: deque[int] = deque()  # the indices of the items that it has yet to answer
+        self.owed: list[int] = []  # the indices of the items that it has yet to answer
         self.pipe, far_end = multiprocessing.Pipe()
         self._process = multiprocessing.Process(target=_serve, args=(work, far_end), daemon=True)
         self._process.start()
@@ -97,8 +98,7 @@ def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
-            for item in pipe.recv():
-                pipe.send(work(item))
+            pipe.send([work(item) for item in pipe.recv()])
 
 
 def _end_with_parent() -> None:

@@ -19,6 +19,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.dead_code import DeadCode
 from spirvkit._internal.optimize.inline import Inliner
 from spirvkit._internal.optimize.promote import promote_locals
+from spirvkit._internal.optimize.returns import unify_returns
 from spirvkit._internal.optimize.simplify import Simplifier
 from spirvkit._internal.optimize.simplify_cfg import simplify_cfg_in
 from spirvkit._internal.optimize.split_aggregates import split_aggregates_in
@@ -74,7 +75,10 @@ class _Plan:
             if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
                 self.chosen.add(function)  # its own calls are expanded once it stands in its caller
                 if function.blocks:
-                    self._simplify(function)  # cheaper now than as part of a large function
+                    # This is cheaper now than as part of a large function.
+                    promote_locals(self.module, function)
+                    unify_returns(self.module, function)
+                    self._simplify(function)
                     changed = True
                 continue
             changed = self.inliner.expand(function) or changed
