@@ -201,7 +201,8 @@ def test_the_report_has_sizes_times_and_removed_resources():
         map(os.path.getsize, ["in.spv", "out.spv"])
     )
     assert report["removed_resources"] == [{"set": 0, "binding": 1, "name": "texture"}]
-    assert any(each["name"] == "dce" and each["changed"] and each["seconds"] > 0 for each in report["passes"])
+    changes = {each["name"]: each["seconds"] for each in report["passes"] if each["changed"]}
+    assert changes["dead-globals"] > 0
 
 
 def test_what_cannot_be_read_or_written_is_named():
