@@ -7,7 +7,7 @@ import pytest
 
 from spirvkit._internal.errors import UnsupportedError
 from support.running import run_buffers, run_compute
-from support.tools import case, compile_glsl, opcodes, run_passes, spirv_dis, transform, validate
+from support.tools import case, compile_glsl, opcodes, run_passes, spirv_as, spirv_dis, transform, validate
 
 FLOATS = struct.pack("64f", *range(64))
 WORDS = struct.pack("64I", *range(64))
@@ -215,3 +215,21 @@ def test_buffers_that_cannot_be_uniforms(members, code, complaint):
 def test_a_binding_that_is_not_there_gets_a_warning():
     report = transform(shader("", "data[0] = 1;"), buffer_to_uniform=[(3, 4)]).report
     assert report.warnings == ["there is no buffer at 3:4 to turn into a uniform buffer"]
+
+
+@pytest.mark.parametrize(
+    ("code", "aligned", "packed"),
+    [
+        ("data[0] = b;", "Offset 68", "Offset 70"),
+        ("b = data[0];", "Offset 68", "Offset 70"),
+        ("atomicAdd(b, 1u);", "Offset 68", "Offset 70"),
+        ("data[0] = a[data[0]].x;", "ArrayStride 8", "ArrayStride 9"),
+    ],
+)
+def test_a_number_that_straddles_two_words_is_refused(code, aligned, packed):
+    text = spirv_dis(
+        shader("layout(binding = 1) buffer B { uvec2 a[4]; layout(offset = 68) uint b; };", code)
+    )
+    assert aligned in text
+    with pytest.raises(UnsupportedError, match="not aligned to 4 bytes"):
+        transform(spirv_as(text.replace(aligned, packed)), target_env="vulkan1.1")

@@ -22,7 +22,7 @@ from spirvkit._internal.legalize.uniforms.buffers import Buffer, is_pointer_chai
 from spirvkit._internal.legalize.uniforms.places import Place, Places
 from spirvkit._internal.legalize.uniforms.retype import set_block
 from spirvkit._internal.legalize.uniforms.sharing import forget_layouts
-from spirvkit._internal.legalize.uniforms.values import Values
+from spirvkit._internal.legalize.uniforms.values import Values, lane_positions
 from spirvkit._internal.legalize.uniforms.words import WORD, Cursor, FlatBlock, MemoryOperands
 from spirvkit._internal.optimize.removal import remove_if_unused, remove_instructions
 from spirvkit._internal.spec import enums, op
@@ -223,7 +223,8 @@ class _Flattener:
         place = self.places[atomic.pointer]
         if place.type.op != op.TypeInt or place.type.width != 32:
             raise UnsupportedError("this atomic is not on a 32-bit integer")
-        pointer = self._cursor(builder, place, _NO_MEMORY_OPERANDS).word_pointer(place.offset)
+        (position,) = lane_positions(place)
+        pointer = self._cursor(builder, place, _NO_MEMORY_OPERANDS).word_pointer(position)
         word = pointer.type.pointee
         first_value = 4 if atomic.op in (op.AtomicCompareExchange, op.AtomicCompareExchangeWeak) else 3
         _, *scope_and_semantics = atomic.operands[:first_value]

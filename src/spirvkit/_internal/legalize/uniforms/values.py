@@ -44,7 +44,7 @@ class Values:
             return builder.construct(value_type, [self.read(cursor, part) for part in self._parts(place)])
 
         size = layout.scalar_size(value_type)
-        positions = _lane_positions(place)
+        positions = lane_positions(place)
         scalar = types.scalar_of(value_type)
         if size < WORD:
             return self._read_small(cursor, value_type, positions)
@@ -83,7 +83,7 @@ class Values:
         if size < WORD and not self._keeps_half_bits(place.type):
             wide = self._wide_type(place.type)
             value = builder.emit(op.FConvert if _is_float(wide) else op.UConvert, wide, [value])
-        for index, position in enumerate(_lane_positions(place)):
+        for index, position in enumerate(lane_positions(place)):
             lane = builder.extract(value, index) if value.type.op == op.TypeVector else value
             if size < WORD:
                 self._write_small(cursor, position, size, lane)
@@ -177,5 +177,10 @@ def _is_float(value_type: Instruction) -> bool:
     return types.scalar_of(value_type).op == op.TypeFloat
 
 
-def _lane_positions(place: Place) -> list[int]:
-    return [place.offset + lane * place.stride() for lane in range(types.lanes(place.type))]
+def lane_positions(place: Place) -> list[int]:
+    """Of a scalar or vector. Code finds a number in whole words or within one, so none may straddle."""
+    positions = [place.offset + lane * place.stride() for lane in range(types.lanes(place.type))]
+    alignment = min(layout.scalar_size(place.type), WORD)
+    if any(each % alignment for each in positions + [stride for _, stride in place.terms]):
+        raise UnsupportedError(f"a number in it is not aligned to {alignment} bytes")
+    return positions
