@@ -18,9 +18,9 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Instruction, describe
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.memory_operands import expand_copy
 from spirvkit._internal.legalize.requirements import declare_requirements
 from spirvkit._internal.legalize.rewriting import find, rewrite_opcodes
-from spirvkit._internal.legalize.uniforms.flatten import copy_operands
 from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
@@ -210,13 +210,6 @@ def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
         return None
     _check_size(instruction)
     return _select(builder, condition, if_true, if_false)
-
-
-def expand_copy(builder: Builder, copy: Instruction) -> Instruction:
-    """An `OpCopyMemory` as a load and a store."""
-    target, source, *_ = copy.operands
-    of_store, of_load = copy_operands(copy)
-    return of_store.apply(builder.store(target, of_load.apply(builder.load(source))))
 
 
 def _check_size(instruction: Instruction) -> None:

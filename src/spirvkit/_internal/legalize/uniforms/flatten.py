@@ -18,20 +18,23 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, describe
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.memory_operands import (
+    NO_MEMORY_OPERANDS,
+    MemoryOperands,
+    access_operands,
+    copy_operands,
+)
 from spirvkit._internal.legalize.uniforms.buffers import Buffer, is_pointer_chain
 from spirvkit._internal.legalize.uniforms.places import Place, Places
 from spirvkit._internal.legalize.uniforms.retype import set_block
 from spirvkit._internal.legalize.uniforms.sharing import forget_layouts
 from spirvkit._internal.legalize.uniforms.values import Values, lane_positions
-from spirvkit._internal.legalize.uniforms.words import WORD, Cursor, FlatBlock, MemoryOperands
+from spirvkit._internal.legalize.uniforms.words import WORD, Cursor, FlatBlock
 from spirvkit._internal.optimize.removal import remove_if_unused, remove_instructions
 from spirvkit._internal.spec import enums, op
 
 _TRUE_OF_ALL_IF_OF_ANY: Final = (enums.Decoration.Coherent, enums.Decoration.Volatile)
 _TRUE_OF_ALL_IF_OF_EACH: Final = (enums.Decoration.NonWritable, enums.Decoration.NonReadable)
-_NO_MEMORY_OPERANDS: Final = MemoryOperands((), [])
-_AVAILABLE: Final = enums.MemoryAccess.MakePointerAvailable
-_VISIBLE: Final = enums.MemoryAccess.MakePointerVisible
 
 
 class Flattening:
@@ -70,25 +73,6 @@ def _declare(module: Module, plan: Flattening) -> Instruction:
             kinds.append(kind)
     new.decorations += tuple([Decoration(kind, (), 0) for kind in kinds])
     return new
-
-
-def copy_operands(copy: Instruction) -> tuple[MemoryOperands, MemoryOperands]:
-    """Those of the target and those of the source. A single mask speaks for both."""
-    literals = copy.literals
-    if not literals:
-        return _NO_MEMORY_OPERANDS, _NO_MEMORY_OPERANDS
-    length = 2 if literals[0] & enums.MemoryAccess.Aligned else 1
-    target_mask, *target_alignment = literals[:length]
-    source_mask, *source_alignment = literals[length:] or literals
-    _, _, *scopes = copy.operands
-    return (
-        MemoryOperands(
-            (target_mask & ~_VISIBLE, *target_alignment), scopes[:1] if target_mask & _AVAILABLE else []
-        ),
-        MemoryOperands(
-            (source_mask & ~_AVAILABLE, *source_alignment), scopes[-1:] if source_mask & _VISIBLE else []
-        ),
-    )
 
 
 class _Flattener:
@@ -150,12 +134,11 @@ class _Flattener:
         try:
             if access.op == op.Load:
                 if not self._read_parts(builder, access, its_users):
-                    memory = MemoryOperands(access.literals, access.operands[1:])
+                    memory = access_operands(access)
                     _substitute(builder, access, self._read(builder, self.places[access.pointer], memory))
                     return
             elif access.op == op.Store:
-                memory = MemoryOperands(access.literals, access.operands[2:])
-                self._write(builder, self.places[access.pointer], access.stored, memory)
+                self._write(builder, self.places[access.pointer], access.stored, access_operands(access))
             elif access.op == op.CopyMemory:
                 self._copy(builder, access)
             elif access.op == op.ArrayLength:
@@ -182,11 +165,11 @@ class _Flattener:
 
     def _read_parts(self, builder: Builder, load: Instruction, its_users: list[Instruction]) -> bool:
         """If the value is only taken apart, read the parts instead, where the load stood."""
-        is_volatile = len(load.literals) > 0 and load.literals[0] & enums.MemoryAccess.Volatile != 0
+        is_volatile = load.mask & enums.MemoryAccess.Volatile != 0
         is_one_line = load.type.op == op.TypeVector and layout.scalar_size(load.type) == WORD
         if is_volatile or (is_one_line and its_users) or any(u.op != op.CompositeExtract for u in its_users):
             return False
-        memory = MemoryOperands(load.literals, load.operands[1:])
+        memory = access_operands(load)
         for extract in its_users:
             place = self.places[load.pointer]
             for index in extract.literals:
@@ -214,7 +197,7 @@ class _Flattener:
         uint = self.module.uint
         (member,) = query.literals
         array = self.steps.part(self.places[query.pointer], member)
-        words = Cursor(builder, self.plans[array.variable].block, array, _NO_MEMORY_OPERANDS).word_count()
+        words = Cursor(builder, self.plans[array.variable].block, array, NO_MEMORY_OPERANDS).word_count()
         start = uint(array.offset)
         size = builder.emit(op.GlslUMax, words.type, [builder.binary(op.IMul, words, uint(WORD)), start])
         return builder.binary(op.UDiv, builder.binary(op.ISub, size, start), uint(array.stride()))
@@ -224,7 +207,7 @@ class _Flattener:
         if place.type.op != op.TypeInt or place.type.width != 32:
             raise UnsupportedError("this atomic is not on a 32-bit integer")
         (position,) = lane_positions(place)
-        pointer = self._cursor(builder, place, _NO_MEMORY_OPERANDS).word_pointer(position)
+        pointer = self._cursor(builder, place, NO_MEMORY_OPERANDS).word_pointer(position)
         word = pointer.type.pointee
         first_value = 4 if atomic.op in (op.AtomicCompareExchange, op.AtomicCompareExchangeWeak) else 3
         _, *scope_and_semantics = atomic.operands[:first_value]

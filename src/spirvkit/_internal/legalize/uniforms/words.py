@@ -9,6 +9,7 @@ from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.memory_operands import MemoryOperands
 from spirvkit._internal.legalize.uniforms.places import Place
 from spirvkit._internal.legalize.uniforms.rules import LINE, round_up
 from spirvkit._internal.spec import enums, op
@@ -51,23 +52,6 @@ class FlatBlock:
             [Decoration(enums.Decoration.Offset, (self.start + i * WORD,), i) for i in range(len(members))]
         )
         return block
-
-
-class MemoryOperands:
-    """The mask of a load or store, with the alignment if it has one, and the scopes that it names."""
-
-    def __init__(self, literals: tuple[int, ...], scopes: list[Instruction]) -> None:
-        self.literals = literals
-        self.scopes = scopes
-
-    def unaligned(self) -> MemoryOperands:
-        mask = self.literals[0] & ~enums.MemoryAccess.Aligned if self.literals else 0
-        return MemoryOperands((mask,) if mask else (), self.scopes)
-
-    def apply(self, access: Instruction) -> Instruction:
-        access.literals = self.literals
-        access.operands += self.scopes
-        return access
 
 
 class Cursor:

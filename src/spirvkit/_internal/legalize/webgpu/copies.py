@@ -11,8 +11,8 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.memory_operands import expand_copy
 from spirvkit._internal.legalize.rewriting import find, rewrite, rewrite_opcodes
-from spirvkit._internal.legalize.version import expand_copy
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
 

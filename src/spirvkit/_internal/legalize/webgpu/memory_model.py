@@ -45,7 +45,7 @@ def lower_memory_model(module: Module, context: Context) -> bool:
     module.memory_model = MemoryModel.GLSL450
     for each in find(module, frozenset([op.Load, op.Store])):
         if each.literals:
-            each.become(each.op, each.operands[: 1 if each.op == op.Load else 2])
+            each.become(each.op, [each.pointer] if each.op == op.Load else [each.pointer, each.stored])
             changed = True
     for each in find(module, images.ACCESSES):
         access = images.ImageAccess(each)
