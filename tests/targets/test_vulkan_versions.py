@@ -4,6 +4,7 @@ import pytest
 
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.target import TARGETS
+from support import snippets
 from support.running import assert_same, run_compute
 from support.tools import corpus, corpus_binary, run_passes, spirv_as, spirv_dis, transform, validate
 from support.webgpu import compute, glsl
@@ -102,3 +103,20 @@ def test_newer_corpus_modules_are_valid_or_refused(target):
         validate(data, target)
         lowered += 1
     assert lowered > len(newer) / 2
+
+
+def test_a_fixed_built_in_size_still_overrides_a_specialized_mode():
+    spirv = snippets.compute(
+        "%before = OpAtomicIAdd %uint %slot0 %u1 %u0 %u1",
+        decorations="OpDecorate %size BuiltIn WorkgroupSize\nOpDecorate %width SpecId 0",
+        debug='OpName %width "width"',
+        declarations="%width = OpSpecConstant %uint 5\n%size = OpConstantComposite %uvec3 %u2 %u1 %u1",
+        env="vulkan1.3",
+    )
+    text = spirv_dis(spirv)
+    text = text.replace("OpExecutionMode", "OpExecutionModeId").replace(
+        "LocalSize 1 1 1", "LocalSizeId %width %uint_1 %uint_1"
+    )
+    lowered = run_passes(spirv_as(text, "vulkan1.3"), level="O0", target_env="vulkan1.1")
+    assert spirv_dis(lowered).count("WorkgroupSize\n") == 1
+    assert run_compute(lowered, [0])[0] == 2

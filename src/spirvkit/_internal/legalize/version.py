@@ -14,18 +14,18 @@ from typing import Final
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.context import Context
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Decoration, Instruction, describe
+from spirvkit._internal.ir.core import Instruction, describe
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.memory_operands import expand_copy
 from spirvkit._internal.legalize.requirements import declare_requirements
 from spirvkit._internal.legalize.rewriting import find, rewrite_opcodes
+from spirvkit._internal.legalize.workgroup_size import lower_size_ids
 from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
     Capability,
-    ExecutionMode,
     ImageOperands,
     LoopControl,
     MemoryModel,
@@ -53,7 +53,7 @@ def lower_version(module: Module, context: Context) -> bool:
         return False
     target = target_named(context.options.target_env)
     version = target.spirv_version
-    changed = version < grammar.V1_6 and _lower_workgroup_sizes(module)  # ids there need Vulkan 1.3
+    changed = version < grammar.V1_6 and lower_size_ids(module)  # ids there need Vulkan 1.3
     if module.version <= version:
         return changed
     _drop_image_hints(module, version)
@@ -72,52 +72,6 @@ def lower_version(module: Module, context: Context) -> bool:
     if not target.is_webgpu:  # which has no extensions, and checks of its own
         declare_requirements(module, target)
     return True
-
-
-def _lower_workgroup_sizes(module: Module) -> bool:
-    """Specialization constants go into the `WorkgroupSize` built-in, which counts for every entry point."""
-    changed = False
-    functions = list(dict.fromkeys([each.function for each in module.entry_points]))
-    sizes = [mode for each in functions for mode in each.execution_modes if _is_size(mode)]
-    for function in functions:
-        for mode in function.execution_modes:
-            if mode.kind != ExecutionMode.LocalSizeId:
-                continue
-            changed = True
-            is_fixed = all(constants.is_scalar(each) for each in mode.operands)
-            if not is_fixed and any(other.operands != mode.operands for other in sizes):
-                raise UnsupportedError(
-                    f"{function!r}: before Vulkan 1.3 all entry points share a specialized workgroup size; "
-                    "use --freeze-spec-const or --split-entry-points"
-                )
-            if not is_fixed and not any(
-                each.has(enums.Decoration.BuiltIn) and effects.is_spec_constant(each.op)
-                for each in module.globals
-            ):
-                _declare_workgroup_size(module, list(mode.operands))
-            literal = Decoration(
-                ExecutionMode.LocalSize, tuple([each.bits if is_fixed else 1 for each in mode.operands])
-            )
-            function.execution_modes = tuple(
-                [literal if each is mode else each for each in function.execution_modes]
-            )
-    return changed
-
-
-def _is_size(mode: Decoration) -> bool:
-    return mode.kind == ExecutionMode.LocalSize or mode.kind == ExecutionMode.LocalSizeId
-
-
-def _declare_workgroup_size(module: Module, lanes: list[Instruction]) -> None:
-    uint = module.uint_type()
-    unsigned = [
-        each
-        if each.type is uint
-        else module.intern(op.SpecConstantOp, uint, [each, module.uint(0)], (op.IAdd,))
-        for each in lanes
-    ]
-    size = module.intern(op.SpecConstantComposite, module.vector_type(uint, 3), unsigned)
-    size.decorate(enums.Decoration.BuiltIn, enums.BuiltIn.WorkgroupSize)
 
 
 def _drop_image_hints(module: Module, version: int) -> None:

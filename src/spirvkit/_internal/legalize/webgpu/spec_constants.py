@@ -15,16 +15,17 @@ from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.rewriting import find
 from spirvkit._internal.legalize.webgpu import images
 from spirvkit._internal.legalize.webgpu.materialize import materialize
 from spirvkit._internal.legalize.webgpu.non_finite import is_non_finite
 from spirvkit._internal.legalize.webgpu.refusal import refusal
+from spirvkit._internal.legalize.workgroup_size import move_size_to_modes, size_constants
 from spirvkit._internal.optimize.dce import remove_dead_globals
 from spirvkit._internal.spec import effects, enums, op
-from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel, ImageOperands
+from spirvkit._internal.spec.enums import ImageOperands
 
 _LARGEST_ID: Final = 0xFFFF
 
@@ -69,21 +70,12 @@ def _fits_override(constant: Instruction) -> bool:
 
 
 def _move_workgroup_size(module: Module) -> bool:
-    """From the built-in to the execution modes, which it overrides."""
-    built_in = [
-        each for each in module.globals if each.has(enums.Decoration.BuiltIn) and each.op != op.Variable
-    ]
-    for size in built_in:
-        mode = Decoration(ExecutionMode.LocalSizeId, operands=tuple(size.operands))
-        for entry_point in module.entry_points:
-            if entry_point.model == ExecutionModel.GLCompute:
-                sizes = (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId)
-                others = [each for each in entry_point.function.execution_modes if each.kind not in sizes]
-                entry_point.function.execution_modes = (*others, mode)
-        size.replace_with(module.intern(size.op, size.type, size.operands.copy()))
-    if built_in:
+    sizes = size_constants(module)
+    for size in sizes:
+        move_size_to_modes(module, size)
+    if sizes:
         module.resolve()
-    return len(built_in) > 0
+    return len(sizes) > 0
 
 
 def _needed_now(module: Module) -> list[tuple[Instruction, str]]:

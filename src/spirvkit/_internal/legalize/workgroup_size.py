@@ -1,0 +1,103 @@
+"""The two ways to state a workgroup size, and going from one to the other.
+
+An execution mode gives the size of one kernel. A constant decorated `BuiltIn WorkgroupSize` gives that of
+every kernel in the module, whatever their modes say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.core import Decoration, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel
+
+_SIZE_MODES: Final = (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId)
+_WITH_WORKGROUPS: Final = (
+    ExecutionModel.GLCompute,
+    ExecutionModel.Kernel,
+    ExecutionModel.TaskNV,
+    ExecutionModel.MeshNV,
+    ExecutionModel.TaskEXT,
+    ExecutionModel.MeshEXT,
+)
+
+
+def kernels(module: Module) -> list[Function]:
+    return [each.function for each in module.entry_points if each.model in _WITH_WORKGROUPS]
+
+
+def size_constants(module: Module) -> list[Instruction]:
+    return [
+        each
+        for each in module.globals
+        if each.decoration_value(enums.Decoration.BuiltIn) == enums.BuiltIn.WorkgroupSize
+        and not effects.is_variable(each.op)
+    ]
+
+
+def is_fixed(lanes: Sequence[Instruction]) -> bool:
+    return all(constants.is_scalar(each) for each in lanes)
+
+
+def move_size_to_modes(module: Module, size: Instruction) -> None:
+    """Make one of the `size_constants` an ordinary constant. The module must be resolved afterwards."""
+    lanes = tuple(size.operands)
+    mode = _literal_mode(lanes) if is_fixed(lanes) else Decoration(ExecutionMode.LocalSizeId, operands=lanes)
+    for kernel in kernels(module):
+        _set_size(kernel, mode)
+    plain = size.clone()
+    plain.undecorate(enums.Decoration.BuiltIn)
+    size.replace_with(module.declare(plain))
+
+
+def lower_size_ids(module: Module) -> bool:
+    """Replace each `LocalSizeId`. Specialization constants go into the built-in."""
+    modes = {
+        each.function: mode
+        for each in module.entry_points
+        for mode in each.function.execution_modes
+        if mode.kind in _SIZE_MODES
+    }
+    by_ids = {kernel: mode.operands for kernel, mode in modes.items() if mode.operands}
+    specialized = [kernel for kernel, lanes in by_ids.items() if not is_fixed(lanes)]
+    if specialized and not size_constants(module):
+        first = specialized[0]
+        if any(mode.operands != by_ids[first] for mode in modes.values()):
+            raise UnsupportedError(
+                f"{first!r}: before Vulkan 1.3 all entry points share a specialized workgroup size; "
+                "use --freeze-spec-const or --split-entry-points"
+            )
+        _declare_size(module, by_ids[first])
+    for kernel, lanes in by_ids.items():
+        _set_size(kernel, _literal_mode(lanes if is_fixed(lanes) else None))
+    return len(by_ids) > 0
+
+
+def _literal_mode(lanes: Sequence[Instruction] | None) -> Decoration:
+    """Without lanes, a placeholder for the built-in to override."""
+    size = (1, 1, 1) if lanes is None else tuple([each.bits for each in lanes])
+    return Decoration(ExecutionMode.LocalSize, size)
+
+
+def _set_size(kernel: Function, mode: Decoration) -> None:
+    kernel.execution_modes = (
+        *[each for each in kernel.execution_modes if each.kind not in _SIZE_MODES],
+        mode,
+    )
+
+
+def _declare_size(module: Module, lanes: Sequence[Instruction]) -> None:
+    uint = module.uint_type()
+    unsigned = [
+        each
+        if each.type is uint
+        else module.intern(op.SpecConstantOp, uint, [each, module.uint(0)], (op.IAdd,))
+        for each in lanes
+    ]
+    size = module.intern(op.SpecConstantComposite, module.vector_type(uint, 3), unsigned)
+    size.decorate(enums.Decoration.BuiltIn, enums.BuiltIn.WorkgroupSize)
