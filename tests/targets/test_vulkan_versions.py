@@ -120,3 +120,16 @@ def test_a_fixed_built_in_size_still_overrides_a_specialized_mode():
     lowered = run_passes(spirv_as(text, "vulkan1.3"), level="O0", target_env="vulkan1.1")
     assert spirv_dis(lowered).count("WorkgroupSize\n") == 1
     assert run_compute(lowered, [0])[0] == 2
+
+
+def test_a_quad_broadcast_may_have_a_computed_index():
+    source = """layout(local_size_x = 4) in;
+        layout(binding = 0) buffer Io { uint index; uint taken[4]; };
+        void main() {
+            uint own = gl_LocalInvocationIndex;
+            taken[own] = subgroupQuadBroadcast(uvec2(0, 10 + own), index).y;
+        }"""
+    spirv = glsl("comp", source, "vulkan1.2", ["GL_KHR_shader_subgroup_quad"])
+    lowered = run_passes(spirv, target_env="vulkan1.1")
+    for index in range(4):
+        assert run_compute(lowered, [index])[1:5] == [10 + index] * 4

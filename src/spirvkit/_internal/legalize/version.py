@@ -34,6 +34,8 @@ from spirvkit._internal.spec.enums import (
 from spirvkit._internal.target import Target, target_named
 
 _LARGEST_COPY: Final = 1 << 16  # scalars, vectors and matrices in a value that is copied part by part
+_DEEPEST_COPY: Final = 255  # levels of such a value
+_QUAD: Final = 4
 _RESPELLED: Final = frozenset([op.CopyLogical, op.Select, op.CopyMemory])
 _IMAGE_OPCODES: Final = frozenset(
     [
@@ -98,9 +100,26 @@ def _lower_to_1_4(module: Module) -> None:
     module.capabilities = list(dict.fromkeys([joined.get(each, each) for each in module.capabilities]))
     for each in find(module, frozenset([op.GroupNonUniformBroadcast])):
         *_, lane = each.operands
-        if not effects.is_constant(lane.op) and not effects.is_spec_constant(lane.op):
+        if not _is_constant(lane):
             each.op = op.GroupNonUniformShuffle
             module.require(Capability.GroupNonUniformShuffle)
+    rewrite_opcodes(module, frozenset([op.GroupNonUniformQuadBroadcast]), _broadcast_each)
+
+
+def _broadcast_each(builder: Builder, broadcast: Instruction) -> Instruction | None:
+    """In place of a computed index into a quad, take from all four invocations and choose."""
+    scope, value, index = broadcast.operands
+    if _is_constant(index):
+        return None
+    lanes = [builder.module.constant(index.type, lane) for lane in range(_QUAD)]
+    chosen, *others = [builder.emit(broadcast.op, value.type, [scope, value, lane]) for lane in lanes]
+    for lane, other in zip(lanes[1:], others, strict=True):
+        chosen = _select(builder, builder.compare(op.IEqual, index, lane), other, chosen)
+    return chosen
+
+
+def _is_constant(value: Instruction) -> bool:
+    return effects.is_constant(value.op) or effects.is_spec_constant(value.op)
 
 
 def _leave_vulkan_memory_model(module: Module) -> None:
@@ -174,7 +193,7 @@ def _check_size(instruction: Instruction) -> None:
         total += count
         if (
             total > _LARGEST_COPY
-            or depth > 255
+            or depth > _DEEPEST_COPY
             or (part.op == op.TypeArray and types.part_count(part) == types.UNKNOWN)
         ):
             raise UnsupportedError(
