@@ -58,6 +58,13 @@ def test_a_refusal_names_the_construct_the_line_and_a_remedy(construct, debug):
         ("geom", "layout(points) in; layout(points, max_vertices = 1) out; void main() {}", "Geometry stage"),
         ("vert", "void main() { gl_CullDistance[0] = 1.0; }", "built-in CullDistance"),
         (
+            "frag",
+            """#extension GL_EXT_fragment_shader_barycentric : require
+            layout(location = 0) pervertexEXT in vec4 corners[3]; layout(location = 0) out vec4 color;
+            void main() { color = corners[1]; }""",
+            "per-vertex fragment inputs",
+        ),
+        (
             "vert",
             "layout(binding = 0) buffer B { int x; }; void main() { x = 1; }",
             "writable storage buffer",

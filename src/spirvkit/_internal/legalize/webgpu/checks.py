@@ -21,7 +21,14 @@ from spirvkit._internal.legalize.webgpu.refusal import first_use, needs_feature,
 from spirvkit._internal.legalize.webgpu.subgroups import SUBGROUP_OPCODES
 from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
 from spirvkit._internal.spec import effects, grammar, op
-from spirvkit._internal.spec.enums import AddressingModel, Capability, Dim, ExecutionModel, StorageClass
+from spirvkit._internal.spec.enums import (
+    AddressingModel,
+    Capability,
+    Decoration,
+    Dim,
+    ExecutionModel,
+    StorageClass,
+)
 
 _OPCODES: Final = frozenset(
     [
@@ -132,6 +139,9 @@ def _check_declaration(module: Module, declared: Instruction) -> None:
     if declared.op == op.TypeImage and (dim := images.ImageType(declared).dim) > Dim.Cube:
         construct, remedy = _DIMS.get(dim, ("images of this kind", "use a 2D texture"))
         raise refusal(first_use(module, declared), construct, remedy)
+    if any(each.kind == Decoration.PerVertexKHR for each in declared.decorations):
+        remedy = "pass each corner's value in a flat input of its own"
+        raise refusal(first_use(module, declared), "per-vertex fragment inputs", remedy)
     if types.lanes(declared) > _MOST_LANES:
         raise refusal(first_use(module, declared), "vectors of more than 4 lanes", "use an array")
 
