@@ -317,3 +317,13 @@ def test_corpus_modules_cut_in_two_link_to_the_same():
                 assert result.verdict != "different", f"{path.name}: {result}"
                 compared += result.verdict == "same"
     assert compared >= 15
+
+
+def test_a_private_copy_of_an_old_storage_buffer_stays_private():
+    text = spirv_dis(kernel("old", 1, env="vulkan1.0", binding="uint d[2];"))
+    copy = "%to_copy = OpTypePointer Private %Io\n%copy = OpVariable %to_copy Private\n%old = OpFunction"
+    old = spirv_as(text.replace("%old = OpFunction", copy), "vulkan1.0")
+    validate(old, "vulkan1.0")
+    spirv = link([old, kernel("new", 2, env="spirv1.4")], PLAIN).data
+    classes = [line.split()[-1] for line in spirv_dis(spirv).splitlines() if "OpVariable" in line]
+    assert (classes.count("Private"), classes.count("StorageBuffer")) == (1, 2)

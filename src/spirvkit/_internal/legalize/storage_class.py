@@ -25,11 +25,12 @@ def move_variables(module: Module, variables: list[Instruction], storage_class: 
 
 def replace_buffer_blocks(module: Module) -> None:
     """Spell storage buffers with the StorageBuffer class, not as Uniform variables of a `BufferBlock`."""
-    dated = [
+    uniforms = [
         each
         for each in module.globals
-        if each.op == op.Variable and types.without_arrays(each.type.pointee).has(Decoration.BufferBlock)
+        if each.op == op.Variable and each.storage_class == StorageClass.Uniform
     ]
+    dated = [each for each in uniforms if types.without_arrays(each.type.pointee).has(Decoration.BufferBlock)]
     move_variables(module, dated, StorageClass.StorageBuffer)
     for block in module.globals:
         if block.has(Decoration.BufferBlock):
