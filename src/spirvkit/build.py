@@ -114,7 +114,9 @@ class ModuleBuilder:
     def compute(self, name: str, workgroup_size: tuple[int, int, int] = (1, 1, 1)) -> FunctionBuilder:
         if isinstance(workgroup_size, int) or len(workgroup_size) != 3 or min(workgroup_size) < 1:
             raise UsageError(f"a workgroup size is three positive numbers, not {workgroup_size}")
-        size = Decoration(ExecutionMode.LocalSize, tuple(workgroup_size))
+        size = Decoration(
+            ExecutionMode.LocalSize, tuple([word("a workgroup size", n) for n in workgroup_size])
+        )
         return self._entry_point(ExecutionModel.GLCompute, name, size)
 
     def vertex(self, name: str) -> FunctionBuilder:

@@ -184,3 +184,20 @@ def test_the_expression_compiler(tmp_path):
     compile_expression = runpy.run_path(EXAMPLE)["compile_expression"]
     spirv = compile_expression("x[x[1]] * 2 if x[0] < 5 else 7 - x[0]", "return").data
     assert [run_compute(spirv, words)[0] for words in ([1, 2, 30], [6], [1, 99])] == [60, 1, 1]
+
+
+def test_deeply_nested_structs_are_laid_out():
+    nested = u32
+    for _ in range(40):
+        nested = struct(before=u32, inner=nested)
+    module = ModuleBuilder()
+    place = module.storage_buffer(nested, binding=0)
+    for _ in range(40):
+        place = place["inner"]
+    module.compute("main").store(place, 7)
+    assert run_compute(module.to_bytes(), [0] * 41)[:41] == [0] * 40 + [7]
+
+
+def test_a_workgroup_size_must_fit_its_words():
+    with pytest.raises(UsageError, match="a workgroup size must be a whole number"):
+        ModuleBuilder().compute("main", (1.5, 1, 1))

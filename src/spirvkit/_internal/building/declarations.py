@@ -9,6 +9,7 @@ from spirvkit._internal.errors import UsageError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up, vector_alignment
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Decoration
 
@@ -44,7 +45,8 @@ class Declarations:
         if wanted.kind == "struct":
             declared = module.struct_type(parts)
             declared.member_names = dict(enumerate(wanted.names))
-            for member, offset in enumerate(_offsets(wanted, layout) if layout else []):
+            offsets, _ = _placed(wanted, layout) if layout else ([], 0)
+            for member, offset in enumerate(offsets):
                 declared.decorate(Decoration.Offset, offset, member=member)
             return declared
         if wanted.kind == "array":
@@ -110,27 +112,25 @@ def _fits(number: int | float, scalar: Type) -> bool:
 def _alignment(of: Type, layout: int) -> int:
     if of.is_aggregate:
         return max(layout, *[_alignment(part, layout) for part in of.parts])
-    return of.scalar.size // 8 * (4 if of.lanes == 3 else of.lanes)
+    return vector_alignment(of.scalar.size // 8, of.lanes)
 
 
 def _size(of: Type, layout: int) -> int:
     if of.kind == "struct":
-        return _round_up(_offsets(of, layout)[-1] + _size(of.parts[-1], layout), _alignment(of, layout))
+        _, end = _placed(of, layout)
+        return round_up(end, _alignment(of, layout))
     return of.size * _stride(of, layout) if of.kind == "array" else of.scalar.size // 8 * of.lanes
 
 
 def _stride(array: Type, layout: int) -> int:
-    return _round_up(_size(array.parts[0], layout), _alignment(array, layout))
+    return round_up(_size(array.parts[0], layout), _alignment(array, layout))
 
 
-def _offsets(struct: Type, layout: int) -> list[int]:
+def _placed(struct: Type, layout: int) -> tuple[list[int], int]:
+    """The offset of each member, and where the last one ends."""
     offsets = []
     end = 0
     for member in struct.parts:
-        offsets.append(_round_up(end, _alignment(member, layout)))
+        offsets.append(round_up(end, _alignment(member, layout)))
         end = offsets[-1] + _size(member, layout)
-    return offsets
-
-
-def _round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
+    return offsets, end

@@ -17,12 +17,13 @@ from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up
 from spirvkit._internal.legalize.uniforms import words
 from spirvkit._internal.legalize.uniforms.buffers import Buffer, find_buffers, is_pointer_chain, trace
 from spirvkit._internal.legalize.uniforms.flatten import Flattening, flatten
 from spirvkit._internal.legalize.uniforms.padding import drop_padding
 from spirvkit._internal.legalize.uniforms.promote import check_promotable, ends_in_runtime_array, promote
-from spirvkit._internal.legalize.uniforms.rules import LINE, Rules, round_up
+from spirvkit._internal.legalize.uniforms.rules import LINE, Rules
 from spirvkit._internal.optimize.inline import Inliner
 from spirvkit._internal.optimize.removal import remove_unused_declarations
 from spirvkit._internal.optimize.trim_capabilities import trim_capabilities

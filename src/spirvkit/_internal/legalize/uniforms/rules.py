@@ -12,6 +12,7 @@ from spirvkit._internal.analysis.layout import MatrixLayout, MemberLayout
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up, vector_alignment
 from spirvkit._internal.legalize.uniforms.buffers import Buffer
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
@@ -30,10 +31,6 @@ _IN_STORAGE: Final = {
     16: (Capability.UniformAndStorageBuffer16BitAccess, Capability.StorageBuffer16BitAccess),
 }
 _IN_PUSH_CONSTANTS: Final = {8: (Capability.StoragePushConstant8,), 16: (Capability.StoragePushConstant16,)}
-
-
-def round_up(number: int, multiple: int) -> int:
-    return (number + multiple - 1) // multiple * multiple
 
 
 class Rules:
@@ -93,10 +90,6 @@ def _oldest_target(module: Module) -> Target:
     return TARGETS["vulkan1.4"]
 
 
-def _vector_alignment(scalar_size: int, lanes: int) -> int:
-    return scalar_size * (4 if lanes == 3 else lanes)
-
-
 def _offset(member: MemberLayout) -> int:
     return member.offset or 0
 
@@ -124,9 +117,9 @@ class _Offsets:
         elif self._scalar:
             natural = layout.scalar_size(value_type)
         elif value_type.op == op.TypeMatrix:
-            natural = _vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
+            natural = vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
         else:
-            return _vector_alignment(layout.scalar_size(value_type), types.lanes(value_type))
+            return vector_alignment(layout.scalar_size(value_type), types.lanes(value_type))
         return round_up(natural, LINE) if self._extended else natural
 
     def violation(self, struct: Instruction, start: int) -> str | None:
@@ -185,7 +178,7 @@ class _Offsets:
             return f"has a matrix stride of {stride}, not a multiple of {needed}"
         if self._wgsl and matrix.row_major:
             return "is a row-major matrix"
-        column = _vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
+        column = vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
         if self._wgsl and stride != column:
             return f"has a matrix stride of {stride}, where WGSL's is {column}"
         return None

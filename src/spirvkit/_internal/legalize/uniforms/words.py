@@ -9,9 +9,10 @@ from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up
 from spirvkit._internal.legalize.memory_operands import MemoryOperands
 from spirvkit._internal.legalize.uniforms.places import Place
-from spirvkit._internal.legalize.uniforms.rules import LINE, round_up
+from spirvkit._internal.legalize.uniforms.rules import LINE
 from spirvkit._internal.spec import enums, op
 
 WORD: Final = 4

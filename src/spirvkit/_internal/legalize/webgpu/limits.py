@@ -11,7 +11,8 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.legalize.uniforms.rules import LINE, round_up
+from spirvkit._internal.legalize.alignment import round_up
+from spirvkit._internal.legalize.uniforms.rules import LINE
 from spirvkit._internal.legalize.webgpu.sizes import Sizes
 from spirvkit._internal.legalize.webgpu.stage_copies import by_location
 from spirvkit._internal.report.bindings import Binding

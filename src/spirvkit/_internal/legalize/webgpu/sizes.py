@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.legalize.uniforms.rules import round_up
+from spirvkit._internal.legalize.alignment import round_up, vector_alignment
 from spirvkit._internal.spec import op
 
 
@@ -38,4 +38,4 @@ class Sizes:
             return max(types.part_count(value_type), 1) * stride, alignment
         scalar, lanes = types.scalar_of(value_type), types.lanes(value_type)
         size = 4 if scalar.op == op.TypeBool else layout.scalar_size(scalar)
-        return size * lanes, size * (4 if lanes == 3 else lanes)
+        return size * lanes, vector_alignment(size, lanes)
