@@ -39,6 +39,7 @@ from spirvkit._internal.errors import InvalidModuleError, UsageError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Decoration, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.legalize.descriptors import bind
 from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
@@ -231,8 +232,7 @@ class ModuleBuilder:
 
 
 def _bound(place: Place, descriptor_set: int, binding: int) -> Place:
-    place.variable.decorate(enums.Decoration.DescriptorSet, word("a set", descriptor_set))
-    place.variable.decorate(enums.Decoration.Binding, word("a binding", binding))
+    bind(place.variable, (word("a set", descriptor_set), word("a binding", binding)))
     return place
 
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
 
 _AVAILABLE: Final = enums.MemoryAccess.MakePointerAvailable
@@ -65,3 +66,9 @@ def expand_copy(builder: Builder, copy: Instruction) -> Instruction:
     target, source, *_ = copy.operands
     of_store, of_load = copy_operands(copy)
     return of_store.apply(builder.store(target, of_load.apply(builder.load(source))))
+
+
+def device_scope(module: Module) -> Instruction:
+    """For an atomic in a buffer. `Device` needs a capability of its own in the Vulkan memory model."""
+    is_vulkan_model = module.memory_model == enums.MemoryModel.Vulkan
+    return module.uint(enums.Scope.QueueFamily if is_vulkan_model else enums.Scope.Device)

@@ -21,6 +21,9 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.aborts.message import Message
+from spirvkit._internal.legalize.descriptors import bind, resources, slot_of
+from spirvkit._internal.legalize.lanes import lanes_of
+from spirvkit._internal.legalize.memory_operands import device_scope
 from spirvkit._internal.options import Binding, Options
 from spirvkit._internal.report.aborts import HEADER_WORDS, AbortTable, Argument, Site
 from spirvkit._internal.spec import enums, grammar, op
@@ -45,8 +48,7 @@ def record_in_buffer(module: Module, messages: list[Message], context: Context) 
     descriptor_set, binding = _choose_binding(module, context.options)
     capacity = max(1, *[sum([_word_count(each.type) for each in message.arguments]) for message in messages])
     buffer = _declare_buffer(module, capacity)
-    buffer.decorate(Decoration.DescriptorSet, descriptor_set)
-    buffer.decorate(Decoration.Binding, binding)
+    bind(buffer, (descriptor_set, binding))
     sites: dict[int, Site] = {}
     for message in messages:
         _record(message, buffer, _enter_site(sites, message))
@@ -74,18 +76,15 @@ def _check_stage(entry_point: EntryPoint, context: Context) -> None:
 
 def _choose_binding(module: Module, options: Options) -> Binding:
     """By default, the one after the highest in set 0."""
-    used = {
-        (each.decoration_value(Decoration.DescriptorSet) or 0, each.decoration_value(Decoration.Binding) or 0)
-        for each in module.variables()
-        if each.has(Decoration.Binding)
-    }
+    used = {slot_of(each) for each in resources(module)}
     used.update([each for each in (options.push_constant_binding, options.draw_parameters_binding) if each])
     wanted = options.abort_binding
     if wanted is None:
         return 0, 1 + max([-1] + [binding for descriptor_set, binding in used if descriptor_set == 0])
     if wanted in used:
+        descriptor_set, binding = wanted
         raise UnsupportedError(
-            f"set {wanted[0]} binding {wanted[1]} is taken; choose another --abort-binding"
+            f"set {descriptor_set} binding {binding} is taken; choose another --abort-binding"
         )
     return wanted
 
@@ -119,12 +118,11 @@ def _enter_site(sites: dict[int, Site], message: Message) -> int:
 def _record(message: Message, buffer: Instruction, site: int) -> None:
     builder = message.builder
     module = builder.module
-    # Device scope needs a capability of its own in the Vulkan memory model.
-    is_vulkan_model = module.memory_model == enums.MemoryModel.Vulkan
-    scope = module.uint(enums.Scope.QueueFamily if is_vulkan_model else enums.Scope.Device)
     count = builder.access(buffer, [module.uint(_COUNT)])
-    relaxed = module.uint(0)
-    earlier = builder.emit(op.AtomicIAdd, module.uint_type(), [count, scope, relaxed, module.uint(1)])
+    relaxed = module.uint(enums.MemorySemantics.Relaxed)
+    earlier = builder.emit(
+        op.AtomicIAdd, module.uint_type(), [count, device_scope(module), relaxed, module.uint(1)]
+    )
     first, end = Block(), Block()
     builder.branch_if(builder.compare(op.IEqual, earlier, module.uint(0)), first, end, end)
 
@@ -152,9 +150,8 @@ def _words(builder: Builder, value: Instruction) -> list[Instruction]:
     module = builder.module
     word = module.uint_type()
     scalar = types.scalar_of(value.type)
-    count = types.lanes(value.type)
     words: list[Instruction] = []
-    for lane in [value] if count == 1 else [builder.extract(value, index) for index in range(count)]:
+    for lane in lanes_of(builder, value):
         if scalar.op == op.TypeBool:
             words.append(builder.select(lane, module.uint(1), module.uint(0)))
         elif scalar.width > 32:

@@ -44,16 +44,14 @@ class Buffer:
         kind = "uniform" if self.is_uniform else "storage"
         return f"{kind} buffer{name} at {self.descriptor_set}:{self.binding}"
 
-    def types_read(self) -> list[Instruction] | None:
-        """The type of all that is loaded or copied out. None if anything else is done with the buffer."""
+    def non_reads(self) -> list[Instruction]:
+        """The accesses that do anything but load or copy out of the buffer."""
         pointers = {self.variable, *self.pointers}
-        found: list[Instruction] = []
-        for access in self.accesses:
-            if access.op == op.Load or (access.op == op.CopyMemory and access.pointer not in pointers):
-                found.append(access.pointer.type.pointee)
-            else:
-                return None
-        return found
+        return [
+            each
+            for each in self.accesses
+            if each.op != op.Load and (each.op != op.CopyMemory or each.pointer in pointers)
+        ]
 
 
 def find_buffers(module: Module) -> list[Buffer]:

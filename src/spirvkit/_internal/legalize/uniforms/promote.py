@@ -30,13 +30,7 @@ _MEMORY_QUALIFIERS: Final = (
 
 
 def check_promotable(buffer: Buffer, limit: int) -> None:
-    if buffer.types_read() is None:
-        pointers = {buffer.variable, *buffer.pointers}
-        misuse = next(
-            each
-            for each in buffer.accesses
-            if each.op != op.Load and (each.op != op.CopyMemory or each.pointer in pointers)
-        )
+    for misuse in buffer.non_reads():
         raise UnsupportedError(
             f"{describe(misuse)}: {buffer.describe()} cannot be a uniform buffer, which can only be read"
         )

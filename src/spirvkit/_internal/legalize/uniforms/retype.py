@@ -14,8 +14,9 @@ def with_element(module: Module, outer: Instruction, innermost: Instruction) -> 
     """The same arrays as `outer`, if it has any, around another type."""
     if not types.is_array(outer):
         return innermost
-    element = with_element(module, outer.element, innermost)
-    return module.intern(outer.op, NO_TYPE, [element, *outer.operands[1:]], (), outer.decorations)
+    inner, *length = outer.operands
+    element = with_element(module, inner, innermost)
+    return module.intern(outer.op, NO_TYPE, [element, *length], (), outer.decorations)
 
 
 def with_bound(module: Module, array: Instruction, room: int) -> Instruction | None:
@@ -33,12 +34,10 @@ def set_block(module: Module, buffer: Buffer, block: Instruction, storage_class:
 
 def can_retype(buffer: Buffer, changing: set[Instruction]) -> bool:
     """Whether only pointers would notice if these structs were swapped for others."""
-    read = buffer.types_read()
-    return (
-        read is not None
-        and not any(types.without_arrays(each) in changing or each.op == op.TypeRuntimeArray for each in read)
-        and not any(is_pointer_chain(pointer.op) for pointer in buffer.pointers)
-    )
+    if buffer.non_reads() or any(is_pointer_chain(pointer.op) for pointer in buffer.pointers):
+        return False
+    read = [access.pointer.type.pointee for access in buffer.accesses]
+    return not any(types.without_arrays(each) in changing or each.op == op.TypeRuntimeArray for each in read)
 
 
 def retype(module: Module, buffer: Buffer, block: Instruction, storage_class: int) -> None:

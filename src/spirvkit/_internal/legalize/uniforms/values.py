@@ -15,6 +15,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.lanes import vector_of
+from spirvkit._internal.legalize.memory_operands import device_scope
 from spirvkit._internal.legalize.uniforms.places import Place, Places
 from spirvkit._internal.legalize.uniforms.words import WORD, Cursor
 from spirvkit._internal.spec import enums, op
@@ -160,13 +161,12 @@ class Values:
             lane = builder.emit(op.Bitcast if lane.type.width == 16 else op.GlslPackHalf2x16, word, [pair])
         shift = cursor.bit_offset(position)
         ones = builder.binary(op.ShiftLeftLogical, module.uint((1 << 8 * size) - 1), shift)
-        is_vulkan_model = module.memory_model == enums.MemoryModel.Vulkan
-        scope = module.uint(enums.Scope.QueueFamily if is_vulkan_model else enums.Scope.Device)
+        scope, relaxed = device_scope(module), module.uint(enums.MemorySemantics.Relaxed)
         pointer = cursor.word_pointer(position)
         held = pointer.type.pointee
         kept, added = builder.emit(op.Not, word, [ones]), builder.binary(op.ShiftLeftLogical, lane, shift)
         for opcode, bits in ((op.AtomicAnd, kept), (op.AtomicOr, added)):
-            builder.emit(opcode, held, [pointer, scope, module.uint(0), builder.bitcast(bits, held)])
+            builder.emit(opcode, held, [pointer, scope, relaxed, builder.bitcast(bits, held)])
 
 
 def _is_numbers(value_type: Instruction) -> bool:

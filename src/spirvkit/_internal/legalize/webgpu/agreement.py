@@ -27,7 +27,9 @@ def agree_stages(lowered: list[tuple[bytes, Report]], options: Options) -> list[
     assign_together(stages)
 
     entries = [(module, each, context) for module, context in stages for each in module.entry_points]
-    vertices = [each for each in entries if each[1].model == ExecutionModel.Vertex]
+    vertices = [
+        (module, each, context) for module, each, context in entries if each.model == ExecutionModel.Vertex
+    ]
     fragments = [each for _, each, _ in entries if each.model == ExecutionModel.Fragment]
     if len(vertices) == 1 and len(fragments) == 1:  # with more, it is not known which go together
         module, vertex, context = vertices[0]

@@ -16,8 +16,8 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
+from spirvkit._internal.legalize.descriptors import resources
 from spirvkit._internal.legalize.webgpu.refusal import first_use, needs_feature, refusal
-from spirvkit._internal.legalize.webgpu.slots import resources
 from spirvkit._internal.legalize.webgpu.varyings import INTERPOLATION
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass

@@ -16,11 +16,12 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.legalize.descriptors import bind, resources, slot_of
 from spirvkit._internal.legalize.webgpu.images import ImageType
 from spirvkit._internal.legalize.webgpu.layouts import Layouts
 from spirvkit._internal.legalize.webgpu.limits import warn_of_binding_limits
 from spirvkit._internal.legalize.webgpu.refusal import first_use, refusal
-from spirvkit._internal.legalize.webgpu.slots import bind, origin_of, resources, slot_of
+from spirvkit._internal.legalize.webgpu.slots import origin_of
 from spirvkit._internal.legalize.webgpu.storage_buffers import agree_access
 from spirvkit._internal.options import Binding as Slot
 from spirvkit._internal.options import Options

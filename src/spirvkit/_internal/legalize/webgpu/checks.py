@@ -17,6 +17,7 @@ from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.webgpu import images
 from spirvkit._internal.legalize.webgpu.bindings import STAGE_NAMES
+from spirvkit._internal.legalize.webgpu.memory_model import ATOMICS
 from spirvkit._internal.legalize.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.legalize.webgpu.subgroups import SUBGROUP_OPCODES
 from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
@@ -39,7 +40,7 @@ _OPCODES: Final = frozenset(
         *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
         *range(op.SNegate, op.IsInf + 1),
         *range(op.LogicalEqual, op.FwidthCoarse + 1),
-        *(op.ControlBarrier, op.MemoryBarrier, *range(op.AtomicLoad, op.AtomicXor + 1)),
+        *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS),
         *(op.Phi, *range(op.Branch, op.Unreachable + 1), op.TerminateInvocation, op.DemoteToHelperInvocation),
         *range(op.GlslRound, op.GlslFindUMsb + 1),
         *range(op.GlslNMin, op.GlslNClamp + 1),

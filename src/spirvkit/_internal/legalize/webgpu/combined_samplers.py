@@ -13,9 +13,10 @@ from __future__ import annotations
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import NO_TYPE
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.descriptors import resources
 from spirvkit._internal.legalize.webgpu import handles
 from spirvkit._internal.legalize.webgpu.handles import Reference
-from spirvkit._internal.legalize.webgpu.slots import Slots, resources
+from spirvkit._internal.legalize.webgpu.slots import Slots
 from spirvkit._internal.spec import op
 
 

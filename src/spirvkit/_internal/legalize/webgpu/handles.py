@@ -8,10 +8,10 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.descriptors import resources
 from spirvkit._internal.legalize.rewriting import find, redirect, rewrite
 from spirvkit._internal.legalize.webgpu import images
 from spirvkit._internal.legalize.webgpu.refusal import refusal
-from spirvkit._internal.legalize.webgpu.slots import resources
 from spirvkit._internal.optimize.removal import remove_instructions
 from spirvkit._internal.spec import effects, op
 
@@ -56,7 +56,7 @@ class TextureUse:
 
 
 def texture_uses(module: Module) -> list[TextureUse]:
-    if not any(op.TypeImage <= each.op <= op.TypeSampledImage for each in module.globals):
+    if not any(is_handle(each) for each in module.globals):
         return []
     images_of = {each: Reference(each, []) for each in resources(module)}
     samplers_of: dict[Instruction, Reference] = {}  # of the pairs that `OpSampledImage` makes

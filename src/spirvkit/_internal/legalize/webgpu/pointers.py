@@ -14,7 +14,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.rewriting import redirect, rewrite
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.legalize.webgpu.memory_model import ATOMICS
+from spirvkit._internal.spec import effects
 
 
 def localize_pointers(module: Module, context: Context) -> bool:
@@ -27,7 +28,7 @@ def localize_pointers(module: Module, context: Context) -> bool:
                 if each.operands and each.pointer in homes:
                     if effects.is_access_chain(each.op):  # one chain from the variable needs no other pointer
                         each.operands = each.pointer.operands + each.indices
-                    elif homes[each.pointer] is not block or op.AtomicLoad <= each.op <= op.AtomicXor:
+                    elif homes[each.pointer] is not block or each.op in ATOMICS:
                         chosen.add(each)
                 if effects.is_access_chain(each.op):
                     homes[each] = block

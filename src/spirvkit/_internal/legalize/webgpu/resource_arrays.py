@@ -18,11 +18,12 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.descriptors import resources
 from spirvkit._internal.legalize.rewriting import redirect, rewrite
 from spirvkit._internal.legalize.webgpu import handles
 from spirvkit._internal.legalize.webgpu.handles import Reference, TextureUse
 from spirvkit._internal.legalize.webgpu.refusal import first_use, refusal
-from spirvkit._internal.legalize.webgpu.slots import Slots, resources
+from spirvkit._internal.legalize.webgpu.slots import Slots
 from spirvkit._internal.optimize.removal import remove_instructions, remove_variables
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
 from spirvkit._internal.spec import effects, op

@@ -8,23 +8,8 @@ from __future__ import annotations
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.options import Binding
+from spirvkit._internal.legalize.descriptors import bind, resources, slot_of
 from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
-from spirvkit._internal.spec.enums import Decoration
-
-
-def slot_of(variable: Instruction) -> Binding:
-    descriptor_set = variable.decoration_value(Decoration.DescriptorSet)
-    return descriptor_set or 0, variable.decoration_value(Decoration.Binding) or 0
-
-
-def bind(variable: Instruction, slot: Binding) -> None:
-    variable.decorate(Decoration.DescriptorSet, slot[0])
-    variable.decorate(Decoration.Binding, slot[1])
-
-
-def resources(module: Module) -> list[Instruction]:
-    return [each for each in module.variables() if each.has(Decoration.Binding)]
 
 
 def origin_of(variable: Instruction, context: Context) -> Origin:

@@ -15,9 +15,10 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.descriptors import resources
 from spirvkit._internal.legalize.storage_class import replace_buffer_blocks
 from spirvkit._internal.legalize.webgpu.refusal import refusal
-from spirvkit._internal.legalize.webgpu.slots import origin_of, resources
+from spirvkit._internal.legalize.webgpu.slots import origin_of
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 

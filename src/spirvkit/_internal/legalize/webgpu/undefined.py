@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 
@@ -15,9 +15,7 @@ def zero_undefined(module: Module, context: Context) -> bool:
     """Replace undefined values with zeros."""
     undefined = [each for each in module.globals if each.op == op.Undef and types.is_plain_data(each.type)]
     for each in undefined:
-        each.replace_with(
-            module.constant(each.type, 0) if types.is_scalar(each.type) else module.null(each.type)
-        )
+        each.replace_with(constants.zero(module, each.type))
     if undefined:
         module.resolve()
     return len(undefined) > 0
