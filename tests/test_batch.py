@@ -7,8 +7,9 @@ from multiprocessing import active_children, get_context
 
 import pytest
 
+from spirvkit import optimize_many
 from spirvkit._internal import pipeline
-from spirvkit._internal.batch import optimize_many, run_each
+from spirvkit._internal.batch import run_each
 from spirvkit._internal.errors import InvalidModuleError, WorkerLostError
 from spirvkit._internal.options import Options
 from spirvkit._internal.text.assembler import assemble

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,15 @@ def optimize_many(
     Without an `executor`, `jobs` processes do the work, by default one for each core. With one, `jobs`
     says how many workers it has, so that the work is cut finely enough; it is not shut down.
     """
-    return batch.optimize_many(_all_checked(sources), options, executor=executor, jobs=jobs)
+    outcomes: list[Result | Error] = []
+    batch.run_each(
+        partial(pipeline.optimize, options=options or Options()),
+        _all_checked(sources),
+        lambda _, outcome: outcomes.append(outcome),
+        executor=executor,
+        jobs=jobs,
+    )
+    return outcomes
 
 
 def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result]:

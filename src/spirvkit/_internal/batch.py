@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
-from spirvkit._internal import pipeline
-from spirvkit._internal.errors import Error, UsageError, WorkerLostError, error_for
-from spirvkit._internal.options import Options
-from spirvkit._internal.pipeline import Result
+from spirvkit._internal.errors import UsageError, WorkerLostError, error_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -18,29 +15,6 @@ if TYPE_CHECKING:
 # A small shader takes little longer than sending it to a worker, so work travels in chunks.
 _LARGEST_CHUNK: Final = 48
 _CHUNKS_PER_WORKER: Final = 4
-
-
-def optimize_many(
-    sources: Iterable[bytes | str],
-    options: Options | None = None,
-    *,
-    executor: Executor | None = None,
-    jobs: int | None = None,
-) -> list[Result | Error]:
-    """Optimize each module. One that fails has its error in its place, and does not stop the others.
-
-    Without an `executor`, `jobs` processes do the work, by default one for each core. With one, `jobs`
-    says how many workers it has, so that the work is cut finely enough; it is not shut down.
-    """
-    outcomes: list[Result | Error] = []
-    run_each(
-        partial(pipeline.optimize, options=options or Options()),
-        list(sources),
-        lambda _, outcome: outcomes.append(outcome),
-        executor=executor,
-        jobs=jobs,
-    )
-    return outcomes
 
 
 def run_each(
