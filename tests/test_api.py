@@ -10,6 +10,7 @@ import pytest
 
 import spirvkit
 from spirvkit.passes import op
+from support.command import SHADER
 from support.running import run_compute
 from support.tools import ROOT, compile_glsl, opcodes, validate
 
@@ -84,13 +85,35 @@ def test_an_own_pass_that_breaks_the_module_is_named():
 @pytest.mark.parametrize("form", [bytes, bytearray, memoryview, spirvkit.disassemble])
 def test_a_source_may_be_any_bytes_or_assembly(form):
     shader = spirvkit.load(LIGHTING)
-    assert opcodes(spirvkit.optimize(form(shader)).data) == opcodes(spirvkit.optimize(shader).data)
+    source, expected = form(shader), opcodes(spirvkit.optimize(shader).data)
+    assert opcodes(spirvkit.optimize(source).data) == expected
+    assert opcodes(spirvkit.optimize_many([source])[0].data) == expected
+    assert opcodes(spirvkit.link([source]).data) == opcodes(spirvkit.link([shader]).data)
+    assert spirvkit.reflect(source) == spirvkit.reflect(shader)
+    assert spirvkit.verify(source, source)
+
+
+@pytest.mark.parametrize("form", [bytearray, memoryview])
+def test_save_takes_any_bytes(tmp_path, form):
+    shader = spirvkit.load(LIGHTING)
+    spirvkit.save(tmp_path / "out.spv", form(shader))
+    assert (tmp_path / "out.spv").read_bytes() == shader
+
+
+def test_an_error_in_assembly_has_its_line_and_verify_names_the_module():
+    broken = SHADER.replace("OpStore %slot", "OpStore %nowhere")
+    with pytest.raises(spirvkit.InvalidModuleError, match=r"^line 32: .*%nowhere"):
+        spirvkit.reflect(broken)
+    with pytest.raises(spirvkit.InvalidModuleError, match=r"^the second module: line 32: .*%nowhere"):
+        spirvkit.verify(SHADER, broken)
 
 
 @pytest.mark.parametrize("path", [LIGHTING, "shader.spv"])
 def test_a_path_in_place_of_a_module_points_to_load(path):
     with pytest.raises(spirvkit.UsageError, match=r"spirvkit\.load"):
         spirvkit.optimize(path)
+    with pytest.raises(spirvkit.UsageError, match=r"spirvkit\.load"):
+        spirvkit.verify(path, path)
 
 
 def test_one_module_in_place_of_a_list_is_refused():

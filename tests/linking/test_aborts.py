@@ -109,7 +109,8 @@ def test_the_buffer_reports_the_same(api, target):
     place = report.aborts["set"], report.aborts["binding"]
     assert (place, report.aborts["size"]) == ((0, 1), 28)
     assert trace(report, run_buffers(spirv, GOOD, api=api)[place]) is None
-    assert trace(report, run_buffers(spirv, BAD, api=api)[place]) == MESSAGE
+    record = run_buffers(spirv, BAD, api=api)[place]
+    assert trace(report, record) == trace(report, memoryview(record).cast("I")) == MESSAGE
 
 
 def test_the_buffer_holds_one_whole_record_however_many_abort():

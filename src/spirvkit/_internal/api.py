@@ -23,6 +23,7 @@ from spirvkit._internal.errors import (
     UnsupportedError,
     UsageError,
     VerifyError,
+    about,
 )
 from spirvkit._internal.link import linking
 from spirvkit._internal.link.linking import EntryResult
@@ -33,7 +34,7 @@ from spirvkit._internal.report.aborts import trace
 from spirvkit._internal.report.file import parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text import disassembler
-from spirvkit._internal.text.loading import to_binary
+from spirvkit._internal.text.loading import BytesLike, Source, binary_of, checked, to_binary
 from spirvkit._internal.verify.result import Difference, Verification
 from spirvkit._internal.verify.session import Verifier, verify
 
@@ -69,37 +70,34 @@ __all__ = [
     "verify",
 ]
 
-Source = bytes | bytearray | memoryview | str  # a binary, or assembly
-
 
 def load(path: str | os.PathLike[str]) -> bytes:
     """The binary of a `.spv` or `.spvasm` file."""
-    try:
+    with about(os.fspath(path)):
         return to_binary(Path(path).read_bytes())
-    except Error as error:
-        raise type(error)(f"{os.fspath(path)}: {error}") from None
 
 
-def save(path: str | os.PathLike[str], data: bytes) -> None:
+def save(path: str | os.PathLike[str], data: BytesLike) -> None:
     """Write a binary. The file is replaced as a whole, or left as it was."""
-    if not isinstance(data, bytes) or not is_binary(data):
+    if not isinstance(data, BytesLike) or not is_binary(bytes(data)):
         raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
-    write_atomically(os.fspath(path), data)
+    write_atomically(os.fspath(path), bytes(data))
 
 
 def assemble(text: str) -> bytes:
     """The binary of assembly in the syntax of spirv-as."""
-    return to_binary(_checked(text))
+    return to_binary(checked(text))
 
 
 def disassemble(source: Source, *, raw_ids: bool = False) -> str:
     """Assembly in the syntax of spirv-dis, with friendly names unless `raw_ids`."""
-    return disassembler.disassemble(to_binary(_checked(source)), raw_ids=raw_ids)
+    with binary_of(checked(source)) as data:
+        return disassembler.disassemble(data, raw_ids=raw_ids)
 
 
 def optimize(source: Source, options: Options | None = None) -> Result:
     """Optimize one module and, if the options name a target, make it legal there."""
-    return pipeline.optimize(_checked(source), options or Options())
+    return pipeline.optimize(checked(source), options or Options())
 
 
 def optimize_many(
@@ -175,25 +173,18 @@ def link_split(
 
 def reflect(source: Source) -> Reflection:
     """The entry points of a module, and all that the host binds or feeds to them."""
-    return reflection.reflect(read(to_binary(_checked(source))))
+    with binary_of(checked(source)) as data:
+        return reflection.reflect(read(data))
 
 
 def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:
     """The reports in a file that `--report` wrote, by the path of each output."""
-    entries = parse_report_file(Path(path).read_bytes())
+    with about(os.fspath(path)):
+        entries = parse_report_file(Path(path).read_bytes())
     return {entry.output or "": entry.report for entry in entries if entry.report is not None}
 
 
-def _checked(source: object) -> bytes | str:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if isinstance(source, str) and ("\n" in source or not source.endswith((".spv", ".spvasm"))):
-        return source
-    hint = "; `spirvkit.load` reads a file" if isinstance(source, str | os.PathLike) else ""
-    raise UsageError(f"a module is bytes or assembly text, not {source!r:.60}{hint}")
-
-
 def _all_checked(sources: Iterable[object]) -> list[bytes | str]:
-    if isinstance(sources, bytes | bytearray | memoryview | str):
+    if isinstance(sources, Source):
         raise UsageError("this takes a list of modules, not one module")
-    return [_checked(each) for each in sources]
+    return [checked(each) for each in sources]

@@ -1,5 +1,8 @@
 """Everything that spirvkit raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """The base of all spirvkit errors. Its text is one line: the place, then the cause."""
@@ -40,3 +43,12 @@ def error_for(fault: Exception) -> Error:
     if isinstance(fault, MemoryError):
         return UnsupportedError("there is not enough memory")
     return InternalError(f"a fault in spirvkit: {type(fault).__name__}: {fault}")
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Errors in the block start with `subject`, such as the name of a file."""
+    try:
+        yield
+    except Error as error:
+        raise type(error)(f"{subject}: {error}") from None

@@ -6,11 +6,10 @@ A dashed edge leads to a merge block, and a dotted one to a continue target.
 from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.binary.words import unpack
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened, write_output
+from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_output
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.explain.graph import graphs_of, to_graphviz
 from spirvkit._internal.text.listing import list_instructions
-from spirvkit._internal.text.loading import to_binary
 from spirvkit._internal.text.names import FriendlyNames
 
 EXAMPLES = """
@@ -28,8 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with opened(arguments.input) as source:
-        lines = list_instructions(unpack(to_binary(source)))
+    with opened_module(arguments.input) as data:
+        lines = list_instructions(unpack(data))
         graphs = graphs_of(lines, FriendlyNames(lines).of)
         if arguments.function is not None:
             name = arguments.function.removeprefix("%")

@@ -4,9 +4,8 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from spirvkit._internal.cli.console import wants_colour
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened, write_text
+from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
 from spirvkit._internal.text.disassembler import disassemble, fit_for_terminal
-from spirvkit._internal.text.loading import to_binary
 
 EXAMPLES = """
 spirvkit dis shader.spv
@@ -29,9 +28,9 @@ def run(arguments: Namespace) -> int:
     colour = arguments.color
     if colour is None:
         colour = arguments.output == STANDARD_STREAM and wants_colour()
-    with opened(arguments.input) as source:
+    with opened_module(arguments.input) as data:
         text = disassemble(
-            to_binary(source),
+            data,
             raw_ids=arguments.raw_id,
             header=not arguments.no_header,
             indent=not arguments.no_indent,

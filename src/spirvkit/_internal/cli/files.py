@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from spirvkit._internal.atomic import write_atomically
 from spirvkit._internal.binary import limits
-from spirvkit._internal.errors import Error, InvalidModuleError, UsageError, error_for
-from spirvkit._internal.text.loading import in_source_terms
+from spirvkit._internal.errors import Error, UsageError, about, error_for
+from spirvkit._internal.text.loading import binary_of
 
 STANDARD_STREAM = "-"
 
@@ -32,23 +32,20 @@ def read_input(path: str) -> bytes:
 
 @contextmanager
 def opened(path: str) -> Iterator[bytes]:
-    """The bytes of a file. Errors in the block get its name and, if it is assembly, its lines."""
+    """The bytes of a file. Whatever goes wrong in the block is an error with its name."""
     source = read_input(path)
-    with naming(path):
+    with about(display_name(path)):
         try:
             yield source
-        except InvalidModuleError as error:
-            raise InvalidModuleError(in_source_terms(str(error), source)) from None
+        except Exception as fault:
+            raise error_for(fault) from None
 
 
 @contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Errors in the block get the name of a file."""
-    try:
-        yield
-    except Exception as fault:
-        error = error_for(fault)
-        raise type(error)(f"{display_name(path)}: {error}") from None
+def opened_module(path: str) -> Iterator[bytes]:
+    """Likewise the binary of a module. If the file is assembly, errors get its lines too."""
+    with opened(path) as source, binary_of(source) as data:
+        yield data
 
 
 def write_output(path: str, data: bytes, make_folders: bool = False) -> None:

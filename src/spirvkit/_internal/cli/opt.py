@@ -13,8 +13,7 @@ from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
     binary_name,
     display_name,
-    naming,
-    read_input,
+    opened,
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
@@ -85,8 +84,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _optimize_file(options: Options, page_path: str | None, path: str) -> Result:
-    source = read_input(path)
-    with explained(page_path, display_name(path)) as observer, naming(path):
+    with explained(page_path, display_name(path)) as observer, opened(path) as source:
         return pipeline.optimize(source, options, observer)
 
 

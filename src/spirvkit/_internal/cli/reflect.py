@@ -20,9 +20,8 @@ from spirvkit._internal.analysis.reflection import reflect
 from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli.console import printable
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened, write_text
+from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.text.loading import to_binary
 
 EXAMPLES = """
 spirvkit reflect shader.spv
@@ -44,8 +43,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with opened(arguments.input) as source:
-        module = read(to_binary(source))
+    with opened_module(arguments.input) as data:
+        module = read(data)
         validate(module)
         reflection = reflect(module)
         _limit_length(reflection)
@@ -55,9 +54,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _limit_length(reflection: Reflection) -> None:
-    pending = [each.type for each in reflection.descriptors] + [
-        each.type for each in reflection.push_constants
-    ]
+    pending = [each.type for each in reflection.descriptors]
+    pending += [each.type for each in reflection.push_constants]
     pending += [each.type for entry in reflection.entry_points for each in (*entry.inputs, *entry.outputs)]
     pending += reflection.pointees
     members = 0

@@ -14,11 +14,10 @@ from typing import NamedTuple
 from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import console, values
-from spirvkit._internal.cli.files import STANDARD_STREAM, binary_name, modules_in, opened
+from spirvkit._internal.cli.files import STANDARD_STREAM, binary_name, modules_in, opened, opened_module
 from spirvkit._internal.errors import Error, UsageError, VerifyError
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.text.loading import to_binary
 from spirvkit._internal.verify.result import Verification
 from spirvkit._internal.verify.session import Verifier
 
@@ -123,8 +122,7 @@ def _verify(
 
 
 def _load(path: str) -> bytes:
-    with opened(path) as source:
-        data = to_binary(source)
+    with opened_module(path) as data:
         validate(read(data))
         return data
 

@@ -10,7 +10,7 @@ from spirvkit._internal import pipeline
 from spirvkit._internal.analysis.reflection import stage_name
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.context import Context
-from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError
+from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError, about
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.aborts.rust_gpu import refuse_early_dumps
 from spirvkit._internal.link.entries import EntryKey, entry_keys, keep_entry_points, needed_positions
@@ -94,24 +94,17 @@ class _Input:
     def __init__(self, name: str, source: bytes | str, target_env: str | None) -> None:
         self.name = name
         self.source = source
-        with self.named():
+        with about(name):
             self.binary = to_binary(source, target_env)
 
     def read(self) -> Unit:
-        with self.named():
+        with about(self.name):
             try:
                 module = read(self.binary)
                 refuse_early_dumps(module)
             except Error as error:
                 raise type(error)(in_source_terms(str(error), self.source)) from None
         return Unit(self.name, module)
-
-    @contextmanager
-    def named(self) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            raise type(error)(f"{self.name}: {error}") from None
 
 
 def _inputs(sources: Sequence[bytes | str], names: Sequence[str] | None, options: Options) -> list[_Input]:
@@ -133,7 +126,7 @@ def _blaming(inputs: list[_Input]) -> Iterator[None]:
         if isinstance(error, (Error, MemoryError)) and not isinstance(error, InternalError):
             raise
         for each in inputs:
-            with each.named():
+            with about(each.name):
                 pipeline.blame_input(each.source, each.binary)
         if isinstance(error, InternalError):
             raise

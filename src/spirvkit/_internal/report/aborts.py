@@ -45,8 +45,9 @@ class AbortTable(TypedDict):
     sites: list[Site]
 
 
-def trace(report: Report, buffer: bytes) -> str | None:
+def trace(report: Report, buffer: bytes | bytearray | memoryview) -> str | None:
     """The message and backtrace of the first abort that a buffer records, or None if there was none."""
+    buffer = memoryview(buffer).tobytes()  # a view of words has a quarter of the length
     table: AbortTable | None = report.aborts
     if table is None:
         raise UsageError("the report lists no aborts; make it with --abort-strategy buffer")

@@ -5,11 +5,38 @@ The assembler is imported only when it is needed, since binary input must start 
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from spirvkit._internal.binary import limits
 from spirvkit._internal.binary.words import is_binary
-from spirvkit._internal.errors import InvalidModuleError, UnsupportedError
+from spirvkit._internal.errors import InvalidModuleError, UnsupportedError, UsageError
 from spirvkit._internal.spec import grammar
 from spirvkit._internal.target import target_named
+
+BytesLike = bytes | bytearray | memoryview
+Source = BytesLike | str  # a binary, or assembly
+
+
+def checked(source: object) -> bytes | str:
+    """What a caller of the library gave as a module."""
+    if isinstance(source, BytesLike):
+        return bytes(source)
+    if isinstance(source, str) and ("\n" in source or not source.endswith((".spv", ".spvasm"))):
+        return source
+    hint = "; `spirvkit.load` reads a file" if isinstance(source, str | os.PathLike) else ""
+    raise UsageError(f"a module is bytes or assembly text, not {source!r:.60}{hint}")
+
+
+@contextmanager
+def binary_of(source: bytes | str) -> Iterator[bytes]:
+    """`to_binary`, for a block whose refusals then speak `in_source_terms`."""
+    data = to_binary(source)
+    try:
+        yield data
+    except (InvalidModuleError, UnsupportedError) as error:
+        raise type(error)(in_source_terms(str(error), source)) from None
 
 
 def to_binary(source: bytes | str, target_env: str | None = None) -> bytes:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Self
 
-from spirvkit._internal.errors import UsageError, VerifyError
+from spirvkit._internal.errors import UsageError, VerifyError, about
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.text.loading import Source, binary_of, checked
 from spirvkit._internal.verify.driver import Driver
 from spirvkit._internal.verify.job import Job, Outcome
 from spirvkit._internal.verify.result import Verification
@@ -38,8 +39,8 @@ class Verifier:
 
     def verify(
         self,
-        before: bytes,
-        after: bytes,
+        before: Source,
+        after: Source,
         *,
         seed: int = 0,
         entry: str | None = None,
@@ -60,7 +61,10 @@ class Verifier:
 
         if seed < 0:
             raise UsageError("the seed must not be negative")
-        first, second = Program(before), Program(after)
+        with about("the first module"), binary_of(checked(before)) as data:
+            first = Program(data)
+        with about("the second module"), binary_of(checked(after)) as data:
+            second = Program(data)
         is_serial = "llvmpipe" in self.device
         notes: list[str] = []
         pair: Pair
@@ -96,8 +100,8 @@ class Verifier:
 
 
 def verify(
-    before: bytes,
-    after: bytes,
+    before: Source,
+    after: Source,
     *,
     device: str | None = None,
     seed: int = 0,
