@@ -1,13 +1,17 @@
 """`spirvkit verify` and `opt --verify`."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
+from spirvkit import Report
 from spirvkit._internal.cli import main
 from spirvkit._internal.errors import VerifyError
 from spirvkit._internal.optimize import passes
 from spirvkit._internal.spec import op
+from support.command import COMMAND, SHADER
 from support.running import verdict
 from support.tools import case, spirv_opt, transform
 from support.variants import OUTPUT, kernel
@@ -73,6 +77,8 @@ def test_folders_list_all_that_is_not_the_same_and_the_worst_decides(files, caps
         ["a.spv", "missing.spv"],
         ["a.spv", "a.spv", "--seed", "-1"],
         ["a.spv", "a.spv", "--timeout", "0"],
+        ["a.spv", "a.spv", "--timeout", "inf"],
+        ["a.spv", "a.spv", "--report", "missing.json"],
         ["a.spv", "a.spv", "--device", "abacus"],
         ["a.spv", "a.spv", "--report", "a.spv"],
         ["a.spv", "a.spv", "--set-spec-const", "3=big"],
@@ -82,6 +88,27 @@ def test_a_wrong_call_is_one_line(files, capsys, words):
     files({"a.spv": SCALED("2.0")})
     assert main(["verify", *words]) == 2
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_results_inside_the_folder_of_originals_are_not_taken_for_originals(files):
+    files({"in/a.spv": SUM("+"), "in/out/a.spv": SUM("+")})
+    assert main(["verify", "in", "in/out"]) == 0
+
+
+def test_only_a_difference_has_status_one(files, capsys):
+    damaged = Report().to_dict() | {"target_env": "webgpu", "bindings": [{}]}
+    files({"a.spv": SUM("+"), "damaged.json": json.dumps(damaged).encode()})
+    assert main(["verify", "a.spv", "a.spv", "--report", "damaged.json"]) == 3
+    assert main(["verify", "a.spv", "a.spv", "--report", "."]) == 3
+    assert ".: cannot read" in capsys.readouterr().err
+
+
+def test_a_name_stays_text_whatever_the_encoding_of_the_terminal(files):
+    named = SHADER.replace('%main "main"', '%main "gr\u00f6\u00dfe\x1b[2J"', 1)
+    files({"a.spvasm": named.encode(), "b.spvasm": SHADER.encode()})
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    run = subprocess.run([*COMMAND, "verify", "a.spvasm", "b.spvasm"], env=environment, capture_output=True)
+    assert run.stdout.decode().startswith("different: gr\u00f6\u00dfe\\x1b[2J: ")
 
 
 def test_without_a_driver_nothing_is_comparable(files, capsys, monkeypatch):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from spirvkit._internal.atomic import write_atomically
 from spirvkit._internal.binary import limits
+from spirvkit._internal.cli.console import printable
 from spirvkit._internal.errors import Error, UsageError, about, error_for
 from spirvkit._internal.text.loading import binary_of
 
@@ -66,6 +67,11 @@ def write_output(path: str, data: bytes, make_folders: bool = False) -> None:
 
 def write_text(path: str, text: str) -> None:
     write_output(path, text.encode("utf-8", "surrogateescape"))
+
+
+def print_lines(lines: list[str]) -> None:
+    """On standard output, whatever names from a shader they hold."""
+    write_text(STANDARD_STREAM, "".join(printable(line) + "\n" for line in lines))
 
 
 def modules_in(folder: str) -> list[str]:

@@ -7,7 +7,7 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.cli import console
-from spirvkit._internal.cli.files import opened
+from spirvkit._internal.cli.files import opened, print_lines
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.report.aborts import trace
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
     if message is None:
         console.note("no invocation aborted")
     else:
-        print("\n".join(map(console.printable, message.strip("\n").split("\n"))))
+        print_lines(message.strip("\n").split("\n"))
     return 0
 
 

@@ -14,8 +14,16 @@ from typing import NamedTuple
 from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import console, values
-from spirvkit._internal.cli.files import STANDARD_STREAM, binary_name, modules_in, opened, opened_module
-from spirvkit._internal.errors import Error, UsageError, VerifyError
+from spirvkit._internal.cli.files import (
+    STANDARD_STREAM,
+    binary_name,
+    modules_in,
+    opened,
+    opened_module,
+    print_lines,
+    some_modules_in,
+)
+from spirvkit._internal.errors import Error, UsageError, error_for
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.result import Verification
@@ -58,6 +66,19 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    try:
+        return _compare_all(arguments)
+    except UsageError:
+        raise
+    except Error as error:  # Status 1 would say that the modules differ.
+        console.error(str(error))
+        return _STATUSES["not comparable"]
+
+
+def _compare_all(arguments: Namespace) -> int:
+    for path in (arguments.before, arguments.after, arguments.report):
+        if path not in (None, STANDARD_STREAM) and not os.path.exists(path):
+            raise UsageError(f"{path}: there is no such file or folder")
     tasks = _plan(arguments.before, arguments.after)
     entries = None
     if arguments.report is not None:
@@ -65,11 +86,7 @@ def run(arguments: Namespace) -> int:
             entries = parse_report_file(source)
     verdicts: Counter[str] = Counter()
     with Verifier(device=arguments.device, timeout=arguments.timeout) as verifier:
-        try:
-            device = verifier.device
-        except VerifyError as error:  # Status 1 would say that the modules differ.
-            console.error(str(error))
-            return _STATUSES["not comparable"]
+        device = verifier.device
         with console.Progress(len(tasks), arguments.quiet) as progress:
             for task in tasks:
                 result = _verify(verifier, task, entries, arguments)
@@ -85,21 +102,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _plan(before: str, after: str) -> list[Task]:
-    for path in (before, after):
-        if path != STANDARD_STREAM and not os.path.exists(path):
-            raise UsageError(f"{path}: there is no such file or folder")
     if os.path.isdir(before) != os.path.isdir(after):
         raise UsageError("give two files or two folders")
     if not os.path.isdir(before):
         return [Task(before, after, "")]
     results = {binary_name(name): name for name in modules_in(after)}
-    tasks = [
+    return [
         Task(os.path.join(before, name), os.path.join(after, results.get(binary_name(name), name)), name)
-        for name in modules_in(before)
+        for name in some_modules_in(before, after)
     ]
-    if not tasks:
-        raise UsageError(f"{before}: the folder has no .spv or .spvasm files")
-    return tasks
 
 
 def _verify(
@@ -115,10 +126,10 @@ def _verify(
             freeze_spec_constants=arguments.freeze_spec_const,
             report=None if entries is None else _report_for(task, entries),
         )
-    except Error as error:
-        if isinstance(error, UsageError) and not task.name:
+    except Exception as fault:
+        if isinstance(fault, UsageError) and not task.name:
             raise
-        return Verification("not comparable", str(error))
+        return Verification("not comparable", str(error_for(fault)))
 
 
 def _load(path: str) -> bytes:
@@ -142,6 +153,5 @@ def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
 
 
 def _show(task: Task, result: Verification) -> None:
-    print(console.printable(f"{task.name}: {result}" if task.name else str(result)))
-    for note in result.notes:
-        print(f"  note: {console.printable(note)}")
+    verdict = f"{task.name}: {result}" if task.name else str(result)
+    print_lines([verdict, *(f"  note: {note}" for note in result.notes)])

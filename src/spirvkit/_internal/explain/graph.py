@@ -9,8 +9,9 @@ from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.text.disassembler import Printer
 from spirvkit._internal.text.listing import Line
 
+_CONTROL_CODES: Final = (*range(0x20), *range(0x7F, 0xA0))
 _DOT_ESCAPES: Final = str.maketrans(
-    {"\\": "\\\\", '"': '\\"', "&": "&amp;", **{chr(code): " " for code in range(32)}}
+    {"\\": "\\\\", '"': '\\"', "&": "&amp;", **{chr(code): " " for code in _CONTROL_CODES}}
 )
 
 

@@ -15,6 +15,8 @@ from spirvkit._internal.verify.result import Verification
 
 SpecValues = Mapping[int, SpecValue]
 
+_LONGEST_TIMEOUT = 1_000_000  # well within what the timers of every system take
+
 
 class Verifier:
     """Compares pairs of modules on one device, which stays open between them.
@@ -25,8 +27,8 @@ class Verifier:
     """
 
     def __init__(self, *, device: str | None = None, timeout: float = 10.0, validate: bool = False) -> None:
-        if not timeout > 0:
-            raise UsageError("the timeout must be positive")
+        if not 0 < timeout <= _LONGEST_TIMEOUT:
+            raise UsageError(f"the timeout must be positive, and at most {_LONGEST_TIMEOUT:,} seconds")
         self.messages: list[str] = []
         self._vulkan = Driver("vulkan", device=device, validate=validate, timeout=timeout)
         self._webgpu = Driver("webgpu", device=device, timeout=timeout)

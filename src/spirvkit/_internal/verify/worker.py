@@ -6,7 +6,7 @@ import pickle
 import sys
 from typing import Protocol
 
-from spirvkit._internal.errors import Error, InternalError
+from spirvkit._internal.errors import error_for
 from spirvkit._internal.verify.job import Job, Outcome
 
 
@@ -42,10 +42,8 @@ def main() -> None:
                 reply = backend.name
             else:
                 reply = backend.run(request)
-        except Error as error:
-            reply = error
-        except Exception as error:
-            reply = InternalError(f"internal fault in spirvkit's driver worker: {error!r}")
+        except Exception as fault:
+            reply = error_for(fault)
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, replies)
         replies.flush()
