@@ -3,12 +3,11 @@
 import zlib
 
 import spirvkit
+from spirvkit import Error, InternalError, Options
 from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.words import unpack
-from spirvkit._internal.errors import Error, InternalError
 from spirvkit._internal.explain.graph import graphs_of, to_graphviz
-from spirvkit._internal.options import Options
 from spirvkit._internal.text.disassembler import disassemble
 from spirvkit._internal.text.listing import list_instructions
 from spirvkit._internal.text.loading import in_source_terms, to_binary

@@ -7,12 +7,11 @@ from multiprocessing import active_children, get_context
 
 import pytest
 
-from spirvkit import optimize_many
+from spirvkit import assemble, optimize_many
 from spirvkit._internal import pipeline
 from spirvkit._internal.batch import run_each
 from spirvkit._internal.errors import InvalidModuleError, WorkerLostError
 from spirvkit._internal.options import Options
-from spirvkit._internal.text.assembler import assemble
 from support.command import COMMAND, SHADER
 
 SOURCES = [SHADER.replace("%uint 7", f"%uint {number}") for number in range(40)]

@@ -8,12 +8,12 @@ import tracemalloc
 
 import pytest
 
+from spirvkit import assemble
 from spirvkit._internal import pipeline
 from spirvkit._internal.binary import limits
 from spirvkit._internal.errors import InternalError, InvalidModuleError, UnsupportedError
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
-from spirvkit._internal.text.assembler import assemble
 from spirvkit._internal.text.disassembler import disassemble
 from support.command import COMMAND, SHADER, only_error, spirvkit
 from support.tools import compile_glsl

@@ -1,6 +1,6 @@
 import pytest
 
-from spirvkit._internal.text.assembler import assemble
+from spirvkit import assemble
 from support.command import SHADER
 
 

@@ -9,6 +9,7 @@ import struct
 
 import numpy as np
 
+from spirvkit._internal.spec import op
 from spirvkit._internal.verify.bindings import plan_bindings
 from spirvkit._internal.verify.driver import Driver
 from spirvkit._internal.verify.formats import DEPTH, FORMATS
@@ -17,6 +18,7 @@ from spirvkit._internal.verify.scenario import specialize
 from spirvkit._internal.verify.session import Verifier
 from spirvkit._internal.verify.specialization import settings
 from spirvkit._internal.verify.subject import Program, Subject
+from spirvkit._internal.verify.usage import binding_slot
 
 _TIMEOUT = 120  # Test machines may be very busy.
 _PRINTF_HEADER = "DebugPrintf:\n"
@@ -98,13 +100,22 @@ def _run(
     contents = {(0, 0): struct.pack(f"{len(padded)}I", *padded)} | _by_slot(buffers or {})
     texels = _by_slot(texel) if isinstance(texel, dict) else {}
     bindings = {(0, 0): Binding(0, 0, "storage-buffer", (Resource(contents[0, 0]),), "read-write")}
-    depth = dict.fromkeys(subject.usage.depth_typed, DEPTH) if api == "webgpu" else {}
+    depth = dict.fromkeys(_depth_textures(program.module), DEPTH) if api == "webgpu" else {}
     for plan in plan_bindings(info.descriptors, subject.usage, length, depth):
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
     given, *_ = settings(program.reflection.spec_constants, spec or {}, ())
     job = Job(specialize((subject.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
     return _driver(api, validate).run(job)
+
+
+def _depth_textures(module):
+    """WebGPU binds only depth formats to these."""
+    for variable in module.variables():
+        if variable.type.pointee.op == op.TypeImage:
+            _dim, depth, *_ = variable.type.pointee.literals
+            if depth == 1:
+                yield binding_slot(variable)
 
 
 def _by_slot(values):

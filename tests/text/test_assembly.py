@@ -4,10 +4,11 @@ import struct
 
 import pytest
 
+from spirvkit import assemble
 from spirvkit._internal import pipeline
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.options import Options
-from spirvkit._internal.text.assembler import Assembler, assemble
+from spirvkit._internal.text.assembler import Assembler
 from spirvkit._internal.text.disassembler import disassemble
 from spirvkit._internal.text.loading import to_binary
 from support.command import SHADER

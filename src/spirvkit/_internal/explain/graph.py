@@ -54,16 +54,17 @@ def graphs_of(lines: list[Line], name_of: Callable[[int], str]) -> dict[str, lis
 def _connect(node: Node, line: Line, name_of: Callable[[int], str]) -> None:
     ids = [name_of(operand.word) for operand in line.operands if operand.encoding == grammar.ID]
     if line.opcode == op.SelectionMerge:
-        node.merge = ids[0]
+        (node.merge,) = ids
     elif line.opcode == op.LoopMerge:
-        node.merge, node.continue_target = ids[:2]
+        node.merge, node.continue_target, *_ = ids
     elif line.opcode == op.Branch:
-        node.edges = [Edge(ids[0], "")]
+        node.edges = [Edge(target, "") for target in ids]
     else:
+        _selector, *targets = ids
         cases = [operand.text for operand in line.operands if operand.encoding == grammar.NUMBER]
         labels = ["default", *cases] if line.opcode == op.Switch else ["true", "false"]
         by_target: dict[str, list[str]] = {}
-        for target, label in zip(ids[1:], labels, strict=False):
+        for target, label in zip(targets, labels, strict=False):
             by_target.setdefault(target, []).append(label)
         node.edges = [Edge(target, ", ".join(each)) for target, each in by_target.items()]
 

@@ -20,10 +20,6 @@ _OPCODES: Final = {name: opcode for opcode, row in tables.INSTRUCTIONS.items() f
 _values_by_name: Final[dict[str, dict[str, int]]] = {}
 
 
-def assemble(text: str) -> bytes:
-    return Assembler(text).run()
-
-
 class Assembler:
     """Ids are numbered in the order of their first mention.
 

@@ -48,7 +48,7 @@ class FriendlyNames:
             if line.opcode == op.Name:
                 target, name = line.operands
                 self._give(target.word, name.text or "_")
-            elif line.opcode == op.Decorate and line.operands[1].word == enums.Decoration.BuiltIn:
+            elif line.opcode == op.Decorate and _is_built_in(line):
                 target, _, built_in = line.operands
                 self._give(target.word, _built_in_name(built_in.word, built_in.text))
             elif line.has_result and line.result not in self._names:
@@ -83,6 +83,11 @@ class FriendlyNames:
             self._repeats[base] += 1
         self._repeats[name] = 0
         self._names[number] = name
+
+
+def _is_built_in(decorate: Line) -> bool:
+    _target, decoration, *_ = decorate.operands
+    return decoration.word == enums.Decoration.BuiltIn
 
 
 def _built_in_name(value: int, name: str) -> str:

@@ -141,9 +141,8 @@ def _with_plain_targets(before: Subject, after: Subject) -> tuple[Subject, Subje
         raise InterfaceChangedError("only one module has a second source for blending")
     if not ours:
         return before, after
-    return before.edited(separate_blend_sources, 1) or before, after.edited(
-        separate_blend_sources, 1
-    ) or after
+    before, after = (each.edited(separate_blend_sources, 1) or each for each in (before, after))
+    return before, after
 
 
 class WebGpuPair(Pair):

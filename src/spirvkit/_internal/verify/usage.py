@@ -20,7 +20,6 @@ _ATOMICS = {
     *range(op.AtomicExchange, op.AtomicXor + 1),
     *(op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT),
 }
-_IS_DEPTH = 1
 _FIXED_SHAPES = (op.TypeArray, op.TypeCooperativeMatrixKHR)
 
 
@@ -28,7 +27,6 @@ _FIXED_SHAPES = (op.TypeArray, op.TypeCooperativeMatrixKHR)
 class Usage:
     compared: set[BindingSlot] = field(default_factory=set)  # images and samplers in depth comparisons
     filtered: set[BindingSlot] = field(default_factory=set)  # those sampled without one
-    depth_typed: set[BindingSlot] = field(default_factory=set)  # WebGPU binds only depth textures to these.
     unfilterable: set[BindingSlot] = field(default_factory=set)  # those sampled for integers
     dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
     last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
@@ -65,8 +63,6 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
             continue
         handle = instruction.operand.type
         name = grammar.form(instruction.op).name
-        if handle.op == op.TypeImage and handle.literals[1] == _IS_DEPTH:
-            usage.depth_typed |= slots
         if handle.op == op.TypeSampledImage and ("Sample" in name or "Gather" in name):
             (usage.compared if "Dref" in name else usage.filtered).update(slots)
             if handle.element.element.op == op.TypeInt:
