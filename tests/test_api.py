@@ -41,7 +41,7 @@ def test_the_snippets_of_the_manual_run(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
-    for page in ("README.md", "docs/python-api.md"):
+    for page in ("README.md", "docs/verify.md", "docs/targets.md", "docs/python-api.md"):
         for snippet in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
             exec(snippet, names)
     validate((tmp_path / "lighting.spv").read_bytes())
