@@ -209,8 +209,8 @@ def failing_pass(module, context):
 
 
 def test_a_fault_on_a_valid_module_is_ours_and_names_the_pass(monkeypatch):
-    monkeypatch.setitem(pipeline.PASSES, "dce", (failing_pass, ""))
-    with pytest.raises(InternalError, match="a fault in spirvkit, during the pass dce: IndexError"):
+    monkeypatch.setitem(pipeline.PASSES, "dead-code", (failing_pass, ""))
+    with pytest.raises(InternalError, match="a fault in spirvkit, during the pass dead-code: IndexError"):
         pipeline.optimize(GOOD, Options())
 
 

@@ -70,7 +70,7 @@ def test_the_page_has_the_passes_and_both_graphs_and_changes_no_output():
     explained = spirvkit("opt", "in.spv", "-o", "-", "--explain", "page.html")
     assert explained.out == spirvkit("opt", "in.spv", "-o", "-").out
     page = Page("page.html")
-    assert "dce" in page.texts("span")
+    assert "dead-code" in page.texts("span")
     assert [text.partition(":")[0] for text in page.texts("figcaption")] == ["Before", "After"]
     classes = [attributes.get("class") for _, attributes, _ in page.elements]
     assert classes.count("block loop") == classes.count("edge back") == 2  # the fall-through is not one

@@ -144,9 +144,9 @@ def test_opt_records_its_verdict(files, tmp_path):
 
 def test_opt_writes_nothing_after_a_wrong_pass(files, tmp_path, capsys, monkeypatch):
     files({"a.spv": SUM("+"), "b.spv": b"earlier"})
-    monkeypatch.setitem(passes.PASSES, "dce", (subtract, ""))
+    monkeypatch.setitem(passes.PASSES, "dead-code", (subtract, ""))
     assert main(["opt", "a.spv", "-o", "b.spv", "--verify"]) == 1
-    assert "a.spv: the pass dce changed behaviour: main: set 0 binding 0" in capsys.readouterr().err
+    assert "a.spv: the pass dead-code changed behaviour: main: set 0 binding 0" in capsys.readouterr().err
     assert (tmp_path / "b.spv").read_bytes() == b"earlier"
 
 
