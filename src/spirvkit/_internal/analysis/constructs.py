@@ -30,7 +30,7 @@ class Constructs:
         cfg.number_blocks(function)
         self.all: list[Construct] = []  # outer before inner
         self._around: list[Construct | None] = []
-        self._headed: list[Construct | None] = []
+        self._innermost: list[Construct | None] = []
         self._in_continue: list[bool] = []
         current: Construct | None = None
         continuing: Construct | None = None  # the outermost loop whose continue construct we are in
@@ -48,19 +48,16 @@ class Constructs:
                 if continuing is None and block.continue_target is block:
                     continuing = current
             self._around.append(around)
-            self._headed.append(None if current is around else current)
+            self._innermost.append(current)
             self._in_continue.append(continuing is not None)
 
     def around(self, block: Block) -> Construct | None:
         """The innermost construct that holds a block, leaving aside the one it heads."""
         return self._around[block.index]
 
-    def headed_by(self, block: Block) -> Construct | None:
-        return self._headed[block.index]
-
     def innermost(self, block: Block) -> Construct | None:
         """The construct in which the block's branch is taken."""
-        return self._headed[block.index] or self._around[block.index]
+        return self._innermost[block.index]
 
     def in_continue(self, block: Block) -> bool:
         """Whether a block is in any continue construct, where the function may not be left."""

@@ -30,9 +30,9 @@ _MEMORY_QUALIFIERS: Final = (
 
 
 def check_promotable(buffer: Buffer, limit: int) -> None:
-    for misuse in buffer.non_reads():
+    if misuses := buffer.non_reads():
         raise UnsupportedError(
-            f"{describe(misuse)}: {buffer.describe()} cannot be a uniform buffer, which can only be read"
+            f"{describe(misuses[0])}: {buffer.describe()} cannot be a uniform buffer, which can only be read"
         )
     size = layout.Sizes().of(buffer.block) or 0
     if size > limit or (ends_in_runtime_array(buffer.block) and size == limit):
