@@ -14,6 +14,7 @@ HOT = [
     "analysis/*.py",
     "binary/*.py",
     "context.py",
+    "edit/*.py",
     "ir/*.py",
     "legalize/control/detect.py",
     "optimize/**/*.py",
@@ -23,7 +24,7 @@ HOT = [
     "text/assembler.py",
     "text/tokens.py",
 ]
-COLD = ["__init__.py", "checker.py", "reflected.py", "reflection.py", "stage_variables.py"]
+COLD = ["__init__.py"]
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try
 
 

@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.context import Context
-from spirvkit._internal.optimize.interfaces import complete_interfaces
+from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.optimize.passes import PASSES
 from spirvkit._internal.options import LEVELS, Options
 from spirvkit._internal.pipeline import optimize

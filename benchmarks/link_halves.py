@@ -16,7 +16,7 @@ from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.context import Context
 from spirvkit._internal.link.symbols import drop_exports
-from spirvkit._internal.optimize.dce import remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op, strings

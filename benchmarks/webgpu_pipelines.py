@@ -4,7 +4,7 @@ import functools
 
 import wgpu
 
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.report.bindings import layout_entries
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.options import LEVELS, Options

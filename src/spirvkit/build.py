@@ -14,7 +14,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.checker import check_dominance
+from spirvkit._internal.analysis.interface.descriptors import bind
+from spirvkit._internal.analysis.validation.invariants import check_dominance
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.building.declarations import STD140, STD430, Declarations, Literal, word
 from spirvkit._internal.building.function import Callee, FunctionBuilder, Label
@@ -35,12 +36,11 @@ from spirvkit._internal.building.types import (
 )
 from spirvkit._internal.building.values import Place, Value
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import InvalidModuleError, UsageError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Decoration, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.legalize.descriptors import bind
-from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import enums, grammar, op, strings

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from spirvkit._internal.analysis.reflected import ImageInfo
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflected import ImageInfo
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import main
 from support.tools import spirv_as, spirv_dis

@@ -1,7 +1,7 @@
 import pytest
 
 from spirvkit._internal.binary.reader import read
-from spirvkit._internal.optimize.construct_composites import construct_composites_in
+from spirvkit._internal.optimize.values.construct_composites import construct_composites_in
 from support.running import run_compute
 from support.snippets import compute
 from support.tools import opcodes, run_passes

@@ -5,7 +5,7 @@ import pytest
 import spirvkit
 from link_halves import halves
 from link_many import generate
-from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import InvalidModuleError, LinkError, UsageError
 from spirvkit._internal.link.linking import link

@@ -6,7 +6,7 @@ import random
 import struct
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import effects, enums, op

@@ -10,7 +10,7 @@ import random
 
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
-from spirvkit._internal.optimize.promote import promote_locals
+from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit.build import ModuleBuilder, array, u32
 
 LANES = 4  # no Vulkan driver that we test on has smaller subgroups

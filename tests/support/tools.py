@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.checker import check
+from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.options import Options
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -4,7 +4,7 @@ import pytest
 
 import spirvkit
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import UnsupportedError, UsageError
 from spirvkit._internal.options import Options

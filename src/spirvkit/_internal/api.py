@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from spirvkit._internal import batch, pipeline
-from spirvkit._internal.analysis import reflection
-from spirvkit._internal.analysis.reflected import Reflection
+from spirvkit._internal.analysis.interface import reflection
+from spirvkit._internal.analysis.interface.reflected import Reflection
 from spirvkit._internal.atomic import write_atomically
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.words import is_binary

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import gc
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
+from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context, Pass
+from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UsageError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.prepare import preparation_passes
 from spirvkit._internal.optimize import levels
-from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.optimize.passes import PASSES
 from spirvkit._internal.options import Options, OwnPass
 from spirvkit._internal.report.report import Report
@@ -36,29 +36,6 @@ class Result(NamedTuple):
     report: Report
 
 
-class CollectorPaused:
-    """The IR is one big cycle, which every garbage collection would walk in vain.
-
-    A process that keeps the collector off can end without freeing its last module: each one is
-    collected when the next begins, while it is still in the cache.
-    """
-
-    _has_left_garbage = False
-
-    def __init__(self) -> None:
-        self._was_collecting = gc.isenabled()
-
-    def __enter__(self) -> None:
-        if CollectorPaused._has_left_garbage:
-            gc.collect(0)
-        gc.disable()
-
-    def __exit__(self, *error: object) -> None:
-        CollectorPaused._has_left_garbage = not self._was_collecting
-        if self._was_collecting:
-            gc.enable()
-
-
 def optimize(source: bytes | str, options: Options, observer: Observer | None = None) -> Result:
     """Transform one module, given as a binary or as assembly."""
     data = to_binary(source, options.target_env)
@@ -78,7 +55,7 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
 
 def agree(results: list[Result], options: Options) -> list[Result]:
     """Give the stages of a pipeline, each lowered for WebGPU with `options`, one binding assignment."""
-    from spirvkit._internal.legalize.webgpu.agreement import agree_stages
+    from spirvkit._internal.webgpu.agreement import agree_stages
 
     outputs = agree_stages([(each.data, each.report) for each in results], options)
     return [Result(data, each.report) for data, each in zip(outputs, results, strict=True)]
@@ -117,7 +94,7 @@ def run(
             runner.witness.enter_target()
         runner.run_all(target_passes(options))
     elif options.buffer_to_uniform:
-        from spirvkit._internal.legalize.uniforms.legalize import buffer_to_uniform
+        from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
 
         runner.run("buffer-to-uniform", buffer_to_uniform)
     if runner.changes:
@@ -210,7 +187,7 @@ class _Runner:
 
     def run_own(self, action: OwnPass) -> None:
         """A user's pass. What it raises is theirs to see, and what it leaves is checked."""
-        from spirvkit._internal.analysis.checker import check
+        from spirvkit._internal.analysis.validation.invariants import check
 
         name = str(getattr(action, "__name__", type(action).__name__)).replace("_", "-")
         start = time.perf_counter()

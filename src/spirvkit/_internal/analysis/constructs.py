@@ -24,7 +24,7 @@ class Construct:
 
 
 class Constructs:
-    """Needs the blocks in structural order, as `cfg.tidy` leaves them."""
+    """Needs the blocks in structural order, as `edges.tidy` leaves them."""
 
     def __init__(self, function: Function) -> None:
         cfg.number_blocks(function)

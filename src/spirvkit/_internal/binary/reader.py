@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import calls, cfg, checker
+from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.validation import invariants
 from spirvkit._internal.binary import declaration_rules, limits, locations
 from spirvkit._internal.binary.decoder import Decoder
 from spirvkit._internal.binary.function_reader import FunctionReader
 from spirvkit._internal.binary.words import unpack
+from spirvkit._internal.edit import edges
 from spirvkit._internal.errors import InvalidModuleError, UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import (
@@ -119,8 +121,8 @@ class _Reader:
             module.resolve_globals()
         for function in self.unsorted:
             function.resolve()
-            cfg.tidy(module, function)
-            checker.check_dominance(function)
+            edges.tidy(module, function)
+            invariants.check_dominance(function)
         calls.reject_recursion(module)
         return module
 

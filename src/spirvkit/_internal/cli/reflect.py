@@ -9,14 +9,14 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
-from spirvkit._internal.analysis.reflected import (
+from spirvkit._internal.analysis.interface.reflected import (
     DataType,
     Descriptor,
     EntryPointInfo,
     Reflection,
     StageVariable,
 )
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli.console import printable

@@ -7,9 +7,9 @@ from typing import Final
 from spirvkit._internal.context import Pass
 from spirvkit._internal.legalize.aborts.lower import lower_aborts
 from spirvkit._internal.legalize.control.structurize import structurize
-from spirvkit._internal.legalize.uniforms.legalize import legalize_uniforms
+from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.version import lower_version
-from spirvkit._internal.legalize.webgpu import passes as webgpu
+from spirvkit._internal.webgpu import passes as webgpu
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "legalize-uniforms": (legalize_uniforms, "Rewrite the blocks whose layout the target does not allow"),

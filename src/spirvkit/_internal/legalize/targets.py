@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from spirvkit._internal.context import Pass
-from spirvkit._internal.legalize.uniforms.legalize import legalize_uniforms
+from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.version import lower_version
-from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.options import Options
 
 
@@ -16,7 +16,7 @@ def target_passes(options: Options) -> list[tuple[str, Pass]]:
         # Trimming comes first, so that a capability which nothing needs gets no module refused.
         return [("trim-capabilities", trim_capabilities), version, layout]
 
-    from spirvkit._internal.legalize.webgpu import passes as webgpu
+    from spirvkit._internal.webgpu import passes as webgpu
 
     return [
         *webgpu.named(webgpu.OPENING),

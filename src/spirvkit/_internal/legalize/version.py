@@ -13,16 +13,16 @@ from typing import Final
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.interfaces import complete_interfaces
+from spirvkit._internal.edit.memory_operands import expand_copy
+from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
+from spirvkit._internal.edit.workgroup_size import lower_size_ids
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, describe
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.memory_operands import expand_copy
 from spirvkit._internal.legalize.requirements import declare_requirements
-from spirvkit._internal.legalize.rewriting import find, rewrite_opcodes
-from spirvkit._internal.legalize.workgroup_size import lower_size_ids
-from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
     Capability,

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.reflection import stage_name
+from spirvkit._internal.analysis.interface.reflection import stage_name
 from spirvkit._internal.binary.reader import read
+from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError, about
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.aborts.rust_gpu import refuse_early_dumps
@@ -17,10 +19,9 @@ from spirvkit._internal.link.entries import EntryKey, entry_keys, keep_entry_poi
 from spirvkit._internal.link.merging import merge
 from spirvkit._internal.link.symbols import drop_exports, resolve_symbols
 from spirvkit._internal.link.unit import Unit
-from spirvkit._internal.optimize.dce import remove_dead_globals
-from spirvkit._internal.optimize.dedupe import dedupe
-from spirvkit._internal.optimize.interfaces import complete_interfaces
-from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dedupe import dedupe
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import enums
@@ -52,7 +53,7 @@ def link(
     """
     inputs = _inputs(sources, names, options)
     linker = _Linker(options, create_library, allow_partial_linkage)
-    with pipeline.CollectorPaused():
+    with CollectorPaused():
         units = [each.read() for each in inputs]
         chosen = set(entry_keys(units, entries)) if entries else None
         with _blaming(inputs):
@@ -70,7 +71,7 @@ def link_split(
 ) -> list[EntryResult]:
     """`link`, once for each entry point, and of only those inputs that its own draws on."""
     inputs = _inputs(sources, names, options)
-    with pipeline.CollectorPaused():
+    with CollectorPaused():
         units = [each.read() for each in inputs]
         keys = entry_keys(units, entries)
         if not keys:
@@ -82,7 +83,7 @@ def link_split(
     results: list[EntryResult] = []
     for name, model in keys:
         needed = inputs if create_library else [inputs[each] for each in positions[name, model]]
-        with pipeline.CollectorPaused(), _blaming(needed):
+        with CollectorPaused(), _blaming(needed):
             result = linker.run(needed, [each.read() for each in needed], {(name, model)}, None)
         results.append(EntryResult(name, stage_name(model), result.data, result.report))
     return results

@@ -9,7 +9,7 @@ in a merged module it would change the kernels of the other inputs.
 
 from __future__ import annotations
 
-from spirvkit._internal.legalize.workgroup_size import is_fixed, kernels, move_size_to_modes, size_constants
+from spirvkit._internal.edit.workgroup_size import is_fixed, kernels, move_size_to_modes, size_constants
 from spirvkit._internal.link.unit import Unit
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar

@@ -1,1 +1,1 @@
-"""Passes that make a module smaller without changing what it computes, one to a file."""
+"""The optimizing passes, and their rules."""

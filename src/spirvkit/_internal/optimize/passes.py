@@ -5,28 +5,28 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Pass
-from spirvkit._internal.optimize.construct_composites import construct_composites
-from spirvkit._internal.optimize.copy_arrays import copy_arrays
-from spirvkit._internal.optimize.dce import dce, remove_dead_code, remove_dead_globals
-from spirvkit._internal.optimize.dead_lanes import dead_lanes
-from spirvkit._internal.optimize.dead_members import dead_members
-from spirvkit._internal.optimize.dedupe import dedupe
-from spirvkit._internal.optimize.forward_memory import forward_memory
-from spirvkit._internal.optimize.fuse_bools import fuse_bools
-from spirvkit._internal.optimize.if_convert import if_convert
-from spirvkit._internal.optimize.inline_functions import inline_functions
-from spirvkit._internal.optimize.parameters import simplify_parameters
-from spirvkit._internal.optimize.private_to_local import private_to_local
-from spirvkit._internal.optimize.promote import promote
-from spirvkit._internal.optimize.prune_resources import prune_resources
-from spirvkit._internal.optimize.simplify import simplify
-from spirvkit._internal.optimize.simplify_cfg import shorten_loops, simplify_cfg
-from spirvkit._internal.optimize.specialize import specialize
-from spirvkit._internal.optimize.split_aggregates import split_aggregates
-from spirvkit._internal.optimize.strip import strip_debug, strip_nonsemantic
-from spirvkit._internal.optimize.trim_capabilities import trim_capabilities
-from spirvkit._internal.optimize.unroll import unroll
-from spirvkit._internal.optimize.vectorize import vectorize
+from spirvkit._internal.optimize.cleanup.dce import dce, remove_dead_code, remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dead_members import dead_members
+from spirvkit._internal.optimize.cleanup.dedupe import dedupe
+from spirvkit._internal.optimize.cleanup.prune_resources import prune_resources
+from spirvkit._internal.optimize.cleanup.strip import strip_debug, strip_nonsemantic
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.control.if_convert import if_convert
+from spirvkit._internal.optimize.control.simplify_cfg import shorten_loops, simplify_cfg
+from spirvkit._internal.optimize.control.unroll import unroll
+from spirvkit._internal.optimize.functions.inline import inline_functions
+from spirvkit._internal.optimize.functions.parameters import simplify_parameters
+from spirvkit._internal.optimize.memory.copy_arrays import copy_arrays
+from spirvkit._internal.optimize.memory.forward_memory import forward_memory
+from spirvkit._internal.optimize.memory.private_to_local import private_to_local
+from spirvkit._internal.optimize.memory.promote import promote
+from spirvkit._internal.optimize.memory.split_aggregates import split_aggregates
+from spirvkit._internal.optimize.values.construct_composites import construct_composites
+from spirvkit._internal.optimize.values.dead_lanes import dead_lanes
+from spirvkit._internal.optimize.values.fuse_bools import fuse_bools
+from spirvkit._internal.optimize.values.simplify import simplify
+from spirvkit._internal.optimize.values.specialize import specialize
+from spirvkit._internal.optimize.values.vectorize import vectorize
 
 PASSES: Final[dict[str, tuple[Pass, str]]] = {
     "construct-composites": (construct_composites, "Turn chains of inserts into one construction"),

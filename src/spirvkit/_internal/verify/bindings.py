@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from spirvkit._internal.analysis.reflected import Descriptor, ImageInfo
+from spirvkit._internal.analysis.interface.reflected import Descriptor, ImageInfo
 from spirvkit._internal.verify.blocks import Block
 from spirvkit._internal.verify.data import Data, Key
 from spirvkit._internal.verify.formats import DEPTH, FORMATS, WIDE

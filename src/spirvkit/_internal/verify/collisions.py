@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from spirvkit._internal.analysis.reflected import Descriptor, ImageInfo, Reflection
-from spirvkit._internal.analysis.reflection import describe_descriptor
+from spirvkit._internal.analysis.interface.reflected import Descriptor, ImageInfo, Reflection
+from spirvkit._internal.analysis.interface.reflection import describe_descriptor
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.spec import enums

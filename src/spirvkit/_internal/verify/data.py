@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spirvkit._internal.analysis.reflected import DataType
+from spirvkit._internal.analysis.interface.reflected import DataType
 from spirvkit._internal.verify.blocks import Array, Block
 from spirvkit._internal.verify.formats import Format
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from spirvkit._internal.analysis.reflected import Descriptor, EntryPointInfo
+from spirvkit._internal.analysis.interface.reflected import Descriptor, EntryPointInfo
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.report import bindings as binding_map

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spirvkit._internal.analysis.reflected import Descriptor
+from spirvkit._internal.analysis.interface.reflected import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.verify.formats import DEPTH, FORMATS
 from spirvkit._internal.verify.job import Binding, CannotRunError, Draw, Job, Outcome, Place, Resource, Run

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from spirvkit._internal.analysis.interface.reflected import Descriptor
 from spirvkit._internal.analysis.layout import is_address
-from spirvkit._internal.analysis.reflected import Descriptor
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.bindings import plan_bindings

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from spirvkit._internal.analysis.reflected import SpecConstant
+from spirvkit._internal.analysis.interface.reflected import SpecConstant
 from spirvkit._internal.analysis.spec_defaults import spec_number
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.verify.blocks import dtype_of

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from spirvkit._internal.analysis.reflected import EntryPointInfo
-from spirvkit._internal.analysis.reflection import reflect
+from spirvkit._internal.analysis.interface.reflected import EntryPointInfo
+from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary import words
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.interface.reflection import workgroup_size_constants
 from spirvkit._internal.analysis.layout import is_address
-from spirvkit._internal.analysis.reflection import workgroup_size_constants
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module

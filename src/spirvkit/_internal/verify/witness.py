@@ -7,9 +7,9 @@ import threading
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import VerifyError
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.optimize.interfaces import complete_interfaces
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.result import Verification

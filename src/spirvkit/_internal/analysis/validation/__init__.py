@@ -4,7 +4,7 @@ They cost about as much as a pass, so they are consulted only once something has
 malformed input from a fault of ours. This is not a full validator.
 """
 
-from spirvkit._internal.analysis import checker
+from spirvkit._internal.analysis.validation import invariants
 from spirvkit._internal.analysis.validation.annotations import check_annotations
 from spirvkit._internal.analysis.validation.control_flow import check_control_flow
 from spirvkit._internal.analysis.validation.instructions import check_instruction
@@ -14,7 +14,7 @@ from spirvkit._internal.ir.module import Module
 
 def validate(module: Module) -> None:
     """Raise InvalidModuleError for the first broken rule. The module may be changed."""
-    checker.check(module)
+    invariants.check(module)
     for instruction in module.globals + module.epilogue:
         check_instruction(instruction)
     for function in module.functions:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Construct, Constructs
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.edit import edges
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
@@ -15,7 +16,7 @@ def check_control_flow(module: Module, function: Function) -> None:
     for block in function.blocks:
         _check_terminator(function, block)
     if any(block.merge is not None for block in function.blocks):
-        cfg.tidy(module, function)
+        edges.tidy(module, function)
         _check_headers(function)
         _check_edges(function)
 

@@ -14,16 +14,16 @@ from __future__ import annotations
 import zlib
 from typing import Final
 
+from spirvkit._internal.analysis.interface.descriptors import bind, resources, slot_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.lanes import lanes_of
+from spirvkit._internal.edit.memory_operands import device_scope
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.aborts.message import Message
-from spirvkit._internal.legalize.descriptors import bind, resources, slot_of
-from spirvkit._internal.legalize.lanes import lanes_of
-from spirvkit._internal.legalize.memory_operands import device_scope
 from spirvkit._internal.options import Binding, Options
 from spirvkit._internal.report.aborts import HEADER_WORDS, AbortTable, Argument, Site
 from spirvkit._internal.spec import enums, grammar, op

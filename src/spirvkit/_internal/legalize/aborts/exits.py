@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import calls, cfg
+from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.cloning import Cloner
+from spirvkit._internal.edit.inlining import Inliner
+from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.cloning import Cloner
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.control.structurize import structurize_function
-from spirvkit._internal.optimize.inline import Inliner
-from spirvkit._internal.optimize.sampled_images import keep_sampled_images_local
 from spirvkit._internal.spec import enums, op
 
 # In instructions that inlining adds. Messages need a copy of an abort for each call path that leads to it.
@@ -98,7 +99,7 @@ def _growth(module: Module, aborting: list[Function]) -> int:
 
 def _make_room_for_exits(module: Module, function: Function, callees: set[Function]) -> None:
     """No exit may stand in a continue construct or a loop header. Structurizing moves it to the body."""
-    cfg.tidy(module, function)
+    edges.tidy(module, function)
     constructs = Constructs(function)
     for block in function.blocks:
         if (constructs.in_continue(block) or block.continue_target is not None) and (

@@ -6,7 +6,7 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, Location, Span, describe
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.optimize.dce import remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import enums, grammar, op
 
 

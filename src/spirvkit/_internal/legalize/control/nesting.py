@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
+from spirvkit._internal.edit import edges
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -140,7 +140,7 @@ class _Nester:
             if construct is None:
                 continue
             if construct is taken:  # a phi cannot tell two edges from one block apart
-                cfg.redirect(source, destination, self.detour(destination))
+                edges.redirect(source, destination, self.detour(destination))
             else:
                 construct.receive(_Arrival(source, destination, destination), {destination})
             taken = construct
@@ -175,7 +175,7 @@ class _Nester:
         is_direct = len(destinations) == 1 and len(construct.followers) == 1
         merge = construct.header.merge = construct.followers[0] if is_direct else Block()
         for arrival in construct.arrivals:
-            cfg.redirect(arrival.source, arrival.target, merge)
+            edges.redirect(arrival.source, arrival.target, merge)
         if is_direct:
             return merge
         builder.enter(merge)

@@ -18,6 +18,8 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.repair import restore_dominance
+from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
@@ -28,8 +30,6 @@ from spirvkit._internal.legalize.control.loops import DeclaredLoop, shape_loops
 from spirvkit._internal.legalize.control.nesting import nest
 from spirvkit._internal.legalize.control.phis import demote_phis
 from spirvkit._internal.legalize.control.placement import Placement
-from spirvkit._internal.optimize.promote import promote_locals
-from spirvkit._internal.optimize.repair import restore_dominance
 
 
 def structurize(module: Module, context: Context) -> bool:

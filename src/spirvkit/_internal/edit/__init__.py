@@ -1,0 +1,1 @@
+"""Mechanisms that change a module, for passes to build on."""

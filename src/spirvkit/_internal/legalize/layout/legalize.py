@@ -1,0 +1,182 @@
+"""Make every block legal for the target, while each byte stays where the host wrote it.
+
+A legal block is left alone. Any other first loses its padding and, if that is not enough, is flattened
+into words. Storage buffers and push constants are held to their own rules in the same way.
+
+    uniform U { uint n; uint8_t pad[12]; vec4 v; };     =>     uniform U { uint n; vec4 v; };
+    uniform U { float tight[8]; };                      =>     uniform U { uvec4 words[2]; };
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import calls, layout, memory
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.inlining import Inliner
+from spirvkit._internal.edit.removal import remove_unused_declarations
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up
+from spirvkit._internal.legalize.layout import words
+from spirvkit._internal.legalize.layout.buffers import Buffer, find_buffers, is_pointer_chain, trace
+from spirvkit._internal.legalize.layout.flatten import Flattening, flatten
+from spirvkit._internal.legalize.layout.padding import drop_padding
+from spirvkit._internal.legalize.layout.rules import LINE, Rules
+from spirvkit._internal.legalize.layout.to_uniform import check_promotable, ends_in_runtime_array, promote
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Capability, StorageClass
+
+# A dynamic index into separate members costs a select for each, so only small blocks take that form.
+_MAX_MEMBERS_SIZE: Final = 256
+
+
+def legalize_uniforms(module: Module, context: Context) -> bool:
+    """Rewrite the blocks whose layout the target does not allow."""
+    rules = Rules(module, context.options)
+    for declaration in module.globals:
+        reason = rules.addressed_violation(declaration) if declaration.op == op.TypePointer else None
+        if reason is not None and not rules.target.is_webgpu:
+            raise UnsupportedError(
+                f"{declaration.pointee!r} is reached through a buffer address, so it cannot be rewritten, "
+                f"and {reason}; pass --scalar-block-layout if the device has that feature"
+            )
+    return _legalize(module, context, find_buffers(module))
+
+
+def buffer_to_uniform(module: Module, context: Context) -> bool:
+    """Turn the storage buffers that the options name into legal uniform buffers."""
+    return _legalize(module, context, [each for each in find_buffers(module) if _is_chosen(each, context)])
+
+
+def _is_chosen(buffer: Buffer, context: Context) -> bool:
+    return (buffer.descriptor_set, buffer.binding) in context.options.buffer_to_uniform
+
+
+def _legalize(module: Module, context: Context, buffers: list[Buffer]) -> bool:
+    rules = Rules(module, context.options)
+    present = [(buffer.descriptor_set, buffer.binding) for buffer in buffers]
+    for descriptor_set, binding in context.options.buffer_to_uniform:
+        if (descriptor_set, binding) not in present:
+            context.report.warn(
+                f"there is no buffer at {descriptor_set}:{binding} to turn into a uniform buffer"
+            )
+
+    reasons: dict[Buffer, str] = {}
+    for buffer in buffers:
+        is_promoted = _is_chosen(buffer, context) and not buffer.is_uniform
+        reason = "it becomes a uniform buffer" if is_promoted else rules.violation(buffer)
+        if reason is not None:
+            if layout.Sizes().of(buffer.block) is None:
+                raise UnsupportedError(f"{buffer.describe()} has a member without an explicit layout")
+            reasons[buffer] = reason
+    if not reasons:
+        return False
+    _rewrite(module, context, reasons)
+    remove_unused_declarations(module)
+    trim_capabilities(module, context)
+    return True
+
+
+def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> None:
+    from spirvkit._internal.analysis.interface.reflection import block_layout
+
+    buffers = list(reasons)
+    originals = {buffer: block_layout(buffer.block) for buffer in buffers}
+    trace(module, buffers)
+    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.accesses):
+        _inline_users(module, {buffer.variable for buffer in buffers})
+        trace(module, buffers)
+    limit = Rules(module, context.options).uniform_size
+    uniforms = {buffer for buffer in buffers if buffer.is_uniform or _is_chosen(buffer, context)}
+    unbounded = {buffer for buffer in uniforms if _is_unbounded(buffer.block)}
+    unpromoted: set[Buffer] = set()
+    for buffer in buffers:
+        if buffer in uniforms and (not buffer.is_uniform or ends_in_runtime_array(buffer.block)):
+            check_promotable(buffer, limit)
+            if not promote(module, buffer, limit):
+                unpromoted.add(buffer)
+
+    rules = Rules(module, context.options)
+    illegal = [buffer for buffer in buffers if buffer in unpromoted or rules.violation(buffer) is not None]
+    if drop_padding(module, [buffer for buffer in illegal if buffer in uniforms]):
+        rules = Rules(module, context.options)  # what it remembers of the structs is stale
+        illegal = [
+            buffer for buffer in illegal if buffer in unpromoted or rules.violation(buffer) is not None
+        ]
+
+    plans = [_plan(buffer, buffer in uniforms, reasons[buffer], rules, context) for buffer in illegal]
+    flatten(module, plans, Capability.Float16 in module.capabilities and not rules.target.is_webgpu)
+    flattened = set(illegal)
+    for buffer in buffers:
+        size = None if ends_in_runtime_array(buffer.block) else layout.Sizes().of(buffer.block)
+        if buffer in unbounded and rules.target.is_webgpu:
+            context.report.warn(f"{buffer.describe()} must be bound with at least {size} bytes")
+        context.report.uniform_layouts.append(
+            {
+                "set": None if buffer.binding is None else buffer.descriptor_set,
+                "binding": buffer.binding,
+                "name": buffer.name,
+                "reason": reasons[buffer],
+                "flattened": buffer in flattened,
+                "size": size,
+                "original": originals[buffer],
+            }
+        )
+
+
+def _inline_users(module: Module, variables: set[Instruction]) -> None:
+    """Inline the calls that pass pointers into these variables, and drop the callees that this orphans."""
+
+    def passes_pointer(call: Instruction) -> bool:
+        return any(memory.root_of(argument) in variables for argument in call.arguments)
+
+    called = {callee for function in module.functions for callee in calls.callees(function)}
+    inliner = Inliner(module, passes_pointer)
+    for function in calls.callees_first(module):
+        inliner.expand(function)
+    roots = [each for each in module.functions if each not in called or calls.is_exported(each)]
+    reached = set(calls.reachable_functions(roots))
+    module.functions = [function for function in module.functions if function in reached]
+
+
+def _is_unbounded(block: Instruction) -> bool:
+    """Whether the size is only known when the pipeline is made, or the buffer is bound."""
+    return any(
+        types.is_array(each) and types.part_count(each) == types.UNKNOWN for each in types.nested_types(block)
+    )
+
+
+def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: Context) -> Flattening:
+    size = layout.Sizes().of(buffer.block) or 0
+    storage_class = StorageClass.Uniform if is_uniform else buffer.variable.storage_class
+    is_unbounded = _is_unbounded(buffer.block)
+    if buffer.is_push_constant:
+        if is_unbounded:
+            raise UnsupportedError(
+                f"{buffer.describe()} must be rewritten ({reason}), but a specialization constant sets its "
+                "size; pass --freeze-spec-const"
+            )
+        first = min([member.offset or 0 for member in layout.member_layouts(buffer.block)], default=0)
+        block = words.FlatBlock(words.ARRAY, storage_class, first - first % words.WORD, size)
+    elif not is_uniform:
+        block = words.FlatBlock(words.ARRAY, storage_class, 0, None if is_unbounded else size)
+    elif is_unbounded:
+        block = words.FlatBlock(words.LINES, storage_class, 0, max(size, rules.uniform_size // LINE * LINE))
+    else:
+        block = words.FlatBlock(_uniform_form(buffer, size, rules, context), storage_class, 0, size)
+    return Flattening(buffer, block, is_uniform, reason)
+
+
+def _uniform_form(buffer: Buffer, size: int, rules: Rules, context: Context) -> int:
+    """WebGPU refuses a binding that is smaller than the block, so there the size should not round up."""
+    least = round_up(size, max(rules.base_alignment(buffer.block), words.WORD))
+    if not rules.target.is_webgpu or least % LINE == 0:
+        return words.LINES
+    if size <= _MAX_MEMBERS_SIZE and not any(is_pointer_chain(each.op) for each in buffer.pointers):
+        return words.MEMBERS
+    context.report.warn(f"{buffer.describe()} must be bound with at least {round_up(size, LINE)} bytes")
+    return words.LINES

@@ -1,0 +1,205 @@
+"""Which explicit layouts a target accepts, and in words why it refuses one.
+
+A module for WebGPU must meet both Vulkan's rules, which Tint has a validator apply, and WGSL's.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import layout
+from spirvkit._internal.analysis.layout import MatrixLayout, MemberLayout
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.alignment import round_up, vector_alignment
+from spirvkit._internal.legalize.layout.buffers import Buffer
+from spirvkit._internal.options import Options
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Capability, StorageClass
+from spirvkit._internal.target import TARGETS, Target, target_named
+
+LINE: Final = 16  # bytes in a vector of four words
+
+# By width, the capabilities that allow small numbers in each kind of block.
+_IN_UNIFORMS: Final = {
+    8: (Capability.UniformAndStorageBuffer8BitAccess,),
+    16: (Capability.UniformAndStorageBuffer16BitAccess,),
+}
+_IN_STORAGE: Final = {
+    8: (Capability.UniformAndStorageBuffer8BitAccess, Capability.StorageBuffer8BitAccess),
+    16: (Capability.UniformAndStorageBuffer16BitAccess, Capability.StorageBuffer16BitAccess),
+}
+_IN_PUSH_CONSTANTS: Final = {8: (Capability.StoragePushConstant8,), 16: (Capability.StoragePushConstant16,)}
+
+
+class Rules:
+    """The rules of the target in the options or, without one, of the oldest that takes the module."""
+
+    def __init__(self, module: Module, options: Options) -> None:
+        self.target = target_named(options.target_env) if options.target_env else _oldest_target(module)
+        self.uniform_size = options.max_uniform_size or self.target.uniform_size
+        self._module = module
+        self._has_f16 = "shader-f16" in options.features
+        is_webgpu = self.target.is_webgpu
+        scalar = options.scalar_block_layout and not is_webgpu
+        standard = scalar or (options.uniform_buffer_standard_layout and not is_webgpu)
+        self._uniform = _Offsets(self.target, scalar, extended=not standard)
+        self._storage = _Offsets(self.target, scalar, extended=False)
+
+    def violation(self, buffer: Buffer) -> str | None:
+        for part in types.nested_types(buffer.block):
+            complaint = self._forbidden_type(part, buffer)
+            if complaint is not None:
+                return complaint
+        return (self._uniform if buffer.is_uniform else self._storage).violation(buffer.block, 0)
+
+    def addressed_violation(self, pointer_type: Instruction) -> str | None:
+        """Of a struct that is reached through a buffer address rather than a variable."""
+        if pointer_type.storage_class != StorageClass.PhysicalStorageBuffer:
+            return None
+        struct = pointer_type.pointee
+        return self._storage.violation(struct, 0) if struct.op == op.TypeStruct else None
+
+    def base_alignment(self, block: Instruction) -> int:
+        return self._storage.alignment(block, layout.NO_MATRIX)
+
+    def _forbidden_type(self, part: Instruction, buffer: Buffer) -> str | None:
+        is_webgpu = self.target.is_webgpu
+        if part.op == op.TypeRuntimeArray and buffer.is_uniform:
+            return "it holds a runtime array"
+        if part.op == op.TypeStruct and not part.operands and is_webgpu:
+            return "it holds an empty struct"
+        if types.is_pointer(part) and is_webgpu:
+            return "it holds a buffer address"
+        if (part.op != op.TypeInt and part.op != op.TypeFloat) or part.width == 32:
+            return None
+        if is_webgpu:
+            is_allowed = self._has_f16 and part.op == op.TypeFloat and part.width == 16
+        else:
+            table = _IN_UNIFORMS if buffer.is_uniform else _IN_STORAGE
+            needed = (_IN_PUSH_CONSTANTS if buffer.is_push_constant else table).get(part.width)
+            is_allowed = needed is None or any(each in self._module.capabilities for each in needed)
+        return None if is_allowed else f"it holds {part.width}-bit numbers"
+
+
+def _oldest_target(module: Module) -> Target:
+    for target in TARGETS.values():
+        if target.spirv_version >= module.version:
+            return target
+    return TARGETS["vulkan1.4"]
+
+
+def _offset(member: MemberLayout) -> int:
+    return member.offset or 0
+
+
+class _Offsets:
+    """The rules on offsets and strides for one kind of block. `extended` rounds aggregates up to a line."""
+
+    def __init__(self, target: Target, scalar: bool, extended: bool) -> None:
+        self._scalar = scalar
+        self._extended = extended
+        self._relaxed = target.relaxed_block_layout
+        self._wgsl = target.is_webgpu
+        self._sizes = layout.Sizes()
+        self._alignments: dict[Instruction, int] = {}
+        self._verdicts: dict[tuple[Instruction, int], str | None] = {}
+
+    def alignment(self, value_type: Instruction, matrix: MatrixLayout) -> int:
+        if value_type.op == op.TypeStruct:
+            if value_type not in self._alignments:
+                members = layout.member_layouts(value_type)
+                self._alignments[value_type] = max([1, *[self.alignment(m.type, m.matrix) for m in members]])
+            natural = self._alignments[value_type]
+        elif types.is_array(value_type):
+            natural = self.alignment(value_type.element, matrix)
+        elif self._scalar:
+            natural = layout.scalar_size(value_type)
+        elif value_type.op == op.TypeMatrix:
+            natural = vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
+        else:
+            return vector_alignment(layout.scalar_size(value_type), types.lanes(value_type))
+        return round_up(natural, LINE) if self._extended else natural
+
+    def violation(self, struct: Instruction, start: int) -> str | None:
+        """`start` is where the struct begins; only its place within a line matters."""
+        key = (struct, start % LINE)
+        if key not in self._verdicts:
+            has_layout = self._sizes.of(struct) is not None
+            self._verdicts[key] = (
+                self._of_struct(struct, start) if has_layout else "it has no explicit layout"
+            )
+        return self._verdicts[key]
+
+    def _of_struct(self, struct: Instruction, start: int) -> str | None:
+        members = layout.member_layouts(struct)
+        free = 0
+        for member in members if self._wgsl else sorted(members, key=_offset):
+            offset = _offset(member)
+            complaint = self._misplaced(member, start) if offset >= free else f"starts before byte {free}"
+            complaint = complaint or self._bad_stride(member.type, member.matrix)
+            if complaint is not None:
+                name = (struct.member_names or {}).get(members.index(member))
+                return f"{repr(name) if name else 'the member'} at offset {offset} {complaint}"
+            inner = types.without_arrays(member.type)
+            for position in self._starts(member.type, start + offset) if inner.op == op.TypeStruct else []:
+                complaint = self.violation(inner, position)
+                if complaint is not None:
+                    return complaint
+            free = offset + self._extent(member.type, member.matrix)
+        return None
+
+    def _misplaced(self, member: MemberLayout, start: int) -> str | None:
+        offset = _offset(member)
+        is_relaxed = self._relaxed and not self._scalar and member.type.op == op.TypeVector
+        needed = layout.scalar_size(member.type) if is_relaxed else self.alignment(member.type, member.matrix)
+        if offset % needed:
+            return f"needs an alignment of {needed}"
+        within = (start + offset) % LINE
+        if is_relaxed and within and within + self._extent(member.type, member.matrix) > LINE:
+            return "straddles a 16-byte line"
+        return None
+
+    def _bad_stride(self, value_type: Instruction, matrix: MatrixLayout) -> str | None:
+        while types.is_array(value_type):
+            stride = layout.array_stride(value_type) or 0
+            needed = self.alignment(value_type, matrix)
+            if stride % needed:
+                return f"has an array stride of {stride}, not a multiple of {needed}"
+            value_type = value_type.element
+            if stride < self._extent(value_type, matrix):
+                return f"has an array stride of {stride}, less than its element"
+        if value_type.op != op.TypeMatrix:
+            return None
+        stride = matrix.stride or 0
+        needed = self.alignment(value_type, matrix)
+        if stride % needed:
+            return f"has a matrix stride of {stride}, not a multiple of {needed}"
+        if self._wgsl and matrix.row_major:
+            return "is a row-major matrix"
+        column = vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
+        if self._wgsl and stride != column:
+            return f"has a matrix stride of {stride}, where WGSL's is {column}"
+        return None
+
+    def _extent(self, value_type: Instruction, matrix: MatrixLayout) -> int:
+        """The size, with the padding at the end where nothing else may start."""
+        size = self._sizes.of(value_type, matrix) or 0
+        if value_type.op == op.TypeMatrix and not (self._scalar and matrix.row_major):
+            return matrix.line_count(value_type) * (matrix.stride or 0)
+        if self._scalar or not (types.is_array(value_type) or value_type.op == op.TypeStruct):
+            return size
+        if self._wgsl and types.is_array(value_type):
+            return (layout.array_length(value_type) or 0) * (layout.array_stride(value_type) or 0)
+        return round_up(size, self.alignment(value_type, matrix))
+
+    def _starts(self, value_type: Instruction, start: int) -> list[int]:
+        """The places within a line where the innermost elements of an array begin."""
+        starts = [start % LINE]
+        while types.is_array(value_type):
+            stride = layout.array_stride(value_type) or 0
+            count = min(layout.array_length(value_type) or LINE, LINE)
+            starts = sorted({(each + index * stride) % LINE for each in starts for index in range(count)})
+            value_type = value_type.element
+        return starts

@@ -1,0 +1,65 @@
+"""Turn read-only storage buffers into uniform buffers, and give runtime arrays in uniforms a length.
+
+    buffer B { vec4 data[]; };      =>     uniform B { vec4 data[1024]; };
+
+The result may still break the rules for uniforms, and is legalized like any other block.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import layout
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.layout.buffers import Buffer
+from spirvkit._internal.legalize.layout.retype import can_retype, retype, with_bound
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Decoration, StorageClass
+
+_MEMORY_QUALIFIERS: Final = (
+    Decoration.NonWritable,
+    Decoration.NonReadable,
+    Decoration.Coherent,
+    Decoration.Volatile,
+    Decoration.Restrict,
+    Decoration.Aliased,
+    Decoration.CounterBuffer,
+)
+
+
+def check_promotable(buffer: Buffer, limit: int) -> None:
+    if misuses := buffer.non_reads():
+        raise UnsupportedError(
+            f"{describe(misuses[0])}: {buffer.describe()} cannot be a uniform buffer, which can only be read"
+        )
+    size = layout.Sizes().of(buffer.block) or 0
+    if size > limit or (ends_in_runtime_array(buffer.block) and size == limit):
+        raise UnsupportedError(
+            f"{buffer.describe()} does not fit in a uniform buffer of {limit} bytes; raise --max-uniform-size"
+        )
+
+
+def ends_in_runtime_array(block: Instruction) -> bool:
+    return len(block.operands) > 0 and block.operands[-1].op == op.TypeRuntimeArray
+
+
+def promote(module: Module, buffer: Buffer, limit: int) -> bool:
+    """Make it a uniform buffer with the same members. False if that takes more than new pointer types."""
+    variable = buffer.variable
+    variable.decorations = tuple([d for d in variable.decorations if d.kind not in _MEMORY_QUALIFIERS])
+    if not can_retype(buffer, {buffer.block}):
+        return False
+    block = buffer.block.clone()
+    if ends_in_runtime_array(block):
+        last = layout.member_layouts(block)[-1]
+        bounded = with_bound(module, last.type, limit - (last.offset or 0))
+        if bounded is None:
+            return False
+        block.operands[-1] = bounded
+    block.decorations = tuple([d for d in block.decorations if d.kind not in _MEMORY_QUALIFIERS])
+    block.undecorate(Decoration.BufferBlock)
+    block.decorate(Decoration.Block)
+    retype(module, buffer, module.declare(block), StorageClass.Uniform)
+    return True

@@ -1,0 +1,14 @@
+"""Turn the local variables of every function into SSA values. `edit/ssa.py` says which qualify."""
+
+from __future__ import annotations
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.ssa import promote_locals
+from spirvkit._internal.ir.module import Module
+
+
+def promote(module: Module, context: Context) -> bool:
+    changed = False
+    for function in module.functions:
+        changed = promote_locals(module, function) or changed
+    return changed

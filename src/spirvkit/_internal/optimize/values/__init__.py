@@ -1,0 +1,1 @@
+"""Passes on arithmetic, vectors and constants."""

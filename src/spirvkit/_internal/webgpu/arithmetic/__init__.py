@@ -1,0 +1,1 @@
+"""Operations that WGSL lacks, or defines another way."""

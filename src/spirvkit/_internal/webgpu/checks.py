@@ -1,0 +1,190 @@
+"""Refuse what no rewrite can give WebGPU, and declare the capabilities of what is left.
+
+`check_stages` comes before the rewrites, and `check_types` after them, since they remove some types.
+
+    OpEntryPoint Geometry %main "main"     =>     error: WebGPU has no Geometry stage; ...
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.context import Context
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import constants, images, types
+from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec.enums import (
+    AddressingModel,
+    Capability,
+    Decoration,
+    Dim,
+    ExecutionModel,
+    StorageClass,
+)
+from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
+from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
+from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
+
+_OPCODES: Final = frozenset(
+    [
+        *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
+        *(op.AssumeTrueKHR, op.ExpectKHR),
+        *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
+        *range(op.VectorExtractDynamic, op.Transpose + 1),
+        *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
+        *range(op.SNegate, op.IsInf + 1),
+        *range(op.LogicalEqual, op.FwidthCoarse + 1),
+        *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS),
+        *(op.Phi, *range(op.Branch, op.Unreachable + 1), op.TerminateInvocation, op.DemoteToHelperInvocation),
+        *range(op.GlslRound, op.GlslFindUMsb + 1),
+        *range(op.GlslNMin, op.GlslNClamp + 1),
+    ]
+)
+_DECLARATIONS: Final = frozenset(
+    [
+        *(op.String, op.ExtInstImport, op.Undef, op.Variable),
+        *(*range(op.TypeVoid, op.TypeStruct + 1), op.TypePointer, op.TypeFunction),
+        *range(op.ConstantTrue, op.ConstantComposite + 1),
+        *range(op.ConstantNull, op.SpecConstantOp + 1),
+    ]
+)
+_MOST_LANES: Final = 4
+_LEAVE_OUT: Final = "build a variant of the shader without it"
+_CONSTRUCTS: Final = {
+    op.ImageTexelPointer: ("atomics on images", "keep the counters in a storage buffer"),
+    op.ImageQueryLod: ("query of the level of detail", "compute it from derivatives"),
+    op.IsHelperInvocationEXT: ("test for helper invocations", "keep a flag of your own"),
+    op.GlslInterpolateAtCentroid: ("interpolation functions", "declare the input as centroid"),
+    op.GlslInterpolateAtSample: ("interpolation functions", "declare the input as per-sample"),
+    op.GlslInterpolateAtOffset: ("interpolation functions", "step along the input's derivatives"),
+}
+_DIMS: Final = {
+    Dim.Buffer: ("texel buffers", "use a storage buffer"),
+    Dim.SubpassData: (
+        "input attachments",
+        "end the pass, and fetch from a texture at the fragment's position",
+    ),
+}
+_STORAGE_CLASSES: Final = (
+    *(StorageClass.UniformConstant, StorageClass.Input, StorageClass.Uniform, StorageClass.Output),
+    *(StorageClass.Workgroup, StorageClass.Private, StorageClass.Function, StorageClass.PushConstant),
+    *(StorageClass.Image, StorageClass.StorageBuffer),
+)
+_CAPABILITIES: Final = (
+    *(Capability.Shader, Capability.ImageQuery, Capability.DerivativeControl, Capability.SampleRateShading),
+    *(Capability.Sampled1D, Capability.Image1D, Capability.SampledCubeArray),
+    Capability.StorageImageExtendedFormats,
+)
+_FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
+    "clip-distances": (Capability.ClipDistance,),
+    "primitive-index": (Capability.Geometry,),
+    "shader-f16": (
+        Capability.Float16,
+        Capability.StorageBuffer16BitAccess,
+        Capability.UniformAndStorageBuffer16BitAccess,
+    ),
+    "subgroups": (
+        *range(Capability.GroupNonUniform, Capability.GroupNonUniformShuffleRelative + 1),
+        Capability.GroupNonUniformQuad,
+    ),
+}
+
+
+def check_stages(module: Module, context: Context) -> bool:
+    """Refuse the stages, resources and instructions that WebGPU cannot express."""
+    if not module.entry_points:
+        raise UnsupportedError("WebGPU has no module without an entry point; link it with one")
+    for entry_point in module.entry_points:
+        if entry_point.model not in STAGE_NAMES:
+            stage = grammar.label("ExecutionModel", entry_point.model)
+            raise refusal(entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader")
+        if entry_point.model == ExecutionModel.GLCompute:
+            _check_compute(entry_point.function)
+    for each in module.globals:
+        _check_declaration(module, each)
+    for function in module.functions:
+        if not function.blocks:
+            raise refusal(function, "imported functions", "link the module that defines it")
+        for each in function.instructions():
+            if each.op not in _OPCODES:
+                _check_instruction(each, context)
+            elif each.type.op == op.TypePointer and each.op in (op.Phi, op.Select):
+                raise refusal(each, "pointer that is chosen at run time", "choose an index instead")
+    for each in module.globals:  # last, since an instruction says more about the place
+        if each.op not in _DECLARATIONS:
+            raise refusal(first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
+    return False
+
+
+def _check_compute(kernel: Function) -> None:
+    for function in reachable_functions([kernel]):
+        for each in function.instructions():
+            if op.DPdx <= each.op <= op.FwidthCoarse or each.op in images.IMPLICIT_LEVELS:
+                raise refusal(each, "derivatives in compute shaders", "compute them, or give the level")
+
+
+def _check_declaration(module: Module, declared: Instruction) -> None:
+    if declared.op == op.TypePointer and declared.storage_class not in _STORAGE_CLASSES:
+        if declared.storage_class == StorageClass.PhysicalStorageBuffer:
+            raise refusal(
+                first_use(module, declared), "buffer addresses", "bind the buffer, and pass an index"
+            )
+        name = grammar.label("StorageClass", declared.storage_class)
+        raise refusal(first_use(module, declared), f"storage class {name}", "use a storage buffer")
+    if declared.op == op.TypeImage and (dim := images.ImageType(declared).dim) > Dim.Cube:
+        construct, remedy = _DIMS.get(dim, ("images of this kind", "use a 2D texture"))
+        raise refusal(first_use(module, declared), construct, remedy)
+    if any(each.kind == Decoration.PerVertexKHR for each in declared.decorations):
+        remedy = "pass each corner's value in a flat input of its own"
+        raise refusal(first_use(module, declared), "per-vertex fragment inputs", remedy)
+    if types.lanes(declared) > _MOST_LANES:
+        raise refusal(first_use(module, declared), "vectors of more than 4 lanes", "use an array")
+
+
+def _check_instruction(instruction: Instruction, context: Context) -> None:
+    if instruction.op not in SUBGROUP_OPCODES:
+        name = instruction.set_name or grammar.form(instruction.op).name
+        construct, remedy = _CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT))
+        raise refusal(instruction, construct, remedy)
+    if "subgroups" not in context.options.features:
+        raise refusal(instruction, "subgroup operations by default", needs_feature("subgroups"))
+
+
+def check_types(module: Module, context: Context) -> bool:
+    """Refuse the types that WebGPU lacks, and declare just the capabilities that the module needs."""
+    features = context.options.features
+    for each in module.globals:
+        if effects.is_type(each.op):
+            _check_type(module, each, features)
+    module.version = grammar.V1_3
+    module.addressing_model = AddressingModel.Logical
+    module.extensions = []
+    optional = [each for feature in sorted(set(features)) for each in _FEATURE_CAPABILITIES.get(feature, ())]
+    module.capabilities = [*_CAPABILITIES, *optional]
+    trim_capabilities(module, context)
+    return True
+
+
+def _check_type(module: Module, declared: Instruction, features: tuple[str, ...]) -> None:
+    if declared.op == op.TypeInt or declared.op == op.TypeFloat:
+        if constants.is_ieee(declared) and declared.width == 16:
+            if "shader-f16" not in features:
+                raise refusal(
+                    first_use(module, declared), "16-bit floats by default", needs_feature("shader-f16")
+                )
+        elif declared.width != 32:
+            kind = "integers" if declared.op == op.TypeInt else "floats"
+            raise refusal(first_use(module, declared), f"{declared.width}-bit {kind}", "compute in 32 bits")
+    elif declared.op == op.TypeStruct and not declared.operands:
+        raise refusal(first_use(module, declared), "empty structs", "give the struct a member")
+    elif declared.op == op.TypeImage:
+        image = images.ImageType(declared)
+        if image.is_multisampled and image.is_arrayed:
+            raise refusal(
+                first_use(module, declared), "multisampled texture arrays", "bind each layer by itself"
+            )

@@ -1,0 +1,1 @@
+"""Control flow that WGSL has no statement for."""

@@ -1,0 +1,1 @@
+"""What only naga's or Tint's reader of SPIR-V needs."""

@@ -1,0 +1,89 @@
+"""Make each texture and sampler of one kind: for depth comparison, or not.
+
+In WebGPU that is part of the type, whereas Vulkan goes by the instruction and ignores what the image
+type says. A variable that is used both ways becomes two, fed by the same descriptor. Depth that is
+read as plain values cannot be filtered, so a sampler that also reads other textures gets a twin for it.
+
+    OpImageSampleDrefImplicitLod %map %sampler     =>     OpImageSampleDrefImplicitLod %map %sampler
+    OpImageSampleImplicitLod %map %sampler                OpImageSampleImplicitLod %map_values %sampler_values
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.ir import images
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import ImageFormat
+from spirvkit._internal.webgpu.resources import handles
+from spirvkit._internal.webgpu.resources.handles import Reference
+from spirvkit._internal.webgpu.resources.slots import Slots
+
+# The kinds of use, each with the suffix of a variable that is made for it.
+_PLAIN: Final = "_plain"
+_COMPARISON: Final = "_comparison"
+_DEPTH_VALUES: Final = "_values"
+
+
+def separate_depth_textures(module: Module, context: Context) -> bool:
+    """Give depth comparisons textures and samplers of their own."""
+    uses = handles.texture_uses(module)
+    if not uses:
+        return False
+    compared = {use.image.variable for use in uses if use.instruction.op in images.COMPARISONS}
+    twins = _Twins(module, context)
+    for use in uses:
+        if use.instruction.op in images.COMPARISONS:
+            kind = _COMPARISON
+        elif use.instruction.op in images.QUERIES:
+            continue  # either kind of texture knows the size
+        else:
+            kind = _DEPTH_VALUES if use.image.variable in compared else _PLAIN
+        use.image = twins.serving(use.image, kind)
+        if use.sampler is not None:
+            use.sampler = twins.serving(use.sampler, kind)
+
+    changed = twins.added
+    for variable in dict.fromkeys([use.image.variable for use in uses]):
+        if variable.type.pointee.op == op.TypeImage:
+            image = images.ImageType(variable.type.pointee)
+            kind = twins.kinds.get(variable, _COMPARISON if image.depth == 1 else _PLAIN)
+            image.depth = int(kind == _COMPARISON)
+            if not image.is_storage:
+                image.format = ImageFormat.Unknown  # front ends take any other to mean a storage image
+            changed = handles.retype(module, variable, image.declare(module)) or changed
+    # Even so, a pair may have been given another depth than its image, as glslang does for a shadow sampler.
+    changed = changed or any(
+        use.sampler is not None
+        and use.sampler is not use.image
+        and images.handle_of(use.instruction).type.element is not use.image.variable.type.pointee
+        for use in uses
+    )
+    if changed:
+        handles.reload(module, uses)
+    return changed
+
+
+class _Twins:
+    """A variable serves the kind of its first use, and has a twin for each other kind."""
+
+    def __init__(self, module: Module, context: Context) -> None:
+        self._slots = Slots(module, context)
+        self._twins: dict[tuple[Instruction, str], Instruction] = {}
+        self.kinds: dict[Instruction, str] = {}
+        self.added = False
+
+    def serving(self, reference: Reference, kind: str) -> Reference:
+        variable = reference.variable
+        if not handles.is_handle(variable.type.pointee) or variable.type.pointee.op == op.TypeSampledImage:
+            return reference
+        if self.kinds.setdefault(variable, kind) == kind:
+            return reference
+        if (variable, kind) not in self._twins:
+            twin = self._twins[variable, kind] = self._slots.derive(variable, variable.type.pointee, kind)
+            self.kinds[twin] = kind
+            self.added = True
+        return Reference(self._twins[variable, kind], [])

@@ -1,0 +1,91 @@
+"""Warnings for what a WebGPU device with the default limits would refuse. The module does not change.
+
+layout(local_size_x = 32, local_size_y = 32) in;     =>     warning: 'main' has 1024 invocations ...
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.stage_copies import by_location
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.legalize.alignment import round_up
+from spirvkit._internal.legalize.layout.rules import LINE
+from spirvkit._internal.report.bindings import Binding
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel, StorageClass
+from spirvkit._internal.webgpu.resources.sizes import Sizes
+
+_GROUPS: Final = 4
+_UNIFORM_BYTES: Final = 65536
+_INVOCATIONS: Final = 256
+_WORKGROUP_DEPTH: Final = 64
+_WORKGROUP_BYTES: Final = 16384
+_LOCATIONS: Final = 16
+_COLORS: Final = 8
+_PER_STAGE: Final = {
+    "sampled textures": 16,
+    "samplers": 16,
+    "storage textures": 4,
+    "storage buffers": 8,
+    "uniform buffers": 12,
+}
+_COUNTED_AS: Final = {
+    "texture": "sampled textures",
+    "sampler": "samplers",
+    "storage_texture": "storage textures",
+}
+
+
+def warn_of_stage_limits(module: Module, context: Context) -> bool:
+    """Warn of workgroups and stage variables that pass the default limits."""
+    sizes = Sizes()
+    for entry_point in module.entry_points:
+        for what, count, limit in _demands_of(entry_point, sizes):
+            if count > limit:
+                _warn(context.report, f"{entry_point.name!r} needs {count} {what}", limit)
+    return False
+
+
+def _demands_of(entry_point: EntryPoint, sizes: Sizes) -> list[tuple[str, int, int]]:
+    if entry_point.model != ExecutionModel.GLCompute:
+        inputs = max(by_location(entry_point, StorageClass.Input), default=-1) + 1
+        outputs = max(by_location(entry_point, StorageClass.Output), default=-1) + 1
+        limit = _COLORS if entry_point.model == ExecutionModel.Fragment else _LOCATIONS
+        return [("input locations", inputs, _LOCATIONS), ("output locations", outputs, limit)]
+    used = globals_used(entry_point.function)
+    shared = [sizes.of(each.type.pointee) for each in used if each.storage_class == StorageClass.Workgroup]
+    demands = [
+        ("bytes of workgroup memory", sum([round_up(each, LINE) for each in shared]), _WORKGROUP_BYTES)
+    ]
+    for mode in entry_point.function.execution_modes:
+        if mode.kind == ExecutionMode.LocalSize:
+            *_, depth = mode.literals
+            demands.append(("invocations in a workgroup", math.prod(mode.literals), _INVOCATIONS))
+            demands.append(("invocations along z", depth, _WORKGROUP_DEPTH))
+    return demands
+
+
+def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
+    counts: dict[tuple[str, str], int] = {}
+    for binding in bindings:
+        layout = binding["layout"]
+        is_uniform = layout.get("type") == "uniform"
+        what = _COUNTED_AS.get(binding["kind"], "uniform buffers" if is_uniform else "storage buffers")
+        for stage in binding["visibility"]:
+            counts[stage, what] = counts.get((stage, what), 0) + 1
+        if is_uniform and layout["min_binding_size"] > _UNIFORM_BYTES:
+            _warn(report, f"a uniform buffer has {layout['min_binding_size']} bytes", _UNIFORM_BYTES)
+    for (stage, what), count in counts.items():
+        if count > _PER_STAGE[what]:
+            _warn(report, f"the {stage} stage has {count} {what}", _PER_STAGE[what])
+    groups = max([binding["group"] + 1 for binding in bindings], default=0)
+    if groups > _GROUPS:
+        _warn(report, f"the layout has {groups} bind groups", _GROUPS)
+
+
+def _warn(report: Report, fact: str, limit: int) -> None:
+    report.warn(f"{fact}, and WebGPU's default limit is {limit}")

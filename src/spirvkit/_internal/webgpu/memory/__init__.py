@@ -1,0 +1,1 @@
+"""Pointers, copies, atomics and barriers."""

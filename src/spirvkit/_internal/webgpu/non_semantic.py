@@ -1,0 +1,46 @@
+"""Remove the non-semantic sets and the records of how the module was built, which front ends refuse.
+
+Source lines stay, as `OpLine`. A dropped `DebugPrintf` gets a warning.
+
+    DebugLine %source 7 7 0 0     =>     OpLine %file 7 0
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.ir.core import Location, Span, describe
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.optimize.cleanup.strip import remove_sets, strip_nonsemantic
+from spirvkit._internal.spec import grammar, op
+
+
+def remove_non_semantic(module: Module, context: Context) -> bool:
+    """Remove non-semantic sets and embedded sources, but keep source lines."""
+    for printf in find(module, frozenset([op.DebugPrintf]))[:1]:
+        context.report.warn(f"{describe(printf)}: DebugPrintf is dropped, since WebGPU cannot print")
+    changed = len(module.preamble) > 0
+    module.preamble = []
+    plain: dict[Location, Location | None] = {}
+    for function in module.functions:
+        for each in function.instructions():
+            if each.location is not None:
+                if each.location not in plain:
+                    plain[each.location] = _as_line(module, each.location)
+                each.location = plain[each.location]
+    headings = [
+        each for function in module.functions for each in [function, *function.parameters, *function.blocks]
+    ]
+    for each in module.globals + headings:
+        changed = changed or each.location is not None
+        each.location = None
+    module.rust_set = None
+    changed = remove_sets(module, grammar.DEBUG_SETS) or changed
+    return strip_nonsemantic(module, context) or changed or len(plain) > 0
+
+
+def _as_line(module: Module, location: Location) -> Location | None:
+    span = location.source
+    if span is None:
+        return None
+    return Location(Span(module.string(span.filename), span.line, span.column))

@@ -1,0 +1,1 @@
+"""Buffers, arrays of resources, and the bindings that all resources get."""

@@ -1,0 +1,176 @@
+"""Give each element of an array of textures, samplers or buffers a binding of its own.
+
+A use with a computed index becomes a switch over the elements; an index that is out of range picks
+the last. Elements that no use can reach get no binding. Pointers into the arrays must not be passed
+to functions, and the lengths must be constants.
+
+    %p = OpAccessChain %ptr %textures %i            OpSwitch %i %case1 0 %case0
+    %t = OpLoad %image %p                    =>     %case0: OpImageFetch (OpLoad %textures_0) ...
+    OpImageFetch %t ...                             %case1: OpImageFetch (OpLoad %textures_1) ...
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.removal import remove_instructions, remove_variables
+from spirvkit._internal.edit.rewriting import redirect, rewrite
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
+from spirvkit._internal.spec import effects, op
+from spirvkit._internal.webgpu.refusal import first_use, refusal
+from spirvkit._internal.webgpu.resources import handles
+from spirvkit._internal.webgpu.resources.handles import Reference, TextureUse
+from spirvkit._internal.webgpu.resources.slots import Slots
+
+_REMEDY: Final = "use a layered texture or one large buffer, or give the array a small fixed size"
+
+
+def split_resource_arrays(module: Module, context: Context) -> bool:
+    """Turn arrays of resources into one binding for each element."""
+    arrays = [each for each in resources(module) if types.is_array(each.type.pointee)]
+    if not arrays:
+        return False
+    splitter = _Splitter(module, context, arrays)
+    stale = handles.handle_instructions(module).union(splitter.pointers)
+    rewrite(module, set(splitter.textures).union(splitter.buffer_uses), splitter.split)
+    for function in module.functions:
+        remove_instructions(function, stale)
+    remove_variables(module, arrays)
+    return True
+
+
+def _lengths_of(module: Module, variable: Instruction) -> list[int]:
+    lengths: list[int] = []
+    held = variable.type.pointee
+    while types.is_array(held):
+        lengths.append(types.part_count(held))
+        held = held.element
+    if types.UNKNOWN in lengths:
+        raise refusal(first_use(module, variable), "unsized array of resources", _REMEDY)
+    return lengths
+
+
+class _Splitter:
+    def __init__(self, module: Module, context: Context, arrays: list[Instruction]) -> None:
+        self._slots = Slots(module, context)
+        self._lengths = {each: _lengths_of(module, each) for each in arrays}
+        self._elements: dict[tuple[Instruction, int], Instruction] = {}
+        self.textures: dict[Instruction, TextureUse] = {
+            use.instruction: use for use in handles.texture_uses(module)
+        }
+        self.pointers: dict[Instruction, Reference] = {
+            each: Reference(each, [])
+            for each in arrays
+            if types.without_arrays(each.type.pointee).op == op.TypeStruct
+        }
+        self.buffer_uses: list[Instruction] = []
+        for function in module.functions if self.pointers else []:
+            for instruction in function.instructions():
+                if not effects.is_debug(instruction.op):
+                    self._follow(instruction)
+
+    def _follow(self, instruction: Instruction) -> None:
+        for position, operand in enumerate(instruction.operands):
+            base = self.pointers.get(operand)
+            if base is None:
+                continue
+            if effects.is_access_chain(instruction.op) or instruction.op == op.CopyObject:
+                self.pointers[instruction] = Reference(base.variable, base.indices + instruction.indices)
+            elif position == 0 and len(base.indices) >= len(self._lengths[base.variable]):
+                self.buffer_uses.append(instruction)
+            else:
+                raise refusal(instruction, "array of buffers as a value", "index the array where it is used")
+
+    def split(self, builder: Builder, instruction: Instruction) -> Instruction:
+        use = self.textures.get(instruction)
+        if use is None:
+            references = [self.pointers[instruction.pointer]]
+        else:
+            references = (
+                [use.image] if use.sampler is None or use.sampler is use.image else [use.image, use.sampler]
+            )
+        for reference in references:  # a computed index may be the result of a use that was split before
+            reference.indices = [index.resolved() for index in reference.indices]
+        return self._choose(builder, instruction, references, [])
+
+    def _choose(
+        self, builder: Builder, instruction: Instruction, references: list[Reference], chosen: list[Reference]
+    ) -> Instruction:
+        """Settle the next of at most two references, and in the end emit the instruction."""
+        if len(chosen) == len(references):
+            return self._emit(builder, instruction, chosen)
+        reference = references[len(chosen)]
+        lengths = self._lengths.get(reference.variable)
+        if lengths is None:
+            return self._choose(builder, instruction, references, [*chosen, reference])
+        candidates = _candidates(instruction, reference, lengths)
+        if len(candidates) == 1:
+            return self._choose(
+                builder, instruction, references, [*chosen, self._element(reference, candidates[0])]
+            )
+
+        cases = {element: Block() for element in candidates}
+        merge = Block()
+        selector = _flat_index(builder, reference, lengths)
+        builder.switch(
+            selector, cases[candidates[-1]], {each: cases[each] for each in candidates[:-1]}, merge
+        )
+        results: dict[Block, Instruction] = {}
+        for element, block in cases.items():
+            builder.enter(block)
+            result = self._choose(
+                builder, instruction, references, [*chosen, self._element(reference, element)]
+            )
+            results[builder.block] = result
+            builder.branch(merge)
+        builder.enter(merge)
+        return result if instruction.type is NO_TYPE else builder.phi(instruction.type, results)
+
+    def _element(self, reference: Reference, element: int) -> Reference:
+        array = reference.variable
+        if (array, element) not in self._elements:
+            held = types.without_arrays(array.type.pointee)
+            self._elements[array, element] = self._slots.derive(array, held, f"_{element}", element)
+        return Reference(self._elements[array, element], reference.indices[len(self._lengths[array]) :])
+
+    def _emit(self, builder: Builder, instruction: Instruction, chosen: list[Reference]) -> Instruction:
+        use = self.textures.get(instruction)
+        if use is None:
+            source = builder.access(chosen[0].variable, chosen[0].indices)
+        else:
+            source = handles.load_handle(builder, chosen[0], None if use.sampler is None else chosen[-1])
+        return builder.keep(redirect(instruction.clone(), source))
+
+
+def _candidates(instruction: Instruction, reference: Reference, lengths: list[int]) -> list[int]:
+    """The elements that a reference may name, counted in row-major order."""
+    elements = [0]
+    for index, length in zip(reference.indices, lengths, strict=False):
+        if constants.is_scalar(index):
+            elements = [each * length + min(index.bits, length - 1) for each in elements]
+        elif len(elements) * length > BINDINGS_PER_GROUP:
+            raise refusal(instruction, f"group of more than {BINDINGS_PER_GROUP} bindings", _REMEDY)
+        else:
+            elements = [each * length + position for each in elements for position in range(length)]
+    return elements
+
+
+def _flat_index(builder: Builder, reference: Reference, lengths: list[int]) -> Instruction:
+    module = builder.module
+    flat: Instruction | None = None
+    for index, length in zip(reference.indices, lengths, strict=False):
+        if index.type.width == 32:
+            position = builder.bitcast(index, module.uint_type())
+        else:
+            position = builder.emit(op.UConvert, module.uint_type(), [index])
+        if flat is not None:
+            position = builder.binary(op.IAdd, builder.binary(op.IMul, flat, module.uint(length)), position)
+        flat = position
+    assert flat is not None
+    return flat

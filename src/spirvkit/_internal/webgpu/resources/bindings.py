@@ -1,0 +1,219 @@
+"""Choose the final bindings, and record in the report what feeds each.
+
+One variable that a descriptor feeds keeps its number: a texture rather than its sampler, and the first
+element of an array. The others take free numbers in the same group, from above the highest upwards.
+Variables of several entry points or modules share a binding if they need the same from the same source.
+
+    set 0 binding 1: combined image-sampler     =>     0:1 texture from 0:1,  0:2 sampler from 0:1
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.interface.descriptors import bind, resources, slot_of
+from spirvkit._internal.context import Context
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageType
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.options import Binding as Slot
+from spirvkit._internal.options import Options
+from spirvkit._internal.report import bindings
+from spirvkit._internal.report.bindings import Binding, Origin
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import ExecutionModel
+from spirvkit._internal.webgpu.limits import warn_of_binding_limits
+from spirvkit._internal.webgpu.refusal import first_use, refusal
+from spirvkit._internal.webgpu.resources.layout_entries import Layouts
+from spirvkit._internal.webgpu.resources.slots import origin_of
+from spirvkit._internal.webgpu.resources.storage_buffers import agree_access
+
+STAGE_NAMES: Final = {
+    ExecutionModel.Vertex: "vertex",
+    ExecutionModel.Fragment: "fragment",
+    ExecutionModel.GLCompute: "compute",
+}
+
+
+def assign_bindings(module: Module, context: Context) -> bool:
+    """Number the bindings, and write the binding map."""
+    return assign_together([(module, context)])
+
+
+def assign_together(stages: list[tuple[Module, Context]]) -> bool:
+    """One assignment for several modules, each with a report of its own. True if any number changed."""
+    agree_access(stages)
+    demands = _demands(stages)
+    numbers = _Numbers(stages, demands)
+    shares: dict[tuple[str, int, int, int, str], list[_Share]] = {}
+    for demand in sorted(demands, key=_Demand.priority):
+        origin = demand.origin
+        alike = shares.setdefault((*origin.key(), bindings.role_of(demand.binding)), [])
+        free = [share for share in alike if share.users.isdisjoint(demand.users)]
+        if not free:
+            if alike and demand.binding["layout"].get("type") == "storage":
+                place = first_use(demand.module, demand.variable)
+                remedy = "declare the binding once, with one type"
+                raise refusal(place, "two views of a buffer that is written", remedy)
+            free = [_Share(numbers.take(origin))]
+            alike.append(free[0])
+        free[0].users.update(demand.users)
+        demand.binding["group"], demand.binding["binding"] = free[0].slot
+
+    changed = False
+    maps: dict[Module, list[Binding]] = {module: [] for module, _ in stages}
+    for demand in demands:
+        slot = (demand.binding["group"], demand.binding["binding"])
+        changed = changed or slot != slot_of(demand.variable)
+        bind(demand.variable, slot)
+        maps[demand.module].append(demand.binding)
+    merged = bindings.merge_bindings(maps.values())
+    for module, context in stages:
+        context.report.bindings = bindings.merge_bindings([maps[module]])
+        context.origins = bindings.origins_of(context.report.bindings)
+        warn_of_binding_limits(merged, context.report)
+        _warn_of_conflicts(merged, context.report)
+    return changed
+
+
+def _warn_of_conflicts(merged: list[Binding], report: Report) -> None:
+    first: dict[object, Binding] = {}
+    for each in merged:
+        other = first.setdefault(tuple(each["source"].values()), each)
+        if other is not each and (_is_writable(each) or _is_writable(other)):
+            report.warn(
+                f"group {each['group']} bindings {other['binding']} and {each['binding']} take one resource, "
+                "and one is writable; WebGPU lets no pass use it through both"
+            )
+
+
+def _is_writable(binding: Binding) -> bool:
+    layout = binding["layout"]
+    return layout.get("type") == "storage" or layout.get("access") in ("write-only", "read-write")
+
+
+class _Demand:
+    """One variable's need for a binding."""
+
+    def __init__(
+        self, module: Module, variable: Instruction, origin: Origin, users: list[EntryPoint], layouts: Layouts
+    ) -> None:
+        self.module = module
+        self.variable = variable
+        self.origin = origin
+        self.users = users
+        kind, layout = layouts.of(variable)
+        models = {each.model for each in users}
+        self.binding: Binding = {
+            "group": 0,
+            "binding": 0,
+            "name": variable.name or variable.type.pointee.name or "",
+            "source": origin.as_source(),
+            "visibility": [name for model, name in STAGE_NAMES.items() if model in models],
+            "kind": kind,
+            "layout": layout,
+        }
+
+    def priority(self) -> tuple[str, int, int, int, bool, str]:
+        """Does not depend on the order of the modules."""
+        return (*self.origin.key(), self.binding["kind"] == "sampler", bindings.role_of(self.binding))
+
+
+class _Share:
+    """A binding, and the entry points that have a variable there. None may have two."""
+
+    def __init__(self, slot: Slot) -> None:
+        self.slot = slot
+        self.users: set[EntryPoint] = set()
+
+
+def _demands(stages: list[tuple[Module, Context]]) -> list[_Demand]:
+    depth = {
+        origin_of(each, context).key()
+        for module, context in stages
+        for each in resources(module)
+        if each.type.pointee.op == op.TypeImage and ImageType(each.type.pointee).depth == 1
+    }
+    demands: list[_Demand] = []
+    for module, context in stages:
+        origins = {each: origin_of(each, context) for each in resources(module)}
+        layouts = Layouts(module, {each for each, origin in origins.items() if origin.key() in depth})
+        for sampler, texture in layouts.unfiltering.items():
+            context.report.warn(
+                f"{texture!r} cannot be filtered in WebGPU, so {sampler!r} must be a nearest sampler"
+            )
+        users: dict[Instruction, list[EntryPoint]] = {}
+        for entry_point in module.entry_points:
+            for variable in globals_used(entry_point.function):
+                users.setdefault(variable, []).append(entry_point)
+        demands += [_Demand(module, each, origins[each], users.get(each, []), layouts) for each in origins]
+    return demands
+
+
+class _Numbers:
+    def __init__(self, stages: list[tuple[Module, Context]], demands: list[_Demand]) -> None:
+        self._options = stages[0][1].options
+        self._given: set[Slot] = set()
+        # The numbers of pruned resources stay free, for a host that still binds them.
+        self._reserved = {
+            (each["set"], each["binding"])
+            for _, context in stages
+            for each in context.report.removed_resources
+        }
+        sources = {
+            (each.origin.set, each.origin.binding)
+            for each in demands
+            if each.origin.kind == bindings.DESCRIPTOR
+        }
+        for kind in dict.fromkeys([each.origin.kind for each in demands]):
+            slot = _requested(self._options, kind)
+            if slot in sources:
+                raise UnsupportedError(
+                    f"the binding asked for the {kind}, {_spelled(slot)}, is taken: choose another"
+                )
+            if slot is not None and slot[1] >= bindings.BINDINGS_PER_GROUP:
+                raise UnsupportedError(
+                    f"the binding asked for the {kind}, {_spelled(slot)}, is too high: "
+                    f"choose one below {bindings.BINDINGS_PER_GROUP}"
+                )
+            if slot is not None:
+                sources.add(slot)
+        self._reserved |= sources
+        self._next: dict[int, int] = {}
+        for group, binding in self._reserved:
+            if binding < bindings.BINDINGS_PER_GROUP:
+                self._next[group] = max(self._next.get(group, 0), binding + 1)
+
+    def take(self, origin: Origin) -> Slot:
+        slot = _requested(self._options, origin.kind)
+        if origin.kind == bindings.DESCRIPTOR and origin.binding < bindings.BINDINGS_PER_GROUP:
+            slot = (origin.set, origin.binding)
+        if slot is None or slot in self._given:
+            slot = self._free(origin.set)
+        self._given.add(slot)
+        return slot
+
+    def _free(self, group: int) -> Slot:
+        start = self._next.get(group, 0)
+        for number in range(start, start + bindings.BINDINGS_PER_GROUP):
+            slot = (group, number % bindings.BINDINGS_PER_GROUP)
+            if slot not in self._reserved and slot not in self._given:
+                self._next[group] = number + 1
+                return slot
+        raise UnsupportedError(
+            f"set {group}: WebGPU has no group of more than {bindings.BINDINGS_PER_GROUP} bindings; "
+            "use fewer resources"
+        )
+
+
+def _requested(options: Options, kind: str) -> Slot | None:
+    if kind == bindings.PUSH_CONSTANTS:
+        return options.push_constant_binding
+    return options.draw_parameters_binding if kind == bindings.DRAW_PARAMETERS else None
+
+
+def _spelled(slot: Slot) -> str:
+    return f"{slot[0]}:{slot[1]}"

@@ -1,0 +1,77 @@
+"""Inline the calls that pass textures, samplers or pointers to globals, so that each use names its variable.
+
+Calls that pass one local twice are inlined too, since WGSL forbids such aliases.
+
+    float tap(sampler2D s) { return texture(s, uv).r; }     =>     x = texture(albedo, uv).r;
+    x = tap(albedo);
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import calls, memory
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.inlining import inline_calls
+from spirvkit._internal.edit.ssa import promote_locals
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.refusal import refusal
+
+_LARGEST_GROWTH: Final = 1 << 20  # instructions
+
+
+def inline_resource_calls(module: Module, context: Context) -> bool:
+    """Inline the calls that pass resources, and take resources out of local variables."""
+    _check_growth(module)
+    changed = False
+    functions = list(dict.fromkeys([each.function for each in module.entry_points]))
+    seen = set(functions)
+    for function in functions:
+        changed = inline_calls(module, function, _must_inline) or changed
+        if not all(types.is_plain_data(each.type.pointee) for each in function.variables):
+            changed = promote_locals(module, function) or changed
+        for call in calls.calls_in(function):
+            if _must_inline(call):
+                raise refusal(
+                    call, "way to pass a resource to this call", "move the call out of the loop's step"
+                )
+            if call.callee not in seen:
+                seen.add(call.callee)
+                functions.append(call.callee)
+    module.functions = [each for each in module.functions if each in seen]
+    return changed
+
+
+def _must_inline(call: Instruction) -> bool:
+    if call.type.op != op.TypeVoid and not types.is_plain_data(call.type):
+        return True
+    roots: set[Instruction] = set()
+    for argument in call.arguments:
+        held = argument.type
+        if held.op == op.TypePointer:
+            root = memory.root_of(argument)
+            if held.storage_class != StorageClass.Function or root is not argument or root in roots:
+                return True
+            roots.add(root)
+            held = held.pointee
+        if not types.is_plain_data(held):
+            return True
+    return False
+
+
+def _check_growth(module: Module) -> None:
+    sizes: dict[Function, int] = {}
+    own_sizes = 0
+    for function in calls.callees_first(module):
+        sizes[function] = sum([len(block.body) + 1 for block in function.blocks])
+        own_sizes += sizes[function]
+        for call in calls.calls_in(function):
+            sizes[function] += sizes[call.callee] if _must_inline(call) else 0
+            if sizes[function] > own_sizes + _LARGEST_GROWTH:
+                raise refusal(
+                    call, "room for so many calls that pass resources", "use the resources as globals"
+                )

@@ -1,0 +1,25 @@
+"""Turn push constants into a uniform buffer with the same bytes at the same offsets.
+
+The block may then break the rules for uniforms, so `legalize-uniforms` must follow.
+
+    %push = OpVariable %pointer PushConstant     =>     %push = OpVariable %pointer Uniform
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.storage_class import move_variables
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.report.bindings import PUSH_CONSTANTS, Origin
+from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.resources.slots import Slots
+
+
+def push_constants_to_uniform(module: Module, context: Context) -> bool:
+    """Turn push constants into a uniform buffer."""
+    pushed = [each for each in module.variables() if each.storage_class == StorageClass.PushConstant]
+    move_variables(module, pushed, StorageClass.Uniform)
+    slots = Slots(module, context)
+    for variable in pushed:
+        slots.place(variable, Origin(PUSH_CONSTANTS))
+    return len(pushed) > 0

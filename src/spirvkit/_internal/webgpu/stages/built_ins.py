@@ -1,0 +1,138 @@
+"""Replace or drop the built-in variables that WebGPU lacks. Blocks of them must have been split.
+
+Those that no code uses go silently, and so does a point size of 1. Draw parameters are zero, with a
+warning, unless they have a binding: a uniform buffer of three words, in the order of DRAW_PARAMETERS.
+
+    OpDecorate %size BuiltIn PointSize             %size = OpVariable %pointer Private
+    %size = OpVariable %pointer Output      =>
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.report import bindings
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvkit._internal.webgpu.refusal import needs_feature, refusal
+from spirvkit._internal.webgpu.resources.slots import Slots
+
+DRAW_PARAMETERS: Final = (BuiltIn.BaseVertex, BuiltIn.BaseInstance, BuiltIn.DrawIndex)
+_NATIVE: Final = (
+    *(BuiltIn.Position, BuiltIn.VertexIndex, BuiltIn.InstanceIndex),
+    *(BuiltIn.FragCoord, BuiltIn.FrontFacing, BuiltIn.FragDepth, BuiltIn.SampleId, BuiltIn.SampleMask),
+    *(BuiltIn.NumWorkgroups, BuiltIn.WorkgroupId, BuiltIn.GlobalInvocationId),
+    *(BuiltIn.LocalInvocationId, BuiltIn.LocalInvocationIndex),
+)
+_OPTIONAL: Final = {
+    (BuiltIn.ClipDistance, StorageClass.Output): "clip-distances",
+    (BuiltIn.PrimitiveId, StorageClass.Input): "primitive-index",
+    (BuiltIn.SubgroupSize, StorageClass.Input): "subgroups",
+    (BuiltIn.SubgroupLocalInvocationId, StorageClass.Input): "subgroups",
+    (BuiltIn.SubgroupId, StorageClass.Input): "subgroups",
+    (BuiltIn.NumSubgroups, StorageClass.Input): "subgroups",
+}
+_REMEDIES: Final = {
+    BuiltIn.ClipDistance: "pass the distance in a variable of your own",
+    BuiltIn.CullDistance: "pass the distance to the fragment shader, and discard there",
+    BuiltIn.SamplePosition: "look it up by the sample's index",
+    BuiltIn.Layer: "draw each layer in a pass of its own",
+    BuiltIn.ViewportIndex: "draw once for each viewport",
+    BuiltIn.ViewIndex: "draw each view in a pass of its own, with its number in a uniform",
+}
+
+
+def replace_built_ins(module: Module, context: Context) -> bool:
+    """Drop or replace the built-in variables that WebGPU lacks."""
+    ignored = _ignored_depths(module)
+    make_private(module, ignored)
+    lacking: dict[Instruction, int] = {}
+    for variable in module.variables():
+        built_in = variable.decoration_value(Decoration.BuiltIn)
+        if built_in is not None and built_in not in _NATIVE:
+            lacking[variable] = built_in
+    if not lacking:
+        return len(ignored) > 0
+    uses: dict[Instruction, list[Instruction]] = {each: [] for each in lacking}
+    for function in module.functions:
+        for value, found in users(function).items():
+            if value in uses:
+                uses[value] += found
+    replaced = [
+        each
+        for each in lacking
+        if not uses[each] or _replace(module, each, lacking[each], uses[each], context)
+    ]
+    if context.options.draw_parameters_binding is not None:
+        _read_draw_parameters(
+            module,
+            {each: lacking[each] for each in replaced if uses[each] and lacking[each] in DRAW_PARAMETERS},
+            context,
+        )
+    make_private(module, replaced)
+    return len(ignored) + len(replaced) > 0
+
+
+def _ignored_depths(module: Module) -> list[Instruction]:
+    """Vulkan ignores the depth that a shader writes after early tests, and WebGPU would not."""
+    is_ignored: dict[Instruction, bool] = {}
+    for entry_point in module.entry_points:
+        modes = entry_point.function.execution_modes
+        is_early = any(each.kind == ExecutionMode.EarlyFragmentTests for each in modes)
+        for each in entry_point.interface:
+            if each.decoration_value(Decoration.BuiltIn) == BuiltIn.FragDepth:
+                is_ignored[each] = is_early and is_ignored.get(each, True)
+    return [each for each in is_ignored if is_ignored[each]]
+
+
+def _replace(
+    module: Module, variable: Instruction, built_in: int, uses: list[Instruction], context: Context
+) -> bool:
+    """Give the variable the value that it will have as a private one. False if it stays."""
+    name, held, warn = grammar.label("BuiltIn", built_in), variable.type.pointee, context.report.warn
+    if built_in == BuiltIn.PointSize:
+        one = constants.number(module, held, 1)
+        for use in [each for each in uses if each.op == op.Store and each.stored is not one][:1]:
+            warn(f"{describe(use)}: PointSize is dropped, since WebGPU's points are 1 pixel; draw quads")
+    elif built_in == BuiltIn.PointCoord:
+        variable.operands = [constants.number(module, held, 0.5)]
+        warn(f"{describe(uses[0])}: PointCoord is (0.5, 0.5), since WebGPU's points are 1 pixel; draw quads")
+    elif built_in in DRAW_PARAMETERS or built_in == BuiltIn.DeviceIndex:
+        variable.operands = [module.constant(held, 0)]
+        if built_in in DRAW_PARAMETERS and context.options.draw_parameters_binding is None:
+            warn(f"{describe(uses[0])}: {name} is 0; to supply it, pass --draw-parameters-binding")
+    else:
+        feature = _OPTIONAL.get((built_in, variable.storage_class))
+        if feature in context.options.features:
+            return False
+        remedy = _REMEDIES.get(built_in, "do without it") if feature is None else needs_feature(feature)
+        raise refusal(uses[0], f"built-in {name}" + (" by default" if feature else ""), remedy)
+    return True
+
+
+def _read_draw_parameters(module: Module, variables: dict[Instruction, int], context: Context) -> None:
+    if not variables:
+        return
+    block = module.struct_type([module.uint_type()] * len(DRAW_PARAMETERS), "DrawParameters")
+    block.decorate(Decoration.Block)
+    for member in range(len(DRAW_PARAMETERS)):
+        block.decorate(Decoration.Offset, 4 * member, member=member)
+    buffer = module.variable(StorageClass.Uniform, block, "draw_parameters")
+    Slots(module, context).place(buffer, bindings.Origin(bindings.DRAW_PARAMETERS))
+    for entry_point in module.entry_points:
+        prologue = Builder(module, entry_point.function)
+        for variable in entry_point.interface:
+            if variable in variables:
+                word = prologue.load(
+                    prologue.access(buffer, [module.uint(DRAW_PARAMETERS.index(variables[variable]))])
+                )
+                prologue.store(variable, prologue.bitcast(word, variable.type.pointee))
+        prepend(entry_point.function, prologue)
