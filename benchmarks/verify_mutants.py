@@ -10,7 +10,7 @@ import random
 from array import array
 
 from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.verifier import Verifier
 from verify_pairs import optimized_pairs, pair_options
 
 OPPOSITES = [

@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import spirvkit
-from spirvkit._internal.verify.subject import STAGES
+from spirvkit._internal.verify.shaders.program import STAGES
 
 
 def pair_options(description):

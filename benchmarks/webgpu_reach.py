@@ -15,7 +15,7 @@ from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.options import LEVELS, Options
 from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.verifier import Verifier
 from tally import Tally, invalidity, vulkan_modules
 from webgpu_oracles import FRONT_ENDS, Oracle
 from webgpu_pipelines import creation_failure

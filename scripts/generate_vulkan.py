@@ -1,4 +1,4 @@
-"""Write src/spirvkit/_internal/verify/vulkan/registry.py from the Khronos Vulkan registry.
+"""Write src/spirvkit/_internal/verify/run/vulkan/registry.py from the Khronos Vulkan registry.
 
     python scripts/generate_vulkan.py PREFIX/share/vulkan/registry/vk.xml
 
@@ -11,7 +11,7 @@ import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
-PACKAGE = Path(__file__).resolve().parent.parent / "src/spirvkit/_internal/verify/vulkan"
+PACKAGE = Path(__file__).resolve().parent.parent / "src/spirvkit/_internal/verify/run/vulkan"
 C_TYPES = {
     "char": "char",
     "void": "u8",

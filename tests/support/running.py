@@ -10,15 +10,15 @@ import struct
 import numpy as np
 
 from spirvkit._internal.spec import op
-from spirvkit._internal.verify.bindings import plan_bindings
-from spirvkit._internal.verify.driver import Driver
-from spirvkit._internal.verify.formats import DEPTH, FORMATS
-from spirvkit._internal.verify.job import Binding, Dispatch, Image, Job, Resource, Sampler
-from spirvkit._internal.verify.scenario import specialize
-from spirvkit._internal.verify.session import Verifier
-from spirvkit._internal.verify.specialization import settings
-from spirvkit._internal.verify.subject import Program, Subject
-from spirvkit._internal.verify.usage import binding_slot
+from spirvkit._internal.verify.inputs.bindings import plan_bindings
+from spirvkit._internal.verify.inputs.scenario import specialize
+from spirvkit._internal.verify.inputs.specialization import settings
+from spirvkit._internal.verify.run.driver import Driver
+from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
+from spirvkit._internal.verify.run.job import Binding, Dispatch, Image, Job, Resource, Sampler
+from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.shaders.usage import binding_slot
+from spirvkit._internal.verify.verifier import Verifier
 
 _TIMEOUT = 120  # Test machines may be very busy.
 _PRINTF_HEADER = "DebugPrintf:\n"
@@ -95,17 +95,17 @@ def _run(
     """
     program = Program(spirv)
     (info,) = [each for each in program.reflection.entry_points if each.name == entry]
-    subject = Subject(program, info)
+    shader = Entry(program, info)
     padded = [word % 2**32 for word in words] + [0] * (length - len(words))
     contents = {(0, 0): struct.pack(f"{len(padded)}I", *padded)} | _by_slot(buffers or {})
     texels = _by_slot(texel) if isinstance(texel, dict) else {}
     bindings = {(0, 0): Binding(0, 0, "storage-buffer", (Resource(contents[0, 0]),), "read-write")}
     depth = dict.fromkeys(_depth_textures(program.module), DEPTH) if api == "webgpu" else {}
-    for plan in plan_bindings(info.descriptors, subject.usage, length, depth):
+    for plan in plan_bindings(info.descriptors, shader.usage, length, depth):
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
     given, *_ = settings(program.reflection.spec_constants, spec or {}, ())
-    job = Job(specialize((subject.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
+    job = Job(specialize((shader.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
     return _driver(api, validate).run(job)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from spirvkit._internal.analysis.calls import is_global_variable
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.verify.driver import Driver
-from spirvkit._internal.verify.pairs import Pair
-from spirvkit._internal.verify.subject import Program, Subject
+from spirvkit._internal.verify.judge.pairs import Pair
+from spirvkit._internal.verify.run.driver import Driver
+from spirvkit._internal.verify.shaders.program import Entry, Program
 from support.running import assert_same, verdict
 from support.variants import OUTPUT, kernel, noticed
 
@@ -161,7 +161,7 @@ def test_a_bound_is_traced_through_calls_and_variables():
     program = Program(
         kernel(WORDS + helpers, "uint n; get(n); for (uint i = 0; i < twice(n); i++) w[i]++;")()
     )
-    steering = Subject(program, program.reflection.entry_points[0]).usage.steering
+    steering = Entry(program, program.reflection.entry_points[0]).usage.steering
     assert [each.type.pointee.name for each in steering if is_global_variable(each)] == ["P"]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.verifier import Verifier
 from support.variants import OUTPUT, kernel, shader
 
 RESOURCES = """

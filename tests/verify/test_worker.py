@@ -8,21 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from spirvkit._internal.errors import UsageError, VerifyError
-from spirvkit._internal.verify import comparison
-from spirvkit._internal.verify.driver import Driver
-from spirvkit._internal.verify.job import (
-    Binding,
-    Dispatch,
-    DriverFailedError,
-    Job,
-    Outcome,
-    Resource,
-    Shader,
-    TimedOutError,
-)
-from spirvkit._internal.verify.pairs import Pair
-from spirvkit._internal.verify.session import Verifier
-from spirvkit._internal.verify.subject import Program
+from spirvkit._internal.verify.judge import comparison
+from spirvkit._internal.verify.judge.pairs import Pair
+from spirvkit._internal.verify.run.driver import Driver
+from spirvkit._internal.verify.run.failures import DriverFailedError, TimedOutError
+from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
+from spirvkit._internal.verify.shaders.program import Program
+from spirvkit._internal.verify.verifier import Verifier
 from support.variants import OUTPUT, kernel
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")

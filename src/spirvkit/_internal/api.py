@@ -36,7 +36,7 @@ from spirvkit._internal.report.report import Report
 from spirvkit._internal.text import disassembler
 from spirvkit._internal.text.loading import BytesLike, Source, binary_of, checked, to_binary
 from spirvkit._internal.verify.result import Difference, Verification
-from spirvkit._internal.verify.session import Verifier, verify
+from spirvkit._internal.verify.verifier import Verifier, verify
 
 __all__ = [
     "Difference",

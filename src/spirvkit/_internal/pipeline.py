@@ -21,7 +21,7 @@ from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import in_source_terms, to_binary
 
 if TYPE_CHECKING:
-    from spirvkit._internal.verify.witness import Witness
+    from spirvkit._internal.verify.pass_checker import Witness
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
@@ -210,7 +210,7 @@ class _Runner:
 
 def _witness(original: bytes | None, module: Module, options: Options) -> Witness:
     """No driver runs a module that needs preparing, so the comparison starts from the prepared one."""
-    from spirvkit._internal.verify.witness import Witness
+    from spirvkit._internal.verify.pass_checker import Witness
 
     return Witness(original, module, options)
 

@@ -27,7 +27,7 @@ from spirvkit._internal.errors import Error, UsageError, error_for
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.result import Verification
-from spirvkit._internal.verify.session import Verifier
+from spirvkit._internal.verify.verifier import Verifier
 
 EXAMPLES = """
 spirvkit verify shader.spv small.spv

@@ -1,0 +1,1 @@
+"""What to run a shader on."""

@@ -1,0 +1,172 @@
+"""What goes on each descriptor binding of a shader, and how its contents are read afterwards."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from spirvkit._internal.analysis.interface.reflected import Descriptor, ImageInfo
+from spirvkit._internal.verify.inputs.blocks import Block
+from spirvkit._internal.verify.inputs.data import Data, Key
+from spirvkit._internal.verify.judge.observations import Observation
+from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.formats import DEPTH, FORMATS, TARGET_SIZE, WIDE
+from spirvkit._internal.verify.run.job import Binding, Image, Outcome, Resource, Sampler
+from spirvkit._internal.verify.shaders.usage import Usage
+
+COMBINABLE = {"sampler", "sampled-image", "combined-image-sampler"}  # One descriptor serves all of these.
+
+_UNSIZED_COUNT = 8
+_DISTINCT_COUNT = 64  # The rest of a longer array repeats these, unless a constant index goes further.
+_MAX_COUNT = 1024
+_MIP_LEVELS = 4
+_ADDRESS_MODES = ("repeat", "mirror-repeat", "clamp-to-edge")
+# No two dimensions are equal where that is allowed, so that swapped coordinates show.
+_IMAGE_SIZES = {
+    "1d": (16, 1, 1),
+    "1d-array": (16, 1, 3),
+    "2d": (32, 16, 1),
+    "2d-array": (16, 8, 3),
+    "cube": (8, 8, 6),
+    "cube-array": (8, 8, 12),
+    "3d": (16, 8, 4),
+    "buffer": (256, 1, 1),
+    "subpass": (TARGET_SIZE, TARGET_SIZE, 1),
+}
+
+
+class BindingPlan:
+    """One binding, which several variables may share: HLSL puts an image and its sampler on one."""
+
+    def __init__(
+        self, descriptors: Sequence[Descriptor], usage: Usage, runtime_length: int, texel_format: str | None
+    ) -> None:
+        first = descriptors[0]
+        self.slot = (first.set, first.binding)
+        self.where = f"set {first.set} binding {first.binding}" + (f" ({first.name})" if first.name else "")
+        self.kind = self._kind({each.kind for each in descriptors})
+        last = usage.last_element.get(self.slot, 0)
+        sizes = [each.count or _UNSIZED_COUNT + last for each in descriptors]
+        self.count = min(max(sizes), max(_DISTINCT_COUNT, last + 1))
+        # Room for an offset to the index, unless devices allow few descriptors of this kind.
+        has_room = first.count is None and self.kind not in ("uniform-buffer", "input-attachment")
+        self._declared = max(*sizes, _DISTINCT_COUNT if has_room else 1)
+        if self.count > _MAX_COUNT:
+            raise CannotRunError(f"{self.where} is used beyond its first {_MAX_COUNT} descriptors")
+        accesses = {each.access for each in descriptors}
+        self.access = first.access if len(accesses) == 1 else "read-write"
+        self.attachment_index = first.attachment_index or 0
+        blocks = [Block(each.type, runtime_length) for each in descriptors if each.type]
+        self.block = max(blocks, key=lambda block: block.size, default=None)
+        images = list(dict.fromkeys(each.image for each in descriptors if each.image))
+        if len(images) > 1:
+            raise CannotRunError(f"{self.where} is declared with images of different types")
+        self.image = images[0] if images else None
+        self.compares = self.slot in usage.compared
+        self.format = texel_format or (self._format(self.image) if self.image else "")
+        self.filter = "nearest" if self.slot in usage.unfilterable else "linear"
+
+    def _kind(self, kinds: set[str]) -> str:
+        if len(kinds) > 1 and kinds <= COMBINABLE:
+            return "combined-image-sampler"
+        kind, *others = sorted(kinds)
+        if others:
+            raise CannotRunError(f"{self.where} is declared as several kinds: {', '.join(sorted(kinds))}")
+        if kind == "acceleration-structure":
+            raise CannotRunError(f"{self.where}: acceleration structures are not supported")
+        if kind == "other":
+            raise CannotRunError(f"{self.where}: this kind of descriptor is not supported")
+        return kind
+
+    def _format(self, image: ImageInfo) -> str:
+        if image.view not in _IMAGE_SIZES:
+            raise CannotRunError(f"{self.where}: {image.view} images are not supported")
+        if self.compares:
+            return DEPTH
+        return WIDE[image.sampled_type] if image.format == "Unknown" else image.format
+
+    def bind(self, data: Data) -> Binding:
+        resources = tuple(self._resource(data, (*self.slot, element)) for element in range(self.count))
+        return Binding(
+            *self.slot,
+            self.kind,
+            resources,
+            self.access,
+            self.attachment_index,
+            repeats=self._declared - self.count,
+        )
+
+    def _resource(self, data: Data, key: Key) -> Resource:
+        if self.block:
+            return Resource(buffer=data.block(key, self.block))
+        # Neighbouring samplers differ, so that a mix-up shows.
+        sampler = Sampler(self.filter, _ADDRESS_MODES[sum(key) % len(_ADDRESS_MODES)], self.compares)
+        return Resource(
+            image=self._image(self.image, data, key) if self.image else None,
+            sampler=sampler if self.kind.endswith("sampler") else None,
+        )
+
+    def _image(self, info: ImageInfo, data: Data, key: Key) -> Image:
+        view, size = "2d" if info.view == "subpass" else info.view, _IMAGE_SIZES[info.view]
+        texel_format = FORMATS[self.format]
+        if info.multisampled:
+            color = data.numbers(key, "f4" if info.sampled_type == "float" else "u1", 4)
+            return Image(view, self.format, size, (), tuple(color.tolist()))
+        # WebGPU allows a 1D texture only one level.
+        has_mipmaps = self.kind in ("sampled-image", "combined-image-sampler") and not view.startswith("1d")
+        shape = Image(view, self.format, size, ())
+        levels = tuple(
+            data.texels((*key, level), texel_format, math.prod(shape.level_size(level)))
+            for level in range(_MIP_LEVELS if has_mipmaps else 1)
+        )
+        return Image(view, self.format, size, levels)
+
+    def observe(self, binding: Binding, outcome: Outcome) -> Iterator[Observation]:
+        if self.access == "read":
+            return
+        for element, resource in enumerate(binding.resources):
+            where = f"{self.where}[{element}]" if self.count > 1 else self.where
+            result = outcome.resources[*self.slot, element]
+            if self.block and resource.buffer:
+                yield from observe_block(where, self.block, resource.buffer, result)
+            elif resource.image:
+                yield _observe_image(where, resource.image, result)
+
+
+def observe_block(where: str, block: Block, initial: bytes, result: bytes) -> Iterator[Observation]:
+    for dtype in block.offsets:
+        name = partial(_name_scalar, block, dtype)
+        yield Observation(where, block.unpack(result, dtype), block.unpack(initial, dtype), name)
+
+
+def _name_scalar(block: Block, dtype: str, index: int) -> str:
+    offset = int(block.offsets[dtype][index])
+    return f"{block.path(offset).removeprefix('.')} at byte {offset}"
+
+
+def _observe_image(where: str, image: Image, result: bytes) -> Observation:
+    if not image.levels:
+        raise CannotRunError(f"{where}: a multisampled storage image cannot be read back")
+    texel_format = FORMATS[image.format]
+    width, height, third = image.size
+
+    def name_element(index: int) -> str:
+        z, y, x, channel = np.unravel_index(index, (third, height, width, texel_format.channels))
+        return f"texel ({x}, {y}, {z}).{'rgba'[channel]}"
+
+    values, initial = (np.frombuffer(data, texel_format.dtype) for data in (result, image.levels[0]))
+    return Observation(where, values, initial, name_element, slack=int(texel_format.numeric.endswith("norm")))
+
+
+def plan_bindings(
+    descriptors: Sequence[Descriptor],
+    usage: Usage,
+    runtime_length: int,
+    formats: Mapping[tuple[int, int], str],
+) -> list[BindingPlan]:
+    """`formats` overrides the texel format of some bindings."""
+    shared: dict[tuple[int, int], list[Descriptor]] = {}
+    for descriptor in descriptors:
+        shared.setdefault((descriptor.set, descriptor.binding), []).append(descriptor)
+    return [BindingPlan(shared[slot], usage, runtime_length, formats.get(slot)) for slot in sorted(shared)]

@@ -1,0 +1,123 @@
+"""Seeded values for everything that a shader reads."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spirvkit._internal.analysis.interface.reflected import DataType
+from spirvkit._internal.verify.inputs.blocks import Array, Block
+from spirvkit._internal.verify.run.formats import Format
+
+_NUDGE_ULPS = 2
+_LEAST_PACE = 0.1  # of the greatest float
+
+Key = tuple[int, ...]
+"""Names a stream of values. It starts with a set and a binding, or with one of the numbers below."""
+
+INPUTS, GEOMETRY, PUSH_CONSTANTS, HEAP = (1 << bit for bit in range(32, 36))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The ranges of one round's values. No one range suits all shaders: counts must be large enough for
+    a kernel to write something, indices small enough to be in bounds, and some loops end only on
+    positive floats.
+    """
+
+    floats: tuple[float, float]
+    integers: tuple[int, int]  # both ends included
+    float_step: float = 0.0  # Floats on a coarse grid make comparisons for equality true.
+    # These two spare the integers that steer, which would keep a loop going for hours.
+    extreme_integers: bool = False
+    integers_hold_floats: bool = False
+
+
+PROFILES = (
+    Profile((0.05, 1.0), (0, 2)),
+    Profile((-1.0, 1.0), (1, 5)),
+    Profile((0.1, 4.0), (8, 40)),
+    Profile((0.25, 1.5), (0, 1), float_step=0.25),
+    Profile((-4.0, 4.0), (-3, 7)),
+    Profile((0.01, 0.3), (1, 1)),
+    Profile((-0.25, 1.25), (0, 4)),
+    Profile((0.3, 2.0), (0, 0)),
+    Profile((-2.0, 20.0), (0, 9), extreme_integers=True),
+)
+
+# For a shader that keeps floats in a buffer of words.
+FLOAT_BITS = Profile((-1.0, 2.0), (1, 5), integers_hold_floats=True)
+
+# The last resort, for a kernel that needs every invocation within its count. Nested loops are slow on it.
+LARGE_COUNTS = Profile((0.05, 1.0), (1024, 1100))
+
+
+@dataclass(frozen=True)
+class Data:
+    """The values of one round. Each stream is named by a key, and does not depend on the others."""
+
+    seed: int
+    round: int
+    profile: Profile
+    steering: Collection[Key]  # the starts of the keys whose integers must stay small
+    pacing: Collection[Key]  # likewise, those whose floats must stay well above zero
+    largest_index: int | None  # Robust access does not cover arrays of descriptors.
+    addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
+    nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
+
+    def generator(self, key: Key) -> np.random.Generator:
+        return np.random.default_rng((self.seed, self.round, *key))
+
+    def numbers(self, key: Key, dtype: str, count: int) -> Array:
+        profile = self.profile
+        generator = self.generator((*key, *dtype.encode()))
+        if dtype.startswith("f"):
+            least, most = profile.floats
+            values = generator.uniform(
+                max(least, most * _LEAST_PACE) if _is_among(key, self.pacing) else least, most, count
+            )
+            if profile.float_step:
+                values = np.round(values / profile.float_step) * profile.float_step
+            return self._nudged(key, values.astype(dtype))
+        steers = _is_among(key, self.steering)
+        if profile.integers_hold_floats and not steers and np.dtype(dtype).itemsize > 1:
+            return self.numbers(key, f"f{dtype[1:]}", count).view(dtype)
+        low, high = profile.integers
+        if steers and self.largest_index is not None:
+            low, high = (0 if low > self.largest_index else max(low, 0)), min(high, self.largest_index)
+        small = generator.integers(max(low, 0) if dtype.startswith("u") else low, high + 1, count).astype(
+            dtype
+        )
+        if not profile.extreme_integers or steers:
+            return small
+        limits = np.iinfo(dtype)
+        anything = generator.integers(limits.min, limits.max, count, np.dtype(dtype), endpoint=True)
+        edges = np.array([limits.min, limits.max, limits.max // 2, limits.max // 2 + 1], dtype)
+        return np.choose(generator.integers(0, 3, count), [small, anything, generator.choice(edges, count)])
+
+    def block(self, key: Key, block: Block) -> bytes:
+        values = {dtype: self.numbers(key, dtype, len(each)) for dtype, each in block.offsets.items()}
+        for pointer, positions in block.pointers.items():
+            if pointer in self.addresses:
+                targets = self.generator(key).permutation(np.array(self.addresses[pointer], "u8"))
+                values["u8"][positions] = np.resize(targets, len(positions))
+        return block.pack(values)
+
+    def texels(self, key: Key, texel_format: Format, count: int) -> bytes:
+        dtype, count = texel_format.dtype, count * texel_format.channels
+        if texel_format.numeric in ("unorm", "snorm"):
+            most = np.iinfo(dtype).max
+            least = 0 if texel_format.numeric == "unorm" else -most
+            return self.generator(key).integers(least, most + 1, count).astype(dtype).tobytes()
+        return self.numbers(key, dtype, count).tobytes()
+
+    def _nudged(self, key: Key, values: Array) -> Array:
+        if not self.nudge:
+            return values
+        steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)
+        nudged: Array = values + (steps * np.spacing(values)).astype(values.dtype)
+        return nudged
+
+
+def _is_among(key: Key, starts: Collection[Key]) -> bool:
+    return key[:1] in starts or key[:2] in starts

@@ -1,0 +1,1 @@
+"""Deciding whether two modules wrote the same."""

@@ -1,0 +1,219 @@
+"""Matching the entry points and interfaces of two modules, and summing up their comparisons."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from spirvkit._internal.analysis.interface.reflected import Descriptor, EntryPointInfo
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.options import SpecValue
+from spirvkit._internal.report import bindings as binding_map
+from spirvkit._internal.verify.inputs.scenario import Scenario
+from spirvkit._internal.verify.inputs.specialization import settings
+from spirvkit._internal.verify.judge.comparison import Comparison
+from spirvkit._internal.verify.judge.rebinding import (
+    InterfaceChangedError,
+    VulkanRebinding,
+    WebGpuRebinding,
+    required_formats,
+    source_slot,
+)
+from spirvkit._internal.verify.result import Verification
+from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.job import Job, Outcome, Run
+from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.shaders.usage import BindingSlot, spec_ids
+from spirvkit._internal.verify.stages.pipeline_state import (
+    advance_builtins,
+    is_steady,
+    separate_blend_sources,
+)
+
+
+class Pair:
+    """Two modules that both run on Vulkan, with the same bindings.
+
+    A device `is_serial` if its invocations always take their turns in the same order.
+    """
+
+    def __init__(self, before: Program, after: Program, run: Run, is_serial: bool) -> None:
+        self.before, self.after, self.run = before, after, run
+        self._is_serial = is_serial
+
+    def verify(
+        self, seed: int, only: str | None, spec_values: Mapping[int, SpecValue], frozen: set[int]
+    ) -> Verification:
+        """Specialization constants are varied unless they have a value or are `frozen` at their defaults."""
+        entries = [each for each in self.before.reflection.entry_points if only in (None, each.name)]
+        if only is not None and not entries:
+            raise UsageError(f"the first module has no entry point named {only!r}")
+        reasons = [] if entries else ["the first module has no entry point"]
+        notes: list[str] = []
+        for entry in entries:
+            try:
+                result = self._compare(entry, seed, spec_values, frozen)
+            except InterfaceChangedError as change:
+                result = Verification("different", f"{entry.name}: {change}")
+            except CannotRunError as error:
+                reasons.append(f"{entry.name}: {error}")
+                continue
+            notes += result.notes
+            if not result:
+                return replace(result, notes=tuple(notes))
+        return Verification("not comparable" if reasons else "same", "; ".join(reasons), notes=tuple(notes))
+
+    def comparison(self, before: Entry, after: Entry) -> Comparison:
+        if after.info.push_constants and not self.before.reflection.push_constants:
+            raise InterfaceChangedError("only the second module has push constants")
+        descriptors = [*before.info.descriptors, *map(self._original_of, after.info.descriptors)]
+        scenario = Scenario(before, list(dict.fromkeys(descriptors)), self.free_binding(), {})
+        return Comparison(
+            scenario, before, self.run, after, VulkanRebinding(after.info.descriptors, self.run).run
+        )
+
+    def declared_at(self, slot: BindingSlot) -> list[Descriptor]:
+        return [each for each in self.before.reflection.descriptors if (each.set, each.binding) == slot]
+
+    def free_binding(self) -> int:
+        declared = (*self.before.reflection.descriptors, *self.after.reflection.descriptors)
+        taken = {each.binding for each in declared if each.set == 0}
+        return min(set(range(len(taken) + 1)) - taken)
+
+    def _compare(
+        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, SpecValue], frozen: set[int]
+    ) -> Verification:
+        before, after = Entry(self.before, entry), self.counterpart(entry)
+        if entry.workgroup_size != after.info.workgroup_size and not spec_values:
+            sizes = f"{entry.workgroup_size} before, {after.info.workgroup_size} after"
+            raise InterfaceChangedError(f"the workgroup size is {sizes}")
+        supplied = {slot.location for slot in before.inputs}
+        for slot in after.inputs:
+            if slot.location is not None and slot.location not in supplied:
+                raise InterfaceChangedError(
+                    f"only the second module has an input at location {slot.location}"
+                )
+        constants = self.before.reflection.spec_constants
+        tried = settings(
+            constants, spec_values, frozen | before.usage.fixed_spec_ids, spec_ids(before.usage.steering)
+        )
+        before, after = _with_plain_targets(before, after)
+        result = self.comparison(before, after).run(seed, tried)
+        if result.difference and before.usage.uses_atomic_results and not self._is_serial:
+            raise CannotRunError(
+                f"{result.difference.where} differs, but may depend on the order of atomic operations, "
+                "which only lavapipe repeats"
+            )
+        if result and (advanced := self.with_advanced_builtins(before, after)):
+            with suppress(CannotRunError):  # It may well do nothing with these values.
+                if not (other := self.comparison(*advanced).run(seed, tried)):
+                    return replace(
+                        other, reason=f"{other.reason}, with ViewIndex, DrawIndex and the like at 1"
+                    )
+        return result
+
+    def with_advanced_builtins(self, before: Entry, after: Entry) -> tuple[Entry, Entry] | None:
+        reads_any = any(is_steady(slot.variable) for slot in before.inputs)
+        advanced = before.edited(advance_builtins, 1) if reads_any else None
+        return (advanced, after.edited(advance_builtins, 1) or after) if advanced else None
+
+    def counterpart(self, entry: EntryPointInfo) -> Entry:
+        for other in self.after.reflection.entry_points:
+            if (other.name, other.stage) == (entry.name, entry.stage):
+                return Entry(self.after, other)
+        raise InterfaceChangedError(f"the second module has no such {entry.stage} entry point")
+
+    def _original_of(self, descriptor: Descriptor) -> Descriptor:
+        place = f"set {descriptor.set} binding {descriptor.binding}"
+        candidates = self.declared_at((descriptor.set, descriptor.binding))
+        for each in candidates:
+            kinds = (each.kind, descriptor.kind)
+            if each.image == descriptor.image and kinds in (
+                (each.kind, each.kind),
+                ("storage-buffer", "uniform-buffer"),
+            ):
+                return each
+        change = (
+            f"{place} is another kind of resource in the second module"
+            if candidates
+            else f"only the second module has {place}"
+        )
+        raise InterfaceChangedError(f"{change} (a result for WebGPU needs its report)")
+
+
+def _with_plain_targets(before: Entry, after: Entry) -> tuple[Entry, Entry]:
+    ours, theirs = (any(slot.blend_index for slot in each.outputs) for each in (before, after))
+    if ours != theirs:
+        raise InterfaceChangedError("only one module has a second source for blending")
+    if not ours:
+        return before, after
+    before, after = (each.edited(separate_blend_sources, 1) or each for each in (before, after))
+    return before, after
+
+
+class WebGpuPair(Pair):
+    """An original, which runs on Vulkan, and what it was lowered to, which runs through wgpu."""
+
+    def __init__(
+        self,
+        before: Program,
+        after: Program,
+        run: Run,
+        is_serial: bool,
+        bindings: Sequence[binding_map.Binding],
+        run_webgpu: Run,
+    ) -> None:
+        super().__init__(before, after, run, is_serial)
+        self._map = {(each["group"], each["binding"]): each for each in bindings}
+        self._run_webgpu = run_webgpu
+
+    def comparison(self, before: Entry, after: Entry) -> Comparison:
+        entries = [self._entry_for(each) for each in after.info.descriptors]
+        fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
+        used = {(each.set, each.binding) for each in before.info.descriptors}
+        unused = [
+            each
+            for entry in fed
+            if source_slot(entry) not in used
+            for each in self.declared_at(source_slot(entry))
+        ]
+        before.usage.unfilterable |= {
+            source_slot(each) for each in fed if each["layout"].get("type") == "non-filtering"
+        }
+        before.outputs = [slot for slot in before.outputs if slot.builtin != "PointSize"]  # WebGPU has none.
+        binding = self.free_binding()
+        may_offset = any(each["source"]["kind"] == binding_map.DRAW_PARAMETERS for each in entries)
+        scenario = Scenario(
+            before, [*before.info.descriptors, *unused], binding, required_formats(fed), may_offset
+        )
+        for plan in scenario.plans:
+            if plan.kind.endswith("sampler") and plan.compares and plan.slot in before.usage.filtered:
+                raise CannotRunError(
+                    f"{plan.where} is used with and without comparison, which no Vulkan sampler can be"
+                )
+        rebinding = WebGpuRebinding(entries, (0, binding), self._run_lowered)
+        return Comparison(scenario, before, self.run, after, rebinding.run)
+
+    def with_advanced_builtins(self, before: Entry, after: Entry) -> None:
+        """WebGPU has none of these built-ins."""
+
+    def counterpart(self, entry: EntryPointInfo) -> Entry:
+        """Lowering renames entry points that WGSL could not name, but keeps their order."""
+        ours, theirs = self.before.reflection.entry_points, self.after.reflection.entry_points
+        if [each.stage for each in ours] == [each.stage for each in theirs]:
+            return Entry(self.after, theirs[ours.index(entry)])
+        return super().counterpart(entry)
+
+    def _entry_for(self, descriptor: Descriptor) -> binding_map.Binding:
+        if (descriptor.set, descriptor.binding) not in self._map:
+            raise InterfaceChangedError(
+                f"the report lacks group {descriptor.set} binding {descriptor.binding}"
+            )
+        return self._map[descriptor.set, descriptor.binding]
+
+    def _run_lowered(self, job: Job) -> Outcome:
+        # WebGPU refuses a value for a constant that the module does not have.
+        kept = self.after.spec_ids()
+        shaders = [
+            replace(each, constants=tuple(c for c in each.constants if c.id in kept)) for each in job.shaders
+        ]
+        return self._run_webgpu(replace(job, shaders=tuple(shaders)))

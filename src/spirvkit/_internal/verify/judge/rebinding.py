@@ -1,0 +1,137 @@
+"""Giving a second module the first one's data where its bindings are not quite the same."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spirvkit._internal.analysis.interface.reflected import Descriptor
+from spirvkit._internal.report import bindings as binding_map
+from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
+from spirvkit._internal.verify.run.job import Binding, Draw, Job, Outcome, Place, Resource, Run
+from spirvkit._internal.verify.shaders.usage import BindingSlot
+
+_STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
+
+
+class InterfaceChangedError(Exception):
+    """A host that suits the first module would not suit the second."""
+
+
+class VulkanRebinding:
+    """A legalized block may be a little longer, and a storage buffer may have become a uniform one."""
+
+    def __init__(self, descriptors: Sequence[Descriptor], run: Run) -> None:
+        self._buffers = {
+            (each.set, each.binding): each for each in descriptors if each.kind == "uniform-buffer"
+        }
+        self._run = run
+
+    def run(self, job: Job) -> Outcome:
+        outcome = self._run(replace(job, bindings=tuple(map(self._rebind, job.bindings))))
+        return replace(outcome, resources=_initial_contents(job) | outcome.resources)
+
+    def _rebind(self, binding: Binding) -> Binding:
+        descriptor = self._buffers.get((binding.set, binding.binding))
+        if descriptor is None or descriptor.type is None:
+            return binding
+        resources = tuple(_padded(each.buffer, descriptor.type.size or 0) for each in binding.resources)
+        return replace(binding, kind=descriptor.kind, access=descriptor.access, resources=resources)
+
+
+class WebGpuRebinding:
+    """Follows a report's binding map. `kept` is a binding of our own, which passes through."""
+
+    def __init__(self, entries: Sequence[binding_map.Binding], kept: BindingSlot, run: Run) -> None:
+        self._entries, self._kept, self._run = entries, kept, run
+
+    def run(self, job: Job) -> Outcome:
+        sources = {(each.set, each.binding): each for each in job.bindings}
+        bindings = [_rebind(entry, _source(entry["source"], sources, job)) for entry in self._entries]
+        origins = {(each["group"], each["binding"], 0): _place(each["source"]) for each in self._entries}
+        if self._kept in sources:
+            bindings.append(sources[self._kept])
+        outcome = self._run(Job(job.shaders, tuple(bindings), job.work))
+        initial = _initial_contents(job)
+        resources = dict(initial)
+        for place, data in outcome.resources.items():
+            origin = origins.get(place, place)
+            if origin in initial and not data.startswith(initial[origin]):
+                resources[origin] = data[: len(initial[origin])]
+        return replace(outcome, resources=resources)
+
+
+def required_formats(entries: Sequence[binding_map.Binding]) -> dict[BindingSlot, str]:
+    """The texel formats that the original's images need, to be bound as the map says."""
+    by_webgpu_name = {each.webgpu: name for name, each in FORMATS.items()}
+    formats = {}
+    for entry in entries:
+        layout = entry["layout"]
+        if layout.get("sample_type") == "depth":
+            formats[source_slot(entry)] = DEPTH
+        elif "format" in layout:
+            if layout["format"] not in by_webgpu_name:
+                raise CannotRunError(f"the storage format {layout['format']} is not supported")
+            formats[source_slot(entry)] = by_webgpu_name[layout["format"]]
+    return formats
+
+
+def source_slot(entry: binding_map.Binding) -> BindingSlot:
+    return entry["source"]["set"], entry["source"]["binding"]
+
+
+def _place(source: binding_map.Source) -> Place:
+    return source["set"], source["binding"], source["element"]
+
+
+def _initial_contents(job: Job) -> dict[Place, bytes]:
+    """Of all that may be written, for whatever the second module does not bind or only reads."""
+    resources = {(each.set, each.binding): each.resources for each in job.bindings}
+    contents = {}
+    for group, binding, element in job.written_places():
+        resource = resources[group, binding][element]
+        contents[group, binding, element] = (
+            b"".join(resource.image.levels) if resource.image else resource.buffer or b""
+        )
+    return contents
+
+
+def _padded(data: bytes | None, size: int) -> Resource:
+    return Resource((data or b"").ljust(size + -size % 4, b"\0"))
+
+
+def _source(source: binding_map.Source, bindings: dict[BindingSlot, Binding], job: Job) -> Resource:
+    if source["kind"] == binding_map.PUSH_CONSTANTS:
+        return Resource(job.push_constants)
+    if source["kind"] == binding_map.DRAW_PARAMETERS:
+        work = job.work
+        bases = (work.first_vertex, work.first_instance) if isinstance(work, Draw) else ()
+        return Resource(array("I", bases).tobytes())  # The rest is zero.
+    group, binding, element = _place(source)
+    if (group, binding) not in bindings or not 0 <= element < len(bindings[group, binding].resources):
+        raise InterfaceChangedError(
+            f"the report names set {group} binding {binding}[{element}], which the first module lacks"
+        )
+    return bindings[group, binding].resources[element]
+
+
+def _rebind(entry: binding_map.Binding, source: Resource) -> Binding:
+    layout, access = entry["layout"], "read"
+    if entry["kind"] == "buffer" and source.buffer is not None:
+        kind = "uniform-buffer" if layout["type"] == "uniform" else "storage-buffer"
+        resource = _padded(source.buffer, layout["min_binding_size"])
+        access = "read-write" if layout["type"] == "storage" else access
+    elif entry["kind"] == "sampler" and source.sampler:
+        kind, resource = "sampler", Resource(sampler=source.sampler)
+    elif entry["kind"].endswith("texture") and source.image:
+        kind = "sampled-image" if entry["kind"] == "texture" else "storage-image"
+        resource = Resource(image=replace(source.image, view=layout["view_dimension"]))
+        access = _STORAGE_ACCESSES[layout["access"]] if "access" in layout else access
+    else:
+        place = f"group {entry['group']} binding {entry['binding']}"
+        raise InterfaceChangedError(
+            f"the report feeds {place}, a {entry['kind']}, from another kind of resource"
+        )
+    return Binding(
+        entry["group"], entry["binding"], kind, (resource,), access, layout={entry["kind"]: layout}
+    )

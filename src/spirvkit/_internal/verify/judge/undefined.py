@@ -1,0 +1,183 @@
+"""Settling a module's undefined behaviour one way or another.
+
+A value that changes with the choice was never defined, so a second module is free to change it too.
+Each function edits the module according to a numbered choice, and says whether it found anything.
+"""
+
+import random
+from collections.abc import Callable
+
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, grammar, op
+from spirvkit._internal.verify.judge.domains import DOMAINS
+
+_MAX_PARTS = 1 << 12  # of a composite that is filled
+_PAST_ANY_LAYER = 1 << 15
+_SAMPLES = (
+    *range(op.ImageSampleImplicitLod, op.ImageSampleDrefExplicitLod + 1),
+    op.ImageGather,
+    op.ImageDrefGather,
+)
+_PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
+_TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
+_INEXACT = {
+    *range(op.GlslRadians, op.GlslDeterminant + 1),
+    *(op.FAdd, op.FSub, op.FMul, op.FDiv, op.FRem, op.FMod),
+    *(op.Dot, op.VectorTimesScalar, op.VectorTimesMatrix, op.MatrixTimesVector),
+    *(op.GlslFMix, op.GlslSmoothStep, op.GlslFma, op.GlslLength, op.GlslDistance),
+    *(op.GlslCross, op.GlslNormalize, op.GlslReflect, op.GlslRefract),
+}
+
+Rewrite = Callable[[Builder, Instruction, int], bool]
+
+
+def _junk(module: Module, value_type: Instruction, choice: int) -> Instruction | None:
+    """A constant that is unlikely to be mistaken for anything, if the type has constants."""
+    scalar = types.scalar_of(value_type)
+    if scalar.op == op.TypeBool:
+        return constants.splat(module, value_type, choice)
+    if scalar.op == op.TypeInt or constants.is_ieee(scalar):
+        return constants.number(
+            module, value_type, ((1, 2) if scalar.op == op.TypeInt else (0.7, -37.3))[choice]
+        )
+    count = types.part_count(value_type)
+    if not 0 < count <= _MAX_PARTS:
+        return None
+    kinds = value_type.operands if value_type.op == op.TypeStruct else [value_type.element]
+    parts = [part for kind in kinds if (part := _junk(module, kind, choice))]
+    return module.composite(value_type, parts * (count // len(parts))) if len(parts) == len(kinds) else None
+
+
+def _initialize(module: Module, choice: int) -> bool:
+    variables = [each for each in module.variables() if each.storage_class in _PRIVATE_CLASSES]
+    variables += [each for function in module.functions for each in function.variables]
+    changed = False
+    for variable in variables:
+        if variable.op == op.Variable and not variable.operands:
+            junk = _junk(module, variable.type.pointee, choice)
+            variable.operands = [junk] if junk else []
+            changed |= junk is not None
+    for undefined in [each for each in module.globals if each.op == op.Undef]:
+        if junk := _junk(module, undefined.type, choice):
+            undefined.replace_with(junk)
+            changed = True
+    module.resolve()
+    return changed
+
+
+def _bound_indices(builder: Builder, access: Instruction, choice: int) -> bool:
+    """An index that is out of bounds becomes the first or the last."""
+    original = access.operands.copy()
+    if effects.is_access_chain(access.op):
+        composite = access.pointer.type.pointee
+        for position, index in enumerate(access.indices, 1):
+            access.operands[position] = _bounded(builder, composite, index, choice)
+            composite = types.indexed_type(composite, [index])
+    elif access.op in (op.VectorExtractDynamic, op.VectorInsertDynamic):
+        vector, *_, index = access.operands
+        access.operands[-1] = _bounded(builder, vector.type, index, choice)
+    builder.keep(access)
+    return access.operands != original
+
+
+def _bounded(builder: Builder, composite: Instruction, index: Instruction, choice: int) -> Instruction:
+    module, count = builder.module, types.part_count(composite)
+    if count != types.UNKNOWN and not constants.is_scalar(index):
+        length = module.constant(index.type, count)
+    elif (
+        count == types.UNKNOWN
+        and composite.op == op.TypeArray
+        and composite.length.type.width == index.type.width
+    ):
+        length = composite.length  # a specialization constant
+    else:
+        return index
+    last = builder.emit(op.ISub, index.type, [length, module.constant(index.type, 1)])
+    inside = builder.compare(op.ULessThan, index, length)
+    return builder.select(inside, index, last if choice else module.constant(index.type, 0))
+
+
+def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
+    """An operation outside its domain, such as a division by zero, gives junk."""
+    junk = _junk(builder.module, result.type, choice) if result.op in DOMAINS else None
+    if junk is not None:
+        is_defined = DOMAINS[result.op](builder, result)
+        result.become(op.Select, [is_defined, builder.keep(result.clone()), junk])
+        result.decorations = ()
+    builder.keep(result)
+    return junk is not None
+
+
+def _settle_lanes(builder: Builder, shuffle: Instruction, choice: int) -> bool:
+    """The lanes that a shuffle takes from neither vector hold junk."""
+    has_gaps = shuffle.op == op.VectorShuffle and grammar.UNDEFINED_LANE in shuffle.literals
+    junk = _junk(builder.module, shuffle.type, choice) if has_gaps else None
+    if junk is not None:
+        count = len(shuffle.literals)
+        lanes = [
+            count if source == grammar.UNDEFINED_LANE else lane
+            for lane, source in enumerate(shuffle.literals)
+        ]
+        shuffle.become(op.VectorShuffle, [builder.keep(shuffle.clone()), junk], tuple(lanes))
+    builder.keep(shuffle)
+    return junk is not None
+
+
+def _bound_layer(builder: Builder, sample: Instruction, choice: int) -> bool:
+    """Vulkan clamps a layer, so this changes nothing, except that lavapipe overflows from 2**31 on."""
+    changed = False
+    if sample.op in _SAMPLES and not choice:
+        image, place, *others = sample.operands
+        _dim, _depth, arrayed, *_ = image.type.element.literals
+        if changed := bool(arrayed):
+            limit = constants.number(builder.module, place.type, _PAST_ANY_LAYER)
+            sample.operands = [image, builder.emit(op.GlslFMin, place.type, [place, limit]), *others]
+    builder.keep(sample)
+    return changed
+
+
+def nudge_roundings(module: Module, choice: int) -> bool:
+    """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it."""
+    generator = random.Random(choice // 2)
+
+    def nudge(builder: Builder, result: Instruction, choice: int) -> bool:
+        scalar = types.scalar_of(result.type)
+        is_inexact = result.op in _INEXACT and constants.is_ieee(scalar)
+        if is_inexact:
+            step = generator.choice((1, -1)) * (-1) ** choice * _TWO_ULPS[scalar.width]
+            computed = builder.keep(result.clone())
+            result.become(op.FMul, [computed, constants.number(module, result.type, 1 + step)])
+            result.decorate(enums.Decoration.NoContraction)
+        builder.keep(result)
+        return is_inexact
+
+    return rewriting(nudge)(module, choice)
+
+
+def rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
+    """Apply `rewrite`, which must keep or replace it, to each instruction."""
+
+    def edit(module: Module, choice: int) -> bool:
+        changed = False
+        for function in module.functions:
+            builder = Builder(module, function)
+            for block in builder.take_blocks():
+                for instruction in builder.rebuild(block):
+                    changed |= rewrite(builder, instruction, choice)
+                builder.finish()
+            function.resolve()
+        return changed
+
+    return edit
+
+
+UNDEFINED_BEHAVIOURS = {
+    "an uninitialized variable": _initialize,
+    "an index that is out of bounds": rewriting(_bound_indices),
+    "an operation whose result is undefined": rewriting(_settle_result),
+    "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
+    "an array layer that overflows in the driver": rewriting(_bound_layer),
+}

@@ -1,0 +1,1 @@
+"""Running jobs on a driver. Nothing here knows SPIR-V."""

@@ -1,0 +1,213 @@
+"""Recording one job, running it and reading back what it wrote."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cached_property
+from itertools import cycle, islice
+from typing import Any
+
+from spirvkit._internal.verify.run.devices import PipelineCache
+from spirvkit._internal.verify.run.formats import CLEAR_DEPTH, FORMATS, TARGET_SIZE, WIDE
+from spirvkit._internal.verify.run.job import Binding, Draw, Image, Job, Outcome, Place
+from spirvkit._internal.verify.run.vulkan.api import vk
+from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+from spirvkit._internal.verify.run.vulkan.heap import DeviceHeap
+from spirvkit._internal.verify.run.vulkan.pipeline import (
+    DESCRIPTOR_TYPES,
+    Pipeline,
+    input_attachments,
+    whole_target,
+)
+from spirvkit._internal.verify.run.vulkan.resources import (
+    DeviceImage,
+    clear_color,
+    create_buffer,
+    create_buffer_view,
+    create_sampler,
+)
+
+_USAGES = {
+    "uniform-buffer": vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT,
+    "storage-buffer": vk.BUFFER_USAGE_STORAGE_BUFFER_BIT,
+    "uniform-texel-buffer": vk.BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT,
+    "storage-texel-buffer": vk.BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT,
+    "sampled-image": vk.IMAGE_USAGE_SAMPLED_BIT,
+    "combined-image-sampler": vk.IMAGE_USAGE_SAMPLED_BIT,
+    "storage-image": vk.IMAGE_USAGE_STORAGE_BIT,
+    "input-attachment": vk.IMAGE_USAGE_INPUT_ATTACHMENT_BIT,
+}
+
+
+class VulkanBackend:
+    def __init__(self, wanted: str | None, validate: bool) -> None:
+        self._device = device = Device(wanted, validate)
+        self._pipelines = PipelineCache(lambda job: Pipeline(device, job), lambda old: old.scope.close())
+        self.name = device.name
+
+    def run(self, job: Job) -> Outcome:
+        self._device.messages.clear()
+        pipeline = self._pipelines.get(job)
+        with Scope(self._device) as scope:
+            outcome = _Run(scope, pipeline, job, self._heap if job.heap else None).execute()
+        outcome.messages = list(self._device.messages)
+        return outcome
+
+    @cached_property
+    def _heap(self) -> DeviceHeap:
+        return DeviceHeap(self._device)
+
+
+class _Run:
+    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job, heap: DeviceHeap | None) -> None:
+        self._scope, self._pipeline, self._job, self._heap = scope, pipeline, job, heap
+        self._device = scope.device.handle
+        self._buffers: dict[Place, Callable[[], bytes]] = {}
+        self._images: dict[Place, DeviceImage] = {}
+        pool_info = vk.CommandPoolCreateInfo(queueFamilyIndex=scope.device.family)
+        pool = scope.create(vk.CreateCommandPool, vk.DestroyCommandPool, pool_info)
+        commands = ctypes.c_void_p()
+        info = vk.CommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        vk.AllocateCommandBuffers(self._device, info, commands)
+        self._commands = commands.value or 0
+
+    def execute(self) -> Outcome:
+        job, commands, pipeline = self._job, self._commands, self._pipeline
+        vk.BeginCommandBuffer(commands, vk.CommandBufferBeginInfo())
+        vk.CmdBindPipeline(commands, pipeline.bind_point, pipeline.handle)
+        if self._heap:
+            self._heap.write(job.heap)
+        if job.bindings:
+            self._bind_descriptors()
+        if job.push_constants:
+            data = self._to_device(job.push_constants)
+            vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, len(data), data)
+        colors: dict[int, DeviceImage] = {}
+        depth = None
+        if isinstance(job.work, Draw):
+            colors, depth = self._draw(job.work)
+        else:
+            self._barrier()
+            vk.CmdDispatch(commands, *job.work.groups)
+        self._barrier()
+        readers = {
+            place: self._images[place].read_back() if place in self._images else self._buffers[place]
+            for place in job.written_places()
+        }
+        color_readers = {location: image.read_back() for location, image in colors.items()}
+        read_depth = depth.read_back() if depth and job.rasterizes() else bytes
+        self._barrier()
+        vk.EndCommandBuffer(commands)
+        queue = self._scope.device.queue
+        vk.QueueSubmit(queue, 1, vk.SubmitInfo(pCommandBuffers=[commands]), 0)
+        vk.QueueWaitIdle(queue)
+        return Outcome(
+            {place: read() for place, read in readers.items()},
+            {location: read() for location, read in color_readers.items()},
+            read_depth(),
+            self._heap.read(len(job.heap)) if self._heap else b"",
+        )
+
+    def _to_device(self, data: bytes) -> bytes:
+        return self._heap.to_device(data) if self._heap else data
+
+    def _barrier(self) -> None:
+        """Make every write so far visible to all that follows, the host included."""
+        barrier = vk.MemoryBarrier(
+            srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT,
+            dstAccessMask=vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT | vk.ACCESS_HOST_READ_BIT,
+        )
+        stages = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
+        later = stages | vk.PIPELINE_STAGE_HOST_BIT
+        vk.CmdPipelineBarrier(self._commands, stages, later, 0, 1, barrier, 0, None, 0, None)
+
+    def _bind_descriptors(self) -> None:
+        pipeline, bindings = self._pipeline, self._job.bindings
+        count = len(pipeline.set_layouts)
+        sizes = [
+            vk.DescriptorPoolSize(type=DESCRIPTOR_TYPES[binding.kind], descriptorCount=binding.count)
+            for binding in bindings
+        ]
+        pool_info = vk.DescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes)
+        pool = self._scope.create(vk.CreateDescriptorPool, vk.DestroyDescriptorPool, pool_info)
+        sets = (ctypes.c_uint64 * count)()
+        info = vk.DescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=pipeline.set_layouts)
+        vk.AllocateDescriptorSets(self._device, info, sets)
+        writes = [
+            vk.WriteDescriptorSet(
+                dstSet=sets[binding.set],
+                dstBinding=binding.binding,
+                descriptorType=DESCRIPTOR_TYPES[binding.kind],
+                **self._descriptors(binding),
+            )
+            for binding in bindings
+        ]
+        vk.UpdateDescriptorSets(self._device, len(writes), writes, 0, None)
+        vk.CmdBindDescriptorSets(
+            self._commands, pipeline.bind_point, pipeline.layout, 0, count, sets, 0, None
+        )
+
+    def _descriptors(self, binding: Binding) -> dict[str, list[Any]]:
+        """Create the resources, and return the member of VkWriteDescriptorSet that refers to them."""
+        members, descriptors = zip(
+            *(self._descriptor(binding, element) for element in range(len(binding.resources))), strict=True
+        )
+        return {members[0]: list(islice(cycle(descriptors), binding.count))}
+
+    def _descriptor(self, binding: Binding, element: int) -> tuple[str, Any]:
+        resource = binding.resources[element]
+        place = (binding.set, binding.binding, element)
+        image = resource.image
+        if resource.buffer is not None:
+            data = self._to_device(resource.buffer)
+            buffer, read = create_buffer(self._scope, data, _USAGES[binding.kind])
+            self._buffers[place] = lambda: self._heap.from_device(read()) if self._heap else read()
+            return "pBufferInfo", vk.DescriptorBufferInfo(buffer=buffer, range=len(data))
+        if image and image.view == "buffer":
+            buffer, self._buffers[place] = create_buffer(self._scope, image.levels[0], _USAGES[binding.kind])
+            return "pTexelBufferView", create_buffer_view(self._scope, buffer, image)
+        info = vk.DescriptorImageInfo(imageLayout=vk.IMAGE_LAYOUT_GENERAL)
+        if image:
+            self._images[place] = DeviceImage(self._scope, self._commands, image, _USAGES[binding.kind])
+            info.imageView = self._images[place].view
+        if resource.sampler:
+            info.sampler = create_sampler(self._scope, resource.sampler)
+        return "pImageInfo", info
+
+    def _target(self, format_name: str, usage: int) -> DeviceImage:
+        image = Image("2d", format_name, (TARGET_SIZE, TARGET_SIZE, 1), ())
+        is_depth = usage == vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+        return DeviceImage(self._scope, self._commands, image, usage, is_depth)
+
+    def _draw(self, draw: Draw) -> tuple[dict[int, DeviceImage], DeviceImage]:
+        commands, render_pass = self._commands, self._pipeline.render_pass
+        colors = {
+            each.location: self._target(each.format, vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT)
+            for each in draw.targets
+        }
+        depth = self._target(WIDE["float"], vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT)
+        inputs = [
+            self._images[each.set, each.binding, element] for each, element in input_attachments(self._job)
+        ]
+        framebuffer = vk.FramebufferCreateInfo(
+            renderPass=render_pass,
+            pAttachments=[image.view for image in (*colors.values(), depth, *inputs)],
+            width=TARGET_SIZE,
+            height=TARGET_SIZE,
+            layers=1,
+        )
+        clears = [clear_color(each.format, FORMATS[each.format].unwritten_color()) for each in draw.targets]
+        clears.append(clear_color(WIDE["float"], (CLEAR_DEPTH, 0.0, 0.0, 0.0)))
+        begin = vk.RenderPassBeginInfo(
+            renderPass=render_pass,
+            framebuffer=self._scope.create(vk.CreateFramebuffer, vk.DestroyFramebuffer, framebuffer),
+            renderArea=whole_target(),
+            pClearValues=[vk.ClearValue(color=color) for color in clears],
+        )
+        if draw.attributes:
+            buffer, _ = create_buffer(self._scope, draw.vertex_data, vk.BUFFER_USAGE_VERTEX_BUFFER_BIT)
+            vk.CmdBindVertexBuffers(commands, 0, 1, [buffer], [0])
+        self._barrier()
+        vk.CmdBeginRenderPass(commands, begin, vk.SUBPASS_CONTENTS_INLINE)
+        vk.CmdDraw(commands, draw.vertices, draw.instances, draw.first_vertex, draw.first_instance)
+        vk.CmdEndRenderPass(commands)
+        return colors, depth

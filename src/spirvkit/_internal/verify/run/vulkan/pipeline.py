@@ -1,0 +1,220 @@
+"""Compiling a job's shaders into a pipeline, with its layout and render pass."""
+
+import struct
+from typing import Any
+
+from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.formats import ATTRIBUTE_SIZE, TARGET_SIZE
+from spirvkit._internal.verify.run.job import Binding, Draw, Job, Shader
+from spirvkit._internal.verify.run.vulkan.api import vk
+from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+from spirvkit._internal.verify.run.vulkan.resources import DEPTH_TARGET_FORMAT, vulkan_format
+
+DESCRIPTOR_TYPES = {
+    "uniform-buffer": vk.DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    "storage-buffer": vk.DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    "sampler": vk.DESCRIPTOR_TYPE_SAMPLER,
+    "sampled-image": vk.DESCRIPTOR_TYPE_SAMPLED_IMAGE,
+    "combined-image-sampler": vk.DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    "storage-image": vk.DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    "uniform-texel-buffer": vk.DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
+    "storage-texel-buffer": vk.DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER,
+    "input-attachment": vk.DESCRIPTOR_TYPE_INPUT_ATTACHMENT,
+}
+_DESCRIPTOR_LIMITS = {
+    "uniform-buffer": "maxPerStageDescriptorUniformBuffers",
+    "storage-buffer": "maxPerStageDescriptorStorageBuffers",
+    "sampler": "maxPerStageDescriptorSamplers",
+    "sampled-image": "maxPerStageDescriptorSampledImages",
+    "combined-image-sampler": "maxPerStageDescriptorSampledImages",
+    "storage-image": "maxPerStageDescriptorStorageImages",
+    "uniform-texel-buffer": "maxPerStageDescriptorSampledImages",
+    "storage-texel-buffer": "maxPerStageDescriptorStorageImages",
+    "input-attachment": "maxPerStageDescriptorInputAttachments",
+}
+_STAGES = {
+    "compute": vk.SHADER_STAGE_COMPUTE_BIT,
+    "vertex": vk.SHADER_STAGE_VERTEX_BIT,
+    "fragment": vk.SHADER_STAGE_FRAGMENT_BIT,
+}
+_UNUSED_ATTACHMENT = 0xFFFFFFFF
+
+
+def whole_target() -> Any:
+    return vk.Rect2D(extent=vk.Extent2D(width=TARGET_SIZE, height=TARGET_SIZE))
+
+
+def input_attachments(job: Job) -> list[tuple[Binding, int]]:
+    """Each input attachment as its binding and array element, in the framebuffer's order."""
+    return [
+        (binding, element)
+        for binding in job.bindings
+        if binding.kind == "input-attachment"
+        for element in range(len(binding.resources))
+    ]
+
+
+class Pipeline:
+    """The attachments of its render pass are the colour targets, then depth, then the input attachments."""
+
+    def __init__(self, device: Device, job: Job) -> None:
+        _require_support(device, job)
+        self.scope = Scope(device)
+        # Only the last shader has resources; the first of two is generated to feed it.
+        self.stage = _STAGES[job.shaders[-1].stage]
+        try:
+            self._build(job)
+        except BaseException:
+            self.scope.close()
+            raise
+
+    def _build(self, job: Job) -> None:
+        scope = self.scope
+        self.set_layouts = [self._set_layout(job, index) for index in range(job.set_count())]
+        push_range = vk.PushConstantRange(stageFlags=self.stage, size=len(job.push_constants))
+        layout = vk.PipelineLayoutCreateInfo(
+            pSetLayouts=self.set_layouts, pPushConstantRanges=[push_range] if job.push_constants else []
+        )
+        self.layout = scope.create(vk.CreatePipelineLayout, vk.DestroyPipelineLayout, layout)
+        stages = [self._stage(shader) for shader in job.shaders]
+        if isinstance(job.work, Draw):
+            self.bind_point = vk.PIPELINE_BIND_POINT_GRAPHICS
+            self.render_pass = self._render_pass(job, job.work)
+            info = self._graphics(job, job.work, stages)
+            self.handle = scope.create(vk.CreateGraphicsPipelines, vk.DestroyPipeline, 0, 1, info)
+        else:
+            self.bind_point = vk.PIPELINE_BIND_POINT_COMPUTE
+            info = vk.ComputePipelineCreateInfo(stage=stages[0], layout=self.layout)
+            self.handle = scope.create(vk.CreateComputePipelines, vk.DestroyPipeline, 0, 1, info)
+
+    def _set_layout(self, job: Job, index: int) -> int:
+        bindings = [
+            vk.DescriptorSetLayoutBinding(
+                binding=binding.binding,
+                descriptorType=DESCRIPTOR_TYPES[binding.kind],
+                descriptorCount=binding.count,
+                stageFlags=self.stage,
+            )
+            for binding in job.bindings
+            if binding.set == index
+        ]
+        info = vk.DescriptorSetLayoutCreateInfo(pBindings=bindings)
+        return self.scope.create(vk.CreateDescriptorSetLayout, vk.DestroyDescriptorSetLayout, info)
+
+    def _stage(self, shader: Shader) -> Any:
+        code = vk.ShaderModuleCreateInfo(codeSize=len(shader.code), pCode=shader.code)
+        entries, data = [], b""
+        for constant in shader.constants:
+            value = struct.pack(constant.code, constant.value)
+            entries.append(
+                vk.SpecializationMapEntry(constantID=constant.id, offset=len(data), size=len(value))
+            )
+            data += value.ljust(8, b"\0")
+        return vk.PipelineShaderStageCreateInfo(
+            stage=_STAGES[shader.stage],
+            module=self.scope.create(vk.CreateShaderModule, vk.DestroyShaderModule, code),
+            pName=shader.entry,
+            pSpecializationInfo=vk.SpecializationInfo(pMapEntries=entries, pData=data) if entries else None,
+        )
+
+    def _render_pass(self, job: Job, draw: Draw) -> int:
+        general = vk.IMAGE_LAYOUT_GENERAL
+        attachments: list[Any] = []
+
+        def attach(texel_format: int, load: int) -> Any:
+            attachments.append(
+                vk.AttachmentDescription(
+                    format=texel_format,
+                    samples=vk.SAMPLE_COUNT_1_BIT,
+                    loadOp=load,
+                    initialLayout=general,
+                    finalLayout=general,
+                )
+            )
+            return vk.AttachmentReference(attachment=len(attachments) - 1, layout=general)
+
+        def with_gaps(references: dict[int, Any]) -> list[Any]:
+            unused = vk.AttachmentReference(attachment=_UNUSED_ATTACHMENT)
+            return [references.get(index, unused) for index in range(max(references, default=-1) + 1)]
+
+        clear, load = vk.ATTACHMENT_LOAD_OP_CLEAR, vk.ATTACHMENT_LOAD_OP_LOAD
+        colors = {target.location: attach(vulkan_format(target.format), clear) for target in draw.targets}
+        depth = attach(DEPTH_TARGET_FORMAT, clear)
+        inputs = {}
+        for binding, element in input_attachments(job):
+            image = binding.resources[element].image
+            assert image is not None
+            inputs[binding.attachment_index + element] = attach(vulkan_format(image.format), load)
+        subpass = vk.SubpassDescription(
+            pInputAttachments=with_gaps(inputs),
+            pColorAttachments=with_gaps(colors),
+            pDepthStencilAttachment=depth,
+        )
+        info = vk.RenderPassCreateInfo(pAttachments=attachments, pSubpasses=[subpass])
+        return self.scope.create(vk.CreateRenderPass, vk.DestroyRenderPass, info)
+
+    def _graphics(self, job: Job, draw: Draw, stages: list[Any]) -> Any:
+        attributes = [
+            vk.VertexInputAttributeDescription(
+                location=attribute.location,
+                format=vulkan_format(attribute.format),
+                offset=index * ATTRIBUTE_SIZE,
+            )
+            for index, attribute in enumerate(draw.attributes)
+        ]
+        vertex_buffer = vk.VertexInputBindingDescription(
+            stride=len(attributes) * ATTRIBUTE_SIZE,
+            inputRate=vk.VERTEX_INPUT_RATE_INSTANCE if draw.per_instance else vk.VERTEX_INPUT_RATE_VERTEX,
+        )
+        # Upside down, as wgpu has it, so that both APIs draw the same picture.
+        viewport = vk.Viewport(y=TARGET_SIZE, width=TARGET_SIZE, height=-TARGET_SIZE, maxDepth=1.0)
+        color_count = max((target.location + 1 for target in draw.targets), default=0)
+        return vk.GraphicsPipelineCreateInfo(
+            pStages=stages,
+            pVertexInputState=vk.PipelineVertexInputStateCreateInfo(
+                pVertexBindingDescriptions=[vertex_buffer] if attributes else [],
+                pVertexAttributeDescriptions=attributes,
+            ),
+            pInputAssemblyState=vk.PipelineInputAssemblyStateCreateInfo(
+                topology=vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST
+            ),
+            pViewportState=vk.PipelineViewportStateCreateInfo(
+                pViewports=[viewport], pScissors=[whole_target()]
+            ),
+            pRasterizationState=vk.PipelineRasterizationStateCreateInfo(
+                rasterizerDiscardEnable=not job.rasterizes(), lineWidth=1.0
+            ),
+            pMultisampleState=vk.PipelineMultisampleStateCreateInfo(
+                rasterizationSamples=vk.SAMPLE_COUNT_1_BIT
+            ),
+            pDepthStencilState=vk.PipelineDepthStencilStateCreateInfo(
+                depthTestEnable=True, depthWriteEnable=True, depthCompareOp=vk.COMPARE_OP_ALWAYS
+            ),
+            pColorBlendState=vk.PipelineColorBlendStateCreateInfo(
+                pAttachments=[vk.PipelineColorBlendAttachmentState(colorWriteMask=0b1111)] * color_count
+            ),
+            layout=self.layout,
+            renderPass=self.render_pass,
+        )
+
+
+def _require_support(device: Device, job: Job) -> None:
+    for shader in job.shaders:
+        for capability in shader.capabilities:
+            device.require_capability(capability)
+    device.require_limit("maxPushConstantsSize", len(job.push_constants))
+    for binding in job.bindings:
+        device.require_limit("maxBoundDescriptorSets", binding.set + 1)
+        device.require_limit(_DESCRIPTOR_LIMITS[binding.kind], binding.count)
+        if binding.kind == "uniform-buffer":
+            device.require_limit("maxUniformBufferRange", len(binding.resources[0].buffer or b""))
+        image = binding.resources[0].image
+        if binding.kind == "input-attachment" and image and image.multisampled_color:
+            raise CannotRunError("multisampled input attachments are not supported")
+    if isinstance(job.work, Draw):
+        for attribute in job.work.attributes:
+            device.require_limit("maxVertexInputAttributes", attribute.location + 1)
+        for target in job.work.targets:
+            device.require_limit("maxColorAttachments", target.location + 1)
+    else:
+        device.require_limit("maxComputeWorkGroupInvocations", job.work.invocations)

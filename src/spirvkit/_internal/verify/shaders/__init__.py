@@ -1,0 +1,1 @@
+"""What a module needs in order to run."""

@@ -1,0 +1,72 @@
+"""What a value may be computed from, through variables and calls, in whatever order the code runs."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from spirvkit._internal.analysis.memory import root_of
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.spec import op
+
+_COMPARISONS = range(op.IEqual, op.FUnordGreaterThanEqual + 1)  # A mere flag may be set by any branch.
+
+
+class Dataflow:
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self._hidden: dict[Instruction, list[Instruction]] = {}  # sources that are not operands
+        self._seen: set[Instruction] = set()
+        for function in functions:
+            for block in function.blocks:
+                for phi, value in block.phi_inputs.items():
+                    self._add(phi, value)
+            for instruction in function.instructions():
+                self._add_effects(function, instruction)
+
+    def behind(
+        self, values: Iterable[Instruction], stops: Callable[[Instruction], bool] = lambda _: False
+    ) -> list[Instruction]:
+        """The values and their sources, as far back as one that `stops`, less what earlier calls gave."""
+        found, pending = [], list(values)
+        while pending:
+            value = pending.pop()
+            if value not in self._seen:
+                self._seen.add(value)
+                found.append(value)
+                if not stops(value):
+                    pending += [*value.operands, *self._hidden.get(value, ())]
+        return found
+
+    def _add(self, value: Instruction, source: Instruction) -> None:
+        self._hidden.setdefault(value, []).append(source)
+
+    def _add_effects(self, function: Function, instruction: Instruction) -> None:
+        if instruction.op == op.ReturnValue:
+            self._add(function, instruction.operand)
+        elif instruction.op in (op.Store, op.CopyMemory):
+            self._add(root_of(instruction.pointer), instruction.stored)
+        elif instruction.op == op.FunctionCall:
+            parameters = instruction.callee.parameters
+            for argument, parameter in zip(instruction.arguments, parameters, strict=False):
+                self._add(parameter, argument)
+                if types.is_pointer(argument.type):
+                    self._add(root_of(argument), parameter)
+
+
+def loop_bounds(function: Function) -> list[Instruction]:
+    """The conditions that decide how long its loops can run."""
+    bounds = []
+    for header in function.blocks:
+        if header.continue_target is None:
+            continue
+        # Every turn passes these blocks, so their test bounds the loop whatever other exits it has.
+        first = header.targets if len(header.targets) == 1 else []
+        tests = [
+            block.terminator.operand
+            for block in (header, *first, header.continue_target)
+            if block.terminator.op == op.BranchConditional
+            and header.merge in block.targets
+            and block.terminator.operand.op in _COMPARISONS
+        ]
+        if not tests:
+            return [block.terminator.operand for block in function.blocks if len(block.targets) > 1]
+        bounds += tests
+    return bounds

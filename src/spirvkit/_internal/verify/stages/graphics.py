@@ -1,0 +1,166 @@
+"""Drawing with a vertex or a fragment shader."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.inputs.data import GEOMETRY, INPUTS, Data
+from spirvkit._internal.verify.judge.observations import Observation
+from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.formats import CLEAR_DEPTH, LANES, TARGET_SIZE, UNWRITTEN, WIDE
+from spirvkit._internal.verify.run.job import Attribute, Binding, Draw, Outcome, Resource, Shader
+from spirvkit._internal.verify.shaders.program import Entry
+from spirvkit._internal.verify.stages.feed_and_capture import capture_outputs, feeding_vertex_shader
+from spirvkit._internal.verify.stages.slots import Slot
+from spirvkit._internal.verify.stages.stage import Stage
+
+_DTYPES = {"float": "f4", "int": "i4", "uint": "u4"}
+_CELL = 4  # pixels along the side of one pair of triangles
+
+
+class FragmentStage(Stage):
+    """Covers the target with small triangles, each with its own inputs, depth, perspective and facing."""
+
+    def __init__(self, original: Entry) -> None:
+        self._inputs = _located(original.inputs)
+        self._outputs = _located(original.outputs)
+        self._locations = _locations(self._inputs)
+        self._targets = _attributes(self._outputs)
+        builtins = {slot.builtin for slot in original.outputs}
+        self._decides_depth = original.usage.discards or not builtins.isdisjoint(("FragDepth", "SampleMask"))
+        if "FragStencilRefEXT" in builtins:
+            raise CannotRunError("stencil outputs are not supported")
+
+    def shaders(self, entry: Entry) -> tuple[Shader, ...]:
+        feeder = feeding_vertex_shader(_located(entry.inputs), self._locations)
+        return Shader("vertex", feeder, "main"), entry.shader()
+
+    def work(self, data: Data) -> Draw:
+        positions = _triangles(data)
+        values = _input_words(data, self._inputs, self._locations, len(positions))
+        words = np.concatenate([positions.view("u4")[:, None, :], values], axis=1)
+        attributes = tuple(Attribute(index, WIDE["uint"]) for index in range(len(self._locations) + 1))
+        return Draw(len(positions), 1, attributes, words.tobytes(), targets=self._targets)
+
+    def observe(self, outcome: Outcome) -> Iterator[Observation]:
+        def pixel(index: int) -> str:
+            return f"pixel ({index % TARGET_SIZE}, {index // TARGET_SIZE})"
+
+        for slot in self._outputs:
+            assert slot.location is not None
+            words = np.frombuffer(outcome.colors[slot.location], "u4").reshape(-1, LANES)
+            values, blank = _slot_values(slot, words)
+            yield Observation(
+                slot.where(), values, blank, partial(_name_lane, pixel, slot), starts_blank=True
+            )
+        depth = np.frombuffer(outcome.depth, "f4")
+        cleared = np.full_like(depth, CLEAR_DEPTH)
+        yield Observation("depth", depth, cleared, pixel, shows_work=self._decides_depth)
+
+
+class VertexStage(Stage):
+    """Rasterizes nothing: each invocation stores its outputs in a buffer at set 0, `free_binding`."""
+
+    def __init__(self, original: Entry, free_binding: int, may_offset: bool) -> None:
+        self._inputs = _located(original.inputs)
+        self._outputs = _narrow(original.outputs)
+        self._rows = list(dict.fromkeys(slot.key for slot in self._outputs))
+        self._binding = free_binding
+        # The vertex index often picks from three corners, so then only instances get more data.
+        self._per_instance = original.reads_builtin("VertexIndex")
+        vertices, instances = (3, 8) if self._per_instance else (12, 2)
+        # A shader that reads where the draw starts is ready for that not to be 0.
+        self._first_vertex = int(may_offset and original.reads_builtin("BaseVertex"))
+        self._first_instance = 2 * int(may_offset and original.reads_builtin("BaseInstance"))
+        self._vertices, self._instances = self._first_vertex + vertices, self._first_instance + instances
+        words = np.full(self._vertices * self._instances * max(len(self._rows), 1) * LANES, UNWRITTEN, "u4")
+        self.bindings = (
+            Binding(0, free_binding, "storage-buffer", (Resource(words.tobytes()),), "read-write"),
+        )
+
+    def shaders(self, entry: Entry) -> tuple[Shader, ...]:
+        return (entry.shader(capture_outputs(entry, self._rows, self._vertices, self._binding)),)
+
+    def work(self, data: Data) -> Draw:
+        count = self._instances if self._per_instance else self._vertices
+        words = _input_words(data, self._inputs, _locations(self._inputs), count)
+        return Draw(
+            self._vertices - self._first_vertex,
+            self._instances - self._first_instance,
+            _attributes(self._inputs),
+            words.tobytes(),
+            self._per_instance,
+            first_vertex=self._first_vertex,
+            first_instance=self._first_instance,
+        )
+
+    def observe(self, outcome: Outcome) -> Iterator[Observation]:
+        def vertex(index: int) -> str:
+            return f"vertex {index % self._vertices} of instance {index // self._vertices}"
+
+        words = np.frombuffer(outcome.resources[0, self._binding, 0], "u4")
+        records = words.reshape(self._vertices * self._instances, -1, LANES)
+        for slot in self._outputs:
+            values, blank = _slot_values(slot, records[:, self._rows.index(slot.key)])
+            name = partial(_name_lane, vertex, slot)
+            yield Observation(
+                slot.where(), values, blank, name, starts_blank=True, undefined_unless_written=True
+            )
+
+
+def _narrow(slots: Sequence[Slot]) -> Sequence[Slot]:
+    for slot in slots:
+        if slot.bits > 32:
+            raise CannotRunError(f"{slot.where()}: 64-bit stage inputs and outputs are not supported")
+    return slots
+
+
+def _located(slots: Sequence[Slot]) -> Sequence[Slot]:
+    return _narrow([slot for slot in slots if slot.location is not None])
+
+
+def _locations(slots: Sequence[Slot]) -> list[int]:
+    return sorted({slot.location for slot in slots if slot.location is not None})
+
+
+def _attributes(slots: Sequence[Slot]) -> tuple[Attribute, ...]:
+    kinds = {slot.location: slot.kind for slot in slots}
+    return tuple(Attribute(location, WIDE[kinds[location]]) for location in _locations(slots))
+
+
+def _input_words(data: Data, slots: Sequence[Slot], locations: list[int], count: int) -> Array:
+    """Indexed by vertex, place in `locations` and component."""
+    words = np.zeros((count, len(locations), LANES), "u4")
+    for slot in slots:
+        assert slot.location is not None
+        values = data.numbers((INPUTS, slot.location, slot.component), _DTYPES[slot.kind], count * slot.count)
+        words[:, locations.index(slot.location), slot.lanes()] = values.view("u4").reshape(count, -1)
+    return words
+
+
+def _slot_values(slot: Slot, words: Array) -> tuple[Array, Array]:
+    """One slot's part of a column of locations, and what it would be if nothing had been written."""
+    part = words[:, slot.lanes()].ravel()
+    return part.view(_DTYPES[slot.kind]), np.full_like(part, UNWRITTEN).view(_DTYPES[slot.kind])
+
+
+def _name_lane(name_invocation: Callable[[int], str], slot: Slot, index: int) -> str:
+    invocation, lane = divmod(index, slot.count)
+    return name_invocation(invocation) + (f", component {'xyzw'[lane]}" if slot.count > 1 else "")
+
+
+def _triangles(data: Data) -> Array:
+    """Clip-space positions, three to a triangle."""
+    generator = data.generator((GEOMETRY,))
+    cells = TARGET_SIZE // _CELL
+    halves = np.array([[(0, 0), (1, 0), (0, 1)], [(1, 1), (0, 1), (1, 0)]])
+    corners = (np.array(list(np.ndindex(cells, cells)))[:, None, None, :] + halves).reshape(-1, 3, 2)
+    flipped = generator.random(len(corners)) < 0.5
+    corners[flipped] = corners[flipped, ::-1]
+    xy = corners.reshape(-1, 2) * (2 / cells) - 1
+    z = generator.uniform(0.05, 0.95, (len(xy), 1))
+    w = generator.choice([0.5, 1.0, 2.0], (len(xy), 1))  # Powers of two divide out exactly.
+    positions: Array = (np.hstack([xy, z, np.ones_like(z)]) * w).astype("f4")
+    return positions

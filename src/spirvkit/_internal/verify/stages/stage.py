@@ -1,0 +1,24 @@
+"""What every stage provides."""
+
+from collections.abc import Iterator
+
+from spirvkit._internal.verify.inputs.data import Data
+from spirvkit._internal.verify.judge.observations import Observation
+from spirvkit._internal.verify.run.job import Binding, Dispatch, Draw, Outcome, Shader
+from spirvkit._internal.verify.shaders.program import Entry
+
+
+class Stage:
+    """Built from the original module; `shaders` then prepares either module of the pair."""
+
+    runtime_length = 256
+    bindings: tuple[Binding, ...] = ()  # of its own
+
+    def shaders(self, entry: Entry) -> tuple[Shader, ...]:
+        return (entry.shader(),)
+
+    def work(self, data: Data) -> Dispatch | Draw:
+        raise NotImplementedError
+
+    def observe(self, outcome: Outcome) -> Iterator[Observation]:
+        return iter(())
