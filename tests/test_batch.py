@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import active_children, get_context
@@ -37,6 +38,29 @@ def test_any_executor_serves_and_stays_open(start):
     with start() as executor:
         check_outcomes(executor=executor)
         assert executor.submit(abs, -1).result() == 1
+
+
+def test_a_daemonic_process_does_the_work_itself():
+    worker = get_context("fork").Process(target=check_outcomes, kwargs={"jobs": 2}, daemon=True)
+    worker.start()
+    worker.join()
+    assert worker.exitcode == 0
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_missing_main_guard_is_named(tmp_path, method):
+    def run(guard):
+        (tmp_path / "program.py").write_text(
+            "import multiprocessing, spirvkit\n"
+            f"multiprocessing.set_start_method({method!r}, force=True)\n"
+            f"{guard}print([type(each).__name__ for each in spirvkit.optimize_many({SOURCES[:2]}, jobs=2)])"
+        )
+        return subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True)
+
+    assert run('if __name__ == "__main__": ').stdout == "['Result', 'Result']\n"
+    error = run("").stderr.splitlines()[-1]
+    assert "UsageError: " in error
+    assert 'under `if __name__ == "__main__":`' in error
 
 
 def test_an_empty_batch_is_empty():

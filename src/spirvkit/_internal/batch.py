@@ -30,7 +30,7 @@ def run_each(
         raise UsageError(f"the number of jobs must be positive, not {jobs}")
     workers = min(jobs or _usable_cores(), len(items))
     attempt = partial(_attempt, work)
-    if workers == 0 or (workers == 1 and executor is None):
+    if workers == 0 or (executor is None and (workers == 1 or _is_daemon())):
         for index, item in enumerate(items):
             take(index, attempt(item))
         return
@@ -100,6 +100,13 @@ def _attempt(work: Callable[[Any], Any], item: Any) -> Any:
 
 def _apply_to_all(work: Callable[[Any], Any], chunk: Sequence[Any]) -> list[Any]:
     return [work(item) for item in chunk]
+
+
+def _is_daemon() -> bool:
+    """Such a process, as the workers of a `multiprocessing.Pool` are, may not start others."""
+    from multiprocessing import current_process
+
+    return current_process().daemon
 
 
 def _usable_cores() -> int:

@@ -16,7 +16,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from spirvkit._internal.errors import WorkerLostError
+from spirvkit._internal.errors import UsageError, WorkerLostError
 
 
 class Workers:
@@ -61,6 +61,9 @@ class Workers:
         except (EOFError, OSError):
             self._bury(worker)
             return
+        if not worker.has_started:
+            worker.has_started = True  # which is all that its first message says
+            return
         self._outcomes.update(zip(worker.owed, outcomes, strict=True))
         worker.owed = []
         if self._waiting:
@@ -70,6 +73,11 @@ class Workers:
         """Each item gets a second chance, alone, since the system may kill any process."""
         del self._workers[worker.pipe]
         status = worker.end()
+        if status >= 0 and not worker.has_started and multiprocessing.get_start_method() != "fork":
+            raise UsageError(
+                "a worker ended while it imported your main module, as each new process does here; "
+                'call spirvkit under `if __name__ == "__main__":`, or pass jobs=1'
+            )
         if worker.owed and worker.owed[0] in self._suspects:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             self._outcomes[worker.owed.pop()] = WorkerLostError(f"two workers died on it ({cause})")
@@ -80,6 +88,7 @@ class Workers:
 class _Worker:
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self.owed: list[int] = []  # the indices of the items that it has yet to answer
+        self.has_started = False
         self.pipe, far_end = multiprocessing.Pipe()
         self._process = multiprocessing.Process(target=_serve, args=(work, far_end), daemon=True)
         self._process.start()
@@ -97,6 +106,7 @@ def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
+        pipe.send(None)
         while True:
             pipe.send([work(item) for item in pipe.recv()])
 
