@@ -16,6 +16,7 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from spirvkit._internal.api import *  # noqa: F403
 else:
+    del TYPE_CHECKING
 
     def __getattr__(name):
         """The API loads on first use, so the command line never pays for it."""

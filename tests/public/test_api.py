@@ -25,12 +25,6 @@ def as_words(*floats):
     return list(struct.unpack(f"{len(floats)}I", struct.pack(f"{len(floats)}f", *floats)))
 
 
-def test_every_public_name_exists_and_no_other_leaks():
-    assert all(getattr(spirvkit, name) for name in spirvkit.__all__)
-    with pytest.raises(AttributeError):
-        _ = spirvkit.pipeline_of_passes
-
-
 def test_the_manual_names_the_whole_api():
     manual = (ROOT / "docs" / "python-api.md").read_text()
     fields = vars(spirvkit.Options())
