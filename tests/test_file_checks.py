@@ -1,0 +1,103 @@
+"""Runs every `.check` file under tests: assembly in, expected lines out. CONTRIBUTING.md has the format."""
+
+import collections
+import re
+
+import pytest
+
+from spirvkit._internal.optimize.passes import PASSES
+from support import snippets
+from support.command import spirvkit
+from support.tools import ROOT, spirv_as, spirv_dis, validate
+
+Case = collections.namedtuple("Case", "title flags assembly expected absent is_unchanged")
+
+DIRECTIVES = ("CASE", "FLAGS", "EXPECT", "ABSENT", "UNCHANGED")
+# Where in the frame of `snippets.compute` a line goes. What fits none is the code of `main`.
+SECTIONS = {
+    "header": r"OpCapability|OpExtension|OpExtInstImport",
+    "debug": r"OpString|OpSource|OpName|OpMemberName",
+    "decorations": r"OpDecorate|OpMemberDecorate",
+    "variables": r"OpVariable \S+ Function",
+    "declarations": r"OpType|OpConstant|OpSpecConstant|OpVariable|OpUndef",
+}
+
+
+def cases_in(path):
+    """What stands before the first case belongs to every case."""
+    common, *cases = re.split(r"^; CASE: ", path.read_text(), flags=re.M)
+    assert cases, f"{path} has no case"
+    for case in cases:
+        title, _, text = case.partition("\n")
+        said = collections.defaultdict(list)
+        for directive, value in re.findall(r"^\s*; *([A-Z-]{4,})(?:: *(.*))?$", common + text, re.M):
+            assert directive in DIRECTIVES, f"{path}: unknown directive {directive}"
+            said[directive].append(value)
+        flags = " ".join(said["FLAGS"]).split()
+        title = f"{path.stem}: {title}"
+        yield Case(title, flags, common + text, said["EXPECT"], said["ABSENT"], "UNCHANGED" in said)
+
+
+def assembled(text):
+    if "OpMemoryModel" in text:
+        return spirv_as(text)
+    text = re.sub(r"^\s*;.*", "", text, flags=re.M)
+    function = r"^%\w+ = OpFunction .*?OpFunctionEnd"
+    parts = collections.defaultdict(str, functions="\n".join(re.findall(function, text, re.M | re.S)))
+    for line in re.sub(function, "", text, flags=re.M | re.S).splitlines():
+        parts[next((name for name, starts in SECTIONS.items() if re.search(starts, line)), "code")] += (
+            f"{line}\n"
+        )
+    # Names carry the ids through to the output. Types and constants have the names that spirv-dis gives.
+    ids = [
+        "a",
+        "b",
+        "c",
+        *[f"slot{n}" for n in range(8)],
+        *re.findall(r"%(\w+) = (?!OpType|OpConst|OpStr|OpExtInstI)", text),
+    ]
+    parts["debug"] += "".join(f'OpName %{name} "{name}"\n' for name in ids)
+    return snippets.compute(**parts)
+
+
+def output(spirv, flags):
+    run = spirvkit("opt", *flags, "-", "-o", "-", stdin=spirv)
+    assert run.status == 0, run.err
+    validate(run.out)
+    return spirv_dis(run.out, "--no-indent")
+
+
+def complaints(case, listing):
+    def pattern(words):
+        return re.compile(
+            r"(?<!\S)"
+            + " ".join(re.escape(each).replace(r"\*", r"\S*") for each in words.split())
+            + r"(?!\S)"
+        )
+
+    position = 0
+    for words in case.expected:
+        if found := pattern(words).search(listing, position):
+            position = found.end()
+        else:
+            yield f"missing, or out of order: {words}"
+    yield from (f"still there: {words}" for words in case.absent if pattern(words).search(listing))
+
+
+CASES = [case for path in sorted((ROOT / "tests").rglob("*.check")) for case in cases_in(path)]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.title)
+def test_case(case):
+    spirv = assembled(case.assembly)
+    before, after = output(spirv, ["-O0"]), output(spirv, case.flags)
+    assert list(complaints(case, after)) == [], after
+    if case.is_unchanged:
+        assert after == before
+    else:
+        assert list(complaints(case, before)), "the input meets the checks as it is, so they show nothing"
+
+
+def test_every_optimizing_pass_has_a_case_that_it_changes():
+    alone = {case.flags[1] for case in CASES if case.flags[:1] == ["--passes"] and not case.is_unchanged}
+    assert sorted(set(PASSES) - alone) == []
