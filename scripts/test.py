@@ -15,13 +15,13 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".tools" / "venv"
 PYTHON = VENV / "bin" / "python"
 ORACLES = ROOT / ".tools" / "env"
-# Debian's builds of these are too old.
+# From conda-forge, since Debian's builds are too old. The Python tools are pinned in pyproject.toml.
 PACKAGES = [
-    "spirv-tools>=2026.2",
-    "glslang>=16",
-    "mesa-lavapipe>=26",
-    "libvulkan-loader",
-    "vulkan-validation-layers",
+    "spirv-tools==2026.4",
+    "glslang==16.6.0",
+    "mesa-lavapipe==26.2.3",
+    "libvulkan-loader==1.4.357.0",
+    "vulkan-validation-layers==1.4.341.0",
 ]
 
 
