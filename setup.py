@@ -14,6 +14,7 @@ HOT = [
     "analysis/*.py",
     "binary/*.py",
     "context.py",
+    "contract.py",
     "edit/*.py",
     "ir/*.py",
     "legalize/control/detect.py",
@@ -24,7 +25,7 @@ HOT = [
     "text/assembler.py",
     "text/tokens.py",
 ]
-COLD = ["__init__.py"]
+COLD = ["__init__.py", "materialize.py", "stage_copies.py", "stage_variables.py", "workgroup_size.py"]
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try
 
 

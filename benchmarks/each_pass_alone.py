@@ -6,37 +6,34 @@ Needs spirv-val on the path. Modules that it refuses as they are do not count.
 """
 
 import argparse
+import contextlib
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from spirvkit._internal.analysis.validation.invariants import check
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
-from spirvkit._internal.context import Context
-from spirvkit._internal.edit.interfaces import complete_interfaces
-from spirvkit._internal.optimize.passes import PASSES
+from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.options import LEVELS, Options
 from spirvkit._internal.pipeline import optimize
-from spirvkit._internal.report.report import Report
+from spirvkit._internal.routes import all_passes
+from spirvkit._internal.validation.invariants import check
 
 
-def outputs(spirv):
-    """The result of each level, and of each pass that changes the module, by name.
+def outputs(spirv, names):
+    """Each distinct result of the levels and of these passes, by name. A refusal has none."""
+    runs = {level: Options(level=level) for level in LEVELS} | {
+        name: Options(passes=[name]) for name in names
+    }
+    results = {}
+    for name, options in runs.items():
+        with contextlib.suppress(UnsupportedError if name not in LEVELS else ()):
+            results.setdefault(optimize(spirv, options, check_last).data, name)
+    return {name: data for data, name in results.items()}
 
-    A pass that changes nothing hands the module on to the next, which saves reading it again.
-    """
-    results = {level: optimize(spirv, Options(level=level)).data for level in LEVELS}
-    module = read(spirv)
-    for name, (action, _) in PASSES.items():
-        context = Context(Options(), Report())
-        if action(module, context):
-            complete_interfaces(module, context)
-            check(module)
-            results[name] = write(module)
-            module = read(spirv)
-    return results
+
+def check_last(name, module, report):
+    if name == "complete-interfaces":
+        check(module)
 
 
 def complaints(path, env):
@@ -47,12 +44,13 @@ def complaints(path, env):
     )
 
 
-def failures(modules, env):
+def failures(modules, env, names):
     """One line for each output that is invalid. `modules` has the bytes of each, by name."""
     found = []
+    env = "vulkan1.1" if env == "vulkan1.0" else env  # lowering for WebGPU raises the version
     for name, spirv in modules.items():
         try:
-            results = outputs(spirv)
+            results = outputs(spirv, names)
         except Exception as error:
             found.append(f"{name}: {type(error).__name__}: {error}")
             continue
@@ -73,10 +71,10 @@ def main():
     env = arguments.target_env
     paths = sorted(arguments.folder.rglob("*.spv"))
     modules = {path: path.read_bytes() for path in paths if not complaints(path, env)}
-    found = failures(modules, env)
+    found = failures(modules, env, all_passes())
     print(
         *found,
-        f"{len(modules)} of {len(paths)} modules, {len(PASSES)} passes, {len(found)} failures",
+        f"{len(modules)} of {len(paths)} modules, {len(all_passes())} passes, {len(found)} failures",
         sep="\n",
     )
     return int(len(found) > 0)

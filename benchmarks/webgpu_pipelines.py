@@ -4,8 +4,8 @@ import functools
 
 import wgpu
 
-from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
+from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.report.bindings import layout_entries
 
 _ATTRIBUTES = {"float": "float32x4", "int": "sint32x4", "uint": "uint32x4"}

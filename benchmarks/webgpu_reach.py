@@ -9,11 +9,12 @@ import argparse
 from contextlib import ExitStack
 from pathlib import Path
 
+from spirvkit import optimize_pipeline
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.options import LEVELS, Options
+from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.verify.verifier import Verifier
 from tally import Tally, invalidity, vulkan_modules
@@ -101,7 +102,11 @@ def main():
             failure = (
                 "a stage was refused"
                 if None in stages
-                else creation_failure(*pipeline.agree(stages, options))
+                else creation_failure(
+                    *optimize_pipeline(
+                        [(arguments.folder / each).read_bytes() for each in (vertex, fragment)], options
+                    )
+                )
             )
             tally.record("render pipelines", vertex, failure)
         tally.show()

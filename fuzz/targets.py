@@ -4,13 +4,13 @@ import zlib
 
 import spirvkit
 from spirvkit import Error, InternalError, Options
-from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.words import unpack
 from spirvkit._internal.explain.graph import graphs_of, to_graphviz
 from spirvkit._internal.text.disassembler import disassemble
 from spirvkit._internal.text.listing import list_instructions
 from spirvkit._internal.text.loading import in_source_terms, to_binary
+from spirvkit._internal.validation import validate
 
 OPTION_SETS = [
     Options(),
@@ -41,7 +41,7 @@ def fuzz_reader(data):
 def fuzz_assembler(data):
     attempt(lambda: disassemble(to_binary(data)))
     attempt(lambda: read(to_binary(data)))
-    attempt(lambda: in_source_terms("word 5: %1", data))
+    attempt(lambda: in_source_terms(Error("word 5: %1"), data))
 
 
 def fuzz_pipeline(data):

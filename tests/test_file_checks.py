@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from spirvkit._internal.optimize.passes import PASSES
+from spirvkit._internal.optimize.levels import PASSES
 from support import snippets
 from support.command import spirvkit
 from support.tools import ROOT, spirv_as, spirv_dis, validate

@@ -5,9 +5,9 @@ import ast
 from support.tools import ROOT
 
 INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
-LAYERS = """diagnostics errors atomic collector workers target options spec ir report context analysis binary
-text edit optimize legalize webgpu wgsl verify pipeline batch link reduce building explain api
-cli""".split()  # noqa: SIM905
+LAYERS = """diagnostics errors atomic collector workers target options spec ir report context contract
+analysis edit validation binary text reflection optimize legalize webgpu wgsl routes verify pipeline batch
+link reduce building explain api cli""".split()  # noqa: SIM905
 
 
 def imported_layers(path):

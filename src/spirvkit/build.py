@@ -14,8 +14,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.interface.descriptors import bind
-from spirvkit._internal.analysis.validation.invariants import check_dominance
+from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.building.declarations import STD140, STD430, Declarations, Literal, word
 from spirvkit._internal.building.function import Callee, FunctionBuilder, Label
@@ -45,6 +44,7 @@ from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import enums, grammar, op, strings
 from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, ExecutionModel, LinkageType, StorageClass
+from spirvkit._internal.validation.invariants import check_dominance
 
 __all__ = [
     "Callee",

@@ -16,7 +16,7 @@ from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
 from spirvkit._internal.text.disassembler import disassemble
 from support.command import COMMAND, SHADER, only_error, spirvkit
-from support.tools import compile_glsl
+from support.tools import compile_glsl, replace_pass
 
 GOOD = assemble(SHADER)
 
@@ -209,7 +209,7 @@ def failing_pass(module, context):
 
 
 def test_a_fault_on_a_valid_module_is_ours_and_names_the_pass(monkeypatch):
-    monkeypatch.setitem(pipeline.PASSES, "dead-code", (failing_pass, ""))
+    replace_pass(monkeypatch, "dead-code", failing_pass)
     with pytest.raises(InternalError, match="a fault in spirvkit, during the pass dead-code: IndexError"):
         pipeline.optimize(GOOD, Options())
 
@@ -240,7 +240,7 @@ BLAMED_INPUTS = {
 
 @pytest.mark.parametrize("cause", BLAMED_INPUTS)
 def test_a_fault_on_a_malformed_module_is_blamed_on_the_input(cause, monkeypatch):
-    monkeypatch.setitem(pipeline.PASSES, "dce", (failing_pass, ""))
+    replace_pass(monkeypatch, "dce", failing_pass)
     with pytest.raises(InvalidModuleError, match=cause):
         pipeline.optimize(BLAMED_INPUTS[cause], Options(passes=["dce"]))
 

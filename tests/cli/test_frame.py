@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 
 from spirvkit import __version__
-from spirvkit._internal import cli, pipeline
+from spirvkit._internal import cli, routes
 from spirvkit._internal.cli import spirv_opt
 from spirvkit._internal.cli.parser import Parser
 from spirvkit._internal.ir import core
@@ -43,7 +43,7 @@ def test_help_shows_examples_that_parse(name):
 
 def test_passes_lists_each_with_its_summary():
     listed = dict(line.split(None, 1) for line in spirvkit("passes").out.decode().splitlines())
-    assert listed == {name: summary for name, (_, summary) in pipeline.all_passes().items()}
+    assert listed == {name: each.summary for name, each in routes.all_passes().items()}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_flag_that_we_lack_gets_advice(words, advice):
 
 
 def test_flags_of_spirv_opt_stand_for_passes_that_exist():
-    assert set(spirv_opt.PASS_FLAGS) <= set(pipeline.all_passes())
+    assert set(spirv_opt.PASS_FLAGS) <= set(routes.all_passes())
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_an_execution_mode_with_ids_needs_vulkan_1_1():
         %void = OpTypeVoid\n%float = OpTypeFloat 32\n%uint = OpTypeInt 32 0\n%none = OpConstant %uint 0
         %signature = OpTypeFunction %void\n%main = OpFunction %void None %signature
         %entry = OpLabel\nOpReturn\nOpFunctionEnd"""
-    with pytest.raises(UnsupportedError, match=r"names a constant.*--target-env vulkan1\.1$"):
+    with pytest.raises(UnsupportedError, match=r"OpExecutionModeId.*--target-env vulkan1\.1$"):
         transform(spirv_as(text), target_env="vulkan1.0")
 
 

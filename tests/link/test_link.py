@@ -5,12 +5,12 @@ import pytest
 import spirvkit
 from link_halves import halves
 from link_many import generate
-from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import InvalidModuleError, LinkError, UsageError
 from spirvkit._internal.link.linking import link
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import grammar
+from spirvkit._internal.validation.invariants import check
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
 from support.running import run_compute, verdict
 from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate

@@ -6,10 +6,10 @@ import random
 import struct
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.validation.invariants import check
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.validation.invariants import check
 from support import random_programs
 from support.running import run_compute
 from support.tools import compile_glsl, spirv_opt, validate

@@ -8,9 +8,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.validation.invariants import check
+from spirvkit._internal import pipeline, routes
 from spirvkit._internal.options import Options
+from spirvkit._internal.validation.invariants import check
 
 ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests" / "cases"
@@ -99,3 +99,8 @@ def corpus():
 @functools.cache
 def corpus_binary(path, env):
     return spirv_as(path.read_text(), env) if path.suffix == ".spvasm" else path.read_bytes()
+
+
+def replace_pass(monkeypatch, name, action):
+    """Plant a fault: `action` runs wherever that pass would."""
+    monkeypatch.setattr(routes.pass_named(name), "on_all", lambda stages: action(*stages[0]))

@@ -9,11 +9,10 @@ import pytest
 from spirvkit import Report
 from spirvkit._internal.cli import main
 from spirvkit._internal.errors import VerifyError
-from spirvkit._internal.optimize import passes
 from spirvkit._internal.spec import op
 from support.command import COMMAND, SHADER
 from support.running import verdict
-from support.tools import case, spirv_opt, transform
+from support.tools import case, replace_pass, spirv_opt, transform
 from support.variants import OUTPUT, kernel
 
 SUM = kernel(OUTPUT, "f[0] = f[1] $ f[2];")
@@ -144,7 +143,7 @@ def test_opt_records_its_verdict(files, tmp_path):
 
 def test_opt_writes_nothing_after_a_wrong_pass(files, tmp_path, capsys, monkeypatch):
     files({"a.spv": SUM("+"), "b.spv": b"earlier"})
-    monkeypatch.setitem(passes.PASSES, "dead-code", (subtract, ""))
+    replace_pass(monkeypatch, "dead-code", subtract)
     assert main(["opt", "a.spv", "-o", "b.spv", "--verify"]) == 1
     assert "a.spv: the pass dead-code changed behaviour: main: set 0 binding 0" in capsys.readouterr().err
     assert (tmp_path / "b.spv").read_bytes() == b"earlier"

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from spirvkit._internal import batch, pipeline
-from spirvkit._internal.analysis.interface import reflection
-from spirvkit._internal.analysis.interface.reflected import Reflection
 from spirvkit._internal.atomic import write_atomically
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.words import is_binary
+from spirvkit._internal.collector import CollectorPaused
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import (
     Error,
     InternalError,
@@ -29,6 +29,8 @@ from spirvkit._internal.link import linking
 from spirvkit._internal.link.linking import EntryResult
 from spirvkit._internal.options import Options
 from spirvkit._internal.pipeline import Result
+from spirvkit._internal.reflection import describe
+from spirvkit._internal.reflection.records import Reflection
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.aborts import trace
 from spirvkit._internal.report.file import parse_report_file
@@ -39,6 +41,7 @@ from spirvkit._internal.verify.result import Difference, Verification
 from spirvkit._internal.verify.verifier import Verifier, verify
 
 __all__ = [
+    "Diagnostic",
     "Difference",
     "EntryResult",
     "Error",
@@ -127,7 +130,8 @@ def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result
     """Lower the stages of one pipeline for WebGPU, with one binding assignment that all agree on."""
     if options.target_env != "webgpu":
         raise UsageError("a pipeline's stages are lowered together only for the target webgpu")
-    return pipeline.agree([pipeline.optimize(each, options) for each in _all_checked(stages)], options)
+    with CollectorPaused():
+        return pipeline.finish_together([pipeline.start(each, options) for each in _all_checked(stages)])
 
 
 def layout_entries(reports: Iterable[Report]) -> list[list[dict[str, Any]]]:
@@ -174,7 +178,7 @@ def link_split(
 def reflect(source: Source) -> Reflection:
     """The entry points of a module, and all that the host binds or feeds to them."""
     with binary_of(checked(source)) as data:
-        return reflection.reflect(read(data))
+        return describe.reflect(read(data))
 
 
 def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from spirvkit._internal import routes
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.collector import CollectorPaused
-from spirvkit._internal.context import Context, Pass
+from spirvkit._internal.context import Context
+from spirvkit._internal.contract import Pass
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UsageError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.prepare import preparation_passes
 from spirvkit._internal.optimize import levels
-from spirvkit._internal.optimize.passes import PASSES
 from spirvkit._internal.options import Options, OwnPass
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import in_source_terms, to_binary
 
 if TYPE_CHECKING:
-    from spirvkit._internal.verify.pass_checker import Witness
+    from spirvkit._internal.verify.pass_checker import PassChecker
 
-WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
 # Called first with the name "input", then after each pass, which the report's last record is about.
 Observer = Callable[[str, Module, Report], None]
@@ -38,181 +40,147 @@ class Result(NamedTuple):
 
 def optimize(source: bytes | str, options: Options, observer: Observer | None = None) -> Result:
     """Transform one module, given as a binary or as assembly."""
+    with CollectorPaused():
+        return start(source, options, observer).finish()
+
+
+def start(source: bytes | str, options: Options, observer: Observer | None = None) -> Run:
+    """`optimize`, short of writing the module."""
     data = to_binary(source, options.target_env)
     report = Report()
     report.input_bytes = len(data)
-    try:
-        with CollectorPaused():
-            return run(read(data), options, observer, report, data)
-    except (UsageError, MemoryError):
-        raise
-    except Exception as error:
-        if isinstance(error, Error) and not isinstance(error, InternalError):
-            raise type(error)(in_source_terms(str(error), source)) from None
-        blame_input(source, data)
-        raise
+    blame = partial(_blaming, source, data)
+    with blame():
+        return Run(read(data), Context(options, report), observer, blame).transform(data)
 
 
-def agree(results: list[Result], options: Options) -> list[Result]:
-    """Give the stages of a pipeline, each lowered for WebGPU with `options`, one binding assignment."""
-    from spirvkit._internal.webgpu.agreement import agree_stages
-
-    outputs = agree_stages([(each.data, each.report) for each in results], options)
-    return [Result(data, each.report) for data, each in zip(outputs, results, strict=True)]
-
-
-def run(
-    module: Module,
-    options: Options,
-    observer: Observer | None = None,
-    report: Report | None = None,
-    original: bytes | None = None,
-) -> Result:
-    """Transform a module in place, and write it. `original` is what it was read from, for verifying."""
-    context = Context(options, Report() if report is None else report)
-    context.report.target_env = options.target_env
-    runner = _Runner(module, context, observer)
-    steps = [_step(each) for each in _wanted_passes(options)]
-
-    if observer is not None:
-        observer("input", module, context.report)
-    runner.run_all(preparation_passes(module, options))
-    if options.verify:
-        runner.witness = _witness(None if runner.changes else original, module, options)
-    if options.spec_constants or options.freeze_spec_constants:
-        runner.run_named("specialize")
-    if options.strip_debug:
-        runner.run_named("strip-debug")
-    if options.strip_nonsemantic:
-        runner.run_named("strip-nonsemantic")
-    for step in steps:
-        step(runner)
-    if options.target_env is not None:
-        from spirvkit._internal.legalize.targets import target_passes
-
-        if runner.witness is not None:
-            runner.witness.enter_target()
-        runner.run_all(target_passes(options))
-    elif options.buffer_to_uniform:
-        from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
-
-        runner.run("buffer-to-uniform", buffer_to_uniform)
-    if runner.changes:
-        runner.run("complete-interfaces", complete_interfaces)
-
-    try:
-        data = write(module)
-    except (Error, MemoryError):
-        raise
-    except Exception as error:
-        raise our_fault("writing", error) from error
-    context.report.output_bytes = len(data)
-    if runner.witness is not None:
-        runner.witness.conclude(data, context.report)
-    return Result(data, context.report)
+def finish_together(runs: list[Run]) -> list[Result]:
+    """Make the stages of one pipeline fit each other, and write them."""
+    for each in routes.joint_route(runs[0].context.options) if runs else ():
+        _apply(each, runs)
+    return [run.finish() for run in runs]
 
 
-def all_passes() -> dict[str, tuple[Pass, str]]:
-    """Every pass that can be named, with its summary."""
-    from spirvkit._internal.legalize import passes as legalizing
+class Run:
+    """One module on its way. It stays in memory until `finish`, so that passes can see it beside others."""
 
-    return {**PASSES, **legalizing.PASSES}
-
-
-def check_pass_name(name: str) -> None:
-    _step(name)
-
-
-def _find_pass(name: str) -> Pass:
-    found = PASSES.get(name) or all_passes().get(name)
-    if found is None:
-        raise UsageError(f"unknown pass {name!r}; `spirvkit passes` lists them")
-    return found[0]
-
-
-def _wanted_passes(options: Options) -> tuple[str | OwnPass, ...]:
-    if options.passes is not None:
-        return options.passes
-    return () if options.level == "O0" else (WHOLE_LEVEL,)
-
-
-def _step(wanted: str | OwnPass) -> Callable[[_Runner], None]:
-    if not isinstance(wanted, str):
-        return lambda runner: runner.run_own(wanted)
-    if wanted == WHOLE_LEVEL:
-        return _Runner.optimize
-    action = _find_pass(wanted)
-    return lambda runner: runner.run(wanted, action)
-
-
-class _Runner:
-    def __init__(self, module: Module, context: Context, observer: Observer | None) -> None:
+    def __init__(
+        self,
+        module: Module,
+        context: Context,
+        observer: Observer | None = None,
+        blame: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
         self.module = module
         self.context = context
-        self.observer = observer
-        self.witness: Witness | None = None
-        self.changes = 0
-        self._changes_at_last_run: dict[str, int] = {}
+        self._observer = observer
+        self._blame = blame
+        self._checker: PassChecker | None = None
+        self._changes = 0
+        self._changes_at_last_run: dict[Pass, int] = {}
 
-    def optimize(self) -> None:
-        for name in levels.OPENING:
-            self.run_named(name)
-        for _ in range(levels.MAX_ROUNDS):
-            for name in levels.REPEATED:
-                self.run_named(name)
-        for name in levels.FOR_SIZE if self.context.options.level == "Os" else ():
-            self.run_named(name)
-        for name in levels.CLOSING:
-            self.run_named(name)
+    def transform(self, original: bytes | None = None) -> Run:
+        """Prepare, optimize and legalize. `original` is what the module was read from, for verifying."""
+        module, options, report = self.module, self.context.options, self.context.report
+        report.target_env = options.target_env
+        steps = routes.wanted_steps(options)
+        if self._observer is not None:
+            self._observer("input", module, report)
+        self._run_all(preparation_passes(module))
+        if options.verify:
+            from spirvkit._internal.verify.pass_checker import PassChecker
 
-    def run_named(self, name: str) -> None:
-        """Run one of our optimizing passes, unless the module is as that pass left it."""
-        if self._changes_at_last_run.get(name) != self.changes:
-            self.run(name, PASSES[name][0])
-            self._changes_at_last_run[name] = self.changes
+            # No driver runs a module that needs preparing, so the comparison starts from the prepared one.
+            self._checker = PassChecker(None if self._changes else original, module, options)
+        self._run_unless_idle(levels.asked_for(options))
+        for step in steps:
+            self._take(step)
+        if self._checker is not None:
+            self._checker.enter_target()
+        self._run_all(routes.target_route(options))
+        self._run_all([complete_interfaces] if self._changes else [])
+        if self._checker is not None:
+            self._checker.conclude(self.finish().data, report)
+            self._checker = None
+        return self
 
-    def run_all(self, passes: list[tuple[str, Pass]]) -> None:
-        for name, action in passes:
-            self.run(name, action)
+    def finish(self) -> Result:
+        with self._blame():
+            try:
+                data = write(self.module)
+            except (Error, MemoryError):
+                raise
+            except Exception as error:
+                raise our_fault("writing", error) from error
+        self.context.report.output_bytes = len(data)
+        return Result(data, self.context.report)
 
-    def run(self, name: str, action: Pass) -> None:
-        start = time.perf_counter()
-        try:
-            changed = action(self.module, self.context)
-        except (Error, MemoryError):
-            raise
-        except Exception as error:
-            raise our_fault(f"the pass {name}", error) from error
-        self._record(name, start, changed)
+    def record(self, name: str, seconds: float, changed: bool) -> None:
+        self.context.report.record_pass(name, seconds, changed)
+        self._changes += changed
+        if changed and self._checker is not None:
+            self._checker.record(name, self.module)
+        if self._observer is not None:
+            self._observer(name, self.module, self.context.report)
 
-    def run_own(self, action: OwnPass) -> None:
+    def _take(self, step: routes.Step) -> None:
+        if step is None:
+            self._run_unless_idle(levels.passes_of(self.context.options.level))
+        elif isinstance(step, Pass):
+            _apply(step, [self])
+        else:
+            self._run_own(step)
+
+    def _run_all(self, passes: Sequence[Pass]) -> None:
+        for each in passes:
+            _apply(each, [self])
+
+    def _run_unless_idle(self, passes: Sequence[Pass]) -> None:
+        """Leave out each pass that would find the module as it left it."""
+        for each in passes:
+            if self._changes_at_last_run.get(each) != self._changes:
+                _apply(each, [self])
+                self._changes_at_last_run[each] = self._changes
+
+    def _run_own(self, action: OwnPass) -> None:
         """A user's pass. What it raises is theirs to see, and what it leaves is checked."""
-        from spirvkit._internal.analysis.validation.invariants import check
+        from spirvkit._internal.validation.invariants import check
 
         name = str(getattr(action, "__name__", type(action).__name__)).replace("_", "-")
-        start = time.perf_counter()
+        started = time.perf_counter()
         changed = action(self.module, self.context) is not False
         self.module.resolve()
         try:
             check(self.module)
         except InvalidModuleError as error:
             raise UsageError(f"the pass {name} left a broken module: {error}") from None
-        self._record(name, start, changed)
-
-    def _record(self, name: str, start: float, changed: bool) -> None:
-        self.context.report.record_pass(name, time.perf_counter() - start, changed)
-        self.changes += changed
-        if changed and self.witness is not None:
-            self.witness.record(name, self.module)
-        if self.observer is not None:
-            self.observer(name, self.module, self.context.report)
+        self.record(name, time.perf_counter() - started, changed)
 
 
-def _witness(original: bytes | None, module: Module, options: Options) -> Witness:
-    """No driver runs a module that needs preparing, so the comparison starts from the prepared one."""
-    from spirvkit._internal.verify.pass_checker import Witness
+def _apply(record: Pass, runs: list[Run]) -> None:
+    started = time.perf_counter()
+    try:
+        changed = record.on_all([(run.module, run.context) for run in runs])
+    except (Error, MemoryError):
+        raise
+    except Exception as error:
+        raise our_fault(f"the pass {record.name}", error) from error
+    seconds = time.perf_counter() - started
+    for run in runs:
+        run.record(record.name, seconds, changed)
 
-    return Witness(original, module, options)
+
+@contextmanager
+def _blaming(source: bytes | str, data: bytes) -> Iterator[None]:
+    try:
+        yield
+    except (UsageError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, Error) and not isinstance(error, InternalError):
+            raise in_source_terms(error, source) from None
+        blame_input(source, data)
+        raise
 
 
 def our_fault(activity: str, error: Exception) -> InternalError:
@@ -221,9 +189,9 @@ def our_fault(activity: str, error: Exception) -> InternalError:
 
 def blame_input(source: bytes | str, data: bytes) -> None:
     """Passes trust their input, which keeps valid modules fast. After a fault, see if they were wrong to."""
-    from spirvkit._internal.analysis.validation import validate
+    from spirvkit._internal.validation import validate
 
     try:
         validate(read(data))
     except Error as error:
-        raise type(error)(in_source_terms(str(error), source)) from None
+        raise in_source_terms(error, source) from None

@@ -3,11 +3,11 @@
 import pytest
 
 import spirvkit
-from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.interface.reflection import reflect
+from spirvkit import optimize, optimize_pipeline
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import UnsupportedError, UsageError
 from spirvkit._internal.options import Options
+from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.report.bindings import layout_entries
 from spirvkit.build import ModuleBuilder, u32
 from support.running import assert_same
@@ -209,19 +209,16 @@ FRAGMENT = """layout(binding = 1) uniform sampler2D depth; layout(binding = 2) u
 
 
 def stages():
-    return [
-        pipeline.optimize(glsl(stage, source), WEBGPU)
-        for stage, source in (("vert", VERTEX), ("frag", FRAGMENT))
-    ]
+    return [glsl("vert", VERTEX), glsl("frag", FRAGMENT)]
 
 
 def test_stages_that_are_lowered_apart_are_found_to_disagree():
     with pytest.raises(UsageError, match="lower them together"):
-        layout_entries([each.report.bindings for each in stages()])
+        layout_entries([optimize(each, WEBGPU).report.bindings for each in stages()])
 
 
 def test_a_pipeline_agrees_on_bindings_and_varyings():
-    vertex, fragment = pipeline.agree(stages(), WEBGPU)
+    vertex, fragment = optimize_pipeline(stages(), WEBGPU)
     assert creation_failure(vertex, fragment) is None
     for result in (vertex, fragment):
         validate(result.data)
@@ -262,13 +259,13 @@ def test_stages_share_one_mode_of_a_buffer_where_they_can(reader, action, modes)
 
 
 def test_the_order_of_the_stages_does_not_matter():
-    forward, backward = pipeline.agree(stages(), WEBGPU), pipeline.agree(stages()[::-1], WEBGPU)
+    forward, backward = optimize_pipeline(stages(), WEBGPU), optimize_pipeline(stages()[::-1], WEBGPU)
     assert [each.data for each in forward] == [each.data for each in backward[::-1]]
 
 
 def test_a_pipeline_needs_webgpu():
-    with pytest.raises(UsageError, match="only to the target webgpu"):
-        pipeline.agree([], Options())
+    with pytest.raises(UsageError, match="only for the target webgpu"):
+        optimize_pipeline([], Options())
 
 
 def test_an_abort_buffer_may_not_take_the_binding_of_another_stage():

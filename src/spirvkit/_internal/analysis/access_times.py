@@ -7,9 +7,10 @@ pointer of unknown origin leads to may all overlap.
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.pointers import may_be_aliased
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, op
 
 
 class _Place:
@@ -38,7 +39,7 @@ class _History:
         root = place.root
         if root.op != op.Variable:
             self.anywhere = time
-        elif _may_overlap(root):
+        elif may_be_aliased(root):
             if root is not self._shared_root:
                 self._shared_by_other_root = self._shared
             self._shared_root = root
@@ -54,7 +55,7 @@ class _History:
         if root.op != op.Variable:
             return max(self.anywhere, self._latest)
         time = max(self.anywhere, self._within.get(place, 0))
-        if _may_overlap(root):
+        if may_be_aliased(root):
             time = max(time, self._shared_by_other_root if root is self._shared_root else self._shared)
         outer = place.parent
         while outer is not None:
@@ -63,7 +64,7 @@ class _History:
         return time
 
 
-class Places:
+class AccessTimes:
     """Tell it of accesses in the order of their times, which start at 1."""
 
     def __init__(self) -> None:
@@ -106,7 +107,7 @@ class Places:
         reached = chain.pointer.type.pointee
         # Two elements of an array of descriptors may be one buffer.
         is_exact = chain.pointer not in self._inexact and not (
-            place.parent is None and types.is_array(reached) and _may_overlap(place.root)
+            place.parent is None and types.is_array(reached) and may_be_aliased(place.root)
         )
         for index in chain.indices:
             part = constants.index_into(reached, index)
@@ -120,19 +121,3 @@ class Places:
             place = place.parts[part]
             reached = types.part_type(reached, part)
         return place
-
-
-def _may_overlap(root: Instruction) -> bool:
-    if root.op != op.Variable:
-        return True
-    storage = root.storage_class
-    if storage == enums.StorageClass.Workgroup:
-        return root.type.pointee.has(enums.Decoration.Block) or root.has(enums.Decoration.Aliased)
-    return not (
-        storage == enums.StorageClass.Function
-        or storage == enums.StorageClass.Private
-        or storage == enums.StorageClass.Output
-        or storage == enums.StorageClass.Input
-        or storage == enums.StorageClass.PushConstant
-        or storage == enums.StorageClass.UniformConstant
-    )

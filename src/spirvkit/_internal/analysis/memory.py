@@ -1,30 +1,20 @@
-"""Where a pointer leads, and what may be assumed about the memory there."""
+"""What may be assumed about memory: whether it can change, and whether an access has to happen."""
 
 from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.pointers import is_local, root_of
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import enums, op
 
 _VOLATILE: Final = 1
 _COHERENT: Final = 2
 _HINTS: Final = enums.MemoryAccess.Aligned | enums.MemoryAccess.Nontemporal
 # These change while a shader runs, and older modules do not say so.
 _CHANGING_BUILT_INS: Final = (enums.BuiltIn.HelperInvocation, enums.BuiltIn.RayTmaxKHR)
-
-
-def root_of(pointer: Instruction) -> Instruction:
-    """The variable that a pointer is derived from or, failing that, the last value on the way there."""
-    while effects.is_access_chain(pointer.op) or pointer.op == op.CopyObject:
-        pointer = pointer.pointer
-    return pointer
-
-
-def is_local(value: Instruction) -> bool:
-    return value.op == op.Variable and value.storage_class == enums.StorageClass.Function
 
 
 def is_plain_access(access: Instruction) -> bool:
@@ -48,16 +38,6 @@ def is_read_only(root: Instruction) -> bool:
         or storage == enums.StorageClass.UniformConstant
         or storage == enums.StorageClass.PushConstant
     )
-
-
-def inherit_qualifiers(parameter: Instruction, argument: Instruction) -> None:
-    """Before a parameter is replaced by its argument, make the memory as volatile and coherent as it said."""
-    for decoration in parameter.decorations:
-        kind = decoration.kind
-        if kind == enums.Decoration.Volatile or kind == enums.Decoration.Coherent:
-            root = root_of(argument.pointer if argument.op == op.Load else argument)
-            if root.op == op.Variable or root.op == op.FunctionParameter:
-                root.decorate(kind)
 
 
 class Qualifiers:

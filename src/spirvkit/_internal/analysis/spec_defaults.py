@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis.evaluation import evaluate
 from spirvkit._internal.errors import UnsupportedError, UsageError
 from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.spec import op
 
@@ -75,6 +75,10 @@ def _remainder(opcode: int, width: int, values: list[int]) -> int:
 
 def _unknown(constant: Instruction) -> UnsupportedError:
     return UnsupportedError(
-        f"{constant!r}: cannot compute the default of this size; "
-        "give its inputs other values with --set-spec-const"
+        diagnose(
+            "size-not-computable",
+            constant,
+            "cannot compute the default of this size",
+            "give its inputs other values with --set-spec-const",
+        )
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.analysis.validation import invariants
 from spirvkit._internal.binary import declaration_rules, limits, locations
 from spirvkit._internal.binary.decoder import Decoder
 from spirvkit._internal.binary.function_reader import FunctionReader
@@ -25,6 +24,7 @@ from spirvkit._internal.ir.core import (
 )
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import effects, grammar, op, strings
+from spirvkit._internal.validation import invariants
 
 _PREAMBLE: Final = frozenset(
     [

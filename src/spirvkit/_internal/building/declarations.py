@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from spirvkit._internal.analysis.layout import round_up, vector_alignment
 from spirvkit._internal.building.types import Type, sized
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.alignment import round_up, vector_alignment
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Decoration
 

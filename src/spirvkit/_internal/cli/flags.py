@@ -6,7 +6,7 @@ from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import is_module_name
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import Options
-from spirvkit._internal.pipeline import check_pass_name
+from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
 
 
@@ -19,7 +19,7 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
 
 def options_from(arguments: Namespace) -> Options:
     for name in arguments.passes or []:
-        check_pass_name(name)  # so that a batch reports a wrong name once
+        pass_named(name)  # so that a batch reports a wrong name once
     if arguments.pipeline and arguments.target_env != "webgpu":
         raise UsageError("--pipeline applies only to the target webgpu")
     _check_side_files(arguments)

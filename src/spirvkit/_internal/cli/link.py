@@ -16,7 +16,7 @@ from spirvkit._internal.cli.files import STANDARD_STREAM, display_name, read_inp
 from spirvkit._internal.cli.outcomes import Outcomes
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.link.linking import EntryResult, link, link_split
-from spirvkit._internal.pipeline import Result, agree
+from spirvkit._internal.pipeline import Result
 
 EXAMPLES = """
 spirvkit link main.spv library.spv -o shader.spv
@@ -62,19 +62,16 @@ def run(arguments: Namespace) -> int:
         "create_library": arguments.create_library,
         "allow_partial_linkage": arguments.allow_partial_linkage,
         "entries": arguments.entry,
+        "together": arguments.pipeline,
     }
     if arguments.split_entry_points:
         entries = link_split(sources, options, **how)
         results = [Result(entry.data, entry.report) for entry in entries]
-        if arguments.pipeline:
-            results = agree(results, options)
         for name, result in zip(_file_names(entries), results, strict=True):
             outcomes.take(subject, os.path.join(output, name), result)
     else:
         with explained(arguments.explain, subject) as observer:
             result = link(sources, options, observer=observer, **how)
-        if arguments.pipeline:
-            (result,) = agree([result], options)
         outcomes.take(subject, output, result)
     return outcomes.finish(arguments.report, arguments.quiet)
 

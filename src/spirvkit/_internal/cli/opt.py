@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -55,37 +56,40 @@ def run(arguments: Namespace) -> int:
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
     outcomes = Outcomes(make_folders=arguments.out_dir is not None)
-    stages: list[tuple[Task, Result]] = []  # of a pipeline, which are written together or not at all
+    if arguments.pipeline:
+        _optimize_together(tasks, options, arguments.explain, outcomes)
+        return outcomes.finish(arguments.report, arguments.quiet)
     with Progress(len(tasks), arguments.quiet) as progress:
 
         def take(index: int, outcome: Result | Error) -> None:
-            task = tasks[index]
             if isinstance(outcome, WorkerLostError):
-                outcome = Error(f"{task.source}: {outcome}")
-            if arguments.pipeline and isinstance(outcome, Result):
-                stages.append((task, outcome))
-            else:
-                outcomes.take(*task, outcome)
+                outcome = Error(f"{tasks[index].source}: {outcome}")
+            outcomes.take(*tasks[index], outcome)
             progress.advance()
 
-        sources = [task.source for task in tasks]
-        batch.run_each(
-            partial(_optimize_file, options, arguments.explain), sources, take, jobs=arguments.jobs
-        )
-    if len(stages) == len(tasks):
-        for task, result in zip(tasks, pipeline.agree([each for _, each in stages], options), strict=True):
-            outcomes.take(*task, result)
-    else:
-        for task, _ in stages:
-            outcomes.take(
-                *task, Error(f"{task.source}: not written, since another stage of the pipeline failed")
-            )
+        work = partial(_on_file, pipeline.optimize, options, arguments.explain)
+        batch.run_each(work, [task.source for task in tasks], take, jobs=arguments.jobs)
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _optimize_file(options: Options, page_path: str | None, path: str) -> Result:
+def _optimize_together(
+    tasks: list[Task], options: Options, page_path: str | None, outcomes: Outcomes
+) -> None:
+    """The stages of a pipeline are written together or not at all."""
+    runs: list[pipeline.Run | Error] = []
+    work = partial(_on_file, pipeline.start, options, page_path)
+    batch.run_each(work, [task.source for task in tasks], lambda _, run: runs.append(run), jobs=1)
+    started = [run for run in runs if isinstance(run, pipeline.Run)]
+    results = pipeline.finish_together(started) if len(started) == len(runs) else runs
+    for task, result in zip(tasks, results, strict=True):
+        if isinstance(result, pipeline.Run):
+            result = Error(f"{task.source}: not written, since another stage of the pipeline failed")
+        outcomes.take(*task, result)
+
+
+def _on_file(work: Callable[..., object], options: Options, page_path: str | None, path: str) -> object:
     with explained(page_path, display_name(path)) as observer, opened(path) as source:
-        return pipeline.optimize(source, options, observer)
+        return work(source, options, observer)
 
 
 def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Task]:

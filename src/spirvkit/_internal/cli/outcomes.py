@@ -52,7 +52,7 @@ class Outcomes:
         entries = [
             ReportEntry(source, output, record, None)
             if isinstance(record, Report)
-            else ReportEntry(source, None, None, str(record))
+            else ReportEntry(source, None, None, str(record), record.diagnostics)
             for source, output, record in self._records
         ]
         write_output(path, format_report_file(entries))

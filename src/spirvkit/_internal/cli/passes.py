@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from spirvkit._internal.pipeline import all_passes
+from spirvkit._internal.routes import all_passes
 
 EXAMPLES = """
 spirvkit passes
@@ -17,6 +17,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     passes = all_passes()
     width = max(map(len, passes)) + 2
-    for name, (_, summary) in passes.items():
-        print(f"{name:{width}}{summary}")
+    for name, each in sorted(passes.items()):
+        print(f"{name:{width}}{each.summary}")
     return 0

@@ -9,19 +9,19 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
-from spirvkit._internal.analysis.interface.reflected import (
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.cli.console import printable
+from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.reflection.describe import reflect
+from spirvkit._internal.reflection.records import (
     DataType,
     Descriptor,
     EntryPointInfo,
     Reflection,
     StageVariable,
 )
-from spirvkit._internal.analysis.interface.reflection import reflect
-from spirvkit._internal.analysis.validation import validate
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.cli.console import printable
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
-from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.validation import validate
 
 EXAMPLES = """
 spirvkit reflect shader.spv

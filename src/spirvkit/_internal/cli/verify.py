@@ -11,7 +11,6 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import NamedTuple
 
-from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import console, values
 from spirvkit._internal.cli.files import (
@@ -26,6 +25,7 @@ from spirvkit._internal.cli.files import (
 from spirvkit._internal.errors import Error, UsageError, error_for
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.validation import validate
 from spirvkit._internal.verify.result import Verification
 from spirvkit._internal.verify.verifier import Verifier
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from spirvkit._internal.analysis import cfg, memory
+from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.inlined_locations import InlinedLocations
@@ -20,7 +21,7 @@ from spirvkit._internal.edit.returns import unify_returns
 from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, enums, op
 
 
 def inline_calls(module: Module, function: Function, should_inline: Callable[[Instruction], bool]) -> bool:
@@ -127,7 +128,7 @@ class Inliner:
         callee = call.callee
         cloner = Cloner()
         for parameter, argument in zip(callee.parameters, call.arguments, strict=True):
-            memory.inherit_qualifiers(parameter, argument)
+            _inherit_qualifiers(parameter, argument)
             if loses_non_uniform(parameter, argument):
                 argument = Instruction(op.CopyObject, argument.type, [argument], (), call.location)
                 argument.decorations = parameter.decorations
@@ -176,3 +177,13 @@ def _survives_pasting(instruction: Instruction) -> bool:
         _, declared, *_ = instruction.operands
         return declared.op == op.Variable or declared.op == op.FunctionParameter
     return instruction.op != op.DebugFunctionDefinition
+
+
+def _inherit_qualifiers(parameter: Instruction, argument: Instruction) -> None:
+    """Make the memory as volatile and coherent as the parameter said, which is about to go."""
+    for decoration in parameter.decorations:
+        kind = decoration.kind
+        if kind == enums.Decoration.Volatile or kind == enums.Decoration.Coherent:
+            root = root_of(argument.pointer if argument.op == op.Load else argument)
+            if root.op == op.Variable or root.op == op.FunctionParameter:
+                root.decorate(kind)

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, grammar
 
 
+@define("complete-interfaces", "Have each entry point list the variables that it must")
 def complete_interfaces(module: Module, context: Context) -> bool:
     lists_everything = module.version >= grammar.V1_4
     changed = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
@@ -52,10 +53,8 @@ def remove_variables(module: Module, variables: list[Instruction]) -> None:
 def report_removed(report: Report, variables: list[Instruction]) -> None:
     """Tell the host which of its bindings went with these variables."""
     for variable in variables:
-        binding = variable.decoration_value(enums.Decoration.Binding)
-        if binding is not None:
-            descriptor_set = variable.decoration_value(enums.Decoration.DescriptorSet)
-            report.record_removed(descriptor_set or 0, binding, variable.name)
+        if variable.has(enums.Decoration.Binding):
+            report.record_removed(*slot_of(variable), variable.name)
 
 
 def remove_unused_declarations(module: Module) -> None:

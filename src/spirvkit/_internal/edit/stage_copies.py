@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.edit.storage_class import move_variables
+from spirvkit._internal.edit.convert import move_variables
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module

@@ -11,7 +11,7 @@ from typing import Final
 
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.core import Decoration, Function, Instruction
+from spirvkit._internal.ir.core import Decoration, Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel
@@ -69,8 +69,12 @@ def lower_size_ids(module: Module) -> bool:
         first = specialized[0]
         if any(mode.operands != by_ids[first] for mode in modes.values()):
             raise UnsupportedError(
-                f"{first!r}: before Vulkan 1.3 all entry points share a specialized workgroup size; "
-                "use --freeze-spec-const or --split-entry-points"
+                diagnose(
+                    "shared-workgroup-size",
+                    first,
+                    "before Vulkan 1.3 all entry points share a specialized workgroup size",
+                    "use --freeze-spec-const or --split-entry-points",
+                )
             )
         _declare_size(module, by_ids[first])
     for kernel, lanes in by_ids.items():

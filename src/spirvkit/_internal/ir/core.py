@@ -19,6 +19,7 @@ from __future__ import annotations
 from itertools import count
 from typing import Final
 
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.spec import grammar, op, strings
 
 WHOLE: Final = -1  # the member index of a decoration that applies to its whole target
@@ -476,7 +477,9 @@ def decoration_set(decorations: tuple[Decoration, ...]) -> object:
     return frozenset([decoration.key() for decoration in decorations]) if decorations else None
 
 
-def describe(instruction: Instruction) -> str:
-    """An instruction and, if known, its source line: the place in a message."""
-    span = None if instruction.location is None else instruction.location.source
-    return repr(instruction) + ("" if span is None else f" ({span.filename}:{span.line})")
+def diagnose(code: str, place: Instruction | None, message: str, advice: str | None = None) -> Diagnostic:
+    """A diagnostic about an instruction, with its source line if that is known."""
+    span = None if place is None or place.location is None else place.location.source
+    if span is None:
+        return Diagnostic(code, message, advice, None if place is None else repr(place))
+    return Diagnostic(code, message, advice, repr(place), span.filename, span.line, span.column)

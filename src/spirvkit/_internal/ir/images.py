@@ -6,8 +6,8 @@ from typing import Final
 
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Dim, ImageOperands
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import Dim
 
 _WITH_SAMPLER: Final = 1
 _STORAGE: Final = 2
@@ -32,19 +32,9 @@ WITH_SAMPLER: Final = SAMPLES | GATHERS
 ACCESSES: Final = WITH_SAMPLER | frozenset([op.ImageFetch, op.ImageRead, op.ImageWrite])
 USES: Final = ACCESSES | QUERIES
 
-_OPERAND_COUNTS: Final = {
-    ImageOperands.Bias: 1,
-    ImageOperands.Lod: 1,
-    ImageOperands.Grad: 2,
-    ImageOperands.ConstOffset: 1,
-    ImageOperands.Offset: 1,
-    ImageOperands.ConstOffsets: 1,
-    ImageOperands.Sample: 1,
-    ImageOperands.MinLod: 1,
-    ImageOperands.MakeTexelAvailable: 1,
-    ImageOperands.MakeTexelVisible: 1,
-    ImageOperands.Offsets: 1,
-}
+SPARSE_ACCESSES: Final = frozenset(
+    [*range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), op.ImageSparseRead]
+)
 
 
 class ImageType:
@@ -57,6 +47,7 @@ class ImageType:
         self.depth = depth
         self.is_arrayed = arrayed != 0
         self.is_multisampled = multisampled != 0
+        self.is_sampled = use == _WITH_SAMPLER  # in a kernel it may be neither
         self.is_storage = use == _STORAGE
         self.format = texel_format
 
@@ -67,7 +58,7 @@ class ImageType:
 
     def coordinate_count(self) -> int:
         """With the layer, if there is one."""
-        axes = 1 if self.dim == Dim.Dim1D else 2 if self.dim == Dim.Dim2D else 3
+        axes = 1 if self.dim in (Dim.Dim1D, Dim.Buffer) else 3 if self.dim in (Dim.Dim3D, Dim.Cube) else 2
         return axes + int(self.is_arrayed)
 
 
@@ -87,17 +78,14 @@ class ImageAccess:
 
     def __init__(self, instruction: Instruction) -> None:
         self.instruction = instruction
-        opcode = instruction.op
         self.image, self.coordinate, *rest = instruction.operands
-        taken = int(opcode in COMPARISONS or opcode == op.ImageGather or opcode == op.ImageWrite)
+        taken = grammar.form(instruction.op).leading_ids - 2
         self.argument = rest[:taken]  # the depth reference, component or texel, if any
         self.options: dict[int, list[Instruction]] = {}  # by their bit in the mask of image operands
-        mask = instruction.mask
-        for shift in range(mask.bit_length()):
-            if mask >> shift & 1:
-                count = _OPERAND_COUNTS.get(1 << shift, 0)
-                self.options[1 << shift] = rest[taken : taken + count]
-                taken += count
+        for option in grammar.operand_kind("ImageOperands").selected(instruction.mask):
+            count = len(option.parameters.split())
+            self.options[option.value] = rest[taken : taken + count]
+            taken += count
 
     def apply(self) -> bool:
         """Write the edits back, and say if there were any."""

@@ -92,3 +92,13 @@ def is_plain_data(value_type: Instruction) -> bool:
         elif not (op.TypeBool <= part.op <= op.TypeMatrix or part.op in (op.TypeArray, op.TypeStruct)):
             return False
     return True
+
+
+def gather(value_type: Instruction, found: set[Instruction]) -> None:
+    """Add a type to a set, with all that it holds or points to."""
+    pending = [] if value_type in found else [value_type]
+    while pending:
+        current = pending.pop()
+        if current not in found:
+            found.add(current)
+            pending += current.operands

@@ -12,17 +12,24 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import memory
+from spirvkit._internal.analysis.requirements import (
+    Requirement,
+    capability_requirement,
+    extension_requirement,
+    requirements,
+)
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.memory_operands import expand_copy
 from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
 from spirvkit._internal.edit.workgroup_size import lower_size_ids
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.requirements import declare_requirements
+from spirvkit._internal.legalize.facts import TARGET_VERSION
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
     Capability,
@@ -31,26 +38,20 @@ from spirvkit._internal.spec.enums import (
     MemoryModel,
     StorageClass,
 )
-from spirvkit._internal.target import Target, target_named
+from spirvkit._internal.target import TARGETS, Target, target_named
 
 _LARGEST_COPY: Final = 1 << 16  # scalars, vectors and matrices in a value that is copied part by part
 _DEEPEST_COPY: Final = 255  # levels of such a value
 _QUAD: Final = 4
 _RESPELLED: Final = frozenset([op.CopyLogical, op.Select, op.CopyMemory])
-_IMAGE_OPCODES: Final = frozenset(
-    [
-        *range(op.ImageSampleImplicitLod, op.ImageWrite + 1),
-        *range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1),
-        op.ImageSparseRead,
-    ]
-)
+_IMAGE_OPCODES: Final = images.ACCESSES | images.SPARSE_ACCESSES
 _EXTENSIONS: Final = ImageOperands.SignExtend | ImageOperands.ZeroExtend
 _MEMORY_MODEL: Final = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
 _WRAP_HINTS: Final = (enums.Decoration.NoSignedWrap, enums.Decoration.NoUnsignedWrap)
 
 
+@define("lower-version", "Bring the module down to the target's SPIR-V version", provides=[TARGET_VERSION])
 def lower_version(module: Module, context: Context) -> bool:
-    """Bring the module down to the target's SPIR-V version."""
     if context.options.target_env is None:
         return False
     target = target_named(context.options.target_env)
@@ -72,8 +73,24 @@ def lower_version(module: Module, context: Context) -> bool:
     complete_interfaces(module, context)
     _check_constants(module, target)
     if not target.is_webgpu:  # which has no extensions, and checks of its own
-        declare_requirements(module, target)
+        for each in [*map(capability_requirement, module.capabilities), *requirements(module)]:
+            _meet(module, target, each)
+        for name in module.extensions:
+            _meet(module, target, extension_requirement(name))
     return True
+
+
+def _meet(module: Module, target: Target, need: Requirement) -> None:
+    """Add the extension that offers what the version lacks, or refuse."""
+    if need.version <= module.version or any(each in module.extensions for each in need.extensions):
+        return
+    if not need.extensions:
+        oldest = next(each for each in TARGETS.values() if each.spirv_version >= need.version)
+        fact = f"{target.name} has no {need.name}, which needs SPIR-V 1.{need.version >> 8 & 0xFF}"
+        raise UnsupportedError(
+            diagnose("version-too-old", need.place, fact, f"use --target-env {oldest.name}")
+        )
+    module.require_extension(min(need.extensions, key=lambda name: "_KHR_" not in name))
 
 
 def _drop_image_hints(module: Module, version: int) -> None:
@@ -82,11 +99,14 @@ def _drop_image_hints(module: Module, version: int) -> None:
     for each in find(module, _IMAGE_OPCODES):
         mask = each.mask
         if mask & unknown & _EXTENSIONS:
-            image, *_ = each.operands
-            scalar = (image.type.element if image.type.op == op.TypeSampledImage else image.type).element
+            scalar = images.image_type_of(images.handle_of(each).type).scalar
             if scalar.op == op.TypeInt and scalar.signed != (mask & ImageOperands.SignExtend != 0):
                 raise UnsupportedError(
-                    f"{describe(each)}: before SPIR-V 1.4 a texel must have the signedness of its image"
+                    diagnose(
+                        "version-too-old",
+                        each,
+                        "before SPIR-V 1.4 a texel must have the signedness of its image",
+                    )
                 )
         if mask & unknown:
             each.literals = (mask & ~unknown,) if mask & ~unknown else ()
@@ -165,8 +185,12 @@ def _check_constants(module: Module, target: Target) -> None:
     for each in module.globals if module.version < grammar.V1_4 else []:
         if each.op == op.SpecConstantOp and each.wrapped_op == op.UConvert:
             raise UnsupportedError(
-                f"{each!r}: {target.name} cannot convert an unsigned specialization constant; "
-                "use --freeze-spec-const"
+                diagnose(
+                    "version-too-old",
+                    each,
+                    f"{target.name} cannot convert an unsigned specialization constant",
+                    "use --freeze-spec-const",
+                )
             )
 
 
@@ -197,8 +221,13 @@ def _check_size(instruction: Instruction) -> None:
             or (part.op == op.TypeArray and types.part_count(part) == types.UNKNOWN)
         ):
             raise UnsupportedError(
-                f"{describe(instruction)}: before SPIR-V 1.4 this goes part by part, and it is too large "
-                "or sized by a specialization constant; use a loop or --freeze-spec-const"
+                diagnose(
+                    "version-too-old",
+                    instruction,
+                    "before SPIR-V 1.4 this goes part by part, and it is too large or sized by a "
+                    "specialization constant",
+                    "use a loop or --freeze-spec-const",
+                )
             )
         if part.op == op.TypeArray:
             pending.append((part.element, count * types.part_count(part), depth + 1))

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from spirvkit._internal import pipeline
-from spirvkit._internal.analysis.interface.reflection import stage_name
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context
@@ -23,6 +22,7 @@ from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.optimize.cleanup.dedupe import dedupe
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.options import Options
+from spirvkit._internal.reflection.describe import stage_name
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import enums
 from spirvkit._internal.text.loading import in_source_terms, to_binary
@@ -46,6 +46,7 @@ def link(
     allow_partial_linkage: bool = False,
     entries: Sequence[str] = (),
     observer: pipeline.Observer | None = None,
+    together: bool = False,
 ) -> pipeline.Result:
     """Link binaries or assembly into one module. `names` stand for the sources in messages.
 
@@ -57,7 +58,8 @@ def link(
         units = [each.read() for each in inputs]
         chosen = set(entry_keys(units, entries)) if entries else None
         with _blaming(inputs):
-            return linker.run(inputs, units, chosen, observer)
+            run = linker.start(inputs, units, chosen, observer)
+            return pipeline.finish_together([run])[0] if together else run.finish()
 
 
 def link_split(
@@ -68,8 +70,9 @@ def link_split(
     create_library: bool = False,
     allow_partial_linkage: bool = False,
     entries: Sequence[str] = (),
+    together: bool = False,
 ) -> list[EntryResult]:
-    """`link`, once for each entry point, and of only those inputs that its own draws on."""
+    """`link` for each entry point, of the inputs that it draws on; `together` as one pipeline."""
     inputs = _inputs(sources, names, options)
     with CollectorPaused():
         units = [each.read() for each in inputs]
@@ -80,13 +83,18 @@ def link_split(
         with _blaming(inputs):
             resolve_symbols(units, allow_partial_linkage)  # for its errors, which may concern any input
     linker = _Linker(options, create_library, allow_partial_linkage)
-    results: list[EntryResult] = []
-    for name, model in keys:
-        needed = inputs if create_library else [inputs[each] for each in positions[name, model]]
-        with CollectorPaused(), _blaming(needed):
-            result = linker.run(needed, [each.read() for each in needed], {(name, model)}, None)
-        results.append(EntryResult(name, stage_name(model), result.data, result.report))
-    return results
+    results: list[pipeline.Result] = []
+    for group in [keys] if together else [[key] for key in keys]:
+        with CollectorPaused(), _blaming(inputs):
+            runs = []
+            for key in group:
+                needed = inputs if create_library else [inputs[each] for each in positions[key]]
+                runs.append(linker.start(needed, [each.read() for each in needed], {key}, None))
+            results += pipeline.finish_together(runs) if together else [runs[0].finish()]
+    return [
+        EntryResult(name, stage_name(model), *result)
+        for (name, model), result in zip(keys, results, strict=True)
+    ]
 
 
 class _Input:
@@ -104,7 +112,7 @@ class _Input:
                 module = read(self.binary)
                 refuse_early_dumps(module)
             except Error as error:
-                raise type(error)(in_source_terms(str(error), self.source)) from None
+                raise in_source_terms(error, self.source) from None
         return Unit(self.name, module)
 
 
@@ -140,16 +148,18 @@ class _Linker:
         self.create_library = create_library
         self.allow_partial_linkage = allow_partial_linkage
 
-    def run(
+    def start(
         self,
         inputs: list[_Input],
         units: list[Unit],
         chosen: set[EntryKey] | None,
         observer: pipeline.Observer | None,
-    ) -> pipeline.Result:
+    ) -> pipeline.Run:
         report = Report()
         report.input_bytes = sum([len(each.binary) for each in inputs])
-        return pipeline.run(self.linked(units, chosen, report), self.options, observer, report)
+        return pipeline.Run(
+            self.linked(units, chosen, report), Context(self.options, report), observer
+        ).transform()
 
     def linked(self, units: list[Unit], chosen: set[EntryKey] | None, report: Report) -> Module:
         context = Context(self.options, report)

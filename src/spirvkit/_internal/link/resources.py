@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import LinkError
 from spirvkit._internal.ir.core import Instruction, decoration_set
 from spirvkit._internal.ir.module import EntryPoint, Module
@@ -54,8 +55,11 @@ def warn_of_conflicts(declarations: list[Declaration], report: Report) -> None:
             first = first_in.setdefault(_slot(value), declaration)
             if first.unit is not declaration.unit and not _have_one_type(first.value, value):
                 report.warn(
-                    f"{_slot(value)} is {show_type_of(first.value)} in {first.unit.name}, "
-                    f"but {show_type_of(value)} in {declaration.unit.name}"
+                    Diagnostic(
+                        "binding-types-differ",
+                        f"{_slot(value)} is {show_type_of(first.value)} in {first.unit.name}, but "
+                        f"{show_type_of(value)} in {declaration.unit.name}",
+                    )
                 )
 
 

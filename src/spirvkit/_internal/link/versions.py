@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.edit.storage_class import replace_buffer_blocks
+from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import grammar, op

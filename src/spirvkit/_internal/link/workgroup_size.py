@@ -9,6 +9,7 @@ in a merged module it would change the kernels of the other inputs.
 
 from __future__ import annotations
 
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.workgroup_size import is_fixed, kernels, move_size_to_modes, size_constants
 from spirvkit._internal.link.unit import Unit
 from spirvkit._internal.report.report import Report
@@ -25,6 +26,10 @@ def localize_workgroup_sizes(units: list[Unit], report: Report) -> None:
             if kernels(module) and not is_fixed(size.operands):
                 module.version = max(module.version, grammar.V1_2)
                 report.warn(
-                    f"the specializable workgroup size of {unit.name} became LocalSizeId, which needs "
-                    "Vulkan 1.3 or maintenance4; --split-entry-points avoids that"
+                    Diagnostic(
+                        "needs-local-size-id",
+                        f"the specializable workgroup size of {unit.name} became LocalSizeId, which needs "
+                        "Vulkan 1.3 or maintenance4",
+                        "--split-entry-points avoids that",
+                    )
                 )

@@ -2,24 +2,66 @@
 
 from typing import Final
 
-OPENING: Final = ("dedupe", "inline", "dead-globals", "private-to-local")
+from spirvkit._internal.contract import Pass
+from spirvkit._internal.optimize.cleanup.dce import dce, remove_dead_code, remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dead_members import dead_members
+from spirvkit._internal.optimize.cleanup.dedupe import dedupe
+from spirvkit._internal.optimize.cleanup.prune_resources import prune_resources
+from spirvkit._internal.optimize.cleanup.strip import strip_debug, strip_nonsemantic
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.control.if_convert import if_convert
+from spirvkit._internal.optimize.control.simplify_cfg import shorten_loops, simplify_cfg
+from spirvkit._internal.optimize.control.unroll import unroll
+from spirvkit._internal.optimize.functions.inline import inline_functions
+from spirvkit._internal.optimize.functions.parameters import simplify_parameters
+from spirvkit._internal.optimize.memory.copy_arrays import copy_arrays
+from spirvkit._internal.optimize.memory.forward_memory import forward_memory
+from spirvkit._internal.optimize.memory.private_to_local import private_to_local
+from spirvkit._internal.optimize.memory.promote import promote
+from spirvkit._internal.optimize.memory.split_aggregates import split_aggregates
+from spirvkit._internal.optimize.values.construct_composites import construct_composites
+from spirvkit._internal.optimize.values.dead_lanes import dead_lanes
+from spirvkit._internal.optimize.values.fuse_bools import fuse_bools
+from spirvkit._internal.optimize.values.simplify import simplify
+from spirvkit._internal.optimize.values.specialize import specialize
+from spirvkit._internal.optimize.values.vectorize import vectorize
+from spirvkit._internal.options import Options
+
+OPENING: Final = (dedupe, inline_functions, remove_dead_globals, private_to_local)
 # These feed each other, so they take turns until none finds anything or the rounds are used up.
 REPEATED: Final = (
-    "simplify-parameters",
-    "split-aggregates",
-    "promote",
-    "simplify",
-    "forward-memory",
-    "copy-arrays",
-    "fuse-bools",
-    "dead-lanes",
-    "construct-composites",
-    "dead-code",
-    "vectorize",
-    "simplify-cfg",
-    "if-convert",
-    "unroll",
+    simplify_parameters,
+    split_aggregates,
+    promote,
+    simplify,
+    forward_memory,
+    copy_arrays,
+    fuse_bools,
+    dead_lanes,
+    construct_composites,
+    remove_dead_code,
+    vectorize,
+    simplify_cfg,
+    if_convert,
+    unroll,
 )
 MAX_ROUNDS: Final = 8
-FOR_SIZE: Final = ("dead-globals", "dead-members", "dedupe")
-CLOSING: Final = ("dead-code", "shorten-loops", "prune-resources", "dead-globals", "trim-capabilities")
+FOR_SIZE: Final = (remove_dead_globals, dead_members, dedupe)
+CLOSING: Final = (remove_dead_code, shorten_loops, prune_resources, remove_dead_globals, trim_capabilities)
+# These run only if an option or their name asks for them.
+ON_REQUEST: Final = (dce, specialize, strip_debug, strip_nonsemantic)
+PASSES: Final = {each.name: each for each in (*OPENING, *REPEATED, *FOR_SIZE, *CLOSING, *ON_REQUEST)}
+
+
+def passes_of(level: str) -> list[Pass]:
+    return [*OPENING, *REPEATED * MAX_ROUNDS, *(FOR_SIZE if level == "Os" else ()), *CLOSING]
+
+
+def asked_for(options: Options) -> list[Pass]:
+    """What the options ask for, whatever the level."""
+    wishes = {
+        specialize: bool(options.spec_constants) or options.freeze_spec_constants,
+        strip_debug: options.strip_debug,
+        strip_nonsemantic: options.strip_nonsemantic,
+    }
+    return [each for each, is_wanted in wishes.items() if is_wanted]

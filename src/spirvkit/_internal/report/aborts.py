@@ -1,4 +1,4 @@
-"""The table of abort sites, and reading the buffer that the `buffer` abort strategy fills.
+"""Reading the buffer that the `buffer` abort strategy fills.
 
 The buffer holds little-endian words: how many invocations aborted, the id of the first one's site,
 and the values of that site's arguments.
@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
-from typing import Final, TypedDict
+from typing import Final
 
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.report.report import Report
+from spirvkit._internal.report.report import Argument, Report, Site
 
 HEADER_WORDS: Final = 2
 INTEGER_LETTERS: Final = "diouxX"
@@ -23,32 +23,10 @@ SPECIFIER: Final = re.compile(
 )
 
 
-class Argument(TypedDict):
-    lanes: int
-    bits: int  # of each lane in the buffer: 32 or 64
-
-
-class Site(TypedDict):
-    """One abort, reached by one call path."""
-
-    id: int
-    format: str
-    arguments: list[Argument]
-
-
-class AbortTable(TypedDict):
-    """The host binds a storage buffer of `size` bytes, all zero, at `set` and `binding`."""
-
-    set: int
-    binding: int
-    size: int
-    sites: list[Site]
-
-
 def trace(report: Report, buffer: bytes | bytearray | memoryview) -> str | None:
     """The message and backtrace of the first abort that a buffer records, or None if there was none."""
     buffer = memoryview(buffer).tobytes()  # a view of words has a quarter of the length
-    table: AbortTable | None = report.aborts
+    table = report.aborts
     if table is None:
         raise UsageError("the report lists no aborts; make it with --abort-strategy buffer")
     try:

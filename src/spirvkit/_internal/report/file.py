@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
+from spirvkit._internal.diagnostics import Diagnostic, from_json
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.report.report import REPORT_VERSION, Report
 
 
-class ReportEntry:
+class ReportEntry(NamedTuple):
     """One module of a report file. It has a report or, if it was refused, an error."""
 
-    def __init__(self, source: str, output: str | None, report: Report | None, error: str | None) -> None:
-        self.source = source
-        self.output = output
-        self.report = report
-        self.error = error
+    source: str
+    output: str | None
+    report: Report | None
+    error: str | None
+    diagnostics: tuple[Diagnostic, ...] = ()  # of the error
 
 
 def format_report_file(entries: list[ReportEntry]) -> bytes:
@@ -25,6 +26,7 @@ def format_report_file(entries: list[ReportEntry]) -> bytes:
             "input": entry.source,
             "output": entry.output,
             "error": entry.error,
+            "diagnostics": [each._asdict() for each in entry.diagnostics],
             "report": None if entry.report is None else entry.report.to_dict(),
         }
         for entry in entries
@@ -44,6 +46,7 @@ def parse_report_file(data: bytes) -> list[ReportEntry]:
                 module["output"],
                 None if module["report"] is None else Report.from_dict(module["report"]),
                 module["error"],
+                tuple(map(from_json, module.get("diagnostics", ()))),
             )
             for module in document["modules"]
         ]

@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Final, TypedDict
 
+from spirvkit._internal import diagnostics
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UsageError
+from spirvkit._internal.report.bindings import Binding
 
 REPORT_VERSION: Final = 1
+# Every report has these. A field that is added later must have a default.
+_FIRST_FIELDS: Final = (
+    *("input_bytes", "output_bytes", "target_env", "passes", "removed_resources", "warnings"),
+    *("aborts", "bindings", "uniform_layouts", "verification"),
+)
 
 
 class PassRecord(TypedDict):
@@ -20,6 +28,38 @@ class RemovedResource(TypedDict):
     set: int
     binding: int
     name: str | None
+
+
+class Argument(TypedDict):
+    lanes: int
+    bits: int  # of each lane in the buffer: 32 or 64
+
+
+class Site(TypedDict):
+    """One abort, reached by one call path."""
+
+    id: int
+    format: str
+    arguments: list[Argument]
+
+
+class AbortTable(TypedDict):
+    """The host binds a storage buffer of `size` bytes, all zero, at `set` and `binding`."""
+
+    set: int
+    binding: int
+    size: int
+    sites: list[Site]
+
+
+class RewrittenBlock(TypedDict):
+    set: int | None
+    binding: int | None
+    name: str
+    reason: str
+    flattened: bool
+    size: int | None
+    original: dict[str, object]  # a `DataType` of reflection, as plain data
 
 
 class VerificationRecord(TypedDict):
@@ -37,15 +77,17 @@ class Report:
         self.passes: list[PassRecord] = []
         self.removed_resources: list[RemovedResource] = []
         self.warnings: list[str] = []
-        self.aborts: Any = None  # for the `buffer` abort strategy
-        self.bindings: list[Any] = []  # for WebGPU
-        self.uniform_layouts: list[Any] = []  # of the blocks that were rewritten
+        self.diagnostics: list[Diagnostic] = []  # the same as data
+        self.aborts: AbortTable | None = None  # for the `buffer` abort strategy
+        self.bindings: list[Binding] = []  # for WebGPU
+        self.uniform_layouts: list[RewrittenBlock] = []
         self.verification: VerificationRecord | None = None
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str | Diagnostic) -> None:
         """Add a one-line warning, unless it is there already."""
-        if text not in self.warnings:
-            self.warnings.append(text)
+        if str(text) not in self.warnings:
+            self.warnings.append(str(text))
+            self.diagnostics.append(text if isinstance(text, Diagnostic) else Diagnostic("warning", text))
 
     def record_pass(self, name: str, seconds: float, changed: bool) -> None:
         self.passes.append({"name": name, "seconds": round(seconds, 6), "changed": changed})
@@ -67,6 +109,7 @@ class Report:
             "bindings": self.bindings,
             "uniform_layouts": self.uniform_layouts,
             "verification": self.verification,
+            "diagnostics": [each._asdict() for each in self.diagnostics],
         }
 
     @staticmethod
@@ -77,9 +120,12 @@ class Report:
             raise UsageError(f"the report has version {version!r}; this spirvkit reads {REPORT_VERSION}")
         report = Report()
         try:
-            for field in report.to_dict():
-                if field != "version":
-                    setattr(report, field, data[field])
+            for field in _FIRST_FIELDS:
+                setattr(report, field, data[field])
+            given = data.get("diagnostics") or [
+                {"code": "warning", "message": each} for each in report.warnings
+            ]
+            report.diagnostics = [diagnostics.from_json(each) for each in given]
         except (KeyError, TypeError) as error:
             raise UsageError(f"the report is damaged: {error}") from None
         return report

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from spirvkit._internal.binary import limits
 from spirvkit._internal.binary.words import is_binary
-from spirvkit._internal.errors import InvalidModuleError, UnsupportedError, UsageError
+from spirvkit._internal.errors import Error, InvalidModuleError, UnsupportedError, UsageError, reworded
 from spirvkit._internal.spec import grammar
 from spirvkit._internal.target import target_named
 
@@ -36,7 +36,7 @@ def binary_of(source: bytes | str) -> Iterator[bytes]:
     try:
         yield data
     except (InvalidModuleError, UnsupportedError) as error:
-        raise type(error)(in_source_terms(str(error), source)) from None
+        raise in_source_terms(error, source) from None
 
 
 def to_binary(source: bytes | str, target_env: str | None = None) -> bytes:
@@ -63,16 +63,16 @@ def to_assembly(source: bytes | str) -> str:
     return text
 
 
-def in_source_terms(message: str, source: bytes | str) -> str:
-    """A message about `to_binary(source)`, with the lines and names of `source` if that is assembly."""
+def in_source_terms(error: Error, source: bytes | str) -> Error:
+    """An error about `to_binary(source)`, with the lines and names of `source` if that is assembly."""
     if isinstance(source, bytes) and is_binary(source):
-        return message
+        return error
 
     from spirvkit._internal.text.assembler import Assembler
 
     assembler = Assembler(to_assembly(source))
     assembler.run()
-    return assembler.in_source_terms(message)
+    return reworded(error, assembler.in_source_terms)
 
 
 def _check_size(source: bytes | str) -> None:

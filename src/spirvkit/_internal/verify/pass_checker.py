@@ -24,7 +24,7 @@ def _shared_verifier(device: str | None, _process: int) -> Verifier:
     return Verifier(device=device)
 
 
-class Witness:
+class PassChecker:
     """`original` is the input's own bytes, or None if `module` is no longer what they say."""
 
     def __init__(self, original: bytes | None, module: Module, options: Options) -> None:

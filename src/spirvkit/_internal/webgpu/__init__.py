@@ -1,1 +1,1 @@
-"""Rewrites that make a module acceptable to WebGPU, in the order that `passes` gives."""
+"""Rewrites that make a module acceptable to WebGPU, in the order that `route` gives."""

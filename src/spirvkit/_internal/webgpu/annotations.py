@@ -12,13 +12,24 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
-from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
+from spirvkit._internal.webgpu.facts import (
+    EXPRESSIBLE,
+    NATIVE_BUILT_INS,
+    NO_PUSH_CONSTANTS,
+    ONLY_KILL,
+    PLAIN_ANNOTATIONS,
+    PLAIN_MEMORY,
+    SINGLE_LOCATIONS,
+)
 from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.webgpu.stages.varyings import INTERPOLATION
 
@@ -39,8 +50,13 @@ _MODES: Final = (ExecutionMode.OriginUpperLeft, ExecutionMode.DepthReplacing, Ex
 _HINT_MODES: Final = (ExecutionMode.DepthGreater, ExecutionMode.DepthLess, ExecutionMode.DepthUnchanged)
 
 
+@define(
+    "webgpu-annotations",
+    "Drop the decorations and execution modes that WebGPU lacks",
+    requires=[EXPRESSIBLE, ONLY_KILL, PLAIN_MEMORY, NO_PUSH_CONSTANTS, NATIVE_BUILT_INS, SINGLE_LOCATIONS],
+    provides=[PLAIN_ANNOTATIONS],
+)
 def trim_annotations(module: Module, context: Context) -> bool:
-    """Drop the decorations and execution modes that WebGPU's front ends refuse."""
     needs_interning = False
     blocks = dict.fromkeys([each.type.pointee for each in resources(module)])
     in_buffers = {part for block in blocks for part in types.nested_types(block)}
@@ -91,7 +107,10 @@ def _trim_modes(entry_point: EntryPoint, context: Context) -> None:
         if mode.kind not in _MODES and mode.kind not in _HINT_MODES and not is_moot:
             name = grammar.label("ExecutionMode", mode.kind)
             context.report.warn(
-                f"{entry_point.name!r}: the execution mode {name} is dropped, since WebGPU has none"
+                Diagnostic(
+                    "execution-mode-dropped",
+                    f"{entry_point.name!r}: the execution mode {name} is dropped, since WebGPU has none",
+                )
             )
     function.execution_modes = tuple([mode for mode in function.execution_modes if mode.kind in _MODES])
 
@@ -117,7 +136,10 @@ def _rename(entry_point: EntryPoint, taken: set[str], context: Context) -> None:
     taken.add(name)
     if name != entry_point.name:
         context.report.warn(
-            f"the entry point {entry_point.name!r} is now {name!r}: WGSL needs a unique identifier"
+            Diagnostic(
+                "entry-point-renamed",
+                f"the entry point {entry_point.name!r} is now {name!r}: WGSL needs a unique identifier",
+            )
         )
         entry_point.name = name
 
@@ -126,14 +148,19 @@ def _settle_blend_sources(module: Module, entry_point: EntryPoint, context: Cont
     seconds = [each for each in entry_point.interface if each.decoration_value(Decoration.Index)]
     if seconds and "dual-source-blending" not in context.options.features:
         remedy = needs_feature("dual-source-blending")
-        raise refusal(first_use(module, seconds[0]), "second blend source by default", remedy)
+        raise refusal(
+            "dual-source-blending", first_use(module, seconds[0]), "second blend source by default", remedy
+        )
     for variable in entry_point.interface:
         if not seconds:
             variable.undecorate(Decoration.Index)
         elif variable.storage_class == StorageClass.Output and variable.has(Decoration.Location):
             if variable.decoration_value(Decoration.Location) != 0:
                 raise refusal(
-                    first_use(module, variable), "second color with a second blend source", "draw it apart"
+                    "dual-source-blending",
+                    first_use(module, variable),
+                    "second color with a second blend source",
+                    "draw it apart",
                 )
             variable.decorate(Decoration.Index, variable.decoration_value(Decoration.Index) or 0)
 

@@ -11,10 +11,13 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.facts import LEGAL_LAYOUT, TARGET_VERSION
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import (
@@ -26,6 +29,17 @@ from spirvkit._internal.spec.enums import (
     StorageClass,
 )
 from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
+from spirvkit._internal.webgpu.facts import (
+    DEPTH_TYPES,
+    DIRECT_RESOURCES,
+    EXPRESSIBLE,
+    NOTHING_UNUSED,
+    ONLY_SEMANTICS,
+    PLAIN_ANNOTATIONS,
+    TYPED_STORAGE_IMAGES,
+    WEBGPU_SHAPES,
+    WEBGPU_TYPES,
+)
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
 from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
@@ -95,29 +109,42 @@ _FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
 }
 
 
+@define(
+    "webgpu-check-stages",
+    "Refuse the stages and instructions that WebGPU lacks",
+    requires=[ONLY_SEMANTICS, DIRECT_RESOURCES, NOTHING_UNUSED],
+    provides=[EXPRESSIBLE],
+)
 def check_stages(module: Module, context: Context) -> bool:
-    """Refuse the stages, resources and instructions that WebGPU cannot express."""
     if not module.entry_points:
-        raise UnsupportedError("WebGPU has no module without an entry point; link it with one")
+        raise UnsupportedError(
+            Diagnostic("no-entry-point", "WebGPU has no module without an entry point", "link it with one")
+        )
     for entry_point in module.entry_points:
         if entry_point.model not in STAGE_NAMES:
             stage = grammar.label("ExecutionModel", entry_point.model)
-            raise refusal(entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader")
+            raise refusal(
+                "stage", entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader"
+            )
         if entry_point.model == ExecutionModel.GLCompute:
             _check_compute(entry_point.function)
     for each in module.globals:
         _check_declaration(module, each)
     for function in module.functions:
         if not function.blocks:
-            raise refusal(function, "imported functions", "link the module that defines it")
+            raise refusal(
+                "imported-function", function, "imported functions", "link the module that defines it"
+            )
         for each in function.instructions():
             if each.op not in _OPCODES:
                 _check_instruction(each, context)
             elif each.type.op == op.TypePointer and each.op in (op.Phi, op.Select):
-                raise refusal(each, "pointer that is chosen at run time", "choose an index instead")
+                raise refusal(
+                    "variable-pointer", each, "pointer that is chosen at run time", "choose an index instead"
+                )
     for each in module.globals:  # last, since an instruction says more about the place
         if each.op not in _DECLARATIONS:
-            raise refusal(first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
+            raise refusal("instruction", first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
     return False
 
 
@@ -125,38 +152,62 @@ def _check_compute(kernel: Function) -> None:
     for function in reachable_functions([kernel]):
         for each in function.instructions():
             if op.DPdx <= each.op <= op.FwidthCoarse or each.op in images.IMPLICIT_LEVELS:
-                raise refusal(each, "derivatives in compute shaders", "compute them, or give the level")
+                raise refusal(
+                    "compute-derivative",
+                    each,
+                    "derivatives in compute shaders",
+                    "compute them, or give the level",
+                )
 
 
 def _check_declaration(module: Module, declared: Instruction) -> None:
     if declared.op == op.TypePointer and declared.storage_class not in _STORAGE_CLASSES:
         if declared.storage_class == StorageClass.PhysicalStorageBuffer:
             raise refusal(
-                first_use(module, declared), "buffer addresses", "bind the buffer, and pass an index"
+                "buffer-address",
+                first_use(module, declared),
+                "buffer addresses",
+                "bind the buffer, and pass an index",
             )
         name = grammar.label("StorageClass", declared.storage_class)
-        raise refusal(first_use(module, declared), f"storage class {name}", "use a storage buffer")
+        raise refusal(
+            "storage-class", first_use(module, declared), f"storage class {name}", "use a storage buffer"
+        )
     if declared.op == op.TypeImage and (dim := images.ImageType(declared).dim) > Dim.Cube:
         construct, remedy = _DIMS.get(dim, ("images of this kind", "use a 2D texture"))
-        raise refusal(first_use(module, declared), construct, remedy)
+        raise refusal("image-kind", first_use(module, declared), construct, remedy)
     if any(each.kind == Decoration.PerVertexKHR for each in declared.decorations):
         remedy = "pass each corner's value in a flat input of its own"
-        raise refusal(first_use(module, declared), "per-vertex fragment inputs", remedy)
+        raise refusal("per-vertex-input", first_use(module, declared), "per-vertex fragment inputs", remedy)
     if types.lanes(declared) > _MOST_LANES:
-        raise refusal(first_use(module, declared), "vectors of more than 4 lanes", "use an array")
+        raise refusal(
+            "wide-vector", first_use(module, declared), "vectors of more than 4 lanes", "use an array"
+        )
 
 
 def _check_instruction(instruction: Instruction, context: Context) -> None:
     if instruction.op not in SUBGROUP_OPCODES:
         name = instruction.set_name or grammar.form(instruction.op).name
         construct, remedy = _CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT))
-        raise refusal(instruction, construct, remedy)
+        raise refusal("instruction", instruction, construct, remedy)
     if "subgroups" not in context.options.features:
-        raise refusal(instruction, "subgroup operations by default", needs_feature("subgroups"))
+        raise refusal("subgroups", instruction, "subgroup operations by default", needs_feature("subgroups"))
 
 
+@define(
+    "webgpu-check-types",
+    "Refuse the types that WebGPU lacks, and declare capabilities",
+    requires=[
+        TARGET_VERSION,
+        PLAIN_ANNOTATIONS,
+        DEPTH_TYPES,
+        TYPED_STORAGE_IMAGES,
+        WEBGPU_SHAPES,
+        LEGAL_LAYOUT,
+    ],
+    provides=[WEBGPU_TYPES],
+)
 def check_types(module: Module, context: Context) -> bool:
-    """Refuse the types that WebGPU lacks, and declare just the capabilities that the module needs."""
     features = context.options.features
     for each in module.globals:
         if effects.is_type(each.op):
@@ -175,16 +226,29 @@ def _check_type(module: Module, declared: Instruction, features: tuple[str, ...]
         if constants.is_ieee(declared) and declared.width == 16:
             if "shader-f16" not in features:
                 raise refusal(
-                    first_use(module, declared), "16-bit floats by default", needs_feature("shader-f16")
+                    "shader-f16",
+                    first_use(module, declared),
+                    "16-bit floats by default",
+                    needs_feature("shader-f16"),
                 )
         elif declared.width != 32:
             kind = "integers" if declared.op == op.TypeInt else "floats"
-            raise refusal(first_use(module, declared), f"{declared.width}-bit {kind}", "compute in 32 bits")
+            raise refusal(
+                "number-width",
+                first_use(module, declared),
+                f"{declared.width}-bit {kind}",
+                "compute in 32 bits",
+            )
     elif declared.op == op.TypeStruct and not declared.operands:
-        raise refusal(first_use(module, declared), "empty structs", "give the struct a member")
+        raise refusal(
+            "empty-struct", first_use(module, declared), "empty structs", "give the struct a member"
+        )
     elif declared.op == op.TypeImage:
         image = images.ImageType(declared)
         if image.is_multisampled and image.is_arrayed:
             raise refusal(
-                first_use(module, declared), "multisampled texture arrays", "bind each layer by itself"
+                "image-kind",
+                first_use(module, declared),
+                "multisampled texture arrays",
+                "bind each layer by itself",
             )

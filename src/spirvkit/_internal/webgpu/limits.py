@@ -9,15 +9,16 @@ import math
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.stage_copies import by_location
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.legalize.alignment import round_up
-from spirvkit._internal.legalize.layout.rules import LINE
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel, StorageClass
-from spirvkit._internal.webgpu.resources.sizes import Sizes
+from spirvkit._internal.webgpu.facts import FIXED_SIZES, SINGLE_LOCATIONS
 
 _GROUPS: Final = 4
 _UNIFORM_BYTES: Final = 65536
@@ -40,24 +41,32 @@ _COUNTED_AS: Final = {
 }
 
 
+@define(
+    "webgpu-limits",
+    "Warn of workgroups and locations above the default limits",
+    requires=[FIXED_SIZES, SINGLE_LOCATIONS],
+)
 def warn_of_stage_limits(module: Module, context: Context) -> bool:
-    """Warn of workgroups and stage variables that pass the default limits."""
-    sizes = Sizes()
+    layouter = Layouter()
     for entry_point in module.entry_points:
-        for what, count, limit in _demands_of(entry_point, sizes):
+        for what, count, limit in _demands_of(entry_point, layouter):
             if count > limit:
                 _warn(context.report, f"{entry_point.name!r} needs {count} {what}", limit)
     return False
 
 
-def _demands_of(entry_point: EntryPoint, sizes: Sizes) -> list[tuple[str, int, int]]:
+def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, int, int]]:
     if entry_point.model != ExecutionModel.GLCompute:
         inputs = max(by_location(entry_point, StorageClass.Input), default=-1) + 1
         outputs = max(by_location(entry_point, StorageClass.Output), default=-1) + 1
         limit = _COLORS if entry_point.model == ExecutionModel.Fragment else _LOCATIONS
         return [("input locations", inputs, _LOCATIONS), ("output locations", outputs, limit)]
     used = globals_used(entry_point.function)
-    shared = [sizes.of(each.type.pointee) for each in used if each.storage_class == StorageClass.Workgroup]
+    shared = [
+        layouter.padded_size(each.type.pointee)
+        for each in used
+        if each.storage_class == StorageClass.Workgroup
+    ]
     demands = [
         ("bytes of workgroup memory", sum([round_up(each, LINE) for each in shared]), _WORKGROUP_BYTES)
     ]
@@ -88,4 +97,4 @@ def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
 
 
 def _warn(report: Report, fact: str, limit: int) -> None:
-    report.warn(f"{fact}, and WebGPU's default limit is {limit}")
+    report.warn(Diagnostic("above-limit", f"{fact}, and WebGPU's default limit is {limit}"))

@@ -8,17 +8,21 @@ Source lines stay, as `OpLine`. A dropped `DebugPrintf` gets a warning.
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import find
-from spirvkit._internal.ir.core import Location, Span, describe
+from spirvkit._internal.ir.core import Location, Span, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.cleanup.strip import remove_sets, strip_nonsemantic
 from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.webgpu.facts import ONLY_SEMANTICS
 
 
+@define("webgpu-non-semantic", "Remove non-semantic sets, but keep source lines", provides=[ONLY_SEMANTICS])
 def remove_non_semantic(module: Module, context: Context) -> bool:
-    """Remove non-semantic sets and embedded sources, but keep source lines."""
     for printf in find(module, frozenset([op.DebugPrintf]))[:1]:
-        context.report.warn(f"{describe(printf)}: DebugPrintf is dropped, since WebGPU cannot print")
+        context.report.warn(
+            diagnose("printf-dropped", printf, "DebugPrintf is dropped, since WebGPU cannot print")
+        )
     changed = len(module.preamble) > 0
     module.preamble = []
     plain: dict[Location, Location | None] = {}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 
 
-def refusal(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
-    return UnsupportedError(f"{describe(place)}: WebGPU has no {construct}; {remedy}")
+def refusal(code: str, place: Instruction, construct: str, remedy: str) -> UnsupportedError:
+    return UnsupportedError(diagnose(code, place, f"WebGPU has no {construct}", remedy))
 
 
 def first_use(module: Module, declaration: Instruction) -> Instruction:

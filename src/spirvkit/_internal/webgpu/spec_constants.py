@@ -13,6 +13,8 @@ from typing import Final
 
 from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.materialize import materialize
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.workgroup_size import move_size_to_modes, size_constants
@@ -24,13 +26,18 @@ from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.webgpu.arithmetic.non_finite import is_non_finite
+from spirvkit._internal.webgpu.facts import FIXED_SIZES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _LARGEST_ID: Final = 0xFFFF
 
 
+@define(
+    "webgpu-spec-constants",
+    "Keep specialization constants as overrides, or freeze",
+    provides=[FIXED_SIZES],
+)
 def lower_spec_constants(module: Module, context: Context) -> bool:
-    """Keep specialization constants as overrides where possible, and freeze the others."""
     changed = _move_workgroup_size(module)
     if not any(effects.is_spec_constant(each.op) for each in module.globals):
         return changed
@@ -129,9 +136,12 @@ class _Freezer:
             return
         self._reported.add(spec_id)
         if self._context.options.preserve_spec_constants:
-            raise refusal(constant, f"override {purpose}", "leave out --preserve-spec-constants")
+            raise refusal("override", constant, f"override {purpose}", "leave out --preserve-spec-constants")
         name = f" ({constant.name})" if constant.name else ""
         self._context.report.warn(
-            f"specialization constant {spec_id}{name} is frozen, since WebGPU has no override {purpose}; "
-            f"choose its value with --set-spec-const {spec_id}=VALUE"
+            Diagnostic(
+                "spec-constant-frozen",
+                f"specialization constant {spec_id}{name} is frozen, since WebGPU has no override {purpose}",
+                f"choose its value with --set-spec-const {spec_id}=VALUE",
+            )
         )

@@ -9,14 +9,16 @@ loses nothing by this, and no option keeps a resource.
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.cleanup.dce import dce
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.webgpu.facts import NOTHING_UNUSED
 
 
+@define("webgpu-unused", "Remove dead code and every unused resource", provides=[NOTHING_UNUSED])
 def remove_unused(module: Module, context: Context) -> bool:
-    """Remove dead code and every unused resource, whatever the options preserve."""
     for function in module.functions:
         if function.blocks:
             function.undecorate(Decoration.LinkageAttributes)

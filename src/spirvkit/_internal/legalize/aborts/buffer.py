@@ -14,8 +14,9 @@ from __future__ import annotations
 import zlib
 from typing import Final
 
-from spirvkit._internal.analysis.interface.descriptors import bind, resources, slot_of
+from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.lanes import lanes_of
 from spirvkit._internal.edit.memory_operands import device_scope
 from spirvkit._internal.errors import UnsupportedError
@@ -25,7 +26,8 @@ from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.aborts.message import Message
 from spirvkit._internal.options import Binding, Options
-from spirvkit._internal.report.aborts import HEADER_WORDS, AbortTable, Argument, Site
+from spirvkit._internal.report.aborts import HEADER_WORDS
+from spirvkit._internal.report.report import AbortTable, Argument, Site
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel
 
@@ -63,15 +65,24 @@ def _check_stage(entry_point: EntryPoint, context: Context) -> None:
     if entry_point.model in _BEFORE_RASTERIZATION:
         if is_webgpu:
             raise UnsupportedError(
-                f"{entry_point.name!r} cannot record its aborts, since WebGPU lets no vertex shader write "
-                "a buffer; use --abort-strategy return for it"
+                Diagnostic(
+                    "abort-in-vertex-shader",
+                    f"{entry_point.name!r} cannot record its aborts, since WebGPU lets no vertex shader "
+                    "write a buffer",
+                    "use --abort-strategy return for it",
+                )
             )
         feature = "vertexPipelineStoresAndAtomics"
     elif entry_point.model == ExecutionModel.Fragment and not is_webgpu:
         feature = "fragmentStoresAndAtomics"
     else:
         return
-    context.report.warn(f"to record its aborts, {entry_point.name!r} needs the device feature {feature}")
+    context.report.warn(
+        Diagnostic(
+            "abort-needs-feature",
+            f"to record its aborts, {entry_point.name!r} needs the device feature {feature}",
+        )
+    )
 
 
 def _choose_binding(module: Module, options: Options) -> Binding:
@@ -84,7 +95,11 @@ def _choose_binding(module: Module, options: Options) -> Binding:
     if wanted in used:
         descriptor_set, binding = wanted
         raise UnsupportedError(
-            f"set {descriptor_set} binding {binding} is taken; choose another --abort-binding"
+            Diagnostic(
+                "abort-binding-taken",
+                f"set {descriptor_set} binding {binding} is taken",
+                "choose another --abort-binding",
+            )
         )
     return wanted
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.inlining import Inliner
@@ -56,8 +57,12 @@ def gather_in_entry_points(module: Module, aborting: list[Function]) -> None:
     """Inline, so that only entry points abort. The other aborting functions go."""
     if _growth(module, aborting) > _MAX_GROWTH_FOR_MESSAGES:
         raise UnsupportedError(
-            f"a message for each call path to an abort would add more than {_MAX_GROWTH_FOR_MESSAGES:,} "
-            "instructions; use --abort-strategy return"
+            Diagnostic(
+                "abort-messages-too-large",
+                "a message for each call path to an abort would add more than "
+                f"{_MAX_GROWTH_FOR_MESSAGES:,} instructions",
+                "use --abort-strategy return",
+            )
         )
     callees = set(aborting)
     for function in aborting:

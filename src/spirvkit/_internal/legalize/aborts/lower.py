@@ -11,6 +11,8 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function
@@ -21,14 +23,20 @@ from spirvkit._internal.legalize.aborts.message import Message, message_of
 from spirvkit._internal.spec import grammar, op
 
 
+@define("lower-aborts", "Lower rust-gpu's aborts, locations and inlined frames")
 def lower_aborts(module: Module, context: Context) -> bool:
-    """Lower aborts, and the locations and frames that come with them."""
     if module.rust_set is None:
         return False
     rust_gpu.refuse_early_dumps(module)
     aborting = exits.aborting_functions(module)
     if aborting and _awaits_linking(module, aborting):
-        context.report.warn("aborts stay until the last link; until then only spirvkit can read the module")
+        context.report.warn(
+            Diagnostic(
+                "aborts-await-linking",
+                "aborts stay until the last link",
+                "until then only spirvkit can read the module",
+            )
+        )
         return False
     rust_gpu.settle_decorations(module, context)
     aborting = exits.aborting_functions(module)  # dead ones may have gone
@@ -54,7 +62,13 @@ def _end_in_messages(module: Module, aborting: list[Function], context: Context)
     strategy, *modifiers = context.options.abort_strategy.split("+")
     is_buffer = strategy == "buffer"
     if context.options.target_env == "webgpu" and not is_buffer:
-        raise UnsupportedError("WebGPU has no printf to report an abort with; use --abort-strategy buffer")
+        raise UnsupportedError(
+            Diagnostic(
+                "abort-without-printf",
+                "WebGPU has no printf to report an abort with",
+                "use --abort-strategy buffer",
+            )
+        )
     exits.gather_in_entry_points(module, aborting)
     exits.unshare_entry_functions(module)
     with_inputs = is_buffer or "inputs" in modifiers

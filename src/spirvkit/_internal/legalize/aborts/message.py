@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, Location, Span, describe
+from spirvkit._internal.ir.core import Instruction, Location, Span, diagnose
 from spirvkit._internal.ir.module import EntryPoint
 from spirvkit._internal.report.aborts import specifiers
 from spirvkit._internal.spec import enums, op
@@ -53,17 +53,21 @@ def _parts(abort: Instruction) -> tuple[str, str, list[Instruction]]:
     """The kind, the format and its arguments. The earliest version of the set had none of them."""
     strings, arguments = abort.operands[:2], abort.operands[2:]
     if any(each.op != op.String for each in strings):
-        raise InvalidModuleError(f"{describe(abort)} needs an OpString for its kind and for its message")
+        raise InvalidModuleError(
+            diagnose("invalid-module", abort, "needs an OpString for its kind and for its message")
+        )
     kind = strings[0].text if strings else "abort"
     text = strings[1].text if len(strings) > 1 else ""
     wanted = len(specifiers(text))
     if wanted != len(arguments):
         raise InvalidModuleError(
-            f"{describe(abort)} has {len(arguments)} arguments, but {text!r} takes {wanted}"
+            diagnose("invalid-module", abort, f"has {len(arguments)} arguments, but {text!r} takes {wanted}")
         )
     for argument in arguments:
         if not types.is_scalar(types.scalar_of(argument.type)):
-            raise InvalidModuleError(f"{describe(abort)} cannot show {argument!r}: it is no scalar or vector")
+            raise InvalidModuleError(
+                diagnose("invalid-module", abort, f"cannot show {argument!r}: it is no scalar or vector")
+            )
     return kind, text, arguments
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, Location, Span, describe
+from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, Location, Span, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import enums, grammar, op
@@ -14,8 +15,11 @@ def refuse_early_dumps(module: Module) -> None:
     for each in module.globals if module.is_shader and module.rust_set is not None else []:
         if each.op == op.TypePointer and each.storage_class == enums.StorageClass.Generic:
             raise UnsupportedError(
-                "rust-gpu has not inferred the storage classes of these Generic pointers yet; "
-                "use its --dump-pre-inline or --dump-post-inline output"
+                Diagnostic(
+                    "generic-pointers",
+                    "rust-gpu has not inferred the storage classes of these Generic pointers yet",
+                    "use its --dump-pre-inline or --dump-post-inline output",
+                )
             )
 
 
@@ -28,7 +32,9 @@ def settle_decorations(module: Module, context: Context) -> None:
         texts = [_private_text(decoration) for decoration in instruction.decorations]
         for text in texts:
             if text.startswith("Z"):
-                raise UnsupportedError(f"rust-gpu could not compile {describe(instruction)}: {text[1:]!r}")
+                raise UnsupportedError(
+                    diagnose("deferred-error", instruction, f"rust-gpu could not compile this: {text[1:]!r}")
+                )
         if any(texts):
             instruction.decorations = tuple([d for d in instruction.decorations if not _private_text(d)])
             changed = True

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit import edges
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.builder import Builder
@@ -29,7 +30,11 @@ def nest(builder: Builder, placement: Placement) -> None:
 
 def check_depth(function: Function, depth: int) -> None:
     if depth > MAX_DEPTH:
-        raise UnsupportedError(f"control flow in {function!r} would nest more than {MAX_DEPTH} deep")
+        raise UnsupportedError(
+            Diagnostic(
+                "nesting-too-deep", f"control flow in {function!r} would nest more than {MAX_DEPTH} deep"
+            )
+        )
 
 
 class _Arrival:

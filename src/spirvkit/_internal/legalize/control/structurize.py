@@ -18,6 +18,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.repair import restore_dominance
 from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir.builder import Builder
@@ -32,8 +33,8 @@ from spirvkit._internal.legalize.control.phis import demote_phis
 from spirvkit._internal.legalize.control.placement import Placement
 
 
+@define("structurize", "Add the merge instructions that a shader's functions lack")
 def structurize(module: Module, context: Context) -> bool:
-    """Add the merge instructions that a shader's functions lack."""
     functions = unstructured_functions(module)
     for function in functions:
         structurize_function(module, function)

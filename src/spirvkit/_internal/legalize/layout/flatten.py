@@ -12,7 +12,9 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import layout
+from spirvkit._internal.analysis.pointers import is_pointer_chain
 from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.edit.convert import retype_variable, with_element
 from spirvkit._internal.edit.memory_operands import (
     NO_MEMORY_OPERANDS,
     MemoryOperands,
@@ -23,11 +25,10 @@ from spirvkit._internal.edit.removal import remove_if_unused, remove_instruction
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, describe
+from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.layout.buffers import Buffer, is_pointer_chain
+from spirvkit._internal.legalize.layout.buffers import Buffer
 from spirvkit._internal.legalize.layout.places import Place, Places
-from spirvkit._internal.legalize.layout.retype import set_block
 from spirvkit._internal.legalize.layout.sharing import forget_layouts
 from spirvkit._internal.legalize.layout.values import Values, lane_positions
 from spirvkit._internal.legalize.layout.words import WORD, Cursor, FlatBlock
@@ -46,12 +47,13 @@ class Flattening:
         self.is_uniform = is_uniform
         self.reason = reason
         # WebGPU takes the signedness of an atomic minimum or maximum from the type in memory.
-        block.is_signed = any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.accesses)
+        block.is_signed = any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.uses.accesses)
 
 
 def flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:
     for plan in plans:
-        _check_uses(plan)
+        for access in plan.buffer.uses.escapes():
+            raise _refusal(plan, access, "this use of a pointer into it cannot be followed")
     blocks = [plan.buffer.block for plan in plans]
     flattener = _Flattener(module, plans, may_bitcast_halves)
     for function in module.functions:
@@ -85,12 +87,14 @@ class _Flattener:
         self.accesses: dict[Instruction, Flattening] = {}
         for plan in plans:
             self._locate(plan.buffer)
-            self.accesses.update(dict.fromkeys(plan.buffer.accesses, plan))
-            set_block(module, plan.buffer, _declare(module, plan), plan.block.storage_class)
+            self.accesses.update(dict.fromkeys(plan.buffer.uses.accesses, plan))
+            variable = plan.buffer.variable
+            held = with_element(module, variable.type.pointee, _declare(module, plan))
+            retype_variable(module, variable, held, plan.block.storage_class)
 
     def _locate(self, buffer: Buffer) -> None:
         self.places[buffer.variable] = Place(buffer.variable, buffer.variable.type.pointee)
-        for pointer in buffer.pointers:
+        for pointer in buffer.uses.pointers:
             place = self.places[pointer.pointer].copy()
             indices = pointer.indices
             if any(each.has(enums.Decoration.NonUniform) for each in [pointer, *indices]):
@@ -228,17 +232,8 @@ def _substitute(builder: Builder, old: Instruction, new: Instruction) -> None:
         old.replace_with(new)
 
 
-def _check_uses(plan: Flattening) -> None:
-    """Every use of a pointer must be one that can be rewritten."""
-    pointers = {plan.buffer.variable, *plan.buffer.pointers}
-    for access in plan.buffer.accesses:
-        opcode = access.op
-        is_atomic = op.AtomicLoad <= opcode <= op.AtomicXor
-        is_store = opcode == op.Store and access.stored not in pointers
-        if not (is_atomic or is_store or opcode in (op.Load, op.CopyMemory, op.ArrayLength)):
-            raise _refusal(plan, access, "this use of a pointer into it cannot be followed")
-
-
 def _refusal(plan: Flattening, access: Instruction, cause: str) -> UnsupportedError:
     subject = plan.buffer.describe()
-    return UnsupportedError(f"{describe(access)}: {subject} must be rewritten ({plan.reason}), but {cause}")
+    return UnsupportedError(
+        diagnose("layout-not-rewritable", access, f"{subject} must be rewritten ({plan.reason}), but {cause}")
+    )

@@ -11,20 +11,24 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import calls, layout, memory
+from spirvkit._internal.analysis import calls, layout
+from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
+from spirvkit._internal.analysis.pointers import is_pointer_chain, root_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.inlining import Inliner
 from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.alignment import round_up
+from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.legalize.layout import words
-from spirvkit._internal.legalize.layout.buffers import Buffer, find_buffers, is_pointer_chain, trace
+from spirvkit._internal.legalize.layout.buffers import Buffer, find_buffers, trace_buffers
 from spirvkit._internal.legalize.layout.flatten import Flattening, flatten
 from spirvkit._internal.legalize.layout.padding import drop_padding
-from spirvkit._internal.legalize.layout.rules import LINE, Rules
+from spirvkit._internal.legalize.layout.rules import Rules
 from spirvkit._internal.legalize.layout.to_uniform import check_promotable, ends_in_runtime_array, promote
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.spec import op
@@ -34,21 +38,27 @@ from spirvkit._internal.spec.enums import Capability, StorageClass
 _MAX_MEMBERS_SIZE: Final = 256
 
 
+@define(
+    "legalize-uniforms", "Rewrite the blocks whose layout the target does not allow", provides=[LEGAL_LAYOUT]
+)
 def legalize_uniforms(module: Module, context: Context) -> bool:
-    """Rewrite the blocks whose layout the target does not allow."""
     rules = Rules(module, context.options)
     for declaration in module.globals:
         reason = rules.addressed_violation(declaration) if declaration.op == op.TypePointer else None
         if reason is not None and not rules.target.is_webgpu:
             raise UnsupportedError(
-                f"{declaration.pointee!r} is reached through a buffer address, so it cannot be rewritten, "
-                f"and {reason}; pass --scalar-block-layout if the device has that feature"
+                Diagnostic(
+                    "layout-not-rewritable",
+                    f"{declaration.pointee!r} is reached through a buffer address, so it cannot be "
+                    f"rewritten, and {reason}",
+                    "pass --scalar-block-layout if the device has that feature",
+                )
             )
     return _legalize(module, context, find_buffers(module))
 
 
+@define("buffer-to-uniform", "Turn the storage buffers that the options name into uniforms")
 def buffer_to_uniform(module: Module, context: Context) -> bool:
-    """Turn the storage buffers that the options name into legal uniform buffers."""
     return _legalize(module, context, [each for each in find_buffers(module) if _is_chosen(each, context)])
 
 
@@ -62,7 +72,10 @@ def _legalize(module: Module, context: Context, buffers: list[Buffer]) -> bool:
     for descriptor_set, binding in context.options.buffer_to_uniform:
         if (descriptor_set, binding) not in present:
             context.report.warn(
-                f"there is no buffer at {descriptor_set}:{binding} to turn into a uniform buffer"
+                Diagnostic(
+                    "no-such-buffer",
+                    f"there is no buffer at {descriptor_set}:{binding} to turn into a uniform buffer",
+                )
             )
 
     reasons: dict[Buffer, str] = {}
@@ -70,8 +83,12 @@ def _legalize(module: Module, context: Context, buffers: list[Buffer]) -> bool:
         is_promoted = _is_chosen(buffer, context) and not buffer.is_uniform
         reason = "it becomes a uniform buffer" if is_promoted else rules.violation(buffer)
         if reason is not None:
-            if layout.Sizes().of(buffer.block) is None:
-                raise UnsupportedError(f"{buffer.describe()} has a member without an explicit layout")
+            if Layouter().size(buffer.block) is None:
+                raise UnsupportedError(
+                    Diagnostic(
+                        "layout-missing", f"{buffer.describe()} has a member without an explicit layout"
+                    )
+                )
             reasons[buffer] = reason
     if not reasons:
         return False
@@ -82,14 +99,14 @@ def _legalize(module: Module, context: Context, buffers: list[Buffer]) -> bool:
 
 
 def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> None:
-    from spirvkit._internal.analysis.interface.reflection import block_layout
+    from spirvkit._internal.reflection.describe import block_layout
 
     buffers = list(reasons)
     originals = {buffer: block_layout(buffer.block) for buffer in buffers}
-    trace(module, buffers)
-    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.accesses):
+    trace_buffers(module, buffers)
+    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.uses.accesses):
         _inline_users(module, {buffer.variable for buffer in buffers})
-        trace(module, buffers)
+        trace_buffers(module, buffers)
     limit = Rules(module, context.options).uniform_size
     uniforms = {buffer for buffer in buffers if buffer.is_uniform or _is_chosen(buffer, context)}
     unbounded = {buffer for buffer in uniforms if _is_unbounded(buffer.block)}
@@ -112,9 +129,13 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
     flatten(module, plans, Capability.Float16 in module.capabilities and not rules.target.is_webgpu)
     flattened = set(illegal)
     for buffer in buffers:
-        size = None if ends_in_runtime_array(buffer.block) else layout.Sizes().of(buffer.block)
+        size = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)
         if buffer in unbounded and rules.target.is_webgpu:
-            context.report.warn(f"{buffer.describe()} must be bound with at least {size} bytes")
+            context.report.warn(
+                Diagnostic(
+                    "larger-binding-size", f"{buffer.describe()} must be bound with at least {size} bytes"
+                )
+            )
         context.report.uniform_layouts.append(
             {
                 "set": None if buffer.binding is None else buffer.descriptor_set,
@@ -132,7 +153,7 @@ def _inline_users(module: Module, variables: set[Instruction]) -> None:
     """Inline the calls that pass pointers into these variables, and drop the callees that this orphans."""
 
     def passes_pointer(call: Instruction) -> bool:
-        return any(memory.root_of(argument) in variables for argument in call.arguments)
+        return any(root_of(argument) in variables for argument in call.arguments)
 
     called = {callee for function in module.functions for callee in calls.callees(function)}
     inliner = Inliner(module, passes_pointer)
@@ -151,14 +172,18 @@ def _is_unbounded(block: Instruction) -> bool:
 
 
 def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: Context) -> Flattening:
-    size = layout.Sizes().of(buffer.block) or 0
+    size = Layouter().size(buffer.block) or 0
     storage_class = StorageClass.Uniform if is_uniform else buffer.variable.storage_class
     is_unbounded = _is_unbounded(buffer.block)
     if buffer.is_push_constant:
         if is_unbounded:
             raise UnsupportedError(
-                f"{buffer.describe()} must be rewritten ({reason}), but a specialization constant sets its "
-                "size; pass --freeze-spec-const"
+                Diagnostic(
+                    "layout-not-rewritable",
+                    f"{buffer.describe()} must be rewritten ({reason}), but a specialization constant "
+                    "sets its size",
+                    "pass --freeze-spec-const",
+                )
             )
         first = min([member.offset or 0 for member in layout.member_layouts(buffer.block)], default=0)
         block = words.FlatBlock(words.ARRAY, storage_class, first - first % words.WORD, size)
@@ -176,7 +201,12 @@ def _uniform_form(buffer: Buffer, size: int, rules: Rules, context: Context) -> 
     least = round_up(size, max(rules.base_alignment(buffer.block), words.WORD))
     if not rules.target.is_webgpu or least % LINE == 0:
         return words.LINES
-    if size <= _MAX_MEMBERS_SIZE and not any(is_pointer_chain(each.op) for each in buffer.pointers):
+    if size <= _MAX_MEMBERS_SIZE and not any(is_pointer_chain(each.op) for each in buffer.uses.pointers):
         return words.MEMBERS
-    context.report.warn(f"{buffer.describe()} must be bound with at least {round_up(size, LINE)} bytes")
+    context.report.warn(
+        Diagnostic(
+            "larger-binding-size",
+            f"{buffer.describe()} must be bound with at least {round_up(size, LINE)} bytes",
+        )
+    )
     return words.LINES

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis import layout
-from spirvkit._internal.analysis.layout import MemberLayout
+from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
@@ -49,15 +49,13 @@ class Places:
     """Steps from a place to its parts. Each struct's decorations are read once."""
 
     def __init__(self) -> None:
-        self._members: dict[Instruction, list[MemberLayout]] = {}
+        self._layouter = Layouter()
 
     def part(self, whole: Place, index: int) -> Place:
         part = whole.copy()
         part.type = types.part_type(whole.type, index)
         if whole.type.op == op.TypeStruct:
-            if whole.type not in self._members:
-                self._members[whole.type] = layout.member_layouts(whole.type)
-            member = self._members[whole.type][index]
+            member = self._layouter.members(whole.type)[index]
             part.is_inside_block = True
             part.offset += member.offset or 0
             part.matrix = member.matrix

@@ -8,18 +8,15 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import layout
-from spirvkit._internal.analysis.layout import MatrixLayout, MemberLayout
+from spirvkit._internal.analysis.layout import LINE, Layouter, MatrixLayout, MemberLayout, vector_alignment
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.alignment import round_up, vector_alignment
 from spirvkit._internal.legalize.layout.buffers import Buffer
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, StorageClass
 from spirvkit._internal.target import TARGETS, Target, target_named
-
-LINE: Final = 16  # bytes in a vector of four words
 
 # By width, the capabilities that allow small numbers in each kind of block.
 _IN_UNIFORMS: Final = {
@@ -62,7 +59,7 @@ class Rules:
         return self._storage.violation(struct, 0) if struct.op == op.TypeStruct else None
 
     def base_alignment(self, block: Instruction) -> int:
-        return self._storage.alignment(block, layout.NO_MATRIX)
+        return self._storage.layouter.alignment(block)
 
     def _forbidden_type(self, part: Instruction, buffer: Buffer) -> str | None:
         is_webgpu = self.target.is_webgpu
@@ -95,45 +92,26 @@ def _offset(member: MemberLayout) -> int:
 
 
 class _Offsets:
-    """The rules on offsets and strides for one kind of block. `extended` rounds aggregates up to a line."""
+    """The rules on offsets and strides for one kind of block."""
 
     def __init__(self, target: Target, scalar: bool, extended: bool) -> None:
-        self._scalar = scalar
-        self._extended = extended
+        self.layouter = Layouter(scalar, extended)
         self._relaxed = target.relaxed_block_layout
         self._wgsl = target.is_webgpu
-        self._sizes = layout.Sizes()
-        self._alignments: dict[Instruction, int] = {}
         self._verdicts: dict[tuple[Instruction, int], str | None] = {}
-
-    def alignment(self, value_type: Instruction, matrix: MatrixLayout) -> int:
-        if value_type.op == op.TypeStruct:
-            if value_type not in self._alignments:
-                members = layout.member_layouts(value_type)
-                self._alignments[value_type] = max([1, *[self.alignment(m.type, m.matrix) for m in members]])
-            natural = self._alignments[value_type]
-        elif types.is_array(value_type):
-            natural = self.alignment(value_type.element, matrix)
-        elif self._scalar:
-            natural = layout.scalar_size(value_type)
-        elif value_type.op == op.TypeMatrix:
-            natural = vector_alignment(layout.scalar_size(value_type), matrix.line_length(value_type))
-        else:
-            return vector_alignment(layout.scalar_size(value_type), types.lanes(value_type))
-        return round_up(natural, LINE) if self._extended else natural
 
     def violation(self, struct: Instruction, start: int) -> str | None:
         """`start` is where the struct begins; only its place within a line matters."""
         key = (struct, start % LINE)
         if key not in self._verdicts:
-            has_layout = self._sizes.of(struct) is not None
+            has_layout = self.layouter.size(struct) is not None
             self._verdicts[key] = (
                 self._of_struct(struct, start) if has_layout else "it has no explicit layout"
             )
         return self._verdicts[key]
 
     def _of_struct(self, struct: Instruction, start: int) -> str | None:
-        members = layout.member_layouts(struct)
+        members = self.layouter.members(struct)
         free = 0
         for member in members if self._wgsl else sorted(members, key=_offset):
             offset = _offset(member)
@@ -152,8 +130,12 @@ class _Offsets:
 
     def _misplaced(self, member: MemberLayout, start: int) -> str | None:
         offset = _offset(member)
-        is_relaxed = self._relaxed and not self._scalar and member.type.op == op.TypeVector
-        needed = layout.scalar_size(member.type) if is_relaxed else self.alignment(member.type, member.matrix)
+        is_relaxed = self._relaxed and not self.layouter.scalar and member.type.op == op.TypeVector
+        needed = (
+            layout.scalar_size(member.type)
+            if is_relaxed
+            else self.layouter.alignment(member.type, member.matrix)
+        )
         if offset % needed:
             return f"needs an alignment of {needed}"
         within = (start + offset) % LINE
@@ -164,7 +146,7 @@ class _Offsets:
     def _bad_stride(self, value_type: Instruction, matrix: MatrixLayout) -> str | None:
         while types.is_array(value_type):
             stride = layout.array_stride(value_type) or 0
-            needed = self.alignment(value_type, matrix)
+            needed = self.layouter.alignment(value_type, matrix)
             if stride % needed:
                 return f"has an array stride of {stride}, not a multiple of {needed}"
             value_type = value_type.element
@@ -173,7 +155,7 @@ class _Offsets:
         if value_type.op != op.TypeMatrix:
             return None
         stride = matrix.stride or 0
-        needed = self.alignment(value_type, matrix)
+        needed = self.layouter.alignment(value_type, matrix)
         if stride % needed:
             return f"has a matrix stride of {stride}, not a multiple of {needed}"
         if self._wgsl and matrix.row_major:
@@ -184,15 +166,9 @@ class _Offsets:
         return None
 
     def _extent(self, value_type: Instruction, matrix: MatrixLayout) -> int:
-        """The size, with the padding at the end where nothing else may start."""
-        size = self._sizes.of(value_type, matrix) or 0
-        if value_type.op == op.TypeMatrix and not (self._scalar and matrix.row_major):
-            return matrix.line_count(value_type) * (matrix.stride or 0)
-        if self._scalar or not (types.is_array(value_type) or value_type.op == op.TypeStruct):
-            return size
-        if self._wgsl and types.is_array(value_type):
+        if self._wgsl and types.is_array(value_type):  # the last stride counts in full
             return (layout.array_length(value_type) or 0) * (layout.array_stride(value_type) or 0)
-        return round_up(size, self.alignment(value_type, matrix))
+        return self.layouter.extent(value_type, matrix)
 
     def _starts(self, value_type: Instruction, start: int) -> list[int]:
         """The places within a line where the innermost elements of an array begin."""

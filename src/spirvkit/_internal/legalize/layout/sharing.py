@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.edit.convert import TypeConverter
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
@@ -14,37 +15,28 @@ from spirvkit._internal.spec.enums import Decoration, StorageClass
 _STILL_TRUE_OF_A_VALUE: Final = (Decoration.RelaxedPrecision,)
 
 
-def pin(value_type: Instruction, pinned: set[Instruction]) -> None:
-    """Add a type, and all that it holds or points to."""
-    pending = [value_type]
-    while pending:
-        current = pending.pop()
-        if current not in pinned:
-            pinned.add(current)
-            pending += current.operands
-
-
 def shared_types(module: Module, ours: set[Instruction]) -> set[Instruction]:
     """The types whose members someone else may see, other than through the variables that are `ours`."""
     shared: set[Instruction] = set()
     for each in module.globals:
         if each.op == op.TypePointer:
             if each.storage_class == StorageClass.PhysicalStorageBuffer:
-                pin(each, shared)
+                types.gather(each, shared)
         elif effects.is_variable(each.op):
             is_private = each.storage_class == StorageClass.Private or each in ours
             if not is_private or each.has(Decoration.LinkageAttributes):
-                pin(each.type, shared)
+                types.gather(each.type, shared)
     for function in module.functions:
         if function.has(Decoration.LinkageAttributes):
             for each in [function, *function.parameters]:
-                pin(each.type, shared)
+                types.gather(each.type, shared)
     return shared
 
 
 def forget_layouts(module: Module, blocks: list[Instruction]) -> None:
     """Strip the types of blocks that are gone, which values may still have: naga judges those too."""
     seen = shared_types(module, set())
+    plain: dict[Instruction, Instruction] = {}
     for block in blocks:
         for part in types.nested_types(block):
             if part in seen:
@@ -53,7 +45,7 @@ def forget_layouts(module: Module, blocks: list[Instruction]) -> None:
             if part.op == op.TypeStruct:
                 part.decorations = tuple([d for d in part.decorations if d.kind in _STILL_TRUE_OF_A_VALUE])
             elif types.is_array(part) and part.decorations:
-                part.replace_with(module.intern(part.op, NO_TYPE, part.operands.copy()))
-    module.resolve()
+                plain[part] = module.intern(part.op, NO_TYPE, part.operands.copy())
+    TypeConverter(module, plain.get).convert_everywhere()
     for function in module.functions:
         drop_identity_copies(function)

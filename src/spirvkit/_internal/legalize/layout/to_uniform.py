@@ -10,11 +10,13 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import layout
+from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.edit.convert import retype_variables, with_element
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.layout.buffers import Buffer
-from spirvkit._internal.legalize.layout.retype import can_retype, retype, with_bound
+from spirvkit._internal.legalize.layout.buffers import Buffer, can_retype
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
@@ -30,14 +32,22 @@ _MEMORY_QUALIFIERS: Final = (
 
 
 def check_promotable(buffer: Buffer, limit: int) -> None:
-    if misuses := buffer.non_reads():
+    if misuses := buffer.uses.non_reads():
         raise UnsupportedError(
-            f"{describe(misuses[0])}: {buffer.describe()} cannot be a uniform buffer, which can only be read"
+            diagnose(
+                "uniform-is-written",
+                misuses[0],
+                f"{buffer.describe()} cannot be a uniform buffer, which can only be read",
+            )
         )
-    size = layout.Sizes().of(buffer.block) or 0
+    size = Layouter().size(buffer.block) or 0
     if size > limit or (ends_in_runtime_array(buffer.block) and size == limit):
         raise UnsupportedError(
-            f"{buffer.describe()} does not fit in a uniform buffer of {limit} bytes; raise --max-uniform-size"
+            Diagnostic(
+                "uniform-too-large",
+                f"{buffer.describe()} does not fit in a uniform buffer of {limit} bytes",
+                "raise --max-uniform-size",
+            )
         )
 
 
@@ -54,12 +64,19 @@ def promote(module: Module, buffer: Buffer, limit: int) -> bool:
     block = buffer.block.clone()
     if ends_in_runtime_array(block):
         last = layout.member_layouts(block)[-1]
-        bounded = with_bound(module, last.type, limit - (last.offset or 0))
+        bounded = _with_bound(module, last.type, limit - (last.offset or 0))
         if bounded is None:
             return False
         block.operands[-1] = bounded
     block.decorations = tuple([d for d in block.decorations if d.kind not in _MEMORY_QUALIFIERS])
     block.undecorate(Decoration.BufferBlock)
     block.decorate(Decoration.Block)
-    retype(module, buffer, module.declare(block), StorageClass.Uniform)
+    held = with_element(module, variable.type.pointee, module.declare(block))
+    retype_variables(module, {variable: held}, StorageClass.Uniform)
     return True
+
+
+def _with_bound(module: Module, array: Instruction, room: int) -> Instruction | None:
+    """A runtime array with as many elements as fit in `room` bytes. None if not one does."""
+    stride = layout.array_stride(array)
+    return module.array_type(array.element, room // stride, stride) if stride and room >= stride else None

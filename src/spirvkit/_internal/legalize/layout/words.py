@@ -5,14 +5,13 @@ from __future__ import annotations
 from math import gcd
 from typing import Final
 
+from spirvkit._internal.analysis.layout import LINE, round_up
 from spirvkit._internal.edit.memory_operands import MemoryOperands
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.alignment import round_up
 from spirvkit._internal.legalize.layout.places import Place
-from spirvkit._internal.legalize.layout.rules import LINE
 from spirvkit._internal.spec import enums, op
 
 WORD: Final = 4

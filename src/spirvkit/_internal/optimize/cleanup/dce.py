@@ -14,6 +14,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables, report_removed
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Frame, Function, Instruction, Location, Span, fresh_mark
@@ -38,13 +39,14 @@ _NAMED_BY_LOCATION: Final = (
 )
 
 
+@define("dce", "Remove dead instructions, loops, functions and globals")
 def dce(module: Module, context: Context) -> bool:
     changed = remove_dead_code(module, context)
     return remove_dead_globals(module, context) or changed
 
 
+@define("dead-code", "The part of dce that works inside functions")
 def remove_dead_code(module: Module, context: Context) -> bool:
-    """The part of `dce` that works inside functions."""
     dead_code = DeadCode(module)
     changed = False
     for function in calls.callees_first(module):
@@ -52,8 +54,8 @@ def remove_dead_code(module: Module, context: Context) -> bool:
     return changed
 
 
+@define("dead-globals", "The part of dce that removes functions and globals")
 def remove_dead_globals(module: Module, context: Context) -> bool:
-    """The part of `dce` that removes functions, variables, types and constants."""
     reached = _Reached(module, context.options)
     functions = [function for function in module.functions if function.mark == reached.mark]
     dead = [each for each in module.globals if each.mark != reached.mark]

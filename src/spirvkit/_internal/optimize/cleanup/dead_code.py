@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg, memory
 from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis.pointers import is_local, root_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
@@ -90,9 +91,9 @@ class _Liveness:
         if effects.only_computes(opcode):
             return self.owner.qualifiers.must_read(instruction)
         if opcode == op.Store:
-            root = memory.root_of(instruction.pointer)
+            root = root_of(instruction.pointer)
             if (
-                memory.is_local(root)
+                is_local(root)
                 and memory.is_plain_access(instruction)
                 and not self.owner.qualifiers.is_volatile(root)
             ):

@@ -17,13 +17,14 @@ when its members refer to different classes (Hopcroft's algorithm, so in O(n log
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir.core import Decoration, Function, Instruction
 from spirvkit._internal.ir.module import Module, is_interned
 from spirvkit._internal.spec import effects, grammar, op
 
 
+@define("dedupe", "Merge repeated types, constants, capabilities and extensions")
 def dedupe(module: Module, context: Context) -> bool:
-    """Merge repeated types and constants."""
     return merge_duplicates(module, context.options.strip_debug)
 
 

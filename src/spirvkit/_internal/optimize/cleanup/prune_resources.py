@@ -12,16 +12,18 @@ what went. `prune_all_resources` widens the pass to storage images and combined 
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.pointers import forwards_handle, handle_behind
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables, report_removed
-from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
+from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("prune-resources", "Remove unused textures and samplers")
 def prune_resources(module: Module, context: Context) -> bool:
-    """Remove unused textures and samplers."""
     options = context.options
     if options.preserve_bindings:
         return False
@@ -48,28 +50,15 @@ def prune_resources(module: Module, context: Context) -> bool:
     return True
 
 
-def _handle_behind(value_type: Instruction) -> Instruction | None:
-    """The image or sampler type that a type is, holds an array of, or points to."""
-    if value_type.op == op.TypePointer:
-        value_type = value_type.pointee
-    value_type = types.without_arrays(value_type)
-    return value_type if op.TypeImage <= value_type.op <= op.TypeSampledImage else None
-
-
 def _is_prunable(variable: Instruction, every_kind: bool) -> bool:
     if variable.storage_class != enums.StorageClass.UniformConstant or calls.is_exported(variable):
         return False
-    handle = _handle_behind(variable.type)
+    handle = handle_behind(variable.type)
     if handle is None or every_kind:
         return handle is not None
     if handle.op == op.TypeImage:
-        _, _, _, _, sampled, *_ = handle.literals
-        return sampled == 1
+        return ImageType(handle).is_sampled
     return handle.op == op.TypeSampler
-
-
-def _only_forwards(opcode: int) -> bool:
-    return effects.is_access_chain(opcode) or opcode in (op.Load, op.CopyObject, op.SampledImage, op.Image)
 
 
 class _Needs:
@@ -85,7 +74,7 @@ class _Needs:
         handle_types: list[Instruction] = []
         for each in module.globals + module.epilogue:
             if effects.is_type(each.op):
-                if _handle_behind(each) is not None:
+                if handle_behind(each) is not None:
                     handle_types.append(each)
             elif not effects.is_debug(each.op):
                 self.needed.update(each.operands)
@@ -125,7 +114,7 @@ class _Needs:
                     self.needed.add(argument)
         elif (
             instruction.type.mark == self.is_handle
-            and _only_forwards(opcode)
+            and forwards_handle(instruction)
             and instruction not in self.needed
         ):
             self.idle.add(instruction)

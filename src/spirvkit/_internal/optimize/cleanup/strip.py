@@ -16,6 +16,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir.core import Instruction, Location
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, grammar, op
@@ -30,8 +31,8 @@ _REFLECTION_DECORATIONS: Final = (
 )
 
 
+@define("strip-debug", "Remove names, sources, locations and debug information")
 def strip_debug(module: Module, context: Context) -> bool:
-    """Remove names, source text, locations and debug information."""
     changed = remove_sets(module, grammar.DEBUG_SETS)
     preamble = [each for each in module.preamble if each.op not in _SOURCE_OPCODES]
     changed = changed or len(preamble) < len(module.preamble)
@@ -47,8 +48,8 @@ def strip_debug(module: Module, context: Context) -> bool:
     return _remove_unused_strings(module) or changed
 
 
+@define("strip-nonsemantic", "Remove NonSemantic instructions and HLSL reflection")
 def strip_nonsemantic(module: Module, context: Context) -> bool:
-    """Remove NonSemantic instructions and HLSL reflection decorations."""
     changed = remove_sets(module, (grammar.NON_SEMANTIC,))
     locations: dict[Location, Location | None] = {}
     needs_interning = False

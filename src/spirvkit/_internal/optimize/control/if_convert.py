@@ -11,6 +11,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import merge_blocks
 from spirvkit._internal.ir import types
@@ -25,6 +26,7 @@ _MAX_COST_IF_WANTED: Final = 32
 _MAX_PHIS: Final = 8
 
 
+@define("if-convert", "Replace short selections by selects")
 def if_convert(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import absorb, merge_blocks
 from spirvkit._internal.ir.core import Block, Function
@@ -17,6 +18,7 @@ from spirvkit._internal.optimize.control.one_trip import dissolve_one_trip
 from spirvkit._internal.spec import effects, op
 
 
+@define("simplify-cfg", "Merge blocks, and remove constructs that decide nothing")
 def simplify_cfg(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions:
@@ -39,6 +41,7 @@ def simplify_cfg_in(module: Module, function: Function) -> bool:
     return changed
 
 
+@define("shorten-loops", "Join the end of a loop's body with its continue target")
 def shorten_loops(module: Module, context: Context) -> bool:
     """Make the last block of a loop's body its continue target, if nothing else continues.
 

@@ -16,6 +16,7 @@ from spirvkit._internal.analysis.constructs import Construct, Constructs
 from spirvkit._internal.analysis.float_controls import rounds_to_nearest
 from spirvkit._internal.analysis.trip_count import Counting
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
@@ -30,6 +31,7 @@ _LOOP_OVERHEAD: Final = 9  # four blocks with their branches, and the merge inst
 _MAX_FUNCTION_SIZE: Final = 1_000_000
 
 
+@define("unroll", "Unroll loops that ask for it, or shrink by it")
 def unroll(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions if module.is_shader else []:

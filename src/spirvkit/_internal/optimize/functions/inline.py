@@ -13,6 +13,8 @@ from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.code_size import function_size
 from spirvkit._internal.analysis.legality import is_illegal_call, needs_its_caller
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.inlining import Inliner
 from spirvkit._internal.edit.returns import unify_returns
 from spirvkit._internal.edit.ssa import promote_locals
@@ -32,6 +34,7 @@ _FUNCTION_OVERHEAD: Final = 5  # its type, its start and end, a label and a retu
 _POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
 
 
+@define("inline", "Inline the calls that must go, and those that pay")
 def inline_functions(module: Module, context: Context) -> bool:
     if len(module.functions) < 2:
         return False
@@ -39,8 +42,12 @@ def inline_functions(module: Module, context: Context) -> bool:
     changed = plan.carry_out()
     for function in plan.left_illegal():
         context.report.warn(
-            f"{function!r} is only legal once it is inlined, but it may discard or never return, "
-            "and is called in a loop's continue construct; move that call into the loop's body"
+            Diagnostic(
+                "call-not-inlinable",
+                f"{function!r} is only legal once it is inlined, but it may discard or never return, "
+                "and is called in a loop's continue construct",
+                "move that call into the loop's body",
+            )
         )
     return changed
 
@@ -133,8 +140,11 @@ class _Plan:
         self.forced_growth += (len(sites) - 1) * function_size(function)
         if self.forced_growth > MAX_FORCED_GROWTH:
             raise UnsupportedError(
-                f"{function!r} uses pointers or handles in a way that is only legal once it is inlined, "
-                f"which would add more than {MAX_FORCED_GROWTH} instructions"
+                Diagnostic(
+                    "inlining-too-large",
+                    f"{function!r} uses pointers or handles in a way that is only legal once it is "
+                    f"inlined, which would add more than {MAX_FORCED_GROWTH} instructions",
+                )
             )
         self.chosen.add(function)
 

@@ -11,7 +11,9 @@ removes the temporary.
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls, memory
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
@@ -20,6 +22,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("simplify-parameters", "Drop needless parameters, and pass inputs by value")
 def simplify_parameters(module: Module, context: Context) -> bool:
     if len(module.functions) < 2 or not module.is_shader:
         return False
@@ -82,7 +85,7 @@ class _Signature:
             self._note_uses(instruction)
         for block in function.blocks:
             self.used.update(block.phi_inputs.values())
-            self.not_only_read.update([memory.root_of(each) for each in block.phi_inputs.values()])
+            self.not_only_read.update([root_of(each) for each in block.phi_inputs.values()])
 
     def _note_uses(self, instruction: Instruction) -> None:
         opcode = instruction.op
@@ -95,7 +98,7 @@ class _Signature:
             if operand.op == op.FunctionParameter:
                 self.used.add(operand)
             if operand.type.op == op.TypePointer and not only_reads:
-                self.not_only_read.add(memory.root_of(operand))
+                self.not_only_read.add(root_of(operand))
 
     def narrow(self) -> bool:
         function = self.function
@@ -133,7 +136,7 @@ class _Signature:
         written = [at for at, each in enumerate(parameters) if each in self.not_only_read]
         found = set(written)
         for passed in arguments if written else []:
-            roots = [memory.root_of(each) for each in passed]
+            roots = [root_of(each) for each in passed]
             targets = {roots[at] for at in written}
             # Two of the caller's own parameters may point to the same memory.
             is_unsure = any(each.op != op.Variable for each in targets)

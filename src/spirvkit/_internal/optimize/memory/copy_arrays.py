@@ -10,9 +10,12 @@ value was loaded from memory that cannot change, the local's readers go there in
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis import memory, uses
+from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.pointers import Trace, locate, root_of, trace
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import retype_pointers
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Block, Function, Instruction, decoration_set
@@ -20,6 +23,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("copy-arrays", "Read constant and uniform arrays in place of their local copies")
 def copy_arrays(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions if module.is_shader else []:
@@ -37,18 +41,10 @@ def _is_candidate(variable: Instruction) -> bool:
     )
 
 
-class _Accesses:
-    def __init__(self) -> None:
-        self.stores: list[Instruction] = []
-        self.chains: list[Instruction] = []  # each after its base
-        self.loads: list[Instruction] = []
-
-
 class _Copies:
     def __init__(self, module: Module, function: Function) -> None:
         self.module = module
         self.function = function
-        self.users = uses.users(function)
         self.qualifiers = memory.Qualifiers(module)
         self.dominators = Dominators(function)
         self.homes: dict[Instruction, tuple[Block, int]] = {}
@@ -59,16 +55,18 @@ class _Copies:
 
     def run(self) -> bool:
         tables: dict[object, Instruction] = {}
-        for variable in self.function.variables:
-            accesses = self._accesses(variable) if _is_candidate(variable) else None
-            if accesses is None or len(accesses.stores) + len(variable.operands) != 1:
+        candidates = [each for each in self.function.variables if _is_candidate(each)]
+        for uses in trace(self.module, candidates, self.function):
+            variable = uses.variable
+            stores = [each for each in uses.accesses if not _only_reads(each)]
+            if len(stores) + len(variable.operands) != 1 or not _is_only_filled(uses, stores):
                 continue
-            for store in accesses.stores:
+            for store in stores:
                 if effects.is_constant(store.stored.op):
                     variable.operands = [store.stored]
                     self.gone.add(store)
                 else:
-                    self._read_from_source(variable, store, accesses)
+                    self._read_from_source(uses, store)
             if variable.operands:
                 key = (variable.initializer, variable.type, decoration_set(variable.decorations))
                 twin = tables.setdefault(key, variable)
@@ -80,29 +78,14 @@ class _Copies:
             self.function.resolve()
         return len(self.gone) > 0
 
-    def _accesses(self, variable: Instruction) -> _Accesses | None:
-        """None unless the variable is only stored whole, and loaded."""
-        found = _Accesses()
-        pointers = [variable]
-        for pointer in pointers:
-            for user in self.users.get(pointer, []):
-                if effects.is_access_chain(user.op):
-                    found.chains.append(user)
-                    pointers.append(user)
-                elif _only_reads(user):
-                    found.loads.append(user)
-                elif user.op == op.Store and user.pointer is variable and memory.is_plain_access(user):
-                    found.stores.append(user)
-                else:
-                    return None
-        return found
-
-    def _read_from_source(self, variable: Instruction, store: Instruction, accesses: _Accesses) -> None:
+    def _read_from_source(self, uses: Trace, store: Instruction) -> None:
+        variable = uses.variable
+        loads = [each for each in uses.accesses if each is not store]
         load = _original(store.stored)
         if load is None or load.op != op.Load or not memory.is_plain_access(load) or load.decorations:
             return
         source = load.pointer
-        root = memory.root_of(source)
+        root = root_of(source)
         if (
             not (memory.is_read_only(root) and self.qualifiers.is_stable(root))
             or source.type.op != op.TypePointer
@@ -112,15 +95,13 @@ class _Copies:
             return
         if _needs_uniform_index(root, load.type):
             return
-        pointees = {variable: load.type}
-        for chain in accesses.chains:
-            pointees[chain] = types.indexed_type(pointees[chain.pointer], chain.indices)
-        if any(pointees[each.pointer] is not each.type for each in accesses.loads):
+        for each in loads:
+            if types.indexed_type(load.type, locate(self.module, each.pointer).indices) is not each.type:
+                return
+        if not all(self._precedes(store, each) for each in uses.pointers + loads):
             return
-        if not all(self._precedes(store, each) for each in accesses.chains + accesses.loads):
-            return
-        for chain in accesses.chains:
-            chain.type = self.module.pointer_type(root.storage_class, pointees[chain])
+        variable.type = source.type
+        retype_pointers(self.module, uses.pointers)
         variable.replace_with(source)
         self.gone.update([store, variable])
 
@@ -132,6 +113,13 @@ class _Copies:
             if block is later_block
             else self.dominators.dominates(block, later_block)
         )
+
+
+def _is_only_filled(uses: Trace, stores: list[Instruction]) -> bool:
+    return all(effects.is_access_chain(each.op) for each in uses.pointers) and all(
+        each.op == op.Store and each.pointer is uses.variable and memory.is_plain_access(each)
+        for each in stores
+    )
 
 
 def _only_reads(user: Instruction) -> bool:

@@ -12,9 +12,11 @@ memory is left alone, and nothing is known after a call, a barrier, an atomic or
 from __future__ import annotations
 
 from spirvkit._internal.analysis import memory
-from spirvkit._internal.analysis.access_times import Places
+from spirvkit._internal.analysis.access_times import AccessTimes
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.non_uniform import loses_non_uniform
 from spirvkit._internal.edit.removal import remove_instructions
@@ -24,6 +26,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("forward-memory", "Reuse loaded and stored values, and remove dead stores")
 def forward_memory(module: Module, context: Context) -> bool:
     qualifiers = memory.Qualifiers(module)
     changed = False
@@ -77,7 +80,7 @@ class _Forwarding:
         self.function = function
         self.qualifiers = qualifiers
         self.dominators = Dominators(function)
-        self.places = Places()
+        self.places = AccessTimes()
         self.facts: dict[Instruction, _Fact] = {}
         self.dead: set[Instruction] = set()
         self.time = 0
@@ -107,9 +110,9 @@ class _Forwarding:
             remove_instructions(self.function, self.dead)
         return len(self.dead) > 0
 
-    def _all_writes(self) -> Places:
+    def _all_writes(self) -> AccessTimes:
         """As things stand at the end of the function."""
-        places = Places()
+        places = AccessTimes()
         time = 0
         for block in self.function.blocks:
             for instruction in block.body:
@@ -125,7 +128,7 @@ class _Forwarding:
         return (
             access.pointer.type.op == op.TypePointer
             and memory.is_plain_access(access)
-            and self.qualifiers.is_stable(memory.root_of(access.pointer))
+            and self.qualifiers.is_stable(root_of(access.pointer))
         )
 
     def _only_reads(self, instruction: Instruction) -> bool:
@@ -134,7 +137,7 @@ class _Forwarding:
             return self._is_understood(instruction)
         return effects.only_computes(instruction.op) and not self.qualifiers.must_read(instruction)
 
-    def _visit(self, instruction: Instruction, block: Block, writes: Places) -> None:
+    def _visit(self, instruction: Instruction, block: Block, writes: AccessTimes) -> None:
         opcode = instruction.op
         if (opcode == op.Load or opcode == op.Store) and self._is_understood(instruction):
             fact = self.facts.get(instruction.pointer)
@@ -149,7 +152,7 @@ class _Forwarding:
         if not self._only_reads(instruction):
             self.places.write_everything(self.time)
 
-    def _holds(self, fact: _Fact, block: Block, writes: Places) -> bool:
+    def _holds(self, fact: _Fact, block: Block, writes: AccessTimes) -> bool:
         places = writes if fact.time < self.loop_start else self.places
         return places.last_write(fact.access.pointer) <= fact.time and self.dominators.dominates(
             fact.block, block

@@ -9,7 +9,11 @@ once: an entry point that nothing calls. Each entry point gets its own copy, as 
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls, memory
+from spirvkit._internal.analysis.pointers import Trace, trace
+from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import retype_pointers
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, Location
@@ -17,22 +21,29 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("private-to-local", "Make private variables local to their entry point")
 def private_to_local(module: Module, context: Context) -> bool:
     privates = [each for each in module.globals if _is_candidate(each)]
     if not privates:
         return False
-    usage = _Usage(module, privates, context.options.preserve_interface)
-    gone = [
+    kept = {
         each
-        for each in privates
-        if each not in usage.escaping and not (each in usage.shared and each in usage.read)
+        for entry in module.entry_points
+        if context.options.preserve_interface
+        for each in entry.interface
+    }
+    traces = [
+        each for each in trace(module, privates) if _is_plainly_used(each) and each.variable not in kept
     ]
+    read = {each.variable for each in traces if any(access.op == op.Load for access in each.accesses)}
+    shared = _used_where_code_runs_twice(module)
+    gone = [each.variable for each in traces if not (each.variable in shared and each.variable in read)]
     if not gone:
         return False
     unwanted = set(gone)
     descriptions = [each for each in module.globals if each.op == op.DebugGlobalVariable]
     for function in module.functions:
-        copies = _rewrite(module, function, unwanted, usage.read)
+        copies = _rewrite(module, function, unwanted, read)
         if copies and descriptions:
             _describe(module, function, copies, descriptions)
     remove_variables(module, gone)
@@ -48,40 +59,25 @@ def _is_candidate(variable: Instruction) -> bool:
     )
 
 
-class _Usage:
-    def __init__(self, module: Module, privates: list[Instruction], keeps_interfaces: bool) -> None:
-        self.privates = set(privates)
-        self.read: set[Instruction] = set()
-        self.shared: set[Instruction] = set()  # used in a function that may run twice
-        self.escaping: set[Instruction] = set()
-        for each in module.globals + module.epilogue:
-            if not (effects.is_type(each.op) or effects.is_debug(each.op)):
-                self.escaping.update(each.operands)
-        called = {callee for function in module.functions for callee in calls.callees(function)}
-        run_once: set[Function] = set()
-        for entry_point in module.entry_points:
-            self.escaping.update(entry_point.interface if keeps_interfaces else [])
-            if entry_point.function not in called and not calls.is_exported(entry_point.function):
-                run_once.add(entry_point.function)
-        for function in module.functions:
-            for instruction in function.instructions():
-                if not effects.is_debug(instruction.op):
-                    self._note(instruction, function in run_once)
-            for block in function.blocks:
-                self.escaping.update([memory.root_of(value) for value in block.phi_inputs.values()])
+def _is_plainly_used(uses: Trace) -> bool:
+    return (
+        all(effects.is_access_chain(each.op) for each in uses.pointers)
+        and all(
+            (each.op == op.Load or each.op == op.Store) and memory.is_plain_access(each)
+            for each in uses.accesses
+        )
+        and not uses.escapes()
+    )
 
-    def _note(self, user: Instruction, runs_once: bool) -> None:
-        for position, operand in enumerate(user.operands):
-            root = memory.root_of(operand) if operand.type.op == op.TypePointer else None
-            if root is None or root not in self.privates:
-                continue
-            if not runs_once:
-                self.shared.add(root)
-            if user.op == op.Load:
-                self.read.add(root)
-            is_access = (user.op == op.Load or user.op == op.Store) and memory.is_plain_access(user)
-            if position > 0 or not (is_access or effects.is_access_chain(user.op)):
-                self.escaping.add(root)
+
+def _used_where_code_runs_twice(module: Module) -> set[Instruction]:
+    called = {callee for function in module.functions for callee in calls.callees(function)}
+    entries = {each.function for each in module.entry_points}
+    used: set[Instruction] = set()
+    for function in module.functions:
+        if function not in entries or function in called or calls.is_exported(function):
+            used.update(use_counts(function))
+    return used
 
 
 def _rewrite(
@@ -111,7 +107,7 @@ def _rewrite(
                 effects.is_access_chain(instruction.op)
                 and pointer.type.storage_class == enums.StorageClass.Function
             ):
-                instruction.type = module.pointer_type(enums.StorageClass.Function, instruction.type.pointee)
+                retype_pointers(module, [instruction])
     if dead:
         remove_instructions(function, dead)
     return copies

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir.module import Module
 
 
+@define("promote", "Turn local variables into SSA values")
 def promote(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions:

@@ -12,6 +12,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -21,6 +22,7 @@ from spirvkit._internal.spec import effects, enums, op
 _MAX_PARTS_MOVED: Final = 100  # by one load or store of the whole
 
 
+@define("split-aggregates", "Split local structs and arrays into their parts")
 def split_aggregates(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions:

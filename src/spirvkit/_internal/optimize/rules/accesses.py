@@ -6,16 +6,11 @@ from typing import Final
 
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.optimize.rules.rewriter import Rewriter, Rule, changed_to
-from spirvkit._internal.spec import effects, enums, grammar, op
+from spirvkit._internal.spec import effects, enums, op
 
 _OWN_MEMORY: Final = (enums.StorageClass.Function, enums.StorageClass.Private)
-# How many ids each image operand before `Offset` takes.
-_EARLIER_OPERANDS: Final = {
-    enums.ImageOperands.Bias: 1,
-    enums.ImageOperands.Lod: 1,
-    enums.ImageOperands.Grad: 2,
-}
 
 
 def _chain(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
@@ -108,13 +103,9 @@ def _constant_offset(rewriter: Rewriter, instruction: Instruction) -> Instructio
     mask = instruction.mask
     if not mask & enums.ImageOperands.Offset or mask & enums.ImageOperands.ConstOffset:
         return None
-    position = grammar.form(instruction.op).leading_ids
-    for bit, count in _EARLIER_OPERANDS.items():
-        position += count if mask & bit else 0
-    if not effects.is_constant(instruction.operands[position].op):
-        return None
-    instruction.literals = (mask ^ enums.ImageOperands.Offset ^ enums.ImageOperands.ConstOffset,)
-    return instruction
+    access = ImageAccess(instruction)
+    offset = access.options[enums.ImageOperands.ConstOffset] = access.options.pop(enums.ImageOperands.Offset)
+    return instruction if effects.is_constant(offset[0].op) and access.apply() else None
 
 
 RULES: Final[dict[int, Rule]] = {

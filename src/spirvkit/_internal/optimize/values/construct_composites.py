@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
@@ -22,8 +23,8 @@ _MAX_PARTS: Final = grammar.MAX_WORDS - 3
 _MAX_SHARED_LINKS: Final = 16
 
 
+@define("construct-composites", "Turn chains of inserts into one construction")
 def construct_composites(module: Module, context: Context) -> bool:
-    """Turn chains of inserts that fill a composite into one construct."""
     changed = False
     for function in module.functions:
         changed = construct_composites_in(module, function) or changed

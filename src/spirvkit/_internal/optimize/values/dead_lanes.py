@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
@@ -19,6 +20,7 @@ from spirvkit._internal.spec import effects, enums, op
 _MAX_LANES: Final = 32  # the bits that a mark has room for
 
 
+@define("dead-lanes", "Stop computing vector lanes that nothing reads")
 def dead_lanes(module: Module, context: Context) -> bool:
     changed = False
     for function in module.functions:

@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -22,8 +23,8 @@ from spirvkit._internal.spec import op
 _NEITHER: Final = -1
 
 
+@define("fuse-bools", "Remove round trips of booleans through integers")
 def fuse_bools(module: Module, context: Context) -> bool:
-    """Remove round trips from booleans to integers and back."""
     changed = False
     for function in module.functions:
         changed = fuse_bools_in(module, function) or changed

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir.core import Block, Instruction, decoration_set, fresh_mark
 from spirvkit._internal.spec import effects, op
 
@@ -50,7 +51,7 @@ class Numbering:
         """Whether this reads only what cannot change."""
         opcode = instruction.op
         if opcode == op.Load:
-            root = memory.root_of(instruction.pointer)
+            root = root_of(instruction.pointer)
             return (
                 memory.is_read_only(root)
                 and memory.is_plain_access(instruction)

@@ -15,6 +15,7 @@ from typing import Final
 from spirvkit._internal.analysis import cfg, memory
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.branches import simplify_branch
 from spirvkit._internal.edit.non_uniform import forward, loses_non_uniform
@@ -42,6 +43,7 @@ def _rules_by_opcode() -> list[Rule | None]:
 _RULES: Final = _rules_by_opcode()
 
 
+@define("simplify", "Fold constants and branches, apply identities, and reuse equal values")
 def simplify(module: Module, context: Context) -> bool:
     simplifier = Simplifier(module)
     changed = False

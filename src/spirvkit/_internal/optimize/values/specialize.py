@@ -10,6 +10,8 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.spec_defaults import spec_number
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
@@ -19,6 +21,7 @@ from spirvkit._internal.options import SpecValue
 from spirvkit._internal.spec import effects, enums, op
 
 
+@define("specialize", "Set and freeze specialization constants, as the options ask")
 def specialize(module: Module, context: Context) -> bool:
     settings = context.options.spec_constants
     found: set[int] = set()
@@ -28,7 +31,9 @@ def specialize(module: Module, context: Context) -> bool:
             _set_default(constant, spec_id, settings[spec_id])
             found.add(spec_id)
     for spec_id in sorted(settings.keys() - found):
-        context.report.warn(f"no specialization constant has the id {spec_id}")
+        context.report.warn(
+            Diagnostic("no-such-spec-constant", f"no specialization constant has the id {spec_id}")
+        )
     return (context.options.freeze_spec_constants and _freeze(module)) or len(found) > 0
 
 
@@ -42,7 +47,12 @@ def _set_default(constant: Instruction, spec_id: int, value: SpecValue) -> None:
     elif scalar.op == op.TypeInt and -(1 << scalar.width - 1) * scalar.signed <= number < 1 << scalar.width:
         constant.literals = number_words(scalar, int(number))
     else:
-        raise UnsupportedError(f"{value} does not fit the type of specialization constant {spec_id}")
+        raise UnsupportedError(
+            Diagnostic(
+                "spec-value-out-of-range",
+                f"{value} does not fit the type of specialization constant {spec_id}",
+            )
+        )
 
 
 def _freeze(module: Module) -> bool:
@@ -57,7 +67,9 @@ def _freeze(module: Module) -> bool:
         if each.op == op.TypeArray and each.length.op == op.Constant:
             length = each.length
             if length.bits == 0 or (length.type.signed and length.bits >> (length.type.width - 1)):
-                raise UnsupportedError(f"the specialization constants leave {each!r} with no elements")
+                raise UnsupportedError(
+                    Diagnostic("empty-array", f"the specialization constants leave {each!r} with no elements")
+                )
     return True
 
 

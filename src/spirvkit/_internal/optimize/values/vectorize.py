@@ -17,6 +17,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Decoration, Function, Instruction, decoration_set, fresh_mark
@@ -40,8 +41,8 @@ _MAX_DOT_LANES: Final = 4
 _MAX_LOOKAHEAD: Final = 8  # operations between a product and the vector that tells its width
 
 
+@define("vectorize", "Fuse the same operation on each lane into one vector operation")
 def vectorize(module: Module, context: Context) -> bool:
-    """Fuse the same scalar operation on each lane into one vector operation."""
     changed = False
     for function in module.functions:
         changed = vectorize_in(module, function) or changed

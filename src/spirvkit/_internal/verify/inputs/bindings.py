@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from spirvkit._internal.analysis.interface.reflected import Descriptor, ImageInfo
+from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import Data, Key
 from spirvkit._internal.verify.judge.observations import Observation

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spirvkit._internal.analysis.interface.reflected import DataType
+from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.verify.run.failures import CannotRunError
 
 Array = NDArray[Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spirvkit._internal.analysis.interface.reflected import DataType
+from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.verify.inputs.blocks import Array, Block
 from spirvkit._internal.verify.run.formats import Format
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from spirvkit._internal.analysis.interface.reflected import DataType
+from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.verify.inputs.bindings import observe_block
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import HEAP, Data

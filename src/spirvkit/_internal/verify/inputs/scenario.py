@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from spirvkit._internal.analysis.interface.reflected import Descriptor
 from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
 from spirvkit._internal.verify.inputs.blocks import Block

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from spirvkit._internal.analysis.interface.reflected import SpecConstant
 from spirvkit._internal.analysis.spec_defaults import spec_number
 from spirvkit._internal.options import SpecValue
+from spirvkit._internal.reflection.records import SpecConstant
 from spirvkit._internal.verify.inputs.blocks import dtype_of
 from spirvkit._internal.verify.run.job import Specialization
 

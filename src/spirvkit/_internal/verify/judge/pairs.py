@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from spirvkit._internal.analysis.interface.reflected import Descriptor, EntryPointInfo
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import SpecValue
+from spirvkit._internal.reflection.records import Descriptor, EntryPointInfo
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.verify.inputs.scenario import Scenario
 from spirvkit._internal.verify.inputs.specialization import settings

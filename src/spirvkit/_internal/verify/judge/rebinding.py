@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spirvkit._internal.analysis.interface.reflected import Descriptor
+from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from spirvkit._internal.analysis.memory import root_of
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.spec import op

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from spirvkit._internal.analysis.interface.reflected import EntryPointInfo
-from spirvkit._internal.analysis.interface.reflection import reflect
 from spirvkit._internal.binary import words
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.reflection.describe import reflect
+from spirvkit._internal.reflection.records import EntryPointInfo
 from spirvkit._internal.spec import enums, grammar
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Shader

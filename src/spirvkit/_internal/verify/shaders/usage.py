@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from spirvkit._internal.analysis.calls import reachable_functions
-from spirvkit._internal.analysis.interface.reflection import workgroup_size_constants
 from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.reflection.describe import workgroup_size_constants
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spirvkit._internal.analysis.interface.stage_variables import stage_parts
+from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder

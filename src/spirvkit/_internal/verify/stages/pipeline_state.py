@@ -3,7 +3,7 @@
 Each says whether it found anything to change.
 """
 
-from spirvkit._internal.analysis.memory import root_of
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from spirvkit._internal.analysis.interface.stage_variables import StagePart, location_count, stage_parts
 from spirvkit._internal.analysis.layout import array_length
+from spirvkit._internal.analysis.stage_variables import StagePart, location_count, stage_parts
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module

@@ -12,13 +12,16 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.pointers import steps
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
+from spirvkit._internal.webgpu.facts import FIXED_SIZES, SAFE_CONSTANTS
 
 _WIDTH: Final = 32
 _LARGEST_EXPONENT: Final = 15  # of a half
@@ -27,8 +30,13 @@ _CLAMPS: Final = (op.GlslFClamp, op.GlslNClamp, op.GlslUClamp, op.GlslSClamp)
 _LAST: Final = -1
 
 
+@define(
+    "webgpu-constant-operands",
+    "Hide the constants that WGSL would fail on",
+    requires=[FIXED_SIZES],
+    provides=[SAFE_CONSTANTS],
+)
 def hide_constant_operands(module: Module, context: Context) -> bool:
-    """Pass constants through variables where WGSL would evaluate them and fail."""
     positions: dict[Instruction, list[int]] = {}
     for function in module.functions:
         for block in function.blocks:
@@ -107,10 +115,8 @@ def _numbers(instruction: Instruction, value: Instruction) -> list[float] | None
 
 def _risky_indices(chain: Instruction) -> list[int]:
     positions: list[int] = []
-    reached = chain.pointer.type.pointee
-    for position, index in enumerate(chain.indices, 1):
-        count = 1 << _WIDTH - 1 if reached.op == op.TypeRuntimeArray else types.part_count(reached)
+    for position, (held, index) in enumerate(steps(chain.pointer.type.pointee, chain.indices), 1):
+        count = 1 << _WIDTH - 1 if held.op == op.TypeRuntimeArray else types.part_count(held)
         if _is_early(index) and not (constants.is_scalar(index) and index.bits < count):
             positions.append(position)
-        reached = types.indexed_type(reached, [index])
     return positions

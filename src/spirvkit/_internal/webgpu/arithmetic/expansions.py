@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, types
@@ -21,6 +22,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.webgpu.arithmetic.non_finite import EXPONENT_MASKS
+from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
 
 _WITH_CARRY: Final = (op.IAddCarry, op.ISubBorrow)
 _WIDENING: Final = (op.UMulExtended, op.SMulExtended)
@@ -35,8 +37,12 @@ _LEAST_F16: Final = constants.float_bits(2.0**-14, 32)
 _BEYOND_F16: Final = constants.float_bits(65520.0, 32)
 
 
+@define(
+    "webgpu-arithmetic",
+    "Spell out the arithmetic that WGSL lacks",
+    spoils=[SAFE_CONSTANTS],
+)
 def expand_arithmetic(module: Module, context: Context) -> bool:
-    """Spell out the arithmetic that WGSL lacks."""
     opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY, *_HYPERBOLIC]
     return rewrite_opcodes(module, frozenset([*opcodes, *_LOGIC]), _expand)
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -18,6 +19,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.webgpu.arithmetic.non_finite import EXPONENT_MASKS
+from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
 
 _MAGNITUDE: Final = 0x7FFFFFFF
 _OPPOSITES: Final = {
@@ -30,8 +32,12 @@ _OPPOSITES: Final = {
 }
 
 
+@define(
+    "webgpu-float-tests",
+    "Replace tests for NaN and infinity",
+    spoils=[SAFE_CONSTANTS],
+)
 def respell_float_tests(module: Module, context: Context) -> bool:
-    """Replace tests for NaN and infinity, and unordered comparisons."""
     return rewrite_opcodes(module, frozenset([op.IsNan, op.IsInf, *_OPPOSITES]), _respell)
 
 

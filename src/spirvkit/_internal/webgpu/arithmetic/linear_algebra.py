@@ -9,6 +9,7 @@ splat.
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, types
@@ -20,8 +21,8 @@ from spirvkit._internal.spec import op
 _Choice = tuple[int, ...]  # of columns or rows
 
 
+@define("webgpu-linear-algebra", "Spell out outer products and inverses")
 def expand_linear_algebra(module: Module, context: Context) -> bool:
-    """Spell out outer products, inverses and repeated vectors."""
     opcodes = frozenset([op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct])
     return rewrite_opcodes(module, opcodes, _expand)
 

@@ -10,12 +10,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.materialize import materialize
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import FIXED_SIZES, SAFE_CONSTANTS
 
 EXPONENT_MASKS: Final = {16: 0x7C00, 32: 0x7F800000}
 
@@ -27,8 +29,13 @@ def is_non_finite(constant: Instruction) -> bool:
     return constant.bits & mask == mask
 
 
+@define(
+    "webgpu-non-finite",
+    "Compute infinite and NaN literals from their bits",
+    requires=[FIXED_SIZES],
+    spoils=[SAFE_CONSTANTS],
+)
 def cast_non_finite_literals(module: Module, context: Context) -> bool:
-    """Compute infinite and NaN literals from their bits."""
     literals = [each for each in module.globals if each.op == op.Constant and is_non_finite(each)]
     if literals:
         materialize(module, literals, _from_bits)

@@ -10,12 +10,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
 from spirvkit._internal.webgpu.refusal import refusal
 
 _SIGNED: Final = frozenset(
@@ -55,12 +57,19 @@ _FIRST_COUNT: Final = {
 _ATOMICS: Final = {op.AtomicSMin: True, op.AtomicSMax: True, op.AtomicUMin: False, op.AtomicUMax: False}
 
 
+@define(
+    "webgpu-signedness",
+    "Cast integers to the signedness of their operation",
+    spoils=[SAFE_CONSTANTS],
+)
 def match_signedness(module: Module, context: Context) -> bool:
-    """Cast integer operands and results to the signedness of their operation."""
     for atomic in find(module, frozenset(_ATOMICS)):
         if atomic.type.signed != _ATOMICS[atomic.op]:
             raise refusal(
-                atomic, "atomic minimum or maximum of the other signedness", "change the variable's type"
+                "atomic-signedness",
+                atomic,
+                "atomic minimum or maximum of the other signedness",
+                "change the variable's type",
             )
     changed = rewrite_opcodes(module, _SIGNED | _UNSIGNED | _EITHER, _match)
     for function in module.functions:

@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -35,8 +36,11 @@ _ON_WORDS: Final = {
 }
 
 
+@define(
+    "webgpu-subgroups",
+    "Spell subgroup operations as WGSL and naga take them",
+)
 def respell_subgroups(module: Module, context: Context) -> bool:
-    """Spell subgroup operations as WGSL and naga take them."""
     return rewrite_opcodes(module, SUBGROUP_OPCODES, _respell)
 
 
@@ -44,9 +48,16 @@ def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
     module, opcode = builder.module, instruction.op
     for operation in instruction.literals:
         if operation == GroupOperation.ClusteredReduce:
-            raise refusal(instruction, "subgroup clusters", "combine the lanes with shuffles")
+            raise refusal(
+                "subgroup-operation", instruction, "subgroup clusters", "combine the lanes with shuffles"
+            )
         if operation != GroupOperation.Reduce and opcode not in _SCANNED:
-            raise refusal(instruction, "scan other than of sums and products", "scan with shuffles")
+            raise refusal(
+                "subgroup-operation",
+                instruction,
+                "scan other than of sums and products",
+                "scan with shuffles",
+            )
     if opcode == op.GroupNonUniformElect:
         operands, scan = [instruction.operand, module.uint(1)], (GroupOperation.ExclusiveScan,)
         before = builder.emit(op.GroupNonUniformIAdd, module.uint_type(), operands, scan)

@@ -11,15 +11,21 @@ from __future__ import annotations
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import NO_LOOP_EXIT_FROM_SWITCH
 
 
+@define(
+    "webgpu-fall-through",
+    "Replace fall-through between switch cases with guards",
+    requires=[NO_LOOP_EXIT_FROM_SWITCH],
+)
 def guard_fall_through(module: Module, context: Context) -> bool:
-    """Replace fall-through between switch cases with guards."""
     changed = False
     for function in module.functions:
         if any(block.terminator.op == op.Switch and len(block.targets) > 1 for block in function.blocks):

@@ -10,16 +10,22 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.constructs import Construct, Constructs
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.repair import restore_dominance
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import NO_LOOP_EXIT_FROM_SWITCH
 
 
+@define(
+    "webgpu-switch-exits",
+    "Leave loops from inside switches by way of a flag",
+    provides=[NO_LOOP_EXIT_FROM_SWITCH],
+)
 def route_switch_exits(module: Module, context: Context) -> bool:
-    """Replace branches out of both a switch and its loop with a flag."""
     changed = False
     for function in module.functions:
         if any(block.terminator.op == op.Switch for block in function.blocks):

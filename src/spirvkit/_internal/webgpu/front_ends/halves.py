@@ -6,6 +6,7 @@ OpBitcast %uint %two_halves     =>     PackHalf2x16 %uint (OpFConvert %v2float %
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import types
@@ -15,8 +16,11 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 
 
+@define(
+    "webgpu-halves",
+    "Replace casts between halves and words",
+)
 def pack_halves(module: Module, context: Context) -> bool:
-    """Replace casts between halves and words."""
     return "shader-f16" in context.options.features and rewrite_opcodes(
         module, frozenset([op.Bitcast]), _repack
     )

@@ -12,13 +12,14 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
 
 
+@define("webgpu-loop-headers", "Start no loop in the merge block of another construct")
 def separate_loop_headers(module: Module, context: Context) -> bool:
-    """Put an empty block before each loop header that is a merge block or continue target too."""
     changed = False
     for function in module.functions:
         if any(_ends_at_loop(block) or _continues_at_loop(block) for block in function.blocks):

@@ -13,24 +13,26 @@ from typing import Final
 
 from spirvkit._internal.analysis.uses import users
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import resized
 from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import SIZE_QUERIES, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
+from spirvkit._internal.webgpu.facts import NO_STAGE_BLOCKS
 from spirvkit._internal.webgpu.refusal import first_use
 
 _LAYERS: Final = 2  # the lane of a size
 _Lane = tuple[Instruction, int]
 
 
+@define("webgpu-naga-gaps", "Refuse or avoid what naga cannot read from SPIR-V", requires=[NO_STAGE_BLOCKS])
 def close_naga_gaps(module: Module, context: Context) -> bool:
-    """Refuse or avoid what naga cannot read from SPIR-V."""
     if "tint" in context.options.features:
         return False
     for variable in module.variables():
@@ -55,8 +57,12 @@ def close_naga_gaps(module: Module, context: Context) -> bool:
 
 def _gap(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
     return UnsupportedError(
-        f"{describe(place)}: naga cannot read {construct} from SPIR-V; {remedy}, "
-        "or pass --feature tint if only Tint will read the module"
+        diagnose(
+            "naga-cannot-read",
+            place,
+            f"naga cannot read {construct} from SPIR-V",
+            f"{remedy}, or pass --feature tint if only Tint will read the module",
+        )
     )
 
 

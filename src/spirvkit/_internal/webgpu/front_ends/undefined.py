@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
 
 
+@define("webgpu-undefined", "Replace undefined values with zeros", spoils=[SAFE_CONSTANTS])
 def zero_undefined(module: Module, context: Context) -> bool:
-    """Replace undefined values with zeros."""
     undefined = [each for each in module.globals if each.op == op.Undef and types.is_plain_data(each.type)]
     for each in undefined:
         each.replace_with(constants.zero(module, each.type))

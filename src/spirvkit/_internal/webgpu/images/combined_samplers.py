@@ -10,18 +10,26 @@ Arrays of them must have been split, and calls that take them inlined.
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.pointers import Reference
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.ir.core import NO_TYPE
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import SEPARATE_SAMPLERS, SINGLE_RESOURCES
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.handles import Reference
 from spirvkit._internal.webgpu.resources.slots import Slots
 
 
+@define(
+    "webgpu-combined-samplers",
+    "Split combined image-samplers",
+    requires=[SINGLE_RESOURCES],
+    provides=[SEPARATE_SAMPLERS],
+)
 def split_combined_samplers(module: Module, context: Context) -> bool:
-    """Split combined image-samplers into textures and samplers."""
     combined = [each for each in resources(module) if each.type.pointee.op == op.TypeSampledImage]
     if not combined:
         return False
@@ -31,7 +39,7 @@ def split_combined_samplers(module: Module, context: Context) -> bool:
     sampler_type = module.intern(op.TypeSampler, NO_TYPE, [])
     samplers = {each: slots.derive(each, sampler_type, "_sampler") for each in combined if each in sampled}
     for variable in combined:
-        handles.retype(module, variable, variable.type.pointee.element)
+        retype_variable(module, variable, variable.type.pointee.element)
     for use in uses:
         if use.sampler is not None and use.sampler.variable in samplers:
             use.sampler = Reference(samplers[use.sampler.variable], [])

@@ -12,14 +12,17 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.pointers import Reference, is_handle
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageFormat
+from spirvkit._internal.webgpu.facts import DEPTH_TYPES, SEPARATE_SAMPLERS
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.handles import Reference
 from spirvkit._internal.webgpu.resources.slots import Slots
 
 # The kinds of use, each with the suffix of a variable that is made for it.
@@ -28,8 +31,13 @@ _COMPARISON: Final = "_comparison"
 _DEPTH_VALUES: Final = "_values"
 
 
+@define(
+    "webgpu-depth-textures",
+    "Give depth comparisons bindings of their own",
+    requires=[SEPARATE_SAMPLERS],
+    provides=[DEPTH_TYPES],
+)
 def separate_depth_textures(module: Module, context: Context) -> bool:
-    """Give depth comparisons textures and samplers of their own."""
     uses = handles.texture_uses(module)
     if not uses:
         return False
@@ -54,7 +62,7 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
             image.depth = int(kind == _COMPARISON)
             if not image.is_storage:
                 image.format = ImageFormat.Unknown  # front ends take any other to mean a storage image
-            changed = handles.retype(module, variable, image.declare(module)) or changed
+            changed = retype_variable(module, variable, image.declare(module)) or changed
     # Even so, a pair may have been given another depth than its image, as glslang does for a shadow sampler.
     changed = changed or any(
         use.sampler is not None
@@ -78,7 +86,7 @@ class _Twins:
 
     def serving(self, reference: Reference, kind: str) -> Reference:
         variable = reference.variable
-        if not handles.is_handle(variable.type.pointee) or variable.type.pointee.op == op.TypeSampledImage:
+        if not is_handle(variable.type.pointee) or variable.type.pointee.op == op.TypeSampledImage:
             return reference
         if self.kinds.setdefault(variable, kind) == kind:
             return reference

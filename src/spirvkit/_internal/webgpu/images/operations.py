@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, images, types
@@ -22,6 +23,7 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
+from spirvkit._internal.webgpu.facts import WEBGPU_SHAPES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _UNPROJECTED: Final = {
@@ -35,8 +37,8 @@ _TEXEL_LANES: Final = 4
 _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to the coordinates"
 
 
+@define("webgpu-image-operations", "Spell image instructions as WGSL takes them", requires=[WEBGPU_SHAPES])
 def respell_image_operations(module: Module, context: Context) -> bool:
-    """Spell image instructions as WGSL's texture functions take them."""
     return rewrite_opcodes(module, images.ACCESSES, _respell)
 
 
@@ -70,16 +72,20 @@ def _project(builder: Builder, access: ImageAccess, image: ImageType) -> None:
 def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) -> None:
     instruction, options = access.instruction, access.options
     if image.scalar.op == op.TypeInt and instruction.op in images.SAMPLES:
-        raise refusal(instruction, "sampling of integer textures", "fetch or gather the texels")
+        raise refusal(
+            "integer-sampling", instruction, "sampling of integer textures", "fetch or gather the texels"
+        )
     if image.is_arrayed:  # Vulkan takes the nearest layer, and naga truncates
         last = image.coordinate_count() - 1
         layer = builder.extract(access.coordinate, last)
         nearest = builder.emit(op.GlslRoundEven, layer.type, [layer])
         access.coordinate = builder.insert(nearest, access.coordinate, last)
     if ImageOperands.MinLod in options:
-        raise refusal(instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
+        raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
     if ImageOperands.Offsets in options:
-        raise refusal(instruction, "gather with four computed offsets", "gather once for each")
+        raise refusal(
+            "texel-offset", instruction, "gather with four computed offsets", "gather once for each"
+        )
     for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
         _settle_offset(builder, access, offset)
     if instruction.op in images.COMPARISONS:
@@ -89,7 +95,12 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
             for each in options.pop(bit, [])
         ]
         if any(constants.lane_bits(each) != [0] * types.lanes(each.type) for each in levels):
-            raise refusal(instruction, "depth comparison at a chosen level", "compare at level 0 of a view")
+            raise refusal(
+                "comparison-level",
+                instruction,
+                "depth comparison at a chosen level",
+                "compare at level 0 of a view",
+            )
         if instruction.op == op.ImageSampleDrefExplicitLod:
             options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
 
@@ -103,7 +114,10 @@ def _settle_offset(builder: Builder, access: ImageAccess, offset: Instruction) -
         return
     if access.instruction.op not in images.GATHERS:
         raise refusal(
-            access.instruction, "texel offset other than a constant from -8 to 7", _MOVE_COORDINATES
+            "texel-offset",
+            access.instruction,
+            "texel offset other than a constant from -8 to 7",
+            _MOVE_COORDINATES,
         )
     floats = module.vector_type(types.scalar_of(access.coordinate.type), types.lanes(integers))
     count = types.lanes(access.coordinate.type)

@@ -12,6 +12,9 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import constants, images, types
@@ -21,14 +24,20 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Dim, ImageOperands
+from spirvkit._internal.webgpu.facts import SEPARATE_SAMPLERS, WEBGPU_SHAPES
 from spirvkit._internal.webgpu.resources import handles
 
 _FACES: Final = 6
 _USED_LANES: Final = 2  # of 1D coordinates: x, then the layer or the divisor of a projection
 
 
+@define(
+    "webgpu-image-shapes",
+    "Turn storage cubes and some 1D images into 2D ones",
+    requires=[SEPARATE_SAMPLERS],
+    provides=[WEBGPU_SHAPES],
+)
 def reshape_images(module: Module, context: Context) -> bool:
-    """Turn storage cubes into 2D arrays, and 1D images into 2D ones where WebGPU needs it."""
     uses = handles.texture_uses(module)
     reshaped: dict[Instruction, ImageType] = {}
     for use in uses:
@@ -41,9 +50,13 @@ def reshape_images(module: Module, context: Context) -> bool:
         after = ImageType(variable.type.pointee)
         after.dim = Dim.Dim2D
         after.is_arrayed = before.is_arrayed or before.dim == Dim.Cube
-        handles.retype(module, variable, after.declare(module))
+        retype_variable(module, variable, after.declare(module))
         if before.dim == Dim.Dim1D:
-            context.report.warn(f"{variable!r} is 1D, and must be bound as a 2D texture of height 1")
+            context.report.warn(
+                Diagnostic(
+                    "image-now-2d", f"{variable!r} is 1D, and must be bound as a 2D texture of height 1"
+                )
+            )
     handles.reload(module, uses)
     shapes = {use.instruction: reshaped[use.image.variable] for use in uses if use.image.variable in reshaped}
 

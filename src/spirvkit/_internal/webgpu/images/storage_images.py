@@ -14,11 +14,14 @@ from typing import Final
 from spirvkit._internal import target
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel
+from spirvkit._internal.webgpu.facts import SINGLE_RESOURCES, TYPED_STORAGE_IMAGES
 from spirvkit._internal.webgpu.refusal import needs_feature, refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.webgpu.resources.slots import origin_of
@@ -32,8 +35,13 @@ _TIER2_READ_WRITE: Final = (
 )
 
 
+@define(
+    "webgpu-storage-images",
+    "Give storage images a format and an access mode",
+    requires=[SINGLE_RESOURCES],
+    provides=[TYPED_STORAGE_IMAGES],
+)
 def type_storage_images(module: Module, context: Context) -> bool:
-    """Give storage images a format and an access mode."""
     uses = handles.texture_uses(module)
     by_variable: dict[Instruction, list[Instruction]] = {}
     for use in uses:
@@ -48,7 +56,7 @@ def type_storage_images(module: Module, context: Context) -> bool:
         _check(name, image, reads and writes, instructions[0], context.options.features)
         formats = grammar.operand_kind("ImageFormat").enumerants
         (image.format,) = [value for value, each in formats.items() if each.name == name]
-        handles.retype(module, variable, image.declare(module))
+        retype_variable(module, variable, image.declare(module))
         variable.undecorate(Decoration.NonReadable)
         variable.undecorate(Decoration.NonWritable)
         if not (reads and writes):
@@ -65,7 +73,9 @@ def _check_vertex_shaders(module: Module) -> None:
         for each in function.instructions():
             if each.op == op.ImageWrite:
                 construct = "writable storage image in vertex shaders"
-                raise refusal(each, construct, "write it in a compute or fragment shader")
+                raise refusal(
+                    "write-in-vertex-shader", each, construct, "write it in a compute or fragment shader"
+                )
 
 
 def _format_of(variable: Instruction, image: images.ImageType, place: Instruction, context: Context) -> str:
@@ -77,10 +87,15 @@ def _format_of(variable: Instruction, image: images.ImageType, place: Instructio
         return declared
     given = given or context.options.storage_format
     if given is None:
-        raise refusal(place, "storage image of unknown format", remedy)
+        raise refusal("storage-format-unknown", place, "storage image of unknown format", remedy)
     name = target.storage_format_named(given)
     if _suffix_of(name) != _suffix_of(_example_for(image.scalar)):
-        raise refusal(place, f"storage image of format {given} with texels of another type", remedy)
+        raise refusal(
+            "storage-format-mismatch",
+            place,
+            f"storage image of format {given} with texels of another type",
+            remedy,
+        )
     return name
 
 
@@ -96,14 +111,20 @@ def _check(
     name: str, image: images.ImageType, is_read_write: bool, place: Instruction, features: tuple[str, ...]
 ) -> None:
     if image.is_multisampled:
-        raise refusal(place, "multisampled storage image", "render to it, or keep the samples in layers")
+        raise refusal(
+            "image-kind", place, "multisampled storage image", "render to it, or keep the samples in layers"
+        )
     if name not in target.STORAGE_FORMATS:
         if name not in target.TIER1_STORAGE_FORMATS:
-            raise refusal(place, f"storage format {name}", "choose another with --storage-format")
+            raise refusal(
+                "storage-format", place, f"storage format {name}", "choose another with --storage-format"
+            )
         if _TIER1 not in features and _TIER2 not in features:
-            raise refusal(place, f"storage format {name} by default", needs_feature(_TIER1))
+            raise refusal("storage-format", place, f"storage format {name} by default", needs_feature(_TIER1))
     if is_read_write and name not in _READ_WRITE and not (name in _TIER2_READ_WRITE and _TIER2 in features):
         remedy = "read one image and write another, or use r32f, r32i or r32ui"
         if name in _TIER2_READ_WRITE:
             remedy += f", or {needs_feature(_TIER2)}"
-        raise refusal(place, f"storage image of format {name} that is both read and written", remedy)
+        raise refusal(
+            "storage-access", place, f"storage image of format {name} that is both read and written", remedy
+        )

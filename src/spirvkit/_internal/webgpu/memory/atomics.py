@@ -12,18 +12,21 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import layout, memory
+from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.analysis.pointers import locate, root_of, steps
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import find
-from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.legalize.layout import words
-from spirvkit._internal.legalize.layout.buffers import Buffer, trace
+from spirvkit._internal.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.legalize.layout.flatten import Flattening, flatten
 from spirvkit._internal.legalize.layout.to_uniform import ends_in_runtime_array
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.facts import PLAIN_MEMORY
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, relaxed
 from spirvkit._internal.webgpu.refusal import refusal
 
@@ -32,28 +35,31 @@ _LANE: Final = -2
 _Path = tuple[int, ...]  # a member's number, _ANY_ELEMENT or _LANE for each step into a variable
 
 
+@define(
+    "webgpu-atomics",
+    "Flatten the storage buffers whose atomics cannot be typed",
+    requires=[PLAIN_MEMORY, LEGAL_LAYOUT],
+)
 def separate_atomics(module: Module, context: Context) -> bool:
-    """Flatten the storage buffers whose atomics cannot be typed, and make every access to an atomic one."""
-    roots = dict.fromkeys([memory.root_of(each.pointer) for each in find(module, ATOMICS)])
+    roots = dict.fromkeys([root_of(each.pointer) for each in find(module, ATOMICS)])
     variables = [Buffer(each) for each in roots if each.op == op.Variable]
     if not variables:
         return False
-    trace(module, variables)
-    plans = [_plan(each) for each in variables if _needs_flattening(each)]
+    trace_buffers(module, variables)
+    plans = [_plan(each) for each in variables if _needs_flattening(module, each)]
     if plans:
         flatten(module, plans, may_bitcast_halves=False)
-        trace(module, variables)
+        trace_buffers(module, variables)
     for each in variables:
-        paths = _paths_in(each)
-        atomics = _atomic_paths(each, paths)
-        for access in each.accesses:
-            if paths[access.pointer] in atomics:
+        atomics = _atomic_paths(module, each)
+        for access in each.uses.accesses:
+            if _path_of(module, access.pointer) in atomics:
                 _make_atomic(module, access)
     return True
 
 
-def _atomic_paths(buffer: Buffer, paths: dict[Instruction, _Path]) -> set[_Path]:
-    return {paths[each.pointer] for each in buffer.accesses if each.op in ATOMICS}
+def _atomic_paths(module: Module, buffer: Buffer) -> set[_Path]:
+    return {_path_of(module, each.pointer) for each in buffer.uses.accesses if each.op in ATOMICS}
 
 
 def _make_atomic(module: Module, access: Instruction) -> None:
@@ -63,43 +69,40 @@ def _make_atomic(module: Module, access: Instruction) -> None:
         access.become(op.AtomicStore, [*relaxed(module, access.pointer), access.stored])
 
 
-def _needs_flattening(buffer: Buffer) -> bool:
-    paths = _paths_in(buffer)
-    atomics = _atomic_paths(buffer, paths)
+def _needs_flattening(module: Module, buffer: Buffer) -> bool:
+    atomics = _atomic_paths(module, buffer)
     holders = {path[:length] for path in atomics for length in range(len(path))}
-    opcodes = {each.op for each in buffer.accesses}
+    opcodes = {each.op for each in buffer.uses.accesses}
     is_flattenable = buffer.variable.storage_class == StorageClass.StorageBuffer and (
         opcodes.isdisjoint([op.AtomicSMin, op.AtomicSMax])
         or opcodes.isdisjoint([op.AtomicUMin, op.AtomicUMax])
     )  # the words have one signedness
     is_needed = False
-    for access in buffer.accesses:
-        path = paths[access.pointer]
+    for access in buffer.uses.accesses:
+        path = _path_of(module, access.pointer)
         if access.op == op.ArrayLength:
             continue
         if path in holders or (access.op in ATOMICS and _LANE in path):
             if not is_flattenable:
                 construct = "copy of what holds an atomic" if access.op not in ATOMICS else "atomic lanes"
-                raise refusal(access, construct, "keep the counter in a scalar or an array of its own")
+                raise refusal(
+                    "atomic-type", access, construct, "keep the counter in a scalar or an array of its own"
+                )
             is_needed = True
         elif path not in atomics and (path[-1] < 0 or path[:-1] not in holders):
             is_needed = is_needed or is_flattenable
     return is_needed
 
 
-def _paths_in(buffer: Buffer) -> dict[Instruction, _Path]:
-    paths: dict[Instruction, _Path] = {buffer.variable: ()}
-    for chain in buffer.pointers:
-        path, reached = paths[chain.pointer], chain.pointer.type.pointee
-        for index in chain.indices:
-            step = _LANE if reached.op == op.TypeVector else _ANY_ELEMENT
-            path += (index.bits if reached.op == op.TypeStruct else step,)
-            reached = types.indexed_type(reached, [index])
-        paths[chain] = path
-    return paths
+def _path_of(module: Module, pointer: Instruction) -> _Path:
+    place = locate(module, pointer)
+    return tuple(
+        index.bits if held.op == op.TypeStruct else _LANE if held.op == op.TypeVector else _ANY_ELEMENT
+        for held, index in steps(place.variable.type.pointee, place.indices)
+    )
 
 
 def _plan(buffer: Buffer) -> Flattening:
-    end = None if ends_in_runtime_array(buffer.block) else layout.Sizes().of(buffer.block)
+    end = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)
     block = words.FlatBlock(words.ARRAY, StorageClass.StorageBuffer, 0, end)
     return Flattening(buffer, block, False, "its atomics cannot be typed")

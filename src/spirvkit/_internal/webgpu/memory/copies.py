@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.memory_operands import expand_copy
 from spirvkit._internal.edit.rewriting import find, rewrite, rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
@@ -15,12 +16,17 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
+from spirvkit._internal.webgpu.facts import NO_COPIES
 
 _HINTS: Final = (op.Nop, op.AssumeTrueKHR, op.ExpectKHR)
 
 
+@define(
+    "webgpu-copies",
+    "Turn copies of memory into loads and stores",
+    provides=[NO_COPIES],
+)
 def expand_copies(module: Module, context: Context) -> bool:
-    """Turn copies of memory into loads and stores, and drop other copies."""
     opcodes = frozenset([op.CopyMemory, op.CopyObject, op.AccessChain, op.InBoundsAccessChain, *_HINTS])
     changed = rewrite_opcodes(module, opcodes, _expand)
     masks = {

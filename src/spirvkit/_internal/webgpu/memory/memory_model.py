@@ -12,12 +12,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir import constants, images
-from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, describe
+from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import ImageOperands, MemoryModel, MemorySemantics, Scope, StorageClass
+from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, EXPRESSIBLE, NO_COPIES, PLAIN_MEMORY
 from spirvkit._internal.webgpu.refusal import refusal
 
 _TEXEL_FLAGS: Final = (
@@ -38,8 +40,13 @@ _ORDERINGS: Final = (
 )
 
 
+@define(
+    "webgpu-memory-model",
+    "Use GLSL450, with the barriers and atomics of WGSL",
+    requires=[EXPRESSIBLE, NO_COPIES, BUFFER_ACCESS],
+    provides=[PLAIN_MEMORY],
+)
 def lower_memory_model(module: Module, context: Context) -> bool:
-    """Use the GLSL450 memory model, and the barriers and atomics that WGSL has."""
     changed = module.memory_model != MemoryModel.GLSL450
     module.memory_model = MemoryModel.GLSL450
     for each in find(module, frozenset([op.Load, op.Store])):
@@ -68,7 +75,9 @@ def _relax(module: Module, atomic: Instruction, context: Context) -> None:
     count = 2 if atomic.op == op.AtomicCompareExchange else 1
     if any(each.bits & _ORDERINGS and each.bits & sum(_MEMORIES) for each in rest[:count]):
         context.report.warn(
-            f"{describe(atomic)}: WebGPU's atomics are relaxed, so this orders no other access"
+            diagnose(
+                "atomic-order-dropped", atomic, "WebGPU's atomics are relaxed, so this orders no other access"
+            )
         )
     atomic.operands = relaxed(module, pointer, count) + rest[count:]
 
@@ -108,14 +117,14 @@ def _joined(module: Module, run: list[Instruction], present: int) -> list[Instru
     waits = False
     for each in run:
         if not all(constants.is_scalar(operand) for operand in each.operands):
-            raise refusal(each, "specialized barrier", "use --freeze-spec-const")
+            raise refusal("barrier", each, "specialized barrier", "use --freeze-spec-const")
         scope, *_, semantics = each.operands
         if each.op == op.ControlBarrier and scope.bits != Scope.Workgroup:
-            raise refusal(each, "barrier for a subgroup", "use a barrier for the workgroup")
+            raise refusal("barrier", each, "barrier for a subgroup", "use a barrier for the workgroup")
         waits = waits or each.op == op.ControlBarrier
         memories |= semantics.bits & present
     if not waits and memories:
-        raise refusal(run[0], "memory fence without a barrier", "put a workgroup barrier next to it")
+        raise refusal("fence", run[0], "memory fence without a barrier", "put a workgroup barrier next to it")
     scope = module.uint(Scope.Workgroup)
     chosen = [each for each in _MEMORIES if each & memories] or [MemorySemantics.WorkgroupMemory]
     return [

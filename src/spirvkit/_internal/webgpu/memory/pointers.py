@@ -10,16 +10,18 @@ Tint finds an atomic's variable only through a pointer that has no other use.
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects
+from spirvkit._internal.webgpu.facts import NO_COPIES
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
 
 
+@define("webgpu-pointers", "Make access chains in the blocks that use them", requires=[NO_COPIES])
 def localize_pointers(module: Module, context: Context) -> bool:
-    """Make access chains in the blocks that use them."""
     homes: dict[Instruction, Block] = {}
     chosen: set[Instruction] = set()
     for function in module.functions:

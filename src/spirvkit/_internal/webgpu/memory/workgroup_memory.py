@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
@@ -17,8 +18,11 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, MemorySemantics, Scope, StorageClass
 
 
+@define(
+    "webgpu-workgroup-memory",
+    "Zero initialized workgroup memory in code",
+)
 def zero_workgroup_memory(module: Module, context: Context) -> bool:
-    """Replace the initializers of workgroup variables with code."""
     zeroed = {
         each for each in module.variables() if each.storage_class == StorageClass.Workgroup and each.operands
     }

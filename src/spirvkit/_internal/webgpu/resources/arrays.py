@@ -13,8 +13,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.pointers import Reference, handle_behind, locate, trace
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables
 from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir import constants, types
@@ -22,17 +24,23 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES, SINGLE_RESOURCES
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.handles import Reference, TextureUse
+from spirvkit._internal.webgpu.resources.handles import TextureUse
 from spirvkit._internal.webgpu.resources.slots import Slots
 
 _REMEDY: Final = "use a layered texture or one large buffer, or give the array a small fixed size"
 
 
+@define(
+    "webgpu-resource-arrays",
+    "Give each element of a resource array a binding",
+    requires=[DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES],
+    provides=[SINGLE_RESOURCES],
+)
 def split_resource_arrays(module: Module, context: Context) -> bool:
-    """Turn arrays of resources into one binding for each element."""
     arrays = [each for each in resources(module) if types.is_array(each.type.pointee)]
     if not arrays:
         return False
@@ -52,7 +60,7 @@ def _lengths_of(module: Module, variable: Instruction) -> list[int]:
         lengths.append(types.part_count(held))
         held = held.element
     if types.UNKNOWN in lengths:
-        raise refusal(first_use(module, variable), "unsized array of resources", _REMEDY)
+        raise refusal("unsized-array", first_use(module, variable), "unsized array of resources", _REMEDY)
     return lengths
 
 
@@ -64,33 +72,26 @@ class _Splitter:
         self.textures: dict[Instruction, TextureUse] = {
             use.instruction: use for use in handles.texture_uses(module)
         }
-        self.pointers: dict[Instruction, Reference] = {
-            each: Reference(each, [])
-            for each in arrays
-            if types.without_arrays(each.type.pointee).op == op.TypeStruct
-        }
-        self.buffer_uses: list[Instruction] = []
-        for function in module.functions if self.pointers else []:
-            for instruction in function.instructions():
-                if not effects.is_debug(instruction.op):
-                    self._follow(instruction)
-
-    def _follow(self, instruction: Instruction) -> None:
-        for position, operand in enumerate(instruction.operands):
-            base = self.pointers.get(operand)
-            if base is None:
-                continue
-            if effects.is_access_chain(instruction.op) or instruction.op == op.CopyObject:
-                self.pointers[instruction] = Reference(base.variable, base.indices + instruction.indices)
-            elif position == 0 and len(base.indices) >= len(self._lengths[base.variable]):
-                self.buffer_uses.append(instruction)
-            else:
-                raise refusal(instruction, "array of buffers as a value", "index the array where it is used")
+        buffers = trace(module, [each for each in arrays if handle_behind(each.type) is None])
+        self.pointers = [pointer for each in buffers for pointer in each.pointers]
+        self.buffer_uses = {use: locate(module, use.pointer) for each in buffers for use in each.accesses}
+        for each in buffers:
+            for use in each.accesses:
+                place = self.buffer_uses[use]
+                if place.variable is not each.variable or len(place.indices) < len(
+                    self._lengths[each.variable]
+                ):
+                    raise refusal(
+                        "buffer-array-value",
+                        use,
+                        "array of buffers as a value",
+                        "index the array where it is used",
+                    )
 
     def split(self, builder: Builder, instruction: Instruction) -> Instruction:
         use = self.textures.get(instruction)
         if use is None:
-            references = [self.pointers[instruction.pointer]]
+            references = [self.buffer_uses[instruction]]
         else:
             references = (
                 [use.image] if use.sampler is None or use.sampler is use.image else [use.image, use.sampler]
@@ -155,7 +156,9 @@ def _candidates(instruction: Instruction, reference: Reference, lengths: list[in
         if constants.is_scalar(index):
             elements = [each * length + min(index.bits, length - 1) for each in elements]
         elif len(elements) * length > BINDINGS_PER_GROUP:
-            raise refusal(instruction, f"group of more than {BINDINGS_PER_GROUP} bindings", _REMEDY)
+            raise refusal(
+                "too-many-bindings", instruction, f"group of more than {BINDINGS_PER_GROUP} bindings", _REMEDY
+            )
         else:
             elements = [each * length + position for each in elements for position in range(length)]
     return elements

@@ -12,8 +12,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.interface.descriptors import bind, resources, slot_of
+from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import Stage, define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
@@ -25,6 +27,7 @@ from spirvkit._internal.report.bindings import Binding, Origin
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ExecutionModel
+from spirvkit._internal.webgpu.facts import BINDING_MAP, WEBGPU_TYPES
 from spirvkit._internal.webgpu.limits import warn_of_binding_limits
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources.layout_entries import Layouts
@@ -38,12 +41,17 @@ STAGE_NAMES: Final = {
 }
 
 
+@define(
+    "webgpu-bindings",
+    "Number the bindings, and write the binding map",
+    requires=[WEBGPU_TYPES],
+    provides=[BINDING_MAP],
+)
 def assign_bindings(module: Module, context: Context) -> bool:
-    """Number the bindings, and write the binding map."""
     return assign_together([(module, context)])
 
 
-def assign_together(stages: list[tuple[Module, Context]]) -> bool:
+def assign_together(stages: list[Stage]) -> bool:
     """One assignment for several modules, each with a report of its own. True if any number changed."""
     agree_access(stages)
     demands = _demands(stages)
@@ -57,7 +65,7 @@ def assign_together(stages: list[tuple[Module, Context]]) -> bool:
             if alike and demand.binding["layout"].get("type") == "storage":
                 place = first_use(demand.module, demand.variable)
                 remedy = "declare the binding once, with one type"
-                raise refusal(place, "two views of a buffer that is written", remedy)
+                raise refusal("written-views", place, "two views of a buffer that is written", remedy)
             free = [_Share(numbers.take(origin))]
             alike.append(free[0])
         free[0].users.update(demand.users)
@@ -85,8 +93,12 @@ def _warn_of_conflicts(merged: list[Binding], report: Report) -> None:
         other = first.setdefault(tuple(each["source"].values()), each)
         if other is not each and (_is_writable(each) or _is_writable(other)):
             report.warn(
-                f"group {each['group']} bindings {other['binding']} and {each['binding']} take one resource, "
-                "and one is writable; WebGPU lets no pass use it through both"
+                Diagnostic(
+                    "conflicting-bindings",
+                    f"group {each['group']} bindings {other['binding']} and {each['binding']} take one "
+                    "resource, and one is writable",
+                    "WebGPU lets no pass use it through both",
+                )
             )
 
 
@@ -130,7 +142,7 @@ class _Share:
         self.users: set[EntryPoint] = set()
 
 
-def _demands(stages: list[tuple[Module, Context]]) -> list[_Demand]:
+def _demands(stages: list[Stage]) -> list[_Demand]:
     depth = {
         origin_of(each, context).key()
         for module, context in stages
@@ -143,7 +155,10 @@ def _demands(stages: list[tuple[Module, Context]]) -> list[_Demand]:
         layouts = Layouts(module, {each for each, origin in origins.items() if origin.key() in depth})
         for sampler, texture in layouts.unfiltering.items():
             context.report.warn(
-                f"{texture!r} cannot be filtered in WebGPU, so {sampler!r} must be a nearest sampler"
+                Diagnostic(
+                    "unfilterable",
+                    f"{texture!r} cannot be filtered in WebGPU, so {sampler!r} must be a nearest sampler",
+                )
             )
         users: dict[Instruction, list[EntryPoint]] = {}
         for entry_point in module.entry_points:
@@ -154,7 +169,7 @@ def _demands(stages: list[tuple[Module, Context]]) -> list[_Demand]:
 
 
 class _Numbers:
-    def __init__(self, stages: list[tuple[Module, Context]], demands: list[_Demand]) -> None:
+    def __init__(self, stages: list[Stage], demands: list[_Demand]) -> None:
         self._options = stages[0][1].options
         self._given: set[Slot] = set()
         # The numbers of pruned resources stay free, for a host that still binds them.
@@ -172,12 +187,18 @@ class _Numbers:
             slot = _requested(self._options, kind)
             if slot in sources:
                 raise UnsupportedError(
-                    f"the binding asked for the {kind}, {_spelled(slot)}, is taken: choose another"
+                    Diagnostic(
+                        "binding-taken",
+                        f"the binding asked for the {kind}, {_spelled(slot)}, is taken: choose another",
+                    )
                 )
             if slot is not None and slot[1] >= bindings.BINDINGS_PER_GROUP:
                 raise UnsupportedError(
-                    f"the binding asked for the {kind}, {_spelled(slot)}, is too high: "
-                    f"choose one below {bindings.BINDINGS_PER_GROUP}"
+                    Diagnostic(
+                        "binding-too-high",
+                        f"the binding asked for the {kind}, {_spelled(slot)}, is too high: choose one below "
+                        f"{bindings.BINDINGS_PER_GROUP}",
+                    )
                 )
             if slot is not None:
                 sources.add(slot)
@@ -204,8 +225,11 @@ class _Numbers:
                 self._next[group] = number + 1
                 return slot
         raise UnsupportedError(
-            f"set {group}: WebGPU has no group of more than {bindings.BINDINGS_PER_GROUP} bindings; "
-            "use fewer resources"
+            Diagnostic(
+                "too-many-bindings",
+                f"set {group}: WebGPU has no group of more than {bindings.BINDINGS_PER_GROUP} bindings",
+                "use fewer resources",
+            )
         )
 
 

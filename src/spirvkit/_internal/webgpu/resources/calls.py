@@ -10,8 +10,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import calls, memory
+from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir import types
@@ -19,13 +21,14 @@ from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _LARGEST_GROWTH: Final = 1 << 20  # instructions
 
 
+@define("webgpu-resource-calls", "Inline the calls that pass resources", provides=[DIRECT_RESOURCES])
 def inline_resource_calls(module: Module, context: Context) -> bool:
-    """Inline the calls that pass resources, and take resources out of local variables."""
     _check_growth(module)
     changed = False
     functions = list(dict.fromkeys([each.function for each in module.entry_points]))
@@ -37,7 +40,10 @@ def inline_resource_calls(module: Module, context: Context) -> bool:
         for call in calls.calls_in(function):
             if _must_inline(call):
                 raise refusal(
-                    call, "way to pass a resource to this call", "move the call out of the loop's step"
+                    "call-not-inlinable",
+                    call,
+                    "way to pass a resource to this call",
+                    "move the call out of the loop's step",
                 )
             if call.callee not in seen:
                 seen.add(call.callee)
@@ -53,7 +59,7 @@ def _must_inline(call: Instruction) -> bool:
     for argument in call.arguments:
         held = argument.type
         if held.op == op.TypePointer:
-            root = memory.root_of(argument)
+            root = root_of(argument)
             if held.storage_class != StorageClass.Function or root is not argument or root in roots:
                 return True
             roots.add(root)
@@ -73,5 +79,8 @@ def _check_growth(module: Module) -> None:
             sizes[function] += sizes[call.callee] if _must_inline(call) else 0
             if sizes[function] > own_sizes + _LARGEST_GROWTH:
                 raise refusal(
-                    call, "room for so many calls that pass resources", "use the resources as globals"
+                    "inlining-too-large",
+                    call,
+                    "room for so many calls that pass resources",
+                    "use the resources as globals",
                 )

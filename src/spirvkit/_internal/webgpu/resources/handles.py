@@ -1,48 +1,16 @@
-"""Which variables an instruction's texture, sampler or buffer comes from, and giving it others."""
+"""The variables behind each image instruction, and giving it others."""
 
 from __future__ import annotations
 
-from typing import Final
-
-from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.analysis.pointers import Reference, forwards_handle, is_handle, locate, locate_sampler
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.edit.rewriting import find, redirect, rewrite
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir import images
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import enums, op
 from spirvkit._internal.webgpu.refusal import refusal
-
-_FORWARDERS: Final = frozenset(
-    [
-        op.AccessChain,
-        op.InBoundsAccessChain,
-        op.Load,
-        op.CopyObject,
-        op.CompositeExtract,
-        op.SampledImage,
-        op.Image,
-    ]
-)
-
-
-def is_handle(value_type: Instruction) -> bool:
-    return op.TypeImage <= value_type.op <= op.TypeSampledImage
-
-
-def _leads_to_handle(value_type: Instruction) -> bool:
-    return is_handle(
-        types.without_arrays(value_type.pointee if value_type.op == op.TypePointer else value_type)
-    )
-
-
-class Reference:
-    """A global variable, and the indices that lead into it."""
-
-    def __init__(self, variable: Instruction, indices: list[Instruction]) -> None:
-        self.variable = variable
-        self.indices = indices
 
 
 class TextureUse:
@@ -55,37 +23,18 @@ class TextureUse:
 
 
 def texture_uses(module: Module) -> list[TextureUse]:
-    if not any(is_handle(each) for each in module.globals):
-        return []
-    images_of = {each: Reference(each, []) for each in resources(module)}
-    samplers_of: dict[Instruction, Reference] = {}  # of the pairs that `OpSampledImage` makes
-    for each in find(module, _FORWARDERS):
-        source, *rest = each.operands
-        base = images_of.get(source)
-        if base is None or not _leads_to_handle(each.type):
-            continue
-        if each.op == op.CompositeExtract:
-            base = Reference(base.variable, base.indices + [module.uint(index) for index in each.literals])
-        elif effects.is_access_chain(each.op):
-            base = Reference(base.variable, base.indices + each.indices)
-        elif each.op == op.SampledImage:
-            (loaded,) = rest
-            if loaded not in images_of:
-                continue
-            samplers_of[each] = images_of[loaded]
-        elif each.op == op.CopyObject and each.operand in samplers_of:
-            samplers_of[each] = samplers_of[each.operand]
-        images_of[each] = base
-
     uses: list[TextureUse] = []
-    for each in find(module, images.USES):
+    for each in find(module, images.USES) if any(is_handle(each) for each in module.globals) else []:
         handle = images.handle_of(each)
-        image = images_of.get(handle)
-        if image is None:
+        image = locate(module, handle)
+        sampler = (locate_sampler(module, handle) or image) if each.op in images.WITH_SAMPLER else None
+        if not all(part.variable.has(enums.Decoration.Binding) for part in (image, sampler or image)):
             raise refusal(
-                each, "texture or sampler that is chosen at run time", "branch around the whole use"
+                "variable-handle",
+                each,
+                "texture or sampler that is chosen at run time",
+                "branch around the whole use",
             )
-        sampler = samplers_of.get(handle, image) if each.op in images.WITH_SAMPLER else None
         uses.append(TextureUse(each, image, sampler))
     return uses
 
@@ -104,13 +53,6 @@ def load_handle(builder: Builder, image: Reference, sampler: Reference | None) -
     return builder.emit(op.SampledImage, pair_type, [handle, loaded])
 
 
-def retype(module: Module, variable: Instruction, held: Instruction) -> bool:
-    """Change what a variable holds. Its uses then need a `reload`."""
-    changed = held is not variable.type.pointee
-    variable.type = module.pointer_type(variable.storage_class, held)
-    return changed
-
-
 def reload(module: Module, uses: list[TextureUse]) -> None:
     """Have every use in the module load its handle afresh, from the variables that it now names."""
     by_instruction = {use.instruction: use for use in uses}
@@ -127,4 +69,6 @@ def reload(module: Module, uses: list[TextureUse]) -> None:
 
 def handle_instructions(module: Module) -> set[Instruction]:
     """All that pass a handle along."""
-    return {each for each in find(module, _FORWARDERS) if _leads_to_handle(each.type)}
+    return {
+        each for function in module.functions for each in function.instructions() if forwards_handle(each)
+    }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from spirvkit._internal import target
+from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
@@ -12,7 +13,6 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, Dim, StorageClass
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.sizes import Sizes
 
 _VIEWS: Final = {Dim.Dim1D: "1d", Dim.Dim2D: "2d", Dim.Dim3D: "3d", Dim.Cube: "cube"}
 
@@ -21,7 +21,7 @@ class Layouts:
     """`depth` are the textures fed with depth, which cannot be filtered when read as plain values."""
 
     def __init__(self, module: Module, depth: set[Instruction]) -> None:
-        self._sizes = Sizes()
+        self._layouter = Layouter()
         self._comparing: set[Instruction] = set()
         self._filtered: set[Instruction] = set()
         self.unfiltering: dict[Instruction, Instruction] = {}  # samplers that must not filter, and what for
@@ -40,7 +40,10 @@ class Layouts:
         """The name of the entry's member, and its contents."""
         held = variable.type.pointee
         if held.op == op.TypeStruct:
-            return "buffer", {"type": _buffer_type(variable), "min_binding_size": self._sizes.of(held)}
+            return "buffer", {
+                "type": _buffer_type(variable),
+                "min_binding_size": self._layouter.padded_size(held),
+            }
         if held.op == op.TypeSampler:
             if variable in self._comparing:
                 return "sampler", {"type": "comparison"}

@@ -8,15 +8,24 @@ The block may then break the rules for uniforms, so `legalize-uniforms` must fol
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.storage_class import move_variables
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.convert import move_variables
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.report.bindings import PUSH_CONSTANTS, Origin
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, NO_PUSH_CONSTANTS
 from spirvkit._internal.webgpu.resources.slots import Slots
 
 
+@define(
+    "webgpu-push-constants",
+    "Turn push constants into a uniform buffer",
+    requires=[DIRECT_RESOURCES],
+    provides=[NO_PUSH_CONSTANTS],
+    spoils=[LEGAL_LAYOUT],
+)
 def push_constants_to_uniform(module: Module, context: Context) -> bool:
-    """Turn push constants into a uniform buffer."""
     pushed = [each for each in module.variables() if each.storage_class == StorageClass.PushConstant]
     move_variables(module, pushed, StorageClass.Uniform)
     slots = Slots(module, context)

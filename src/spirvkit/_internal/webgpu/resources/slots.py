@@ -5,7 +5,7 @@ These numbers only keep the variables apart. `webgpu-bindings` chooses the final
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.interface.descriptors import bind, resources, slot_of
+from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module

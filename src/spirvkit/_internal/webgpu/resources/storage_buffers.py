@@ -11,22 +11,30 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.interface.descriptors import resources
+from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.pointers import trace
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.storage_class import replace_buffer_blocks
+from spirvkit._internal.contract import Stage, define
+from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, SINGLE_RESOURCES
 from spirvkit._internal.webgpu.refusal import refusal
 from spirvkit._internal.webgpu.resources.slots import origin_of
 
 _ACCESS: Final = (Decoration.NonReadable, Decoration.NonWritable)
 
 
+@define(
+    "webgpu-buffer-access",
+    "Make storage buffers read-only or read-write",
+    requires=[SINGLE_RESOURCES],
+    provides=[BUFFER_ACCESS],
+)
 def set_buffer_access(module: Module, context: Context) -> bool:
-    """Make storage buffers either read-only or read-write."""
     blocks = {each: types.without_arrays(each.type.pointee) for each in resources(module)}
     replace_buffer_blocks(module)
     buffers = [each for each in blocks if each.storage_class == StorageClass.StorageBuffer]
@@ -40,7 +48,12 @@ def set_buffer_access(module: Module, context: Context) -> bool:
     for variable in _used_by_vertex_shaders(module):
         if variable in writes:
             construct = "writable storage buffer in vertex shaders"
-            raise refusal(writes[variable], construct, "write it in a compute or fragment shader")
+            raise refusal(
+                "write-in-vertex-shader",
+                writes[variable],
+                construct,
+                "write it in a compute or fragment shader",
+            )
         read_only.add(variable)
     for each in buffers + [each for each in module.globals if each.op == op.TypeStruct]:
         each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _ACCESS])
@@ -49,7 +62,7 @@ def set_buffer_access(module: Module, context: Context) -> bool:
     return True
 
 
-def agree_access(stages: list[tuple[Module, Context]]) -> None:
+def agree_access(stages: list[Stage]) -> None:
     """Give all the variables that one buffer feeds one mode, since no pass may use it in both."""
     views: dict[object, list[Instruction]] = {}
     written: set[Instruction] = set()
@@ -58,7 +71,7 @@ def agree_access(stages: list[tuple[Module, Context]]) -> None:
         buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
         for variable in buffers:
             views.setdefault(origin_of(variable, context).key(), []).append(variable)
-        written.update(_first_writes(module, buffers) if buffers else [])
+        written.update(_first_writes(module, buffers))
         in_vertex_shaders.update(_used_by_vertex_shaders(module))
     for variables in views.values():
         if any(each.has(Decoration.NonWritable) for each in variables):
@@ -81,17 +94,9 @@ def _is_declared_read_only(variable: Instruction, block: Instruction) -> bool:
 
 def _first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:
     """An atomic load counts too, because WGSL has atomics only in writable buffers."""
-    roots = {each: each for each in buffers}
-    writes: dict[Instruction, Instruction] = {}
-    for function in module.functions:
-        for each in function.instructions():
-            if each.op == op.Load or each.op == op.ArrayLength or effects.is_debug(each.op):
-                continue
-            for operand in each.operands:
-                if operand not in roots:
-                    continue
-                if effects.is_access_chain(each.op) or each.op == op.CopyObject:
-                    roots[each] = roots[operand]
-                else:
-                    writes.setdefault(roots[operand], each)
-    return writes
+    return {
+        uses.variable: access
+        for uses in trace(module, buffers)
+        for access in reversed(uses.non_reads())
+        if access.op != op.ArrayLength
+    }

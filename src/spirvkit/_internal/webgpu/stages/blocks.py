@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.interface.stage_variables import StagePart, stage_parts
+from spirvkit._internal.analysis.stage_variables import StagePart, stage_parts
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.materialize import store_initializers
 from spirvkit._internal.edit.removal import remove_variables
 from spirvkit._internal.edit.rewriting import find, rewrite
@@ -19,13 +20,19 @@ from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES, NO_STAGE_BLOCKS
 
 _USES: Final = frozenset([op.AccessChain, op.InBoundsAccessChain, op.Load, op.Store])
 _OF_TYPES: Final = (Decoration.Offset, Decoration.MatrixStride, Decoration.RowMajor, Decoration.ColMajor)
 
 
+@define(
+    "webgpu-stage-blocks",
+    "Split input and output blocks into their members",
+    requires=[DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES],
+    provides=[NO_STAGE_BLOCKS],
+)
 def split_stage_blocks(module: Module, context: Context) -> bool:
-    """Split input and output blocks into one variable for each member."""
     initialized = [
         each for each in module.variables() if each.storage_class == StorageClass.Output and each.operands
     ]

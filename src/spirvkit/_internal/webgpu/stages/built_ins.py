@@ -13,15 +13,18 @@ from typing import Final
 
 from spirvkit._internal.analysis.uses import users
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, describe
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.report import bindings
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvkit._internal.webgpu.facts import NATIVE_BUILT_INS, NO_STAGE_BLOCKS
 from spirvkit._internal.webgpu.refusal import needs_feature, refusal
 from spirvkit._internal.webgpu.resources.slots import Slots
 
@@ -50,8 +53,14 @@ _REMEDIES: Final = {
 }
 
 
+@define(
+    "webgpu-built-ins",
+    "Drop or replace the built-in variables that WebGPU lacks",
+    requires=[NO_STAGE_BLOCKS],
+    provides=[NATIVE_BUILT_INS],
+    spoils=[LEGAL_LAYOUT],
+)
 def replace_built_ins(module: Module, context: Context) -> bool:
-    """Drop or replace the built-in variables that WebGPU lacks."""
     ignored = _ignored_depths(module)
     make_private(module, ignored)
     lacking: dict[Instruction, int] = {}
@@ -101,20 +110,35 @@ def _replace(
     if built_in == BuiltIn.PointSize:
         one = constants.number(module, held, 1)
         for use in [each for each in uses if each.op == op.Store and each.stored is not one][:1]:
-            warn(f"{describe(use)}: PointSize is dropped, since WebGPU's points are 1 pixel; draw quads")
+            warn(
+                diagnose(
+                    "point-size", use, "PointSize is dropped, since WebGPU's points are 1 pixel", "draw quads"
+                )
+            )
     elif built_in == BuiltIn.PointCoord:
         variable.operands = [constants.number(module, held, 0.5)]
-        warn(f"{describe(uses[0])}: PointCoord is (0.5, 0.5), since WebGPU's points are 1 pixel; draw quads")
+        warn(
+            diagnose(
+                "point-coord",
+                uses[0],
+                "PointCoord is (0.5, 0.5), since WebGPU's points are 1 pixel",
+                "draw quads",
+            )
+        )
     elif built_in in DRAW_PARAMETERS or built_in == BuiltIn.DeviceIndex:
         variable.operands = [module.constant(held, 0)]
         if built_in in DRAW_PARAMETERS and context.options.draw_parameters_binding is None:
-            warn(f"{describe(uses[0])}: {name} is 0; to supply it, pass --draw-parameters-binding")
+            warn(
+                diagnose(
+                    "draw-parameter", uses[0], f"{name} is 0", "to supply it, pass --draw-parameters-binding"
+                )
+            )
     else:
         feature = _OPTIONAL.get((built_in, variable.storage_class))
         if feature in context.options.features:
             return False
         remedy = _REMEDIES.get(built_in, "do without it") if feature is None else needs_feature(feature)
-        raise refusal(uses[0], f"built-in {name}" + (" by default" if feature else ""), remedy)
+        raise refusal("built-in", uses[0], f"built-in {name}" + (" by default" if feature else ""), remedy)
     return True
 
 

@@ -12,18 +12,20 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.stage_copies import epilogues, make_private
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.webgpu.facts import SINGLE_LOCATIONS
 
 _CHANNELS: Final = 4
 
 
+@define("webgpu-colors", "Give each color output four lanes", requires=[SINGLE_LOCATIONS])
 def widen_colors(module: Module, context: Context) -> bool:
-    """Give each color output four lanes."""
     others = [each for each in module.entry_points if each.model != ExecutionModel.Fragment]
     shared = {variable for each in others for variable in each.interface}
     widened: dict[Instruction, Instruction] = {}

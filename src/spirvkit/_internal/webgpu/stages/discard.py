@@ -9,15 +9,17 @@ A demotion may stand in the middle of a block or in a continue construct, so it 
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.webgpu.facts import ONLY_KILL
 
 
+@define("webgpu-discard", "Turn demotion and termination into OpKill", provides=[ONLY_KILL])
 def lower_discards(module: Module, context: Context) -> bool:
-    """Turn demotion and termination into `OpKill`."""
     exits = [block.terminator for function in module.functions for block in function.blocks]
     terminations = [each for each in exits if each.op == op.TerminateInvocation]
     for each in terminations:

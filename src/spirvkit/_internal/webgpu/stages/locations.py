@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import epilogues, make_private
@@ -22,6 +23,7 @@ from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.webgpu.facts import NO_STAGE_BLOCKS, SINGLE_LOCATIONS
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 
 _MOST_LOCATIONS: Final = 1024  # far above any device's limit
@@ -32,8 +34,13 @@ _INHERITED: Final = (
 )
 
 
+@define(
+    "webgpu-stage-locations",
+    "Make each input and output location one variable",
+    requires=[NO_STAGE_BLOCKS],
+    provides=[SINGLE_LOCATIONS],
+)
 def flatten_stage_variables(module: Module, context: Context) -> bool:
-    """Split and pack inputs and outputs so that each location is one variable."""
     located = [each for each in module.variables() if each.has(enums.Decoration.Location)]
     if not any(each.has(enums.Decoration.Component) for each in located):
         located = [each for each in located if not types.is_scalar(types.scalar_of(each.type.pointee))]
@@ -82,7 +89,12 @@ def _pieces_of(module: Module, variable: Instruction) -> list[_Piece]:
             pieces.append(_Piece(variable, path, start + len(pieces), decorations))
             continue
         if len(pieces) + len(pending) + types.part_count(held) > _MOST_LOCATIONS:
-            raise refusal(first_use(module, variable), "room for so many locations", "use a storage buffer")
+            raise refusal(
+                "too-many-locations",
+                first_use(module, variable),
+                "room for so many locations",
+                "use a storage buffer",
+            )
         for index in range(types.part_count(held) - 1, -1, -1):
             own = [
                 each.on_member(WHOLE)
@@ -111,7 +123,12 @@ def _variable_for(module: Module, pieces: list[_Piece]) -> Instruction:
     first = pieces[0]
     lanes = max([each.component + types.lanes(each.type) for each in pieces])
     if lanes > _COMPONENTS:
-        raise refusal(first_use(module, first.variable), "locations of more than four components", "use two")
+        raise refusal(
+            "too-many-components",
+            first_use(module, first.variable),
+            "locations of more than four components",
+            "use two",
+        )
     name = f"{first.variable.name}_{first.location}" if first.variable.name else None
     variable = module.variable(
         first.variable.storage_class, module.vector_type(types.scalar_of(first.type), lanes), name

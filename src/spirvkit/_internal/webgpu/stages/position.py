@@ -7,14 +7,17 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.webgpu.facts import NO_STAGE_BLOCKS
 
 
+@define("webgpu-position", "Have every vertex shader write a position", requires=[NO_STAGE_BLOCKS])
 def add_missing_position(module: Module, context: Context) -> bool:
-    """Have every vertex shader write a position."""
     changed = False
     for entry_point in module.entry_points:
         if entry_point.model != ExecutionModel.Vertex:
@@ -36,7 +39,10 @@ def add_missing_position(module: Module, context: Context) -> bool:
         prologue.store(listed[0], module.null(listed[0].type.pointee))
         prepend(entry_point.function, prologue)
         context.report.warn(
-            f"the vertex shader {entry_point.name!r} writes no position, and now writes zeros"
+            Diagnostic(
+                "position-added",
+                f"the vertex shader {entry_point.name!r} writes no position, and now writes zeros",
+            )
         )
         changed = True
     return changed

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.lanes import resized
 from spirvkit._internal.edit.stage_copies import by_location, epilogues, make_private
 from spirvkit._internal.ir import types
@@ -33,7 +34,11 @@ def match_varyings(module: Module, vertex: EntryPoint, fragment: EntryPoint, rep
         if output is None or output.type.pointee is not held:
             if not _supplies(output, held):
                 report.warn(
-                    f"no vertex output fits the fragment input at location {location}: what is missing is 0"
+                    Diagnostic(
+                        "varying-missing",
+                        f"no vertex output fits the fragment input at location {location}: "
+                        "what is missing is 0",
+                    )
                 )
             output = _replace_output(module, vertex, output, held)
         output.decorations = tuple([each for each in wanted.decorations if each.kind in INTERPOLATION])

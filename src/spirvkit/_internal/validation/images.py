@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.spec import enums, op
 
 
@@ -36,9 +37,9 @@ def _fits(instruction: Instruction) -> bool:
         return False
     if op.ImageQueryFormat <= opcode <= op.ImageQuerySamples:
         return True
-    dimension, _, arrayed = image.literals[:3]
-    is_cube_texel = dimension == enums.Dim.Cube and not _samples(opcode)  # face and layer are one number
-    return types.lanes(rest[0]) >= _coordinate_count(dimension) + (0 if is_cube_texel else arrayed)
+    shape = ImageType(image)
+    is_cube_texel = shape.dim == enums.Dim.Cube and not _samples(opcode)  # face and layer are one number
+    return types.lanes(rest[0]) >= shape.coordinate_count() - (is_cube_texel and shape.is_arrayed)
 
 
 def _samples(opcode: int) -> bool:
@@ -52,9 +53,3 @@ def _samples(opcode: int) -> bool:
 
 def _is_numeric(value_type: Instruction) -> bool:
     return types.scalar_of(value_type).op in (op.TypeInt, op.TypeFloat)
-
-
-def _coordinate_count(dimension: int) -> int:
-    if dimension == enums.Dim.Dim1D or dimension == enums.Dim.Buffer:
-        return 1
-    return 3 if dimension == enums.Dim.Dim3D or dimension == enums.Dim.Cube else 2

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.validation.images import check_image_instruction, is_image_instruction
-from spirvkit._internal.analysis.validation.signatures import check_signature
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.validation.images import check_image_instruction, is_image_instruction
+from spirvkit._internal.validation.signatures import check_signature
 
 
 def check_instruction(instruction: Instruction) -> None:

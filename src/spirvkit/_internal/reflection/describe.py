@@ -1,4 +1,4 @@
-"""Describing a module's interface to the host. `reflected` has the objects that come back."""
+"""Describing a module's interface to the host. `records` has the objects that come back."""
 
 from __future__ import annotations
 
@@ -8,7 +8,14 @@ from typing import Final
 
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.interface.reflected import (
+from spirvkit._internal.analysis.descriptors import slot_of
+from spirvkit._internal.analysis.spec_defaults import default_value
+from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageType
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.reflection.records import (
     DataType,
     Descriptor,
     EntryPointInfo,
@@ -19,13 +26,8 @@ from spirvkit._internal.analysis.interface.reflected import (
     SpecConstant,
     StageVariable,
 )
-from spirvkit._internal.analysis.interface.stage_variables import stage_parts
-from spirvkit._internal.analysis.spec_defaults import default_value
-from spirvkit._internal.analysis.validation import validate
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.validation import validate
 
 _VIEWS: Final = {
     "1D": "1d",
@@ -35,7 +37,6 @@ _VIEWS: Final = {
     "Buffer": "buffer",
     "SubpassData": "subpass",
 }
-_STORAGE_USE: Final = 2  # the Sampled operand of an image that is used without a sampler
 
 
 def reflect(module: Module) -> Reflection:
@@ -156,21 +157,21 @@ def _number_kind(scalar: Instruction) -> str:
 
 
 def _image_and_kind(image_type: Instruction) -> tuple[ImageInfo, str]:
-    dim, _depth, arrayed, multisampled, use, texel_format = image_type.literals[:6]
-    dim_name = grammar.label("Dim", dim)
-    view = _VIEWS.get(dim_name, dim_name.lower()) + ("-array" if arrayed else "")
-    format_name = grammar.label("ImageFormat", texel_format)
-    info = ImageInfo(view, _number_kind(image_type.element), format_name, bool(multisampled))
+    image = ImageType(image_type)
+    dim_name = grammar.label("Dim", image.dim)
+    view = _VIEWS.get(dim_name, dim_name.lower()) + ("-array" if image.is_arrayed else "")
+    format_name = grammar.label("ImageFormat", image.format)
+    info = ImageInfo(view, _number_kind(image_type.element), format_name, image.is_multisampled)
     if view == "subpass":
         return info, "input-attachment"
     if view == "buffer":
-        return info, "storage-texel-buffer" if use == _STORAGE_USE else "uniform-texel-buffer"
-    return info, "storage-image" if use == _STORAGE_USE else "sampled-image"
+        return info, "storage-texel-buffer" if image.is_storage else "uniform-texel-buffer"
+    return info, "storage-image" if image.is_storage else "sampled-image"
 
 
 class _Describer:
     def __init__(self) -> None:
-        self._sizes = layout.Sizes()
+        self._layouter = layout.Layouter()
         self._structs: dict[Instruction, DataType] = {}
         self._pointees: list[Instruction] = []
         self._positions: dict[Instruction, int] = {}
@@ -206,8 +207,7 @@ class _Describer:
         elif held.op == op.TypeAccelerationStructureKHR:
             kind = "acceleration-structure"
         return Descriptor(
-            variable.decoration_value(enums.Decoration.DescriptorSet) or 0,
-            variable.decoration_value(enums.Decoration.Binding) or 0,
+            *slot_of(variable),
             _name_of(variable),
             kind,
             count,
@@ -248,7 +248,7 @@ class _Describer:
 
     def data_type(self, value_type: Instruction, matrix: layout.MatrixLayout = layout.NO_MATRIX) -> DataType:
         opcode = value_type.op
-        size = self._sizes.of(value_type, matrix)
+        size = self._layouter.size(value_type, matrix)
         if opcode == op.TypeStruct:
             if value_type not in self._structs:
                 self._structs[value_type] = self._struct(value_type, size)

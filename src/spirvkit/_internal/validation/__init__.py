@@ -4,12 +4,12 @@ They cost about as much as a pass, so they are consulted only once something has
 malformed input from a fault of ours. This is not a full validator.
 """
 
-from spirvkit._internal.analysis.validation import invariants
-from spirvkit._internal.analysis.validation.annotations import check_annotations
-from spirvkit._internal.analysis.validation.control_flow import check_control_flow
-from spirvkit._internal.analysis.validation.instructions import check_instruction
-from spirvkit._internal.analysis.validation.interfaces import check_interfaces
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.validation import invariants
+from spirvkit._internal.validation.annotations import check_annotations
+from spirvkit._internal.validation.control_flow import check_control_flow
+from spirvkit._internal.validation.instructions import check_instruction
+from spirvkit._internal.validation.interfaces import check_interfaces
 
 
 def validate(module: Module) -> None:

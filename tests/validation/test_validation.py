@@ -3,9 +3,9 @@
 import pytest
 
 from spirvkit import assemble
-from spirvkit._internal.analysis.validation import validate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.validation import validate
 from support.command import SHADER
 from support.tools import corpus
 

@@ -1,1 +1,0 @@
-"""What a module shows to the host and to other stages."""

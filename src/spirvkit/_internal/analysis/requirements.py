@@ -1,0 +1,215 @@
+"""What each part of a module needs: a version of SPIR-V, a capability, an extension.
+
+This one table serves to trim what nothing needs, to add what an older version needs, and to refuse.
+Most of it comes from the grammar; the rules here are those that only the specification's prose gives.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.ir.images import ImageType
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, grammar, op
+from spirvkit._internal.spec.enums import Capability, Dim, ImageFormat
+
+STORAGE_BY_WIDTH: Final = {
+    8: range(Capability.StorageBuffer8BitAccess, Capability.StoragePushConstant8 + 1),
+    16: range(Capability.StorageBuffer16BitAccess, Capability.StorageInputOutput16 + 1),
+}
+
+
+ARITHMETIC: Final = {
+    (op.TypeInt, 8): Capability.Int8,
+    (op.TypeInt, 16): Capability.Int16,
+    (op.TypeInt, 64): Capability.Int64,
+    (op.TypeFloat, 16): Capability.Float16,
+    (op.TypeFloat, 64): Capability.Float64,
+}
+
+
+STORAGE_IMAGE_BY_DIM: Final = {
+    Dim.Dim1D: Capability.Image1D,
+    Dim.Rect: Capability.ImageRect,
+    Dim.Buffer: Capability.ImageBuffer,
+}
+# Extensions that themselves need a version.
+_EXTENSION_VERSIONS: Final = {
+    "SPV_KHR_vulkan_memory_model": grammar.V1_3,
+    "SPV_KHR_ray_tracing": grammar.V1_4,
+    "SPV_EXT_mesh_shader": grammar.V1_4,
+    "SPV_KHR_workgroup_memory_explicit_layout": grammar.V1_4,
+    "SPV_EXT_shader_invocation_reorder": grammar.V1_4,
+    "SPV_NV_shader_invocation_reorder": grammar.V1_4,
+    "SPV_NV_cluster_acceleration_structure": grammar.V1_4,
+    "SPV_NV_linear_swept_spheres": grammar.V1_4,
+    "SPV_QCOM_cooperative_matrix_conversion": grammar.V1_3,
+    "SPV_QCOM_image_processing": grammar.V1_4,
+    "SPV_QCOM_image_processing2": grammar.V1_4,
+}
+
+
+class Requirement:
+    """`place` needs one of `capabilities`, and `version` (0 if none has it) or one of `extensions`.
+
+    Unless it `is_certain`, the module may or may not need that: it can be neither trimmed nor demanded.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        place: Instruction | None,
+        version: int,
+        capabilities: tuple[int, ...],
+        extensions: tuple[str, ...],
+        is_certain: bool = True,
+    ) -> None:
+        self.name = name
+        self.place = place
+        self.version = version
+        self.capabilities = capabilities
+        self.extensions = extensions
+        self.is_certain = is_certain
+
+    def is_core_in(self, version: int) -> bool:
+        return 0 < self.version <= version
+
+
+def requirements(module: Module) -> list[Requirement]:
+    """Of the code and the declarations, each kind once, at the first place that has it."""
+    return _Survey(module).found
+
+
+def capability_requirement(capability: int) -> Requirement:
+    known = grammar.operand_kind("Capability").enumerants.get(capability)
+    if known is None:
+        return Requirement(f"Capability {capability}", None, 0, (), ())
+    return Requirement(f"Capability {known.name}", None, known.version, (), known.extensions)
+
+
+def extension_requirement(name: str) -> Requirement:
+    return Requirement(name, None, _EXTENSION_VERSIONS.get(name, grammar.V1_0), (), ())
+
+
+def with_implied(capabilities: list[int]) -> list[int]:
+    known = grammar.operand_kind("Capability").enumerants
+    found = capabilities.copy()
+    for capability in found:
+        found.extend([each for each in known[capability].capabilities if each not in found])
+    return found
+
+
+class _Survey:
+    def __init__(self, module: Module) -> None:
+        self.found: list[Requirement] = []
+        self._has_longs = any(each.op == op.TypeInt and each.width == 64 for each in module.globals)
+        self._opcodes: set[int] = set()
+        self._variants: set[tuple[int, tuple[int, ...]]] = set()
+        self._enumerants: set[tuple[str, int]] = set()
+        self._scan(module.globals + module.preamble + module.epilogue)
+        for function in module.functions:
+            self._scan([function, *function.parameters, *function.instructions()])
+            for mode in function.execution_modes:
+                self._enumerant("ExecutionMode", mode.kind, function)
+                if mode.operands:
+                    self._opcode(op.ExecutionModeId, function)
+        for entry_point in module.entry_points:
+            self._enumerant("ExecutionModel", entry_point.model, entry_point.function)
+        if not module.entry_points:
+            self._possibly(None, Capability.Linkage)
+        for declaration in module.globals:
+            self._declaration(declaration)
+
+    def _scan(self, instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            opcode = instruction.op
+            if opcode not in self._opcodes:
+                self._opcode(opcode, instruction)
+            if instruction.literals and opcode != op.CompositeExtract and opcode != op.Constant:
+                self._literals(instruction)
+            for decoration in instruction.decorations:
+                self._decoration(decoration, instruction)
+
+    def _possibly(self, place: Instruction | None, *capabilities: int) -> None:
+        self.found.append(Requirement("", place, grammar.V1_0, capabilities, (), False))
+
+    def _enumerant(self, kind: str, value: int, place: Instruction) -> None:
+        if (kind, value) not in self._enumerants:
+            self._enumerants.add((kind, value))
+            for each in grammar.operand_kind(kind).selected(value):
+                name = f"{kind} {each.name}"
+                self.found.append(Requirement(name, place, each.version, each.capabilities, each.extensions))
+
+    def _decoration(self, decoration: Decoration, place: Instruction) -> None:
+        self._enumerant("Decoration", decoration.kind, place)
+        if decoration.kind == enums.Decoration.BuiltIn:
+            self._enumerant("BuiltIn", decoration.value, place)
+        elif decoration.is_string or decoration.operands:
+            self._opcode(op.DecorateString if decoration.is_string else op.DecorateId, place)
+
+    def _opcode(self, opcode: int, place: Instruction) -> None:
+        if opcode in self._opcodes:
+            return
+        self._opcodes.add(opcode)
+        if opcode == op.DebugPrintf or effects.is_debug(opcode):
+            self.found.append(
+                Requirement("NonSemantic sets", place, grammar.V1_6, (), ("SPV_KHR_non_semantic_info",))
+            )
+            return
+        form = grammar.form(opcode)
+        # An instruction that a capability brings is as old as that capability.
+        is_own = form.extensions or not form.capabilities or Capability.Addresses in form.capabilities
+        version = form.version if is_own else grammar.V1_0
+        self.found.append(Requirement(form.name, place, version, form.capabilities, form.extensions))
+        if any(slot.kind.name == "IdScope" for slot in form.slots):  # which may be the subgroup
+            self._possibly(place, Capability.GroupNonUniform)
+        if "Atomic" in form.name and self._has_longs:
+            self._possibly(place, Capability.Int64Atomics)
+        elif "Gather" in form.name:
+            self._possibly(place, Capability.ImageGatherExtended)
+
+    def _literals(self, place: Instruction) -> None:
+        variant = (place.op, place.literals)
+        if variant in self._variants:
+            return
+        self._variants.add(variant)
+        kinds = [slot.kind for slot in grammar.form(place.op).slots if slot.kind.encoding != grammar.ID]
+        for kind, value in zip(kinds, place.literals, strict=False):
+            if kind.enumerants:
+                self._enumerant(kind.name, value, place)
+            if kind.has_parameters or kind.encoding == grammar.STRING:
+                break
+
+    def _declaration(self, declaration: Instruction) -> None:
+        opcode = declaration.op
+        if opcode == op.TypeInt or opcode == op.TypeFloat:
+            self._possibly(declaration, *STORAGE_BY_WIDTH.get(declaration.width, ()))
+            if (opcode, declaration.width) in ARITHMETIC:
+                self._possibly(declaration, ARITHMETIC[opcode, declaration.width])
+        elif opcode == op.TypeImage:
+            self._image(declaration, ImageType(declaration))
+        elif opcode == op.UntypedVariableKHR or (
+            opcode == op.Variable and declaration.type.pointee.op == op.TypeRuntimeArray
+        ):
+            self._possibly(declaration, Capability.RuntimeDescriptorArray)
+        elif opcode == op.ExtInstImport and declaration.text.startswith(grammar.NON_SEMANTIC):
+            self._opcode(op.DebugPrintf, declaration)
+
+    def _image(self, place: Instruction, image: ImageType) -> None:
+        is_cube_array = image.dim == Dim.Cube and image.is_arrayed
+        if is_cube_array:
+            self._possibly(place, Capability.SampledCubeArray)
+        if image.is_sampled:
+            return
+        if image.dim in STORAGE_IMAGE_BY_DIM:
+            self._possibly(place, STORAGE_IMAGE_BY_DIM[image.dim])
+        if is_cube_array:
+            self._possibly(place, Capability.ImageCubeArray)
+        if image.is_multisampled:
+            self._possibly(place, Capability.StorageImageMultisample, Capability.ImageMSArray)
+        if image.format == ImageFormat.Unknown:
+            if op.ImageRead in self._opcodes or op.ImageSparseRead in self._opcodes:
+                self._possibly(place, Capability.StorageImageReadWithoutFormat)
+            if op.ImageWrite in self._opcodes:
+                self._possibly(place, Capability.StorageImageWriteWithoutFormat)

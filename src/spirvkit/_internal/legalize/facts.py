@@ -1,0 +1,8 @@
+"""What the legalizing passes require and provide."""
+
+from typing import Final
+
+from spirvkit._internal.contract import Fact
+
+TARGET_VERSION: Final = Fact("the module uses nothing newer than the target's SPIR-V")
+LEGAL_LAYOUT: Final = Fact("every block has a layout that the target allows")

@@ -1,0 +1,118 @@
+"""Which passes run, and in what order: for a target, and for a list of names.
+
+The legalizers are imported late, since a plain run needs none of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Final
+
+from spirvkit._internal.contract import Fact, Pass
+from spirvkit._internal.errors import InternalError, UsageError
+from spirvkit._internal.optimize import levels
+from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.options import Options, OwnPass
+
+WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
+
+Step = Pass | OwnPass | None  # None stands for the whole level
+
+
+def all_passes() -> dict[str, Pass]:
+    """Every pass that can be named."""
+    from spirvkit._internal.edit.interfaces import complete_interfaces
+    from spirvkit._internal.legalize.aborts.lower import lower_aborts
+    from spirvkit._internal.legalize.control.structurize import structurize
+    from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
+    from spirvkit._internal.webgpu import route
+
+    others = (
+        structurize,
+        lower_aborts,
+        buffer_to_uniform,
+        complete_interfaces,
+        *route.LOWERING,
+        *route.AGREEMENT,
+    )
+    return {**levels.PASSES, **{each.name: each for each in others}}
+
+
+def pass_named(name: str) -> Pass | None:
+    if name == WHOLE_LEVEL:
+        return None
+    found = levels.PASSES.get(name) or all_passes().get(name)
+    if found is None:
+        raise UsageError(f"unknown pass {name!r}; `spirvkit passes` lists them")
+    return found
+
+
+def wanted_steps(options: Options) -> list[Step]:
+    """The level or the named passes, each of these after the passes that it needs."""
+    if options.passes is None:
+        return [] if options.level == "O0" else [None]
+    steps: list[Step] = []
+    facts: set[Fact] = set()
+    for wanted in options.passes:
+        step = pass_named(wanted) if isinstance(wanted, str) else wanted
+        if isinstance(step, Pass) and step.name not in levels.PASSES:
+            needed = _with_what_it_needs(step, facts)
+            facts = facts_after(needed, facts)
+            steps += needed
+        else:
+            facts = set()  # an optimizing pass, or the user's, promises to keep none
+            steps.append(step)
+    return steps
+
+
+def _with_what_it_needs(wanted: Pass, facts: set[Fact]) -> list[Pass]:
+    """The longest route has a provider of every fact before each pass that requires it."""
+    from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
+    from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
+    from spirvkit._internal.webgpu import route
+
+    order = (*route.LOWERING, *route.AGREEMENT)
+    lasting = facts.difference(*[each.spoils for each in order])
+    missing = set(wanted.requires) - lasting
+    needed = [wanted]
+    for each in reversed(order[: order.index(wanted)]) if missing else ():
+        if not missing.isdisjoint(each.provides):
+            needed.insert(0, each)
+            missing = missing.difference(each.provides).union(set(each.requires) - lasting)
+    is_valid = LEGAL_LAYOUT in facts_after(needed, {*facts, LEGAL_LAYOUT})
+    return needed if is_valid else [*needed, legalize_uniforms]
+
+
+def facts_after(route: Sequence[Pass], facts: set[Fact]) -> set[Fact]:
+    """What holds at the end of a route. It is a fault if a pass comes before what it requires."""
+    for each in route:
+        for fact in each.requires:
+            if fact not in facts:
+                raise InternalError(f"the pass {each.name} needs a module in which {fact}")
+        facts = facts.difference(each.spoils).union(each.provides)
+    return facts
+
+
+def target_route(options: Options) -> Sequence[Pass]:
+    """The passes that make an optimized module legal for the target."""
+    if options.target_env == "webgpu":
+        from spirvkit._internal.webgpu import route
+
+        return route.LOWERING
+    if options.target_env is None and not options.buffer_to_uniform:
+        return ()
+
+    from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform, legalize_uniforms
+    from spirvkit._internal.legalize.version import lower_version
+
+    # Trimming comes first, so that a capability which nothing needs gets no module refused.
+    return (
+        (trim_capabilities, lower_version, legalize_uniforms) if options.target_env else (buffer_to_uniform,)
+    )
+
+
+def joint_route(options: Options) -> Sequence[Pass]:
+    """The passes that make the legal stages of one pipeline fit together."""
+    from spirvkit._internal.webgpu import route
+
+    return route.AGREEMENT if options.target_env == "webgpu" else ()

@@ -1,0 +1,100 @@
+"""The passes that lower a module for WebGPU, in their order."""
+
+from typing import Final
+
+from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
+from spirvkit._internal.legalize.version import lower_version
+from spirvkit._internal.webgpu.agreement import agree_bindings, match_stages
+from spirvkit._internal.webgpu.annotations import trim_annotations
+from spirvkit._internal.webgpu.arithmetic.constant_operands import hide_constant_operands
+from spirvkit._internal.webgpu.arithmetic.expansions import expand_arithmetic
+from spirvkit._internal.webgpu.arithmetic.float_tests import respell_float_tests
+from spirvkit._internal.webgpu.arithmetic.linear_algebra import expand_linear_algebra
+from spirvkit._internal.webgpu.arithmetic.non_finite import cast_non_finite_literals
+from spirvkit._internal.webgpu.arithmetic.signedness import match_signedness
+from spirvkit._internal.webgpu.arithmetic.subgroups import respell_subgroups
+from spirvkit._internal.webgpu.checks import check_stages, check_types
+from spirvkit._internal.webgpu.control.fall_through import guard_fall_through
+from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
+from spirvkit._internal.webgpu.front_ends.halves import pack_halves
+from spirvkit._internal.webgpu.front_ends.loop_headers import separate_loop_headers
+from spirvkit._internal.webgpu.front_ends.naga_gaps import close_naga_gaps
+from spirvkit._internal.webgpu.front_ends.undefined import zero_undefined
+from spirvkit._internal.webgpu.images.combined_samplers import split_combined_samplers
+from spirvkit._internal.webgpu.images.depth_textures import separate_depth_textures
+from spirvkit._internal.webgpu.images.operations import respell_image_operations
+from spirvkit._internal.webgpu.images.shapes import reshape_images
+from spirvkit._internal.webgpu.images.storage_images import type_storage_images
+from spirvkit._internal.webgpu.limits import warn_of_stage_limits
+from spirvkit._internal.webgpu.memory.atomics import separate_atomics
+from spirvkit._internal.webgpu.memory.copies import expand_copies
+from spirvkit._internal.webgpu.memory.memory_model import lower_memory_model
+from spirvkit._internal.webgpu.memory.pointers import localize_pointers
+from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
+from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
+from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
+from spirvkit._internal.webgpu.resources.bindings import assign_bindings
+from spirvkit._internal.webgpu.resources.calls import inline_resource_calls
+from spirvkit._internal.webgpu.resources.push_constants import push_constants_to_uniform
+from spirvkit._internal.webgpu.resources.storage_buffers import set_buffer_access
+from spirvkit._internal.webgpu.spec_constants import lower_spec_constants
+from spirvkit._internal.webgpu.stages.blocks import split_stage_blocks
+from spirvkit._internal.webgpu.stages.built_ins import replace_built_ins
+from spirvkit._internal.webgpu.stages.colors import widen_colors
+from spirvkit._internal.webgpu.stages.discard import lower_discards
+from spirvkit._internal.webgpu.stages.locations import flatten_stage_variables
+from spirvkit._internal.webgpu.stages.position import add_missing_position
+from spirvkit._internal.webgpu.unused import remove_unused
+
+LOWERING: Final = (
+    remove_non_semantic,
+    inline_resource_calls,
+    remove_unused,
+    check_stages,
+    lower_spec_constants,
+    lower_version,
+    # Code.
+    expand_copies,
+    expand_arithmetic,
+    expand_linear_algebra,
+    pack_halves,
+    respell_subgroups,
+    lower_discards,
+    zero_workgroup_memory,
+    # Resources.
+    split_resource_arrays,
+    split_combined_samplers,
+    separate_depth_textures,
+    type_storage_images,
+    reshape_images,
+    push_constants_to_uniform,
+    set_buffer_access,
+    lower_memory_model,
+    respell_image_operations,
+    # Inputs and outputs.
+    split_stage_blocks,
+    replace_built_ins,
+    add_missing_position,
+    flatten_stage_variables,
+    widen_colors,
+    # What all those have made is lowered too.
+    legalize_uniforms,
+    separate_atomics,
+    respell_float_tests,
+    route_switch_exits,
+    guard_fall_through,
+    match_signedness,
+    cast_non_finite_literals,
+    localize_pointers,
+    remove_unused,
+    close_naga_gaps,
+    separate_loop_headers,
+    zero_undefined,
+    hide_constant_operands,
+    trim_annotations,
+    check_types,
+    warn_of_stage_limits,
+    assign_bindings,
+)
+# For the stages of a pipeline, once each is lowered.
+AGREEMENT: Final = (agree_bindings, match_stages)
