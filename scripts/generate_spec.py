@@ -25,8 +25,10 @@ EXTENDED_SETS = {
     "SPV_AMD_shader_ballot": "spv-amd-shader-ballot",
     "SPV_AMD_shader_explicit_vertex_parameter": "spv-amd-shader-explicit-vertex-parameter",
     "SPV_AMD_shader_trinary_minmax": "spv-amd-shader-trinary-minmax",
+    "NonSemantic.Graph.DebugInfo.": "nonsemantic.graph.debuginfo",
     "TOSA.001000.1": "tosa.001000.1",
     "Arm.MotionEngine.100": "arm.motion-engine.100",
+    "Arm.ExperimentalMLOperations.": "arm.experimental-ml-operations",
 }
 
 # rust-gpu publishes no grammar for its private set.
@@ -67,6 +69,11 @@ def value_of(enumerant):
     return int(str(enumerant["value"]), 0)
 
 
+def names_of(entry):
+    """Khronos renames what it promotes, and a user's pass may still have the old name."""
+    return [entry.get("opname") or entry["enumerant"], *entry.get("aliases", [])]
+
+
 class Grammar:
     def __init__(self, folder):
         self.core = json.loads((folder / "spirv.core.grammar.json").read_text("utf-8"))
@@ -74,7 +81,7 @@ class Grammar:
         self.capabilities = {
             name: value_of(entry)
             for entry in self.kinds["Capability"]["enumerants"]
-            for name in [entry["enumerant"], *entry.get("aliases", [])]
+            for name in names_of(entry)
         }
         self.local_kinds = {}
         self.sets = {
@@ -119,7 +126,8 @@ class Grammar:
         yield from self.preamble("Opcodes, spelled as in the specification without the leading `Op`.")
         for entry in self.core["instructions"]:
             assert entry["opcode"] < FIRST_NATIVE_OPCODE
-            yield f"{entry['opname'][2:]}: Final = {entry['opcode']}"
+            for name in names_of(entry):
+                yield f"{name[2:]}: Final = {entry['opcode']}"
         yield "\n# In the IR, instruction N of a set that we understand has the opcode BASE + N."
         yield f"SET_SIZE: Final = {NATIVE_SET_SIZE}"
         for index, (constant, name, prefix) in enumerate(NATIVE_SETS):
@@ -135,10 +143,9 @@ class Grammar:
         for name, kind in self.kinds.items():
             yield f"\nclass {name}:"
             for entry in kind["enumerants"]:
-                label = entry["enumerant"]
-                if label[0].isdigit():
-                    label = name + label
-                yield f"    {label + '_' * keyword.iskeyword(label)}: Final = {value_of(entry)}"
+                for label in names_of(entry):
+                    spelled = name + label if label[0].isdigit() else label + "_" * keyword.iskeyword(label)
+                    yield f"    {spelled}: Final = {value_of(entry)}"
             yield ""
 
     def tables(self):
@@ -147,7 +154,7 @@ class Grammar:
         yield "# Names, class, operands, then: first core version (0 for none), capabilities, extensions."
         yield f"INSTRUCTIONS: Final[dict[int, tuple[str, str, str, {NEEDS_TYPE}]]] = {{"
         for entry in self.core["instructions"]:
-            names = " ".join([entry["opname"], *entry.get("aliases", [])])
+            names = " ".join(names_of(entry))
             row = (names, entry["class"], signature(entry.get("operands", [])), *self.needs(entry))
             yield f"    {entry['opcode']}: {row!r},"
         yield "}\n"
@@ -159,7 +166,7 @@ class Grammar:
         for name, kind in kinds.items():
             yield f"    {name!r}: ("
             for entry in kind["enumerants"]:
-                names = " ".join([entry["enumerant"], *entry.get("aliases", [])])
+                names = " ".join(names_of(entry))
                 row = (names, value_of(entry), signature(entry.get("parameters", [])), *self.needs(entry))
                 yield f"        {row!r},"
             yield "    ),"

@@ -47,3 +47,30 @@ def test_a_long_vector_may_have_one_lane():
         }"""
     spirv = compile_glsl(source, env="vulkan1.2")
     assert "OpTypeVector %uint 1" in spirv_dis(run_passes(spirv, env="vulkan1.2"))
+
+
+def test_a_matrix_may_be_decoded_by_vectors():
+    source = """#version 460
+        #pragma use_vulkan_memory_model
+        #extension GL_KHR_memory_scope_semantics : require
+        #extension GL_EXT_buffer_reference : require
+        #extension GL_NV_cooperative_matrix2 : require
+        #extension GL_NV_cooperative_matrix_decode_vector : require
+        layout(binding = 0) buffer B { float data[]; };
+        layout(buffer_reference) buffer Packed { float first; };
+        float scale;
+        float one(const in Packed block, const in uint at[2], const in uint within[2]) {
+            return block.first * scale;
+        }
+        vec4 four(const in Packed block, const in uint at[2], const in uint within[2]) {
+            return vec4(block.first * scale);
+        }
+        void main() {
+            scale = data[0];
+            tensorLayoutNV<2> tensor = createTensorLayoutNV(2);
+            coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> matrix;
+            coopMatLoadTensorNV(matrix, data, 0, tensor, one, four);
+            coopMatStoreTensorNV(matrix, data, 0, tensor);
+        }"""
+    spirv = run_passes(compile_glsl(source, env="vulkan1.3"), env="vulkan1.3")
+    assert "DecodeFunc|DecodeVectorFunc" in spirv_dis(spirv)

@@ -107,7 +107,6 @@ class FunctionReader:
             self.function.variables.append(instruction)
         elif opcode == op.CompositeConstructContinuedINTEL and block.body:
             block.body[-1].operands.extend(instruction.operands)
-            self._decoder.values[instruction.id] = block.body[-1]
         elif block.terminator is UNTERMINATED:
             block.body.append(instruction)
         elif not effects.is_debug(opcode):
