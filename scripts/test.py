@@ -22,7 +22,9 @@ PACKAGES = [
     "mesa-lavapipe==26.2.3",
     "libvulkan-loader==1.4.357.0",
     "vulkan-validation-layers==1.4.341.0",
+    "nodejs==26.10.0",
 ]
+NPM_PACKAGES = ["webgpu@0.6.2"]  # Dawn
 
 
 def main():
@@ -62,12 +64,15 @@ async def install_oracles():
     from rattler import VirtualPackage, install, solve
 
     record = ORACLES / "packages.txt"
-    if record.exists() and record.read_text().splitlines() == PACKAGES:
+    if record.exists() and record.read_text().splitlines() == PACKAGES + NPM_PACKAGES:
         return
     print("Installing from conda-forge:", ", ".join(PACKAGES), flush=True)
     packages = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
     await install(packages, ORACLES, show_progress=False)
-    record.write_text("\n".join(PACKAGES))
+    print("Installing from npm:", ", ".join(NPM_PACKAGES), flush=True)
+    npm = [ORACLES / "bin" / "node", ORACLES / "bin" / "npm", "install", "--global", "--prefix", ORACLES]
+    subprocess.run([*npm, "--ignore-scripts", "--no-audit", "--no-fund", *NPM_PACKAGES], check=True)
+    record.write_text("\n".join(PACKAGES + NPM_PACKAGES))
 
 
 if __name__ == "__main__":
