@@ -15,6 +15,7 @@ from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Pass
 from spirvkit._internal.edit.interfaces import complete_interfaces
+from spirvkit._internal.edit.local_handles import localize_handles
 from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UsageError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.prepare import preparation_passes
@@ -98,7 +99,7 @@ class Run:
         if self._checker is not None:
             self._checker.enter_target()
         self._run_all(routes.target_route(options))
-        self._run_all([complete_interfaces] if self._changes else [])
+        self._run_all([localize_handles, complete_interfaces] if self._changes else [])
         if self._checker is not None:
             self._checker.conclude(self.finish().data, report)
             self._checker = None

@@ -22,6 +22,7 @@ Step = Pass | OwnPass | None  # None stands for the whole level
 def all_passes() -> dict[str, Pass]:
     """Every pass that can be named."""
     from spirvkit._internal.edit.interfaces import complete_interfaces
+    from spirvkit._internal.edit.local_handles import localize_handles
     from spirvkit._internal.legalize.aborts.lower import lower_aborts
     from spirvkit._internal.legalize.control.structurize import structurize
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
@@ -31,6 +32,7 @@ def all_passes() -> dict[str, Pass]:
         structurize,
         lower_aborts,
         buffer_to_uniform,
+        localize_handles,
         complete_interfaces,
         *route.LOWERING,
         *route.AGREEMENT,

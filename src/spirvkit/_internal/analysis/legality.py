@@ -1,102 +1,234 @@
-"""What HLSL front ends emit that is only legal in a shader once calls are inlined and locals promoted."""
+"""What front ends emit that no shader may hold, and leave to legalization.
+
+A reference is a logical pointer or a handle: an image, a sampler, a pair of them, or an acceleration
+structure. A shader must name the variable behind each. So it may not choose one with a phi or a
+select, return one, or keep one in a variable or a composite. Variable pointers lift most of that for
+pointers into storage buffers and workgroup memory.
+"""
 
 from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.analysis.pointers import forwards_handle, is_handle, is_pointer_chain, root_of
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec.enums import AddressingModel, Capability, ImageOperands, StorageClass
 
-_OWN_MEMORY: Final = (enums.StorageClass.Function, enums.StorageClass.Private)
 _FREELY_PASSED: Final = (
-    enums.StorageClass.UniformConstant,
-    enums.StorageClass.Function,
-    enums.StorageClass.Private,
-    enums.StorageClass.Workgroup,
-    enums.StorageClass.AtomicCounter,
+    *(StorageClass.UniformConstant, StorageClass.Function, StorageClass.Private, StorageClass.Workgroup),
+    *(StorageClass.AtomicCounter, StorageClass.TileImageEXT, StorageClass.TileAttachmentQCOM),
 )
+_FIXED_OFFSETS: Final = ImageOperands.ConstOffset | ImageOperands.ConstOffsets
+_OPTIMIZE: Final = "-O and -Os resolve that where the whole shader is in the module"
 
 
-def needs_its_caller(module: Module, function: Function) -> bool:
-    """Whether the code takes a handle, an input or a texel offset from where only a caller can tell."""
-    for instruction in function.instructions():
-        opcode = instruction.op
-        if opcode == op.Load or opcode == op.Store:
-            pointer_type = instruction.pointer.type
-            if (
-                pointer_type.op == op.TypePointer
-                and pointer_type.storage_class in _OWN_MEMORY
-                and _is_no_value(module, pointer_type.pointee)
-            ):
-                return True
-        elif opcode == op.Select or opcode == op.Phi:
-            if _is_no_value(module, instruction.type):
-                return True
-        elif op.GlslInterpolateAtCentroid <= opcode <= op.GlslInterpolateAtOffset:
-            interpolant = instruction.pointer.type
-            if not types.is_pointer(interpolant) or interpolant.storage_class != enums.StorageClass.Input:
-                return True
-        elif _needs_constant_offset(opcode) and instruction.mask & enums.ImageOperands.Offset:
-            return True
-    return False
+def violations(module: Module, for_vulkan: bool) -> list[Diagnostic]:
+    """Each pointer, handle and texel offset that is illegal as it stands, in one sweep."""
+    survey = Survey(module)
+    found = [_describe(each) for each in survey.misplaced if each.op != op.Undef or _holds_handle(each.type)]
+    for each in survey.variable_offsets if for_vulkan else []:
+        message = "this texel offset is not a constant, which Vulkan allows only in a gather"
+        advice = "compute it from constants and loop counters, and use -O or -Os; or add it to the coordinate"
+        found.append(diagnose("variable-offset", each, message, advice))
+    for each in survey.references.structs_of_handles() if for_vulkan and not found else []:
+        message = "Vulkan has no struct that holds a texture or a sampler"
+        found.append(diagnose("misplaced-handle", each, message, f"{_OPTIMIZE}, unless it is a uniform"))
+    return found
 
 
-def _needs_constant_offset(opcode: int) -> bool:
-    return (
-        op.ImageSampleImplicitLod <= opcode <= op.ImageFetch
-        or op.ImageSparseSampleImplicitLod <= opcode <= op.ImageSparseFetch
+def _describe(culprit: Instruction) -> Diagnostic:
+    if culprit.op == op.FunctionCall:
+        message = f"{culprit.callee!r} must be inlined, since no call may pass or return this reference"
+        return diagnose("call-not-inlinable", culprit, message, _OPTIMIZE)
+    concerned = culprit.pointer.type.pointee if culprit.op == op.Store else culprit.type
+    if culprit.op == op.ImageTexelPointer or _holds_handle(concerned):
+        message = "a texture or sampler may not be chosen, returned, undefined, or kept in a variable"
+        return diagnose("misplaced-handle", culprit, message, _OPTIMIZE)
+    message = "this pointer may not be chosen, stepped, compared, returned, or kept in a variable or struct"
+    return diagnose("misplaced-pointer", culprit, message, _OPTIMIZE)
+
+
+def is_own_memory(pointer_type: Instruction) -> bool:
+    """Whether this points to a local or a private, the only memory in which front ends keep references."""
+    return pointer_type.op == op.TypePointer and (
+        pointer_type.storage_class == StorageClass.Function
+        or pointer_type.storage_class == StorageClass.Private
     )
 
 
-def is_illegal_call(module: Module, call: Instruction) -> bool:
-    if _is_no_value(module, call.type):
-        return True
-    for parameter, argument in zip(call.callee.parameters, call.arguments, strict=True):
-        kind = argument.type
-        if kind is not parameter.type:
-            return True
-        if kind.op == op.TypeStruct or kind.op == op.TypeArray:
-            if _holds_handle(kind):
-                return True
-        elif kind.op == op.TypePointer and not _is_variable_pointer(module, kind):
-            is_declaration = argument.op == op.Variable or argument.op == op.FunctionParameter
-            if kind.storage_class not in _FREELY_PASSED:
-                return True
-            if kind.storage_class != enums.StorageClass.UniformConstant and (
-                not is_declaration or _holds_handle(kind.pointee)
-            ):
-                return True
-    return False
-
-
-def _is_no_value(module: Module, value_type: Instruction) -> bool:
-    """Whether this may not be returned, chosen or kept in a variable."""
-    return _holds_handle(value_type) and not (
-        types.is_pointer(value_type) and _is_variable_pointer(module, value_type)
-    )
+def _is_opaque(value_type: Instruction) -> bool:
+    return is_handle(value_type) or value_type.op == op.TypeAccelerationStructureKHR
 
 
 def _holds_handle(value_type: Instruction) -> bool:
-    """Whether it is or holds an image, a sampler, an acceleration structure or a logical pointer."""
-    if value_type.op <= op.TypeMatrix:
+    return any(_is_opaque(each) for each in types.nested_types(value_type))
+
+
+class References:
+    """Which types are references. It answers for types that are made later too."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        declared = module.capabilities
+        is_physical = module.addressing_model in (AddressingModel.Physical32, AddressingModel.Physical64)
+        self.apply = module.is_shader and not is_physical
+        self._handles_are_values = Capability.BindlessTextureNV in declared
+        self._variable_classes: list[int] = []
+        if Capability.VariablePointers in declared:
+            self._variable_classes = [StorageClass.StorageBuffer, StorageClass.Workgroup]
+        elif Capability.VariablePointersStorageBuffer in declared:
+            self._variable_classes = [StorageClass.StorageBuffer]
+        self._leaves: dict[Instruction, list[Instruction]] = {}
+
+    def is_reference(self, value_type: Instruction) -> bool:
+        if types.is_pointer(value_type):
+            return value_type.storage_class != StorageClass.PhysicalStorageBuffer
+        return _is_opaque(value_type) and not self._handles_are_values
+
+    def is_variable_pointer(self, value_type: Instruction) -> bool:
+        return types.is_pointer(value_type) and value_type.storage_class in self._variable_classes
+
+    def is_fixed(self, value_type: Instruction) -> bool:
+        """Whether this is a reference that may not be chosen."""
+        return self.is_reference(value_type) and not self.is_variable_pointer(value_type)
+
+    def within(self, value_type: Instruction) -> list[Instruction]:
+        """The types of reference that a type is or holds."""
+        found = self._leaves.get(value_type)
+        if found is None:
+            found = [each for each in types.nested_types(value_type) if self.is_reference(each)]
+            self._leaves[value_type] = found
+        return found
+
+    def holds_fixed(self, value_type: Instruction) -> bool:
+        if value_type.op < op.TypeImage:
+            return False
+        for each in self.within(value_type):
+            if not self.is_variable_pointer(each):
+                return True
         return False
-    for part in types.nested_types(value_type):
-        if op.TypeImage <= part.op <= op.TypeSampledImage or part.op == op.TypeAccelerationStructureKHR:
+
+    def structs_of_handles(self) -> list[Instruction]:
+        if (
+            not self.apply
+            or self._handles_are_values
+            or Capability.DescriptorHeapEXT in self._module.capabilities
+        ):
+            return []
+        structs = [each for each in self._module.globals if each.op == op.TypeStruct]
+        return [each for each in structs if any(_is_opaque(types.without_arrays(m)) for m in each.operands)]
+
+    def is_misplaced(self, instruction: Instruction) -> bool:
+        """For any instruction but a call."""
+        opcode = instruction.op
+        result = instruction.type
+        if opcode == op.Load or opcode == op.Store or opcode == op.CopyMemory:
+            memory = instruction.pointer.type
+            return is_own_memory(memory) and self.holds_fixed(memory.pointee)
+        if op.PtrEqual <= opcode <= op.PtrDiff:
+            return self.is_fixed(instruction.pointer.type)
+        if result.op < op.TypeImage:
+            return False
+        if opcode == op.Variable:
+            return any(types.is_pointer(each) and self.is_fixed(each) for each in self.within(result.pointee))
+        if opcode == op.ImageTexelPointer:
+            return is_own_memory(instruction.pointer.type)
+        if opcode == op.Undef:
+            return self.holds_fixed(result)
+        if opcode in (op.Phi, op.Select, op.ConstantNull, op.Function) or is_pointer_chain(opcode):
+            return self.holds_fixed(result)
+        if opcode == op.CompositeExtract and _is_opaque(types.without_arrays(result)):
+            return instruction.operand.op != op.Load  # else the load is judged
+        is_composite = op.CompositeConstruct <= opcode <= op.CompositeInsert or opcode == op.ConstantComposite
+        return is_composite and len(self.within(result)) > 0
+
+    def is_illegal_call(self, call: Instruction) -> bool:
+        if self.holds_fixed(call.type):
             return True
-        if types.is_pointer(part) and not types.is_plain_data(part):
+        for parameter, argument in zip(call.callee.parameters, call.arguments, strict=True):
+            if argument.type is not parameter.type or not self._may_be_passed(argument):
+                return True
+        return False
+
+    def _may_be_passed(self, argument: Instruction) -> bool:
+        kind = argument.type
+        if not self.is_fixed(kind):
+            return not self.holds_fixed(kind)
+        if kind.op == op.TypePointer and kind.storage_class not in _FREELY_PASSED:
+            return False
+        source = argument
+        if not types.is_pointer(kind) or kind.storage_class == StorageClass.UniformConstant:
+            while forwards_handle(source) or source.op == op.Load:
+                source = source.operands[0]
+            source = root_of(source)
+            if source.op == op.ConvertUToAccelerationStructureKHR or kind.op == op.TypeUntypedPointerKHR:
+                return True
+        if is_own_memory(source.type) and self.holds_fixed(source.type.pointee):
+            return False
+        is_declaration = effects.is_variable(source.op) or source.op == op.FunctionParameter
+        return is_declaration or source.type.op == op.TypeUntypedPointerKHR
+
+
+class Survey:
+    """The instructions that legalization has to replace, those in functions first."""
+
+    def __init__(self, module: Module) -> None:
+        self.references = References(module)
+        self.misplaced: list[Instruction] = []
+        self.variable_offsets: list[Instruction] = []
+        if not self.references.apply:
+            return
+        for function in module.functions:
+            for block in function.blocks:
+                self._look_at(block.phis)
+                self._look_at(block.body)
+            self._look_at(function.variables)
+            self._look_at([function])
+        self._look_at(module.globals)
+
+    def _look_at(self, instructions: list[Instruction]) -> None:
+        references = self.references
+        for each in instructions:
+            is_call = each.op == op.FunctionCall
+            if references.is_illegal_call(each) if is_call else references.is_misplaced(each):
+                self.misplaced.append(each)
+            elif variable_offset(each) is not None:
+                self.variable_offsets.append(each)
+
+
+def variable_offset(instruction: Instruction) -> Instruction | None:
+    """The texel offset of an image instruction, if it has to become a constant."""
+    opcode = instruction.op
+    if not (
+        op.ImageSampleImplicitLod <= opcode <= op.ImageDrefGather
+        or op.ImageSparseSampleImplicitLod <= opcode <= op.ImageSparseDrefGather
+    ):
+        return None
+    is_gather = opcode in (op.ImageGather, op.ImageDrefGather, op.ImageSparseGather, op.ImageSparseDrefGather)
+    bit = instruction.mask & (_FIXED_OFFSETS if is_gather else _FIXED_OFFSETS | ImageOperands.Offset)
+    if bit == 0:
+        return None
+    offset = images.ImageAccess(instruction).options[bit & -bit][0]
+    is_constant = effects.is_constant(offset.op) or effects.is_spec_constant(offset.op)
+    return None if is_constant and bit != ImageOperands.Offset else offset
+
+
+def needs_its_caller(module: Module, function: Function) -> bool:
+    """Whether the code takes a reference, an input or a texel offset from where only a caller can tell."""
+    references = References(module)
+    for instruction in function.instructions():
+        if op.GlslInterpolateAtCentroid <= instruction.op <= op.GlslInterpolateAtOffset:
+            interpolant = instruction.pointer.type
+            if not types.is_pointer(interpolant) or interpolant.storage_class != StorageClass.Input:
+                return True
+        elif references.is_misplaced(instruction) or variable_offset(instruction) is not None:
             return True
     return False
 
 
-def _is_variable_pointer(module: Module, pointer_type: Instruction) -> bool:
-    storage = pointer_type.storage_class
-    if enums.Capability.VariablePointers in module.capabilities and storage == enums.StorageClass.Workgroup:
-        return True
-    if storage == enums.StorageClass.StorageBuffer:
-        return (
-            enums.Capability.VariablePointers in module.capabilities
-            or enums.Capability.VariablePointersStorageBuffer in module.capabilities
-        )
-    return storage == enums.StorageClass.PhysicalStorageBuffer
+def is_illegal_call(module: Module, call: Instruction) -> bool:
+    return References(module).is_illegal_call(call)

@@ -15,10 +15,10 @@ from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.inlined_locations import InlinedLocations
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.edit.merge_blocks import merge_blocks
 from spirvkit._internal.edit.non_uniform import forward, loses_non_uniform
 from spirvkit._internal.edit.returns import unify_returns
-from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
@@ -74,7 +74,7 @@ class Inliner:
             pending.extend(added[::-1])
         function.resolve()
         merge_blocks(self.module, function)
-        keep_sampled_images_local(function)
+        keep_handles_local(function)
         return changed
 
     def _wants(self, instruction: Instruction, in_continue: bool) -> bool:

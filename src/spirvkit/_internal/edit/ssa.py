@@ -14,8 +14,8 @@ from typing import Final
 from spirvkit._internal.analysis import cfg, memory
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.edit.non_uniform import forward
-from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
@@ -77,7 +77,7 @@ class _Promotion:
         function.variables = kept
         self._rename(dominators)
         function.resolve()
-        keep_sampled_images_local(function)
+        keep_handles_local(function)
         return True
 
     def _local_of(self, pointer: Instruction) -> _Local | None:

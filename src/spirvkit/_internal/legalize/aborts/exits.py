@@ -10,7 +10,7 @@ from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.inlining import Inliner
-from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -142,4 +142,4 @@ def _unwind_by_flag(module: Module, aborting: list[Function]) -> None:
                 builder.location = builder.block.terminator.location
                 builder.store(flag, module.boolean(True))
                 builder.ret(result)
-        keep_sampled_images_local(function)
+        keep_handles_local(function)

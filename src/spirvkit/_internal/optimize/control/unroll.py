@@ -19,7 +19,7 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
-from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
@@ -69,7 +69,7 @@ class _Unrolling:
         self.function.blocks.extend(self.added)
         edges.tidy(self.module, self.function)
         self.function.resolve()
-        keep_sampled_images_local(self.function)
+        keep_handles_local(self.function)
         return True
 
     def _try(self, loop: Construct) -> int | None:

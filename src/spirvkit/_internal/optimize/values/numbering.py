@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
-from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.pointers import is_handle, root_of
 from spirvkit._internal.ir.core import Block, Instruction, decoration_set, fresh_mark
 from spirvkit._internal.spec import effects, op
 
@@ -41,7 +41,7 @@ class Numbering:
         home = None if twin is None else self.home(twin)
         if home is block:
             return twin
-        is_local = effects.is_convergent(opcode) or opcode == op.SampledImage
+        is_local = effects.is_convergent(opcode) or is_handle(instruction.type)
         if home is not None and not is_local and self._dominators.dominates(home, block):
             return twin
         self._table[key] = instruction

@@ -18,8 +18,8 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.branches import simplify_branch
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.edit.non_uniform import forward, loses_non_uniform
-from spirvkit._internal.edit.sampled_images import keep_sampled_images_local
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction, Location, decoration_set
 from spirvkit._internal.ir.module import Module
@@ -71,7 +71,7 @@ class Simplifier:
             edges.tidy(module, function)
         if walk.changed:
             function.resolve()
-            keep_sampled_images_local(function)
+            keep_handles_local(function)
         return walk.changed or tidied
 
     def constant_value(self, computation: Instruction) -> Instruction | None:
