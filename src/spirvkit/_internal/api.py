@@ -27,7 +27,7 @@ from spirvkit._internal.errors import (
 )
 from spirvkit._internal.link import linking
 from spirvkit._internal.link.linking import EntryResult
-from spirvkit._internal.options import Options
+from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
 from spirvkit._internal.pipeline import Result
 from spirvkit._internal.reflection import describe
 from spirvkit._internal.reflection.records import Reflection
@@ -81,8 +81,11 @@ def load(path: str | os.PathLike[str]) -> bytes:
 
 
 def save(path: str | os.PathLike[str], data: BytesLike) -> None:
-    """Write a binary. The file is replaced as a whole, or left as it was."""
-    if not isinstance(data, BytesLike) or not is_binary(bytes(data)):
+    """Write a binary, or WGSL to a `.wgsl` file. The file is replaced as a whole, or left as it was."""
+    if os.fspath(path).lower().endswith(OUTPUT_SUFFIXES["wgsl"]):
+        if not isinstance(data, BytesLike) or is_binary(bytes(data)):
+            raise UsageError('a .wgsl file takes the `data` of a result that was made with emit="wgsl"')
+    elif not isinstance(data, BytesLike) or not is_binary(bytes(data)):
         raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
     write_atomically(os.fspath(path), bytes(data))
 

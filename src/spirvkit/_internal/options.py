@@ -9,6 +9,7 @@ from spirvkit._internal import target
 from spirvkit._internal.errors import UsageError
 
 LEVELS: Final = ("O", "Os", "O0")
+OUTPUT_SUFFIXES: Final = {"spirv": ".spv", "wgsl": ".wgsl"}  # for each value of `emit`
 ABORT_STRATEGIES: Final = (
     "return",
     "unreachable",
@@ -56,6 +57,7 @@ class Options:
         features: Iterable[str] = (),
         verify: bool = False,
         device: str | None = None,
+        emit: str = "spirv",
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -70,6 +72,11 @@ class Options:
         self.freeze_spec_constants = freeze_spec_constants
         self.abort_strategy = _one_of("abort strategy", abort_strategy, ABORT_STRATEGIES)
         self.abort_binding = _optional_binding(abort_binding)
+        self.emit = _one_of("output format", emit, tuple(OUTPUT_SUFFIXES))
+        if emit == "wgsl":
+            if target_env not in (None, "webgpu"):
+                raise UsageError(f"WGSL is for the target webgpu, not {target_env}")
+            target_env = "webgpu"
         self.target_env = None if target_env is None else target.target_named(target_env).name
         self.uniform_buffer_standard_layout = uniform_buffer_standard_layout
         self.scalar_block_layout = scalar_block_layout

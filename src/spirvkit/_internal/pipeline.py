@@ -33,7 +33,7 @@ Observer = Callable[[str, Module, Report], None]
 
 
 class Result(NamedTuple):
-    """A finished module, and what was done to it."""
+    """A finished module, and what was done to it. Text, such as WGSL, is in UTF-8."""
 
     data: bytes
     report: Report
@@ -108,7 +108,7 @@ class Run:
     def finish(self) -> Result:
         with self._blame():
             try:
-                data = write(self.module)
+                data = self._written()
             except (Error, MemoryError):
                 raise
             except Exception as error:
@@ -123,6 +123,13 @@ class Run:
             self._checker.record(name, self.module)
         if self._observer is not None:
             self._observer(name, self.module, self.context.report)
+
+    def _written(self) -> bytes:
+        if self.context.options.emit == "wgsl":
+            from spirvkit._internal.wgsl.emit import emit_wgsl
+
+            return emit_wgsl(self.module, self.context)
+        return write(self.module)
 
     def _take(self, step: routes.Step) -> None:
         if step is None:

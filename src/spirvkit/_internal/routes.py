@@ -100,7 +100,7 @@ def target_route(options: Options) -> Sequence[Pass]:
     if options.target_env == "webgpu":
         from spirvkit._internal.webgpu import route
 
-        return route.LOWERING
+        return route.FOR_WGSL if options.emit == "wgsl" else route.FOR_SPIRV
     if options.target_env is None and not options.buffer_to_uniform:
         return ()
 

@@ -9,6 +9,7 @@ from spirvkit._internal.atomic import write_atomically
 from spirvkit._internal.binary import limits
 from spirvkit._internal.cli.console import printable
 from spirvkit._internal.errors import Error, UsageError, about, error_for
+from spirvkit._internal.options import OUTPUT_SUFFIXES
 from spirvkit._internal.text.loading import binary_of
 
 STANDARD_STREAM = "-"
@@ -107,6 +108,13 @@ def is_module_name(path: str) -> bool:
 def binary_name(path: str) -> str:
     stem, suffix = os.path.splitext(path)
     return stem + ".spv" if suffix.lower() == ".spvasm" else path
+
+
+def output_name(path: str, emit: str) -> str:
+    """What an input is called in the folder of outputs."""
+    if emit == "spirv":
+        return binary_name(path)
+    return (os.path.splitext(path)[0] if is_module_name(path) else path) + OUTPUT_SUFFIXES[emit]
 
 
 def _write_standard_output(data: bytes) -> None:

@@ -1,11 +1,12 @@
 """The flags that `opt` and `link` share, and the `Options` that they stand for."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import is_module_name
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.options import Options
+from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
 from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
 
@@ -20,7 +21,8 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
 def options_from(arguments: Namespace) -> Options:
     for name in arguments.passes or []:
         pass_named(name)  # so that a batch reports a wrong name once
-    if arguments.pipeline and arguments.target_env != "webgpu":
+    emit = _output_format(arguments)
+    if arguments.pipeline and arguments.target_env != "webgpu" and emit != "wgsl":
         raise UsageError("--pipeline applies only to the target webgpu")
     _check_side_files(arguments)
     formats = dict(arguments.storage_format)
@@ -49,7 +51,17 @@ def options_from(arguments: Namespace) -> Options:
         features=arguments.feature,
         verify=arguments.verify,
         device=arguments.device,
+        emit=emit,
     )
+
+
+def _output_format(arguments: Namespace) -> str:
+    """What `--emit` says, or else the name of the output."""
+    suffix = os.path.splitext(arguments.output or "")[1].lower()
+    named = next((name for name, each in OUTPUT_SUFFIXES.items() if each == suffix), None)
+    if arguments.emit is not None and named not in (None, arguments.emit):
+        raise UsageError(f"--emit {arguments.emit} does not go with an output named {arguments.output}")
+    return arguments.emit or named or "spirv"
 
 
 def _check_side_files(arguments: Namespace) -> None:
@@ -92,6 +104,11 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
 def _declare_target(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("target").add_argument
     add("--target-env", type=values.environment, metavar="ENV", help="vulkan1.0 to vulkan1.4, or webgpu")
+    add(
+        "--emit",
+        choices=OUTPUT_SUFFIXES,
+        help="the format of the output (default: by its suffix, or spirv); wgsl implies --target-env webgpu",
+    )
     add("--uniform-buffer-standard-layout", action="store_true", help="the device allows std430 uniforms")
     add("--scalar-block-layout", action="store_true", help="the device allows scalar layout")
     add(

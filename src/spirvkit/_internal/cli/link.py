@@ -16,6 +16,7 @@ from spirvkit._internal.cli.files import STANDARD_STREAM, display_name, read_inp
 from spirvkit._internal.cli.outcomes import Outcomes
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.link.linking import EntryResult, link, link_split
+from spirvkit._internal.options import OUTPUT_SUFFIXES
 from spirvkit._internal.pipeline import Result
 
 EXAMPLES = """
@@ -51,7 +52,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = flags.options_from(arguments)
-    output = _destination(arguments)
+    suffix = OUTPUT_SUFFIXES[options.emit]
+    output = _destination(arguments, suffix)
     outcomes = Outcomes(make_folders=arguments.split_entry_points)
     paths = [path for each in arguments.inputs for path in _expanded(each)]
     sources = [read_input(path) for path in paths]
@@ -67,8 +69,8 @@ def run(arguments: Namespace) -> int:
     if arguments.split_entry_points:
         entries = link_split(sources, options, **how)
         results = [Result(entry.data, entry.report) for entry in entries]
-        for name, result in zip(_file_names(entries), results, strict=True):
-            outcomes.take(subject, os.path.join(output, name), result)
+        for name, result in zip(_file_stems(entries), results, strict=True):
+            outcomes.take(subject, os.path.join(output, name + suffix), result)
     else:
         with explained(arguments.explain, subject) as observer:
             result = link(sources, options, observer=observer, **how)
@@ -76,11 +78,11 @@ def run(arguments: Namespace) -> int:
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _destination(arguments: Namespace) -> str:
+def _destination(arguments: Namespace, suffix: str) -> str:
     if not arguments.split_entry_points:
         if arguments.out_dir is not None:
             raise UsageError("--out-dir is for --split-entry-points; name the one output with -o")
-        return arguments.output or "out.spv"
+        return arguments.output or "out" + suffix
     if arguments.explain is not None:
         raise UsageError("--explain takes one output; choose it with --entry, not --split-entry-points")
     folder: str | None = arguments.out_dir or arguments.output
@@ -95,7 +97,7 @@ def _expanded(path: str) -> list[str]:
     return [os.path.join(path, name) for name in some_modules_in(path)]
 
 
-def _file_names(entries: list[EntryResult]) -> list[str]:
+def _file_stems(entries: list[EntryResult]) -> list[str]:
     """An entry point's name may be any text. Stages and numbers tell namesakes apart, in any case."""
     stems = [re.sub(r"[^A-Za-z0-9_]", "_", entry.name)[:_LONGEST_STEM] or "_" for entry in entries]
     namesakes = Counter(stem.lower() for stem in stems)
@@ -104,5 +106,5 @@ def _file_names(entries: list[EntryResult]) -> list[str]:
     for stem, entry in zip(stems, entries, strict=True):
         name = stem if namesakes[stem.lower()] == 1 else f"{stem}.{entry.stage.replace(' ', '-')}"
         seen[name.lower()] += 1
-        names.append(f"{name}.spv" if seen[name.lower()] == 1 else f"{name}.{seen[name.lower()]}.spv")
+        names.append(name if seen[name.lower()] == 1 else f"{name}.{seen[name.lower()]}")
     return names

@@ -12,9 +12,9 @@ from spirvkit._internal.cli.console import Progress
 from spirvkit._internal.cli.explaining import explained
 from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
-    binary_name,
     display_name,
     opened,
+    output_name,
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
@@ -24,6 +24,7 @@ from spirvkit._internal.pipeline import Result
 
 EXAMPLES = """
 spirvkit opt shader.spv -o small.spv
+spirvkit opt shader.spv -o shader.wgsl
 spirvkit opt -Os --strip-debug shaders --out-dir build/shaders
 spirvkit opt shader.spv -o small.spv --verify --explain passes.html
 spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web --report web.json
@@ -52,7 +53,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = flags.options_from(arguments)
-    tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir)
+    tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
     outcomes = Outcomes(make_folders=arguments.out_dir is not None)
@@ -92,7 +93,7 @@ def _on_file(work: Callable[..., object], options: Options, page_path: str | Non
         return work(source, options, observer)
 
 
-def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Task]:
+def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str) -> list[Task]:
     if output is not None and out_dir is None:
         if len(inputs) > 1 or os.path.isdir(inputs[0]):
             raise UsageError("-o takes one module; for several or a folder, use --out-dir")
@@ -107,7 +108,7 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None) -> list[Ta
         if os.path.isdir(path):
             named = {os.path.join(path, name): name for name in some_modules_in(path, out_dir)}
         for source, name in named.items():
-            target = os.path.join(out_dir, binary_name(name))
+            target = os.path.join(out_dir, output_name(name, emit))
             if sources.setdefault(target, source) != source:
                 raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
     return [Task(source, target) for target, source in sources.items()]

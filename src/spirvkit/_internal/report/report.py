@@ -67,6 +67,27 @@ class VerificationRecord(TypedDict):
     reason: str
 
 
+class EntryPointName(TypedDict):
+    name: str
+    stage: str
+    wgsl_name: str
+
+
+class Override(TypedDict):
+    id: int
+    name: str | None
+    wgsl_name: str
+    type: str
+    default: bool | int | float
+
+
+class WgslNames(TypedDict):
+    """What the host asks for by name, as the input had it and as the text has it."""
+
+    entry_points: list[EntryPointName]
+    overrides: list[Override]
+
+
 class Report:
     """What a run did to one module, and what the host must know to use the result."""
 
@@ -82,6 +103,7 @@ class Report:
         self.bindings: list[Binding] = []  # for WebGPU
         self.uniform_layouts: list[RewrittenBlock] = []
         self.verification: VerificationRecord | None = None
+        self.wgsl: WgslNames | None = None
 
     def warn(self, text: str | Diagnostic) -> None:
         """Add a one-line warning, unless it is there already."""
@@ -109,6 +131,7 @@ class Report:
             "bindings": self.bindings,
             "uniform_layouts": self.uniform_layouts,
             "verification": self.verification,
+            "wgsl": self.wgsl,
             "diagnostics": [each._asdict() for each in self.diagnostics],
         }
 
@@ -122,6 +145,7 @@ class Report:
         try:
             for field in _FIRST_FIELDS:
                 setattr(report, field, data[field])
+            report.wgsl = data.get("wgsl")
             given = data.get("diagnostics") or [
                 {"code": "warning", "message": each} for each in report.warnings
             ]

@@ -72,11 +72,13 @@ def trim_annotations(module: Module, context: Context) -> bool:
             each.decorations = ()
     if needs_interning:
         module.resolve()
-    _unify_member_names(module)
-    names: set[str] = set()
+    if context.options.emit != "wgsl":  # whose writer chooses the names
+        _unify_member_names(module)
+        names: set[str] = set()
+        for entry_point in module.entry_points:
+            _rename(entry_point, names, context)
     for entry_point in module.entry_points:
         _trim_modes(entry_point, context)
-        _rename(entry_point, names, context)
         _settle_blend_sources(module, entry_point, context)
         for variable in entry_point.interface:
             _settle_qualifiers(entry_point, variable)

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from spirvkit._internal.contract import Pass
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.version import lower_version
 from spirvkit._internal.webgpu.agreement import agree_bindings, match_stages
@@ -96,5 +97,17 @@ LOWERING: Final = (
     warn_of_stage_limits,
     assign_bindings,
 )
+# The WGSL writer does these things by itself, or has no need of them.
+_ONLY_FOR_SPIRV: Final = frozenset(
+    [
+        match_signedness,
+        localize_pointers,
+        close_naga_gaps,
+        separate_loop_headers,
+    ]
+)
+_ONLY_FOR_WGSL: Final[frozenset[Pass]] = frozenset()
+FOR_SPIRV: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_WGSL])
+FOR_WGSL: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_SPIRV])
 # For the stages of a pipeline, once each is lowered.
 AGREEMENT: Final = (agree_bindings, match_stages)

@@ -20,7 +20,7 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
 from spirvkit._internal.webgpu.refusal import refusal
 
-_SIGNED: Final = frozenset(
+SIGNED: Final = frozenset(
     [
         *(op.SNegate, op.SDiv, op.SRem, op.ShiftRightArithmetic, op.BitFieldSExtract),
         *(op.SLessThan, op.SLessThanEqual, op.SGreaterThan, op.SGreaterThanEqual),
@@ -28,7 +28,7 @@ _SIGNED: Final = frozenset(
         *(op.GlslSAbs, op.GlslSSign, op.GlslSMin, op.GlslSMax, op.GlslSClamp, op.GlslFindSMsb, op.GlslLdexp),
     ]
 )
-_UNSIGNED: Final = frozenset(
+UNSIGNED: Final = frozenset(
     [
         *(op.UDiv, op.UMod, op.ShiftRightLogical, op.BitFieldUExtract),
         *(op.ULessThan, op.ULessThanEqual, op.UGreaterThan, op.UGreaterThanEqual),
@@ -46,7 +46,7 @@ _EITHER: Final = frozenset(
     ]
 )
 # Where the operands start that count bits, and so are unsigned.
-_FIRST_COUNT: Final = {
+FIRST_COUNT: Final = {
     op.ShiftLeftLogical: 1,
     op.ShiftRightLogical: 1,
     op.ShiftRightArithmetic: 1,
@@ -71,7 +71,7 @@ def match_signedness(module: Module, context: Context) -> bool:
                 "atomic minimum or maximum of the other signedness",
                 "change the variable's type",
             )
-    changed = rewrite_opcodes(module, _SIGNED | _UNSIGNED | _EITHER, _match)
+    changed = rewrite_opcodes(module, SIGNED | UNSIGNED | _EITHER, _match)
     for function in module.functions:
         for block in function.blocks:
             switch = block.terminator
@@ -84,8 +84,8 @@ def match_signedness(module: Module, context: Context) -> bool:
 
 def _match(builder: Builder, instruction: Instruction) -> Instruction | None:
     opcode, (first, *_) = instruction.op, instruction.operands
-    signed = types.scalar_of(first.type).signed if opcode in _EITHER else opcode in _SIGNED
-    first_count = _FIRST_COUNT.get(opcode, len(instruction.operands))
+    signed = types.scalar_of(first.type).signed if opcode in _EITHER else opcode in SIGNED
+    first_count = FIRST_COUNT.get(opcode, len(instruction.operands))
     operands = [
         with_signedness(builder, operand, signed and position < first_count)
         for position, operand in enumerate(instruction.operands)

@@ -1,0 +1,1 @@
+"""The spelling of WGSL: names, literals and expressions."""

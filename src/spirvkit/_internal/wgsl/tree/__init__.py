@@ -1,0 +1,1 @@
+"""The statement tree of a function: building it, putting it in shape, and printing it."""

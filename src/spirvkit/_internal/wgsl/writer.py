@@ -1,0 +1,112 @@
+"""From a module that is lowered for WebGPU to WGSL.
+
+Each function goes three steps. `code` turns its blocks into plain statements, `tree` nests them as the
+control flow says, and prints them. What WGSL has no way to say is refused.
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.analysis import calls
+from spirvkit._internal.edit import edges
+from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.wgsl.code.folding import writes_memory
+from spirvkit._internal.wgsl.code.values import ModuleScope
+from spirvkit._internal.wgsl.functions import FunctionWriter
+from spirvkit._internal.wgsl.syntax.expressions import Expression
+from spirvkit._internal.wgsl.syntax.names import identifier
+from spirvkit._internal.wgsl.tree.printing import compacted
+from spirvkit._internal.wgsl.variables import declare_overrides, declare_variables
+
+
+class Uniformity:
+    """What the text must say for WGSL's uniformity analysis to accept it."""
+
+    def __init__(self) -> None:
+        self.waived: dict[Function, list[str]] = {}  # the diagnostics to turn off
+        self.uniform_loads: set[Instruction] = set()  # to write as workgroupUniformLoad
+
+
+class Written:
+    """The text, the name that it gives each entry point, in their order, and each override."""
+
+    def __init__(self, text: str, entry_points: list[str], overrides: dict[Instruction, str]) -> None:
+        self.text = text
+        self.entry_points = entry_points
+        self.overrides = overrides
+
+
+def write_wgsl(module: Module, uniformity: Uniformity, is_compact: bool = False) -> Written:
+    """Compact text has short names and no spare space. The module changes only in the order of its blocks."""
+    scope = ModuleScope(is_compact)
+    scope.acting.update(uniformity.uniform_loads)
+    entry_names = _name_entry_points(module, scope)
+    entries = [each.function for each in module.entry_points]
+    functions = calls.reachable_functions(entries)
+    stage_variables: dict[Function, list[Instruction]] = {}
+    for function in functions:
+        edges.tidy(module, function)
+        used = stage_variables[function] = _stage_variables(function, stage_variables)
+        scope.inputs[function] = [each for each in used if each.storage_class == StorageClass.Input]
+        if writes_memory(function, scope.acting):
+            scope.acting.add(function)
+    called = [each for each in functions if each not in entries]
+    shared = {variable for function in called for variable in stage_variables[function]}
+
+    overrides = declare_overrides(module, scope)
+    variables = declare_variables(
+        module, [each for each in module.variables() if _is_global(each, shared)], scope
+    )
+    for function in called:
+        scope.known[function] = Expression(scope.names.give(function.name, "function"))
+    code = [FunctionWriter(each, scope, uniformity.waived.get(each, [])).write_function() for each in called]
+    for entry_point, name in zip(module.entry_points, entry_names, strict=True):
+        function = entry_point.function
+        writer = FunctionWriter(function, scope, uniformity.waived.get(function, []))
+        code.append(writer.write_entry_point(entry_point, name, stage_variables[function]))
+
+    if scope.types.has_halves:
+        scope.extensions.add("f16")
+    sections = [
+        "\n".join([f"enable {each};" for each in sorted(scope.extensions)]),
+        "\n".join(overrides),
+        *scope.types.declarations,
+        *scope.constants.declarations,
+        "\n".join(variables),
+        *code,
+    ]
+    text = "\n\n".join([each for each in sections if each]) + "\n"
+    return Written(compacted(text) if is_compact else text, entry_names, _override_names(module, scope))
+
+
+def _name_entry_points(module: Module, scope: ModuleScope) -> list[str]:
+    """They choose first, since the host asks for them by name."""
+    return [scope.names.keep(identifier(each.name) or "main") for each in module.entry_points]
+
+
+def _stage_variables(function: Function, of_callees: dict[Function, list[Instruction]]) -> list[Instruction]:
+    """The inputs and outputs that a function or its callees use."""
+    used: dict[Instruction, None] = {}
+    for block in function.blocks:
+        for each in block.body:
+            if each.op == op.FunctionCall:
+                used.update(dict.fromkeys(of_callees[each.callee]))
+            elif each.operands and each.pointer.op == op.Variable and _is_of_stage(each.pointer):
+                used[each.pointer] = None
+    return list(used)
+
+
+def _is_of_stage(variable: Instruction) -> bool:
+    return variable.storage_class == StorageClass.Input or variable.storage_class == StorageClass.Output
+
+
+def _is_global(variable: Instruction, shared: set[Instruction]) -> bool:
+    return not _is_of_stage(variable) or (
+        variable.storage_class == StorageClass.Output and variable in shared
+    )
+
+
+def _override_names(module: Module, scope: ModuleScope) -> dict[Instruction, str]:
+    return {each: scope.known[each].text for each in module.globals if each.has(Decoration.SpecId)}
