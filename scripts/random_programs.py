@@ -13,13 +13,19 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from support import random_programs
+from support import random_memory, random_programs
 from support.differential import assert_optimizer_agrees
 
+# Each takes a list of seeds, and raises if the programs of those seeds change their answers.
+KINDS = {
+    "plain": assert_optimizer_agrees,
+    "memory": random_memory.assert_agrees,
+}
 
-def failure(seeds, source=None):
+
+def failure(seeds, source=None, kind="plain"):
     try:
-        assert_optimizer_agrees(seeds, source)
+        KINDS[kind](seeds) if source is None else assert_optimizer_agrees(seeds, source)
     except Exception as error:
         return f"{type(error).__name__}: {error}".strip()
     return None
@@ -70,6 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("end", type=int, help="the seed after the last")
+    parser.add_argument("--kind", choices=KINDS, default="plain", help="only plain programs can be reduced")
     parser.add_argument("--per-shader", type=int, default=10, help="how many programs share a shader")
     parser.add_argument(
         "--reduce", action="store_true", help="print a small shader that fails like these seeds"
@@ -82,7 +89,7 @@ def main():
     failures = 0
     for start in range(0, len(seeds), arguments.per_shader):
         batch = seeds[start : start + arguments.per_shader]
-        message = failure(batch)
+        message = failure(batch, kind=arguments.kind)
         if message is not None:
             failures += 1
             print(f"{batch[0]} {batch[-1] + 1}: {message[:400]}", flush=True)

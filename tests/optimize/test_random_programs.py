@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import random_constructs
+from support import random_constructs, random_memory
 from support.differential import assert_optimizer_agrees
 from support.optimizing import ENV, remaining_after_run
 from support.tools import opcodes
@@ -17,3 +17,7 @@ def test_the_optimizer_keeps_the_answers(first):
 def test_the_optimizer_keeps_the_answers_of_unusual_control_flow(seed):
     spirv = random_constructs.shader(seed, ENV)
     assert remaining_after_run(spirv, level=("O", "Os")[seed % 2]) != opcodes(spirv)
+
+
+def test_the_optimizer_keeps_the_answers_of_overlapping_and_atomic_memory():
+    random_memory.assert_agrees(range(4))

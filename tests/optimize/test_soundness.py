@@ -4,9 +4,10 @@ import re
 
 import pytest
 
+from support.optimizing import glsl
 from support.running import run_compute
 from support.snippets import compute
-from support.tools import compile_glsl, opcodes, run_passes, spirv_dis
+from support.tools import compile_glsl, opcodes, run_passes, spirv_dis, transform
 
 
 def optimized(declarations, code, stage="comp"):
@@ -142,3 +143,66 @@ def test_a_switch_on_a_negative_constant_of_any_width(width):
         declarations=f"%sized = OpTypeInt {width} 1\n%minus_two = OpConstant %sized -2",
     )
     assert run_compute(run_passes(spirv))[0] == 7
+
+
+def test_an_unused_workgroup_block_still_clears_those_that_it_overlaps():
+    spirv = compute(
+        "%part = OpAccessChain %to_part %used %u0\n%word = OpLoad %uint %part\nOpStore %slot0 %word",
+        header="""OpCapability WorkgroupMemoryExplicitLayoutKHR
+            OpExtension "SPV_KHR_workgroup_memory_explicit_layout" """,
+        interface="%cleared %used",
+        decorations="""OpDecorate %View Block
+            OpMemberDecorate %View 0 Offset 0
+            OpDecorate %cleared Aliased
+            OpDecorate %used Aliased""",
+        declarations="""%View = OpTypeStruct %uint
+            %to_View = OpTypePointer Workgroup %View
+            %to_part = OpTypePointer Workgroup %uint
+            %zero = OpConstantNull %View
+            %cleared = OpVariable %to_View Workgroup %zero
+            %used = OpVariable %to_View Workgroup""",
+        env="vulkan1.2",
+    )
+    assert re.search(r"OpVariable %\w+ Workgroup %", spirv_dis(run_passes(spirv, env="vulkan1.2")))
+
+
+@pytest.mark.parametrize(
+    ("declarations", "used", "removed"),
+    [
+        ("layout(binding = 1) buffer A { float f; }; layout(binding = 1) buffer B { uint u; };", "u", []),
+        ("layout(binding = 1) buffer A { float f; }; layout(binding = 2) buffer B { uint u; };", "u", [1]),
+        (
+            "layout(binding = 1) uniform texture2D flat_; layout(binding = 1) uniform usampler3D deep;",
+            "texelFetch(deep, ivec3(0), 0).x",
+            [],
+        ),
+    ],
+)
+def test_a_binding_counts_as_removed_only_when_its_last_view_goes(declarations, used, removed):
+    report = transform(glsl(f"data[0] = {used};", declarations)).report
+    assert [each["binding"] for each in report.removed_resources] == removed
+
+
+def test_a_conversion_that_may_not_fit_stays_under_its_condition():
+    code = "float f = uintBitsToFloat(data[0]); uint n = 0u; if (f < 9.0) n = uint(f); data[1] = n;"
+    assert opcodes(optimized("", code))["OpSelect"] == 0
+
+
+@pytest.mark.parametrize(
+    ("computation", "expected"),
+    [
+        ("FMin %f0 %minus0", "-0"),
+        ("NMin %minus0 %f0", "-0"),
+        ("FMax %minus0 %f0", "0"),
+        ("NClamp %minus0 %f0 %f1", "0"),
+        ("FClamp %f0 %minus1 %minus0", "-0"),
+        ("Fract %minus0", "0"),
+        ("Fract %minus1", "0"),
+    ],
+)
+def test_folding_keeps_the_sign_of_a_zero(computation, expected):
+    spirv = compute(
+        f"%zero = OpExtInst %float %glsl {computation}\n%bits = OpBitcast %uint %zero\nOpStore %slot0 %bits",
+        declarations="%minus0 = OpConstant %float -0.0\n%minus1 = OpConstant %float -1",
+    )
+    assert run_compute(run_passes(spirv), [1])[0] == (2**31 if expected == "-0" else 0)

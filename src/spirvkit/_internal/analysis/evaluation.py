@@ -23,8 +23,21 @@ def _truncated_quotient(left: int, right: int) -> int:
     return quotient if (left < 0) == (right < 0) else -quotient
 
 
+def _rank(value: Number) -> tuple[Number, float]:
+    """Python finds the two zeros equal. For a minimum or a maximum, the negative one is less."""
+    return value, math.copysign(1, value)
+
+
+def _least(left: Number, right: Number) -> Number:
+    return min(left, right, key=_rank)
+
+
+def _greatest(left: Number, right: Number) -> Number:
+    return max(left, right, key=_rank)
+
+
 def _clamp(value: Number, low: Number, high: Number) -> Number | None:
-    return min(max(value, low), high) if low <= high else None
+    return _least(_greatest(value, low), high) if _rank(low) <= _rank(high) else None
 
 
 def _highest_bit(value: int) -> int:
@@ -115,12 +128,12 @@ _ON_FLOATS: Final[dict[int, Callable[..., Number | None]]] = {
     op.GlslRoundEven: _keeping_sign(round),
     op.GlslRound: lambda value: None if value % 1 == 0.5 else math.copysign(round(value), value),
     # Just below zero the difference rounds to 1, which some drivers clamp.
-    op.GlslFract: lambda value: None if -(2.0**-10) < value < 0 else value - math.floor(value),
+    op.GlslFract: lambda value: None if -(2.0**-10) < value < 0 else value % 1.0,
     op.GlslSqrt: math.sqrt,
-    op.GlslFMin: min,
-    op.GlslNMin: min,
-    op.GlslFMax: max,
-    op.GlslNMax: max,
+    op.GlslFMin: _least,
+    op.GlslNMin: _least,
+    op.GlslFMax: _greatest,
+    op.GlslNMax: _greatest,
     op.GlslFClamp: _clamp,
     op.GlslNClamp: _clamp,
     op.GlslStep: lambda edge, value: float(value >= edge),

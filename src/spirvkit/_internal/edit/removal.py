@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.descriptors import slot_of
+from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
@@ -50,10 +50,12 @@ def remove_variables(module: Module, variables: list[Instruction]) -> None:
     module.remove_globals(variables)
 
 
-def report_removed(report: Report, variables: list[Instruction]) -> None:
-    """Tell the host which of its bindings went with these variables."""
-    for variable in variables:
-        if variable.has(enums.Decoration.Binding):
+def report_removed(report: Report, module: Module, removed: list[Instruction]) -> None:
+    """Tell the host which of its bindings went with these variables. One may have other views left."""
+    bound = [each for each in removed if each.has(enums.Decoration.Binding)]
+    left = {slot_of(each) for each in resources(module)} if bound else set()
+    for variable in bound:
+        if slot_of(variable) not in left:
             report.record_removed(*slot_of(variable), variable.name)
 
 

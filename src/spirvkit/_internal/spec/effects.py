@@ -115,6 +115,7 @@ def _classify() -> None:
     )
     _set_range(_GUARDED, op.ConvertPtrToU, op.GenericCastToPtrExplicit)
     _set_range(_GUARDED, op.SDot, op.SUDotAccSat)
+    _set(_GUARDED, op.ConvertFToU, op.ConvertFToS)  # undefined behaviour if the value does not fit
     _set(_GUARDED, op.BitFieldInsert, op.BitFieldSExtract, op.BitFieldUExtract)
     _set_range(_PURE | _GUARDED, op.AccessChain, op.InBoundsPtrAccessChain)
     _set_range(_PURE | _GUARDED, op.PtrEqual, op.PtrDiff)

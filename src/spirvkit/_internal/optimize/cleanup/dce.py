@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.pointers import may_be_aliased
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables, report_removed
@@ -64,11 +65,11 @@ def remove_dead_globals(module: Module, context: Context) -> bool:
     module.functions = functions
     variables = [each for each in dead if effects.is_variable(each.op)]
     others = [each for each in dead if not effects.is_variable(each.op)]
-    report_removed(context.report, variables)
     for function in reached.describing_globals:
         remove_instructions(function, set(variables))
     module.remove_globals(others)
     remove_variables(module, variables)
+    report_removed(context.report, module, variables)
     return True
 
 
@@ -156,11 +157,16 @@ class _Reached:
 
 
 def _matters_unused(variable: Instruction) -> bool:
-    """Whether listing this variable in an interface means something even if no code uses it."""
+    """Whether listing this variable in an interface means something even if no code uses it.
+
+    Workgroup blocks overlap, so the initializer of one also fills the others.
+    """
     if variable.storage_class == enums.StorageClass.Input:
         built_in = variable.decoration_value(enums.Decoration.BuiltIn)
         decorations = variable.decorations + types.without_arrays(variable.type.pointee).decorations
         return built_in in _PER_SAMPLE or any(each.kind == enums.Decoration.Sample for each in decorations)
+    if variable.storage_class == enums.StorageClass.Workgroup:
+        return len(variable.operands) > 0 and may_be_aliased(variable)
     return variable.storage_class in _SEEN_BY_OTHER_STAGES
 
 

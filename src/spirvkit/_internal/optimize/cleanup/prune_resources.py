@@ -46,7 +46,7 @@ def prune_resources(module: Module, context: Context) -> bool:
         function.parameters = [each for each in function.parameters if each not in gone]
         remove_instructions(function, gone)
     remove_variables(module, unused)
-    report_removed(context.report, unused)
+    report_removed(context.report, module, unused)
     return True
 
 

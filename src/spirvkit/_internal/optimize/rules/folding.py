@@ -98,4 +98,5 @@ def _geometric_values(opcode: int, vectors: list[list[float]]) -> list[float]:
 
 
 def _dot(left: list[float], right: list[float]) -> float:
-    return math.fsum([each * right[at] for at, each in enumerate(left)])
+    products = [each * right[at] for at, each in enumerate(left)]
+    return math.fsum(products) if any(products) else sum(products, -0.0)  # `fsum` loses the sign of zero
