@@ -17,6 +17,7 @@ from spirvkit._internal.errors import Error, UsageError, error_for
 COMMANDS = {
     "opt": ("opt", "optimize modules, and make them legal for a target"),
     "verify": ("verify", "run two modules, and compare what they write"),
+    "reduce": ("reduce", "shrink a module while it still fails"),
     "reflect": ("reflect", "list inputs, outputs, descriptors and constants"),
     "link": ("link", "link modules into one"),
     "dis": ("disassemble", "write a module as assembly"),

@@ -22,6 +22,15 @@ def note(text: str) -> None:
     sys.stderr.write((_CLEAR_LINE if _can_redraw() else "") + printable(text) + "\n")
 
 
+def status(text: str, is_news: bool) -> None:
+    """A line that the next message replaces. A log, where nothing can be replaced, gets only news."""
+    if _can_redraw():
+        sys.stderr.write(_CLEAR_LINE + printable(text))
+        sys.stderr.flush()
+    elif is_news:
+        note(text)
+
+
 def printable(text: str) -> str:
     """Names from shaders and file systems must not break the line or steer the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

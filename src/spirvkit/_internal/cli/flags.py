@@ -1,4 +1,4 @@
-"""The flags that `opt` and `link` share, and the `Options` that they stand for."""
+"""The flags that `opt`, `link` and `reduce` share, and the `Options` that they stand for."""
 
 import os
 from argparse import ArgumentParser, Namespace
@@ -16,6 +16,16 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
     _declare_target(parser)
     _declare_aborts(parser)
     _declare_insight(parser)
+
+
+def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
+    """Only the flags that decide what the output is. The others keep their defaults."""
+    _declare_optimization(parser, default_level)
+    _declare_target(parser)
+    _declare_aborts(parser)
+    others = ArgumentParser()
+    _declare_insight(others)
+    parser.set_defaults(**vars(others.parse_args([])))
 
 
 def options_from(arguments: Namespace) -> Options:

@@ -1,0 +1,1 @@
+"""Shrinking a module while it still fails a test."""

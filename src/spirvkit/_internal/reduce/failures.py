@@ -1,0 +1,91 @@
+"""The ways in which spirvkit itself may fail on a module."""
+
+import time
+import traceback
+from dataclasses import dataclass, field
+
+from spirvkit._internal import pipeline
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.errors import Error, InternalError, VerifyError
+from spirvkit._internal.legalize.prepare import preparation_passes
+from spirvkit._internal.options import Options
+from spirvkit._internal.validation import validate
+from spirvkit._internal.verify.verifier import Verifier
+
+_LEAST_TIMEOUT = 1.0
+_PATIENCE = 2  # One run of a candidate may take this many times as long as all runs of the original.
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Two are equal if they are of one kind, so that a reduction does not slip from one fault to another."""
+
+    kind: str
+    description: str = field(compare=False)
+    shows_when_run: bool = False
+
+
+class OwnTest:
+    """Whether a module fails as `original` does, when it is transformed with these options. Close it."""
+
+    def __init__(self, original: bytes, options: Options, timeout: float = 10.0) -> None:
+        self._options = options
+        started = time.monotonic()
+        with Verifier(device=options.device, timeout=timeout) as self._verifier:
+            outcome = self._failure_of(original, may_run=True)
+        if not isinstance(outcome, Failure):
+            raise VerifyError(f"there is nothing to reduce: {outcome}")
+        self.failure = outcome  # of the last module that had it
+        timeout = min(timeout, max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started)))
+        self._verifier = Verifier(device=options.device, timeout=timeout)
+
+    def __call__(self, data: bytes) -> bool:
+        try:
+            outcome = self._failure_of(data, self.failure.shows_when_run)
+        except Error:  # such as a refusal
+            return False
+        if not isinstance(outcome, Failure) or outcome != self.failure:
+            return False
+        self.failure = outcome
+        return True
+
+    def close(self) -> None:
+        self._verifier.close()
+
+    def _failure_of(self, data: bytes, may_run: bool) -> Failure | str:
+        """Or why there is none."""
+        try:
+            result = pipeline.optimize(data, self._options)
+        except InternalError as fault:
+            return Failure(_origin(fault), str(fault))
+        try:
+            validate(read(result.data))
+        except Error as error:
+            return Failure("invalid", f"the output is invalid: {error}")
+        return self._difference(data, result) if may_run else "no pass faults"
+
+    def _difference(self, data: bytes, result: pipeline.Result) -> Failure | str:
+        verification = self._verifier.verify(
+            self._runnable(data),
+            result.data,
+            spec_constants=self._options.spec_constants,
+            freeze_spec_constants=self._options.freeze_spec_constants,
+            report=result.report,
+        )
+        if verification.verdict != "different":
+            return f"no pass faults, and the output is {'the same' if verification else verification}"
+        kind = "a value" if verification.difference else "the interface, or a crash"
+        return Failure(kind, f"the output differs: {verification.reason}", shows_when_run=True)
+
+    def _runnable(self, data: bytes) -> bytes:
+        if not preparation_passes(read(data)):
+            return data
+        aborts = {name: getattr(self._options, name) for name in ("abort_strategy", "abort_binding")}
+        return pipeline.optimize(data, Options(level="O0", **aborts)).data
+
+
+def _origin(fault: BaseException) -> str:
+    """The line that raised it. Its text may hold ids, which change."""
+    fault = fault.__cause__ or fault
+    *_, last = traceback.extract_tb(fault.__traceback__)
+    return f"{type(fault).__name__} at {last.filename}:{last.lineno}"

@@ -1,0 +1,170 @@
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from spirvkit._internal.reduce import reducer
+from spirvkit._internal.reduce.reducer import Reducer, size_of
+from spirvkit._internal.spec import op
+from support.command import COMMAND, on_terminal, only_error, spirvkit
+from support.running import run_compute, verdict
+from support.tools import compile_glsl, opcodes, replace_pass, spirv_dis, transform, validate
+
+KERNEL = """#version 450
+#extension GL_EXT_shader_16bit_storage : require
+layout(local_size_x = 4) in;
+layout(binding = 0) buffer Output { uint words[]; };
+layout(binding = 1) readonly buffer Input { vec4 scale; float16_t halves[4]; float numbers[]; };
+layout(constant_id = 0) const uint turns = 3;
+shared uint tile[4];
+uint mixed(uint a, uint b) { if (a > b) return a - b; return a * 31u + b; }
+void main() {
+    uint id = gl_GlobalInvocationID.x, sum = words[id];
+    tile[gl_LocalInvocationIndex] = sum + 7u;
+    barrier();
+    for (uint i = 0; i < turns; i++) {
+        switch (tile[i] % 5u) {
+            case 0: sum += uint(dot(scale, scale) * numbers[i]); break;
+            case 1: sum += mixed(sum, i); continue;
+            case 2: sum += uint(float(halves[i]));
+            default: sum = (sum << 1) | (tile[3 - i] & id);
+        }
+        if (sum > 1000u) break;
+    }
+    do { sum = mixed(sum, 5u) / 2u; } while (sum > 100u);
+    words[id] = sum;
+}"""
+SHORT_KERNEL = """#version 450
+layout(local_size_x = 4) in;
+layout(binding = 0) buffer Output { uint words[]; };
+void main() { uint id = gl_GlobalInvocationID.x; words[id] = (words[id] << 1) * 3u + id; }"""
+
+
+@pytest.fixture(autouse=True)
+def _in_folder_with_kernel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in.spv").write_bytes(compile_glsl(KERNEL))
+
+
+def reduce(*words):
+    return spirvkit("reduce", "in.spv", "-o", "out.spv", *words)
+
+
+def result():
+    data = Path("out.spv").read_bytes()
+    validate(data)
+    return data
+
+
+def with_opcode(module, opcode):
+    return [each for function in module.functions for each in function.instructions() if each.op == opcode]
+
+
+def script(text):
+    Path("test.sh").write_text(text)
+    return "sh test.sh"
+
+
+def test_a_wrong_answer_is_reduced(monkeypatch):
+    def shift_the_other_way(module, context):
+        for each in with_opcode(module, op.ShiftLeftLogical):
+            each.op = op.ShiftRightLogical
+        return True
+
+    replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
+    Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
+    run = reduce()
+    assert run.status == 0, run.err
+    assert size_of(result()).instructions < 35
+    assert verdict(result(), transform(result()).data).verdict == "different"
+    assert run.err.splitlines()[-1].startswith("the output differs: main: set 0 binding 0")
+
+
+@pytest.mark.parametrize("culprit", ["unroll", "dead-code"])
+def test_a_fault_is_reduced_without_slipping_to_another(monkeypatch, culprit):
+    def fault(module, context):
+        if with_opcode(module, op.Dot):
+            raise KeyError("the first fault")
+        if not with_opcode(module, op.ControlBarrier):
+            raise KeyError("another")
+        return False
+
+    replace_pass(monkeypatch, culprit, fault)
+    run = reduce("-Os")
+    assert "the first fault" in run.err.splitlines()[-1]
+    assert opcodes(result())["OpDot"] == 1
+    assert size_of(result()).instructions < 45
+
+
+def test_a_command_decides_what_is_kept():
+    assert reduce("-q", "--test", script('spirv-dis "$2" | grep -q $1') + " OpUDiv {}") == (0, b"", "")
+    assert set(opcodes(result())) == {"OpLabel", "OpUDiv", "OpReturn", "OpFunctionEnd"}
+
+
+@pytest.mark.parametrize(("is_optimized", "wanted"), [(False, "OpFConvert"), (True, "OpLoopMerge")])
+def test_every_candidate_is_valid(is_optimized, wanted):
+    def fails(data):
+        validate(data)
+        return wanted in spirv_dis(data)
+
+    source = compile_glsl(KERNEL)
+    assert size_of(Reducer(transform(source).data if is_optimized else source, fails).run()).code < 20
+
+
+def test_a_loop_that_runs_once_keeps_the_result_of_that_turn():
+    source = """#version 450
+    layout(binding = 0) buffer Output { uint words[]; };
+    void main() { uint sum = 1; for (uint i = 0; i < words[1]; i++) sum += 10; words[0] = sum; }"""
+    looping = transform(compile_glsl(source)).data
+    never, once = (reducer._edited(looping, each, slice(1), True) for each in reducer.control.SHORTEN_LOOPS)
+    assert [run_compute(each, [0, 5])[0] for each in (looping, never, once)] == [51, 1, 11]
+    assert "OpLoopMerge" not in opcodes(never) + opcodes(once)
+
+
+def test_a_test_that_hangs_has_not_succeeded():
+    Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
+    hangs_once = 'spirv-dis "$1" | grep -q OpIMul && exit; mkdir hung && sleep 60; exit 1'
+    assert reduce("--timeout", "0.2", "--test", script(hangs_once)).status == 0
+    assert Path("hung").exists() and "OpIMul" in opcodes(result())
+
+
+def test_an_interrupt_leaves_the_best_so_far():
+    test = script('spirv-dis "$1" | grep -q OpDot && exit; echo $$ > waiting; mv waiting pid; exec sleep 60')
+    words = ["reduce", "in.spv", "-o", "out.spv", "--test", test]
+    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True) as process:
+        while not Path("pid").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        _, said = process.communicate()
+    assert process.returncode == 130
+    assert f"to {size_of(result()).instructions} instructions" in said.splitlines()[-2]
+    assert "OpDot" in opcodes(result()) and size_of(result()) < size_of(compile_glsl(KERNEL))
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)
+
+
+def test_a_terminal_shows_progress_on_one_line():
+    shown = on_terminal("reduce", "in.spv", "-o", "out.spv", "--test", "true")
+    assert "names go" in shown and shown.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "text"),
+    [
+        ([], 1, "in.spv: there is nothing to reduce: no pass faults, and the output is the same"),
+        (["--test", "false"], 1, "the test must succeed on it, but ends with status 1"),
+        (["--test", "./missing"], 2, "cannot run the test ./missing: No such file"),
+        (["--test", "'open"], 2, "cannot be split"),
+        (["--test", ""], 2, "needs a command"),
+        (["--test", "true", "-Os"], 2, "the flags of opt have no effect"),
+        (["-o", "./in.spv"], 2, "would be lost"),
+        (["-o", "-"], 2, "needs a file"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(words, status, text):
+    Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
+    assert text in only_error(reduce(*words), status)
+    assert not Path("out.spv").exists()
