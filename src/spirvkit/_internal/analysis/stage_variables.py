@@ -11,6 +11,15 @@ from spirvkit._internal.ir.module import EntryPoint
 from spirvkit._internal.spec import enums, op
 
 _LOCATION_BYTES: Final = 16
+_OF_A_VERTEX: Final = (
+    *(enums.BuiltIn.Position, enums.BuiltIn.PointSize),
+    *(enums.BuiltIn.ClipDistance, enums.BuiltIn.CullDistance),
+)
+_READ_PRIMITIVES: Final = (
+    enums.ExecutionModel.TessellationControl,
+    enums.ExecutionModel.TessellationEvaluation,
+    enums.ExecutionModel.Geometry,
+)
 
 
 class StagePart:
@@ -23,6 +32,12 @@ class StagePart:
         self.name = name
         self.decorations: dict[int, Decoration] = {each.kind: each for each in variable.decorations}
         self.location = self.value(enums.Decoration.Location)
+        self.is_arrayed = False  # The variable has an element for each vertex or primitive.
+
+    @property
+    def single_type(self) -> Instruction:
+        """Its type for one vertex or primitive."""
+        return self.type.element if self.is_arrayed and self.member == WHOLE else self.type
 
     def value(self, kind: int) -> int | None:
         """Of a decoration on the member or, failing that, on the variable."""
@@ -36,7 +51,19 @@ def stage_parts(entry_point: EntryPoint, storage_class: int) -> list[StagePart]:
     for variable in dict.fromkeys(entry_point.interface):
         if variable.op == op.Variable and variable.storage_class == storage_class:
             parts += _parts_of(variable)
+    for part in parts:
+        part.is_arrayed = types.is_array(part.variable.type.pointee) and _is_arrayed(part, entry_point.model)
     return parts
+
+
+def _is_arrayed(part: StagePart, model: int) -> bool:
+    is_input = part.variable.storage_class == enums.StorageClass.Input
+    if model in (enums.ExecutionModel.MeshEXT, enums.ExecutionModel.MeshNV):
+        return not is_input and enums.Decoration.PerTaskNV not in part.decorations
+    if not (model in _READ_PRIMITIVES if is_input else model == enums.ExecutionModel.TessellationControl):
+        return enums.Decoration.PerVertexKHR in part.decorations
+    builtin = part.value(enums.Decoration.BuiltIn)
+    return enums.Decoration.Patch not in part.decorations if builtin is None else builtin in _OF_A_VERTEX
 
 
 def _parts_of(variable: Instruction) -> list[StagePart]:
