@@ -93,6 +93,7 @@ class Run:
 
             # No driver runs a module that needs preparing, so the comparison starts from the prepared one.
             self._checker = PassChecker(None if self._changes else original, module, options)
+        self._run_all(routes.opening_route(options))
         self._run_unless_idle(levels.asked_for(options))
         for step in steps:
             self._take(step)

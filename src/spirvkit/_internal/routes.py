@@ -95,6 +95,15 @@ def facts_after(route: Sequence[Pass], facts: set[Fact]) -> set[Fact]:
     return facts
 
 
+def opening_route(options: Options) -> Sequence[Pass]:
+    """The passes that the output needs before any optimizing."""
+    if options.emit != "wgsl" or options.strip_debug:
+        return ()
+    from spirvkit._internal.wgsl.source_names import hint_names
+
+    return (hint_names,)
+
+
 def target_route(options: Options) -> Sequence[Pass]:
     """The passes that make an optimized module legal for the target."""
     if options.target_env == "webgpu":

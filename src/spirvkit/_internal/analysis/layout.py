@@ -160,7 +160,10 @@ class Layouter:
         """As WGSL counts: in whole strides, one for a runtime array. Rules fill in for decorations."""
         if value_type.op == op.TypeMatrix or types.is_array(value_type):
             stride = array_stride(value_type) or self.natural_stride(value_type)
-            return max(types.part_count(value_type), 1) * stride
+            count = (
+                array_length(value_type) if value_type.op == op.TypeArray else types.part_count(value_type)
+            )
+            return max(count or 0, 1) * stride
         if value_type.op != op.TypeStruct:
             return scalar_size(value_type) * types.lanes(value_type)
         if value_type not in self._padded_sizes:

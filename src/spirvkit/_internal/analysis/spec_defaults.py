@@ -20,6 +20,16 @@ def spec_number(spec_id: int, value: SpecValue, is_float: bool) -> int | float:
         raise UsageError(f"specialization constant {spec_id} takes {wanted}, not {value!r}") from None
 
 
+def default_number(constant: Instruction) -> bool | int | float:
+    """The default of a constant that has an id."""
+    scalar, bits = constant.type, constant.bits
+    if scalar.op == op.TypeBool:
+        return bits != 0
+    if constants.is_ieee(scalar):
+        return constants.to_float(bits, scalar.width)
+    return constants.to_signed(bits, scalar.width) if scalar.op == op.TypeInt and scalar.signed else bits
+
+
 def default_value(constant: Instruction) -> int:
     """The bits of a scalar, as an unsigned number."""
     values: dict[Instruction, int] = {}
@@ -56,7 +66,7 @@ def _evaluate(constant: Instruction, inputs: list[Instruction], values: list[int
     if constants.is_scalar(constant) or op.SpecConstantTrue <= constant.op <= op.SpecConstant:
         return constant.bits
     opcode = constant.wrapped_op if constant.op == op.SpecConstantOp else op.Nop
-    if opcode == op.CompositeExtract:
+    if opcode == op.CompositeExtract or opcode == op.Bitcast:
         return values[0]
     if (opcode == op.SRem or opcode == op.SMod) and all(values):
         return _remainder(opcode, constant.type.width, values)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
+from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Decoration, Function, Instruction, diagnose
@@ -40,6 +41,14 @@ def size_constants(module: Module) -> list[Instruction]:
     ]
 
 
+def default_size(kernel: Function) -> list[int]:
+    """From its execution mode, with specialization constants at their defaults; empty if it has none."""
+    for mode in kernel.execution_modes:
+        if mode.kind in _SIZE_MODES:
+            return [default_value(each) for each in mode.operands] or list(mode.literals)
+    return []
+
+
 def is_fixed(lanes: Sequence[Instruction]) -> bool:
     return all(constants.is_scalar(each) for each in lanes)
 
@@ -55,8 +64,8 @@ def move_size_to_modes(module: Module, size: Instruction) -> None:
     size.replace_with(module.declare(plain))
 
 
-def lower_size_ids(module: Module) -> bool:
-    """Replace each `LocalSizeId`. Specialization constants go into the built-in."""
+def lower_size_ids(module: Module, only_fixed: bool = False) -> bool:
+    """Replace each `LocalSizeId`. Specialization constants go into the built-in, unless `only_fixed`."""
     modes = {
         each.function: mode
         for each in module.entry_points
@@ -64,6 +73,8 @@ def lower_size_ids(module: Module) -> bool:
         if mode.kind in _SIZE_MODES
     }
     by_ids = {kernel: mode.operands for kernel, mode in modes.items() if mode.operands}
+    if only_fixed:
+        by_ids = {kernel: lanes for kernel, lanes in by_ids.items() if is_fixed(lanes)}
     specialized = [kernel for kernel, lanes in by_ids.items() if not is_fixed(lanes)]
     if specialized and not size_constants(module):
         first = specialized[0]

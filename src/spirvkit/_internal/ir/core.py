@@ -144,6 +144,7 @@ class Instruction:
         self.location = location
         self.decorations: tuple[Decoration, ...] = ()
         self.name: str | None = None
+        self.hint: str | None = None  # a name for text output, which passes on to whatever replaces this
         self.member_names: dict[int, str] | None = None
         self.replacement: Instruction | None = None
         self.id = 0  # in the input, for messages
@@ -158,6 +159,8 @@ class Instruction:
     def replace_with(self, value: Instruction) -> None:
         """Have the next `resolve` drop this instruction and give its users `value`."""
         self.replacement = value
+        if self.hint is not None and value.hint is None:
+            value.hint = self.hint
 
     def resolved(self) -> Instruction:
         final = self
@@ -194,6 +197,7 @@ class Instruction:
         twin = Instruction(self.op, self.type, self.operands.copy(), self.literals, self.location)
         twin.decorations = self.decorations
         twin.name = self.name
+        twin.hint = self.hint
         twin.member_names = self.member_names
         twin.id = self.id
         return twin

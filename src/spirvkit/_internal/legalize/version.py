@@ -56,7 +56,8 @@ def lower_version(module: Module, context: Context) -> bool:
         return False
     target = target_named(context.options.target_env)
     version = target.spirv_version
-    changed = version < grammar.V1_6 and lower_size_ids(module)  # ids there need Vulkan 1.3
+    # Ids as the size of a workgroup need Vulkan 1.3, or WGSL.
+    changed = version < grammar.V1_6 and lower_size_ids(module, only_fixed=context.options.emit == "wgsl")
     if module.version <= version:
         return changed
     _drop_image_hints(module, version)

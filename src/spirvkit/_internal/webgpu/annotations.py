@@ -46,7 +46,12 @@ _UNDERSTOOD_ON_VARIABLES: Final = frozenset(
         *(Decoration.BuiltIn, Decoration.Location, Decoration.Index, Decoration.Invariant, *INTERPOLATION),
     ]
 )
-_MODES: Final = (ExecutionMode.OriginUpperLeft, ExecutionMode.DepthReplacing, ExecutionMode.LocalSize)
+_MODES: Final = (
+    ExecutionMode.OriginUpperLeft,
+    ExecutionMode.DepthReplacing,
+    ExecutionMode.LocalSize,
+    ExecutionMode.LocalSizeId,
+)
 _HINT_MODES: Final = (ExecutionMode.DepthGreater, ExecutionMode.DepthLess, ExecutionMode.DepthUnchanged)
 
 

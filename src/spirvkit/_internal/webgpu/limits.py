@@ -14,10 +14,11 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.stage_copies import by_location
+from spirvkit._internal.edit.workgroup_size import default_size
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel, StorageClass
+from spirvkit._internal.spec.enums import ExecutionModel, StorageClass
 from spirvkit._internal.webgpu.facts import FIXED_SIZES, SINGLE_LOCATIONS
 
 _GROUPS: Final = 4
@@ -70,11 +71,10 @@ def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, 
     demands = [
         ("bytes of workgroup memory", sum([round_up(each, LINE) for each in shared]), _WORKGROUP_BYTES)
     ]
-    for mode in entry_point.function.execution_modes:
-        if mode.kind == ExecutionMode.LocalSize:
-            *_, depth = mode.literals
-            demands.append(("invocations in a workgroup", math.prod(mode.literals), _INVOCATIONS))
-            demands.append(("invocations along z", depth, _WORKGROUP_DEPTH))
+    size = default_size(entry_point.function)
+    if size:
+        demands.append(("invocations in a workgroup", math.prod(size), _INVOCATIONS))
+        demands.append(("invocations along z", size[-1], _WORKGROUP_DEPTH))
     return demands
 
 

@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from spirvkit._internal.contract import Pass
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.version import lower_version
 from spirvkit._internal.webgpu.agreement import agree_bindings, match_stages
@@ -18,6 +17,7 @@ from spirvkit._internal.webgpu.checks import check_stages, check_types
 from spirvkit._internal.webgpu.control.fall_through import guard_fall_through
 from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
 from spirvkit._internal.webgpu.front_ends.halves import pack_halves
+from spirvkit._internal.webgpu.front_ends.layers import separate_layers
 from spirvkit._internal.webgpu.front_ends.loop_headers import separate_loop_headers
 from spirvkit._internal.webgpu.front_ends.naga_gaps import close_naga_gaps
 from spirvkit._internal.webgpu.front_ends.undefined import zero_undefined
@@ -45,6 +45,7 @@ from spirvkit._internal.webgpu.stages.colors import widen_colors
 from spirvkit._internal.webgpu.stages.discard import lower_discards
 from spirvkit._internal.webgpu.stages.locations import flatten_stage_variables
 from spirvkit._internal.webgpu.stages.position import add_missing_position
+from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.unused import remove_unused
 
 LOWERING: Final = (
@@ -72,12 +73,14 @@ LOWERING: Final = (
     set_buffer_access,
     lower_memory_model,
     respell_image_operations,
+    separate_layers,
     # Inputs and outputs.
     split_stage_blocks,
     replace_built_ins,
     add_missing_position,
     flatten_stage_variables,
     widen_colors,
+    tidy_copies,
     # What all those have made is lowered too.
     legalize_uniforms,
     separate_atomics,
@@ -100,13 +103,14 @@ LOWERING: Final = (
 # The WGSL writer does these things by itself, or has no need of them.
 _ONLY_FOR_SPIRV: Final = frozenset(
     [
+        separate_layers,
         match_signedness,
         localize_pointers,
         close_naga_gaps,
         separate_loop_headers,
     ]
 )
-_ONLY_FOR_WGSL: Final[frozenset[Pass]] = frozenset()
+_ONLY_FOR_WGSL: Final = frozenset([tidy_copies])
 FOR_SPIRV: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_WGSL])
 FOR_WGSL: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_SPIRV])
 # For the stages of a pipeline, once each is lowered.

@@ -1,7 +1,7 @@
-"""Leave only the specialization constants that both front ends take as overrides.
+"""Leave only the specialization constants that can be overrides, and freeze the others with a warning.
 
-Those are single booleans and 32-bit numbers. Expressions of them are computed in code. A constant that
-sizes an array or the workgroup, or gives a texel offset, is frozen at its default, with a warning.
+Overrides are single booleans and numbers, and expressions of them are computed in code. None can give a texel
+offset. In WGSL they may size the workgroup and its arrays; the readers of SPIR-V let them size nothing.
 
     %twice = OpSpecConstantOp %int IMul %count %two     =>     (in each function that uses it)
                                                                %twice = OpIMul %int %count %two
@@ -11,25 +11,31 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.spec_defaults import default_value
+from spirvkit._internal.analysis.evaluation import evaluate
+from spirvkit._internal.analysis.spec_defaults import default_number, default_value
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.materialize import materialize
+from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.workgroup_size import move_size_to_modes, size_constants
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ImageOperands
+from spirvkit._internal.webgpu import override_sizes
 from spirvkit._internal.webgpu.arithmetic.non_finite import is_non_finite
 from spirvkit._internal.webgpu.facts import FIXED_SIZES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _LARGEST_ID: Final = 0xFFFF
+_NOT_SET: Final = 1_999_999_999  # no size or flag that a host would choose
+_DERIVED: Final = (op.SpecConstantOp, op.SpecConstantComposite)
+_SIZES_WORKGROUP: Final = "that sizes the workgroup"
 
 
 @define(
@@ -41,29 +47,90 @@ def lower_spec_constants(module: Module, context: Context) -> bool:
     changed = _move_workgroup_size(module)
     if not any(effects.is_spec_constant(each.op) for each in module.globals):
         return changed
-    freezer = _Freezer(module, context)
-    for value, purpose in _needed_now(module):
+    is_text = context.options.emit == "wgsl"
+    resizable: set[Instruction] = set()
+    twins: list[Instruction] = []
+    if is_text:
+        override_sizes.simplify_expressions(module)
+        twins = _derive_twins(module)
+        resizable = override_sizes.join_shared_arrays(module)
+        remove_unused_declarations(module)
+    freezer = _Freezer(module)
+    for value, purpose in _needed_now(module, resizable, is_text):
         freezer.freeze(value, purpose)
-    by_id: dict[int, list[Instruction]] = {}
+    _freeze_unfit(module, freezer, is_text)
+    freezer.report(context, resizable)
+    module.resolve()
+
+    for value in override_sizes.sizes_in(module) + twins:
+        if all(term.operands for term in override_sizes.terms_of([value])):  # all its inputs are frozen
+            freezer.freeze(value, "")
+    override_sizes.respell_divisions(module, override_sizes.sizes_in(module))
+    module.resolve()
+    kept = set(override_sizes.terms_of(override_sizes.sizes_in(module) + twins))
+    derived = [each for each in module.globals if each.op in _DERIVED and each not in kept]
+    if derived:
+        materialize(module, derived, _compute_for_text if is_text else _compute)
+        remove_dead_globals(module, context)
+    return True
+
+
+def _derive_twins(module: Module) -> list[Instruction]:
+    """Integers that share an id but not a default come from one override, whose default says "not set".
+
+    That is how `local_size_x_id = 0` and `constant_id = 0` compile, if both are in one shader.
+    """
+    derived: list[Instruction] = []
+    for spec_id, twins in _by_id(module).items():
+        are_words = all(each.type.op == op.TypeInt and each.type.width == 32 for each in twins)
+        if not are_words or len({(each.type, each.bits) for each in twins}) == 1:
+            continue
+        named = next((each for each in twins if each.name), twins[0])
+        is_agreed = len({each.bits for each in twins}) == 1
+        given = module.declare(named.clone())
+        if not is_agreed:
+            given.literals = (_NOT_SET,)
+            unset = [given, module.constant(given.type, _NOT_SET)]
+            is_unset = override_sizes.derived(module, op.IEqual, module.bool_type(), unset)
+        for twin in twins:
+            cast = given
+            if twin.type is not given.type:
+                cast = override_sizes.derived(module, op.Bitcast, twin.type, [given])
+            if is_agreed:
+                twin.replace_with(cast)
+                continue
+            twin.name = f"{given.name or f'override{spec_id}'}_or_{twin.bits}"
+            twin.decorations = ()
+            twin.become(
+                op.SpecConstantOp, [is_unset, module.constant(twin.type, twin.bits), cast], (op.Select,)
+            )
+            derived.append(twin)
+    module.resolve()
+    return derived
+
+
+def _by_id(module: Module) -> dict[int, list[Instruction]]:
+    found: dict[int, list[Instruction]] = {}
+    for each in module.globals:
+        spec_id = each.decoration_value(enums.Decoration.SpecId)
+        if spec_id is not None:
+            found.setdefault(spec_id, []).append(each)
+    return found
+
+
+def _freeze_unfit(module: Module, freezer: _Freezer, is_text: bool) -> None:
+    """Also makes one of those that are alike in all, their id included."""
     for each in module.globals.copy():
         if op.SpecConstantTrue <= each.op <= op.SpecConstant:
             spec_id = each.decoration_value(enums.Decoration.SpecId)
-            if spec_id is None or spec_id > _LARGEST_ID or not _fits_override(each):
+            if spec_id is None or spec_id > _LARGEST_ID or not _fits_override(each, is_text):
                 freezer.freeze(each, "of that id, type or default")
-            if spec_id is not None:
-                by_id.setdefault(spec_id, []).append(each)
-    for twins in by_id.values():
+    for twins in _by_id(module).values():
         alike = {(each.type, each.bits, each.replacement) for each in twins}
         for each in twins if len(alike) > 1 else []:
             freezer.freeze(each, "that shares its id with another")
         for each in twins[1:]:
             each.replace_with(each.replacement or twins[0])
-    module.resolve()
-    derived = [each for each in module.globals if each.op in (op.SpecConstantOp, op.SpecConstantComposite)]
-    if derived:
-        materialize(module, derived, _compute)
-        remove_dead_globals(module, context)
-    return True
 
 
 def _compute(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
@@ -71,8 +138,24 @@ def _compute(builder: Builder, value: Instruction, operands: list[Instruction]) 
     return builder.emit(opcode, value.type, operands, tuple(literals))
 
 
-def _fits_override(constant: Instruction) -> bool:
-    return constant.type.op == op.TypeBool or (constant.type.width == 32 and not is_non_finite(constant))
+def _compute_for_text(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
+    if types.is_scalar(value.type) and all(constants.is_scalar(each) for each in operands):
+        bits = evaluate(
+            value.wrapped_op, value.type, [each.type for each in operands], [each.bits for each in operands]
+        )
+        if bits is not None:
+            return builder.module.constant(value.type, bits)
+    computed = _compute(builder, value, operands)
+    computed.name = value.name
+    return computed
+
+
+def _fits_override(constant: Instruction, is_text: bool) -> bool:
+    scalar = constant.type
+    if scalar.op == op.TypeBool:
+        return True
+    is_half = constants.is_ieee(scalar) and scalar.width == 16
+    return (scalar.width == 32 or (is_half and is_text)) and not is_non_finite(constant)
 
 
 def _move_workgroup_size(module: Module) -> bool:
@@ -84,12 +167,21 @@ def _move_workgroup_size(module: Module) -> bool:
     return len(sizes) > 0
 
 
-def _needed_now(module: Module) -> list[tuple[Instruction, str]]:
-    """The values that WGSL wants when the module is made."""
-    needed = [(each.length, "that sizes an array") for each in module.globals if each.op == op.TypeArray]
-    for function in module.functions:
-        for mode in function.execution_modes:
-            needed += [(each, "that sizes the workgroup") for each in mode.operands]
+def _needed_now(module: Module, resizable: set[Instruction], is_text: bool) -> list[tuple[Instruction, str]]:
+    """The values that WGSL wants when the module is made. An override may size `resizable` variables."""
+    free = {each.type.pointee for each in resizable} - _other_types(module, resizable)
+    arrays = [each for each in module.globals if each.op == op.TypeArray and each not in free]
+    purpose = "that sizes an array" + (" other than one of the workgroup" if is_text else "")
+    needed = [(each.length, purpose) for each in arrays]
+    if is_text:
+        terms = override_sizes.terms_of(override_sizes.sizes_in(module))
+        needed += [
+            (each, "that is used so in a size") for each in terms if not override_sizes.is_expressible(each)
+        ]
+    else:
+        needed += [(each, _SIZES_WORKGROUP) for each in override_sizes.workgroup_sizes(module)]
+    for each in find(module, frozenset([op.GroupNonUniformQuadBroadcast])) if is_text else []:
+        needed.append((each.operands[-1], "that picks a lane of a quad"))
     for each in find(module, images.WITH_SAMPLER):
         access = images.ImageAccess(each)
         fixed = access.options.get(ImageOperands.ConstOffset, []) + access.options.get(
@@ -100,28 +192,40 @@ def _needed_now(module: Module) -> list[tuple[Instruction, str]]:
     return needed
 
 
+def _other_types(module: Module, resizable: set[Instruction]) -> set[Instruction]:
+    """The types of all values and variables but these, and the types within any."""
+    found: set[Instruction] = set()
+    if resizable:
+        for each in module.globals:
+            types.gather(each.type.pointee.element if each in resizable else each.type, found)
+        for function in module.functions:
+            for each in [function, *function.parameters, *function.instructions()]:
+                types.gather(each.type, found)
+    return found
+
+
 class _Freezer:
-    def __init__(self, module: Module, context: Context) -> None:
+    def __init__(self, module: Module) -> None:
         self._module = module
-        self._context = context
-        self._seen: set[Instruction] = set()
-        self._reported: set[int] = set()
+        self._seen: dict[str, set[Instruction]] = {}  # for each purpose
+        self._purposes: dict[Instruction, list[str]] = {}  # of each constant that is frozen
 
     def freeze(self, root: Instruction, purpose: str) -> None:
         """Replace a value with a constant, and likewise the specialization constants that it depends on."""
-        if not effects.is_spec_constant(root.op) or root.replacement is not None:
+        if not effects.is_spec_constant(root.op):
             return
         root.replace_with(self._constant(root))
+        seen = self._seen.setdefault(purpose, set())
         pending = [root]
         while pending:
             value = pending.pop()
-            if value in self._seen or not effects.is_spec_constant(value.op):
+            if value in seen or not effects.is_spec_constant(value.op):
                 continue
-            self._seen.add(value)
+            seen.add(value)
             pending += value.operands
             if not value.operands:
                 value.replace_with(self._constant(value))
-                self._report(value, purpose)
+                self._purposes.setdefault(value, []).append(purpose)
 
     def _constant(self, value: Instruction) -> Instruction:
         if value.op == op.SpecConstantComposite:
@@ -130,18 +234,27 @@ class _Freezer:
             return value
         return self._module.constant(value.type, default_value(value))
 
-    def _report(self, constant: Instruction, purpose: str) -> None:
-        spec_id = constant.decoration_value(enums.Decoration.SpecId)
-        if spec_id is None or spec_id in self._reported:
-            return
-        self._reported.add(spec_id)
-        if self._context.options.preserve_spec_constants:
-            raise refusal("override", constant, f"override {purpose}", "leave out --preserve-spec-constants")
-        name = f" ({constant.name})" if constant.name else ""
-        self._context.report.warn(
-            Diagnostic(
-                "spec-constant-frozen",
-                f"specialization constant {spec_id}{name} is frozen, since WebGPU has no override {purpose}",
-                f"choose its value with --set-spec-const {spec_id}=VALUE",
-            )
-        )
+    def report(self, context: Context, resizable: set[Instruction]) -> None:
+        """One warning for each id, with all the reasons, and the other sizes that no longer follow it."""
+        followers = {
+            "the size of the workgroup": override_sizes.workgroup_sizes(self._module),
+            "the size of a workgroup array": [each.type.pointee.length for each in resizable],
+        }
+        terms = {what: set(override_sizes.terms_of(sizes)) for what, sizes in followers.items()}
+        reported: set[int] = set()
+        for constant, purposes in self._purposes.items():
+            spec_id = constant.decoration_value(enums.Decoration.SpecId)
+            if spec_id is None or spec_id in reported:
+                continue
+            reported.add(spec_id)
+            lacking = f"override {' or '.join(purposes)}"
+            if context.options.preserve_spec_constants:
+                raise refusal("override", constant, lacking, "leave out --preserve-spec-constants")
+            name = f" ({constant.name})" if constant.name else ""
+            message = f"specialization constant {spec_id}{name} is frozen, since WebGPU has no {lacking}"
+            default = default_number(constant)
+            message += "" if default == _NOT_SET else f"; it stays {str(default).lower()}"
+            fixed = [what for what in terms if constant in terms[what] and _SIZES_WORKGROUP not in purposes]
+            message += f"; that fixes {' and '.join(fixed)} too" if fixed else ""
+            advice = f"choose its value with --set-spec-const {spec_id}=VALUE"
+            context.report.warn(Diagnostic("spec-constant-frozen", message, advice))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.spec_defaults import default_number
 from spirvkit._internal.context import Context
 from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.report import Override
-from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration
 from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
 from spirvkit._internal.wgsl.types import scalar_name
@@ -39,14 +38,5 @@ def _override(constant: Instruction, name: str) -> Override:
         "name": constant.name or None,
         "wgsl_name": name,
         "type": scalar_name(constant.type),
-        "default": _default(constant),
+        "default": default_number(constant),
     }
-
-
-def _default(constant: Instruction) -> bool | int | float:
-    scalar, bits = constant.type, constant.bits
-    if scalar.op == op.TypeBool:
-        return bits != 0
-    if scalar.op == op.TypeFloat:
-        return constants.to_float(bits, scalar.width)
-    return constants.to_signed(bits, scalar.width) if scalar.signed else bits

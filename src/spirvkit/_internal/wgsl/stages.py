@@ -65,7 +65,8 @@ class Stage:
     ) -> None:
         self.attributes = ["@" + STAGE_NAMES[entry_point.model]]
         self.parameters: list[str] = []
-        self.result = ""
+        self.result = ""  # with its attributes
+        self.result_type = ""
         self._values = values
         self._names = names
         self._returned: Expression | None = None
@@ -83,6 +84,11 @@ class Stage:
             self._add_lone_output(outputs[0])
         elif outputs:
             self._add_outputs(outputs, STAGE_NAMES[entry_point.model].capitalize() + "Output")
+        self.initializers: Body = [
+            Assign(values.of(each), values.of(each.operand))
+            for each in outputs
+            if each.operands and each not in values.scope.known
+        ]
 
     def leave(self) -> Body:
         statements: Body = [Assign(place, value) for place, value in self._copied]
@@ -119,12 +125,13 @@ class Stage:
         values.known[variable] = value
 
     def _add_lone_output(self, variable: Instruction) -> None:
-        self.result = f"{self._attributes_of(variable)} {self._type_of(variable)}"
+        self.result_type = self._type_of(variable)
+        self.result = f"{self._attributes_of(variable)} {self.result_type}"
         self._returned = self._held_apart(variable)
 
     def _add_outputs(self, outputs: list[Instruction], type_name: str) -> None:
         scope = self._values.scope
-        self.result = scope.names.give(type_name, "Struct")
+        self.result = self.result_type = scope.names.give(type_name, "Struct")
         self._returned = expressions.named(
             Variable(self._names.give("out", "v"), self.result, is_memory=True)
         )

@@ -11,6 +11,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
+from spirvkit._internal.webgpu.override_sizes import sizes_in
 from spirvkit._internal.webgpu.refusal import refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.wgsl.code.blocks import expression_of
@@ -21,6 +22,7 @@ from spirvkit._internal.wgsl.syntax.literals import literal
 from spirvkit._internal.wgsl.syntax.names import identifier
 from spirvkit._internal.wgsl.types import texture_name
 
+_LONGEST_UNNAMED: Final = 50  # characters
 _SPACES: Final = {
     StorageClass.Uniform: "uniform",
     StorageClass.StorageBuffer: "storage",
@@ -31,7 +33,7 @@ _SPACES: Final = {
 
 
 def declare_overrides(module: Module, scope: ModuleScope) -> list[str]:
-    """Those with an id, and then the expressions of them that size an array or a workgroup."""
+    """Those with an id, and then the expressions of them."""
     lines: list[str] = []
     for each in module.globals:
         if op.SpecConstantTrue <= each.op <= op.SpecConstant:
@@ -42,7 +44,7 @@ def declare_overrides(module: Module, scope: ModuleScope) -> list[str]:
             lines.append(
                 f"@id({spec_id}) override {name.text}: {scalar} = {literal(scalar, [each.bits]).text};"
             )
-    values = Values(scope)
+    values, sizes = Values(scope), set(sizes_in(module))
     pending = [each for each in reversed(module.globals) if each.op == op.SpecConstantOp]
     while pending:
         derived = pending.pop()
@@ -54,8 +56,11 @@ def declare_overrides(module: Module, scope: ModuleScope) -> list[str]:
         elif derived not in scope.known:
             operation = Instruction(derived.wrapped_op, derived.type, derived.operands, derived.literals[1:])
             value = expression_of(operation, values)
-            name = scope.known[derived] = Expression(scope.names.give(derived.name, "size"))
-            lines.append(f"override {name.text}: {scope.types.name(derived.type)} = {value.text};")
+            if derived.name or derived in sizes or len(value.text) > _LONGEST_UNNAMED:
+                name = Expression(scope.names.give(derived.name, "size"))
+                lines.append(f"override {name.text}: {scope.types.name(derived.type)} = {value.text};")
+                value = name
+            scope.known[derived] = value
     return lines
 
 
@@ -75,7 +80,7 @@ def declare_variables(module: Module, variables: list[Instruction], scope: Modul
             type_name = scope.types.name_with(held, frozenset(atomics.get(variable, [])))
             text = f"var<{_space_of(variable)}> {name.text}: {type_name}"
         if variable.operands and variable.storage_class != StorageClass.Workgroup:  # which starts as zeros
-            text += f" = {scope.constants.of(variable.operand).text}"
+            text += f" = {Values(scope).of(variable.operand).text}"
         is_not_bound, group, binding = _order(variable)
         lines.append(f"{text};" if is_not_bound else f"@group({group}) @binding({binding}) {text};")
     return lines

@@ -14,7 +14,9 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 from spirvkit._internal.wgsl.code.folding import writes_memory
 from spirvkit._internal.wgsl.code.values import ModuleScope
+from spirvkit._internal.wgsl.discards import bare_discards
 from spirvkit._internal.wgsl.functions import FunctionWriter
+from spirvkit._internal.wgsl.source_names import adopt_hints
 from spirvkit._internal.wgsl.syntax.expressions import Expression
 from spirvkit._internal.wgsl.syntax.names import identifier
 from spirvkit._internal.wgsl.tree.printing import compacted
@@ -39,7 +41,7 @@ class Written:
 
 
 def write_wgsl(module: Module, uniformity: Uniformity, is_compact: bool = False) -> Written:
-    """Compact text has short names and no spare space. The module changes only in the order of its blocks."""
+    """Compact text has short names and no spare space."""
     scope = ModuleScope(is_compact)
     scope.acting.update(uniformity.uniform_loads)
     entry_names = _name_entry_points(module, scope)
@@ -48,11 +50,14 @@ def write_wgsl(module: Module, uniformity: Uniformity, is_compact: bool = False)
     stage_variables: dict[Function, list[Instruction]] = {}
     for function in functions:
         edges.tidy(module, function)
+        adopt_hints(function)
         used = stage_variables[function] = _stage_variables(function, stage_variables)
         scope.inputs[function] = [each for each in used if each.storage_class == StorageClass.Input]
         if writes_memory(function, scope.acting):
             scope.acting.add(function)
-    called = [each for each in functions if each not in entries]
+    scope.bare_discards = bare_discards(functions)
+    entered = set(entries)
+    called = [each for each in functions if each not in entered]
     shared = {variable for function in called for variable in stage_variables[function]}
 
     overrides = declare_overrides(module, scope)

@@ -43,8 +43,10 @@ _BEYOND_F16: Final = constants.float_bits(65520.0, 32)
     spoils=[SAFE_CONSTANTS],
 )
 def expand_arithmetic(module: Module, context: Context) -> bool:
-    opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY, *_HYPERBOLIC]
-    return rewrite_opcodes(module, frozenset([*opcodes, *_LOGIC]), _expand)
+    opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY]
+    if context.options.emit != "wgsl":  # only the readers of SPIR-V get these wrong
+        opcodes += [*_HYPERBOLIC, *_LOGIC]
+    return rewrite_opcodes(module, frozenset(opcodes), _expand)
 
 
 def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:

@@ -1,6 +1,6 @@
 """Spell image instructions the way that WGSL's texture functions take them.
 
-Projection becomes a division, coordinates lose their surplus lanes, layers are rounded, texels have four
+Projection becomes a division, coordinates lose their surplus lanes, texels have four
 lanes, a fetch has a level, offsets that WGSL lacks move the coordinates, and a gather with four offsets
 becomes four gathers.
 
@@ -23,7 +23,7 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
-from spirvkit._internal.webgpu.facts import WEBGPU_SHAPES
+from spirvkit._internal.webgpu.facts import WEBGPU_IMAGE_OPERATIONS, WEBGPU_SHAPES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _UNPROJECTED: Final = {
@@ -37,7 +37,12 @@ _TEXEL_LANES: Final = 4
 _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to the coordinates"
 
 
-@define("webgpu-image-operations", "Spell image instructions as WGSL takes them", requires=[WEBGPU_SHAPES])
+@define(
+    "webgpu-image-operations",
+    "Spell image instructions as WGSL takes them",
+    requires=[WEBGPU_SHAPES],
+    provides=[WEBGPU_IMAGE_OPERATIONS],
+)
 def respell_image_operations(module: Module, context: Context) -> bool:
     return rewrite_opcodes(module, images.ACCESSES, _respell)
 
@@ -75,11 +80,6 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
         raise refusal(
             "integer-sampling", instruction, "sampling of integer textures", "fetch or gather the texels"
         )
-    if image.is_arrayed:  # Vulkan takes the nearest layer, and naga truncates
-        last = image.coordinate_count() - 1
-        layer = builder.extract(access.coordinate, last)
-        nearest = builder.emit(op.GlslRoundEven, layer.type, [layer])
-        access.coordinate = builder.insert(nearest, access.coordinate, last)
     if ImageOperands.MinLod in options:
         raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
     if ImageOperands.Offsets in options:
@@ -135,9 +135,6 @@ def _settle_texel_access(builder: Builder, access: ImageAccess, image: ImageType
     for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
         step = builder.bitcast(resized(builder, offset, image.coordinate_count()), access.coordinate.type)
         access.coordinate = builder.binary(op.IAdd, access.coordinate, step)
-    if image.is_arrayed:  # naga aborts unless the module has a type for the coordinates without the layer
-        *place, layer = lanes_of(builder, access.coordinate)
-        access.coordinate = builder.construct(access.coordinate.type, [vector_of(builder, place), layer])
     if access.instruction.op == op.ImageFetch and not image.is_multisampled:
         options.setdefault(ImageOperands.Lod, [module.constant(module.int_type(), 0)])
     access.argument = [resized(builder, texel, _TEXEL_LANES) for texel in access.argument]

@@ -15,7 +15,7 @@ from spirvkit._internal.spec import effects, op
 from spirvkit._internal.webgpu.arithmetic.signedness import FIRST_COUNT, SIGNED, UNSIGNED
 from spirvkit._internal.wgsl.code.values import Values
 from spirvkit._internal.wgsl.syntax import expressions
-from spirvkit._internal.wgsl.syntax.expressions import ABSTRACT, SPLAT, Expression
+from spirvkit._internal.wgsl.syntax.expressions import ABSTRACT, Expression
 from spirvkit._internal.wgsl.syntax.literals import numeric_type
 from spirvkit._internal.wgsl.types import scalar_name
 
@@ -172,10 +172,8 @@ def _operation(instruction: Instruction, left: Expression, right: Expression) ->
         if operator == "&&" or operator == "||":
             operator = operator[0]
         elif op.IAdd <= instruction.op <= op.FRem:  # these spread a scalar over the lanes themselves
-            if right.form == SPLAT:
-                right = right.parts[0]
-            elif left.form == SPLAT:
-                left = left.parts[0]
+            scalar = expressions.unspread(right)
+            left, right = (expressions.unspread(left), right) if scalar is right else (left, scalar)
     is_total = op.LogicalEqual <= instruction.op <= op.LogicalNotEqual or (
         op.IEqual <= instruction.op <= op.SLessThanEqual
     )
@@ -183,8 +181,8 @@ def _operation(instruction: Instruction, left: Expression, right: Expression) ->
 
 
 def _function(opcode: int, operands: list[Expression], counts: int) -> Expression:
-    if opcode == op.GlslFMix and operands[2].form == SPLAT:
-        operands[2] = operands[2].parts[0]
+    if opcode == op.GlslFMix:
+        operands[2] = expressions.unspread(operands[2])
     deciding = 1 if opcode == op.GlslLdexp else counts
     if all(each.form == ABSTRACT for each in operands[:deciding]):
         operands = [expressions.concrete(each) for each in operands]
@@ -210,7 +208,7 @@ def _select(select: Instruction, values: Values) -> Expression:
     if chooser.form == expressions.NOT:
         chooser = chooser.parts[0]
         choices.reverse()
-    return expressions.call("select", [*choices, chooser.parts[0] if chooser.form == SPLAT else chooser])
+    return expressions.call("select", [*choices, expressions.unspread(chooser)])
 
 
 def _is_one(value: Instruction) -> bool:

@@ -137,6 +137,8 @@ class BlockWriter:
                 _name_for(members), "t" if len(members) == 1 and value.op != op.Phi else "v"
             )
             variable = Variable(name, self._values.types.name(value.type))
+            # Firefox evaluates a `let` of a constant early, which no earlier pass expects of a phi.
+            variable.may_be_let = len(members) == 1 and value.op != op.Phi
             mention = expressions.named(variable)
             for member in members:
                 self._variables[member] = variable

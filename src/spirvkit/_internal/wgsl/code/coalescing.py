@@ -56,7 +56,7 @@ class Family:
 
 def families(function: Function, folding: Folding) -> dict[Instruction, Family]:
     """A value that is not listed has a variable to itself."""
-    pairs = _related(function)
+    pairs = _related(function, folding)
     if not pairs:
         return {}
     found = _Lives(function, folding, {value for pair in pairs for value in pair}).families
@@ -79,7 +79,7 @@ def original_of(update: Instruction) -> Instruction:
     return update.operands[1 if update.op == op.CompositeInsert else 0]
 
 
-def _related(function: Function) -> list[tuple[Instruction, Instruction]]:
+def _related(function: Function, folding: Folding) -> list[tuple[Instruction, Instruction]]:
     """The pairs that a copy would join. Those on the way into a loop matter least, and come last."""
     pairs: list[tuple[Instruction, Instruction]] = []
     entering: list[tuple[Instruction, Instruction]] = []
@@ -88,7 +88,11 @@ def _related(function: Function) -> list[tuple[Instruction, Instruction]]:
         for target in block.successors():
             is_entry = target.continue_target is not None and target.index > block.index
             for phi in target.phis:
-                (entering if is_entry else pairs).append((phi, block.phi_inputs[phi]))
+                value = block.phi_inputs[phi]
+                if not is_entry:
+                    pairs.append((phi, value))
+                elif value.op == op.Phi or folding.counts[value] == 1 or value.name == phi.name:
+                    entering.append((phi, value))
     return pairs + entering
 
 

@@ -19,6 +19,7 @@ from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import StorageClass
 from spirvkit._internal.wgsl.code.composites import is_splat, runs_of
 from spirvkit._internal.wgsl.code.textures import mentions_coordinate_twice
+from spirvkit._internal.wgsl.discards import is_discard
 
 # The most operations and names in one expression. Browsers limit how deep it may be.
 _READABLE_WEIGHT: Final = 18
@@ -47,10 +48,6 @@ def mentions(user: Instruction) -> list[Instruction]:
 def is_update(instruction: Instruction) -> bool:
     """Whether it copies a composite and changes a part, which takes a variable."""
     return instruction.op == op.CompositeInsert or instruction.op == op.VectorInsertDynamic
-
-
-def is_discard(terminator: Instruction) -> bool:
-    return terminator.op == op.Kill or terminator.op == op.TerminateInvocation
 
 
 def writes_memory(function: Function, acting: set[Instruction]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.spec import op
 from spirvkit._internal.wgsl.constants import Constants, lane_bits
 from spirvkit._internal.wgsl.syntax import expressions
@@ -24,6 +24,7 @@ class ModuleScope:
         self.constants = Constants(self.names, self.types)
         self.extensions: set[str] = set()  # to enable
         self.inputs: dict[Function, list[Instruction]] = {}  # of the stage, which it takes as parameters
+        self.bare_discards: set[Block] = set()
         self.acting: set[Instruction] = set()  # functions that write memory, and loads that are barriers too
 
 

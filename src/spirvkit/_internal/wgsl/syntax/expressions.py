@@ -49,6 +49,7 @@ class Variable:
         self.name = name
         self.type_name = type_name
         self.is_memory = is_memory  # it may carry a value around a loop without the loop saying so
+        self.may_be_let = not is_memory
 
 
 class Expression:
@@ -167,6 +168,13 @@ def swizzle(base: Expression, lanes: str) -> Expression:
 
 def splat(type_name: str, scalar: Expression) -> Expression:
     return call(type_name, [scalar], SPLAT, type_name)
+
+
+def unspread(value: Expression) -> Expression:
+    """The scalar that is plainly in every lane, or else the value itself."""
+    if value.form == SWIZZLE and len(value.detail) == value.detail.count(value.detail[0]) > 1:
+        return swizzle(value.parts[0], value.detail[0])
+    return value.parts[0] if value.form == SPLAT else value
 
 
 def vector(type_name: str, parts: list[Expression]) -> Expression:

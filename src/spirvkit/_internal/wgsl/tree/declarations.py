@@ -81,7 +81,7 @@ def declare_variables(root: Body) -> Extents:
             isinstance(first, Assign) and first.variable is variable and variable not in first.value.variables
         )
         if isinstance(first, Assign) and is_set_first and scope.end >= mentions.last:
-            first.keyword = "var" if variable.is_memory or mentions.assignments > 1 else "let"
+            first.keyword = "let" if variable.may_be_let and mentions.assignments == 1 else "var"
             continue
         while scope.end < mentions.last or (variable.is_memory and scope.is_in_loop):
             assert scope.owner is not None and scope.parent is not None

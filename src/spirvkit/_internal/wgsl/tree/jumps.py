@@ -148,7 +148,8 @@ def _unnest(body: Body) -> None:
 
 
 def _jumps_away(body: Body) -> bool:
-    return len(body) > 0 and not body[-1].endings & NEXT
+    """At its end, and nowhere else. To WGSL, a jump under a condition would make what follows vary."""
+    return len(body) > 0 and isinstance(body[-1], Jump) and all(each.endings == NEXT for each in body[:-1])
 
 
 def _is_lone_jump(body: Body) -> bool:

@@ -24,6 +24,8 @@ from spirvkit._internal.wgsl.tree.statements import (
 
 INDENT: Final = "    "
 _JUMPS: Final = {BREAK: "break", CONTINUE: "continue", RETURN: "return"}
+_LONGEST_LINE: Final = 120  # characters
+_ARRAY_LENGTH: Final = re.compile(r", \d+>")
 _ONES: Final = ("1", "1u")
 # Space is needed between two words, and between two operators that would read as another or as a comment.
 _SPARE_SPACE: Final = re.compile(r" (?:(?![-+*&=>\w])|(?<!\w )(?=\w)|(?<![-+/&>] )(?!\w))")
@@ -56,7 +58,11 @@ class _Printer:
             if statement is None:
                 lines.append(text)
             elif not statement.bodies:
-                lines.append(f"{text}{_simple(statement)};")
+                line = f"{text}{_simple(statement)};"
+                if len(line) > _LONGEST_LINE and line.endswith(");"):
+                    lines += _with_arguments_apart(line, text)
+                else:
+                    lines.append(line)
             else:
                 self._items = []
                 self._add_compound(statement, text)
@@ -119,6 +125,27 @@ class _Printer:
             if body:
                 self.add_body(body, inner + INDENT)
                 self._add_line(inner + "}")
+
+
+def _with_arguments_apart(line: str, indent: str) -> list[str]:
+    """Each argument of the final call gets a line, if there are several."""
+    ends = [len(line) - len(");")]
+    depth = 0
+    for position in range(ends[0] - 1, -1, -1):
+        character = line[position]
+        if character == ")" or character == "]":
+            depth += 1
+        elif character == "(" or character == "[":
+            depth -= 1
+        if depth < 0 or (depth == 0 and character == "," and not _ARRAY_LENGTH.match(line, position)):
+            ends.append(position)
+        if depth < 0:
+            break
+    if len(ends) < 3:
+        return [line]
+    ends.reverse()
+    arguments = [f"{indent}{INDENT}{line[ends[i] + 1 : ends[i + 1]].lstrip()}," for i in range(len(ends) - 1)]
+    return [line[: ends[0] + 1], *arguments, indent + ");"]
 
 
 def _simple(statement: Statement) -> str:
