@@ -6,7 +6,17 @@ from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.target import TARGETS
 from support import snippets
 from support.running import assert_same, run_compute
-from support.tools import corpus, corpus_binary, run_passes, spirv_as, spirv_dis, transform, validate
+from support.tools import (
+    case,
+    corpus,
+    corpus_binary,
+    opcodes,
+    run_passes,
+    spirv_as,
+    spirv_dis,
+    transform,
+    validate,
+)
 from support.webgpu import compute, glsl
 
 VULKANS = [name for name in TARGETS if name != "webgpu"]
@@ -133,3 +143,54 @@ def test_a_quad_broadcast_may_have_a_computed_index():
     lowered = run_passes(spirv, target_env="vulkan1.1")
     for index in range(4):
         assert run_compute(lowered, [index])[1:5] == [10 + index] * 4
+
+
+@pytest.mark.parametrize("name", ["lower-spec-choice-of-vectors.comp", "uniformity-hint-with-an-id.spvasm"])
+@pytest.mark.parametrize("level", ["O0", "O"])
+def test_what_1_4_added_is_respelled_or_dropped(name, level):
+    spirv, _, words, expected = case(f"legal/{name}")
+    lowered = run_passes(spirv, level=level, target_env="vulkan1.1")
+    assert run_compute(lowered, words)[: len(expected)] == expected
+
+
+def test_respelled_constants_can_still_be_specialized():
+    spirv = snippets.compute(
+        "%y = OpCompositeExtract %uint %chosen 1 1 OpStore %slot0 %y OpStore %slot1 %widened",
+        header="OpCapability Int16",
+        decorations="OpDecorate %flag SpecId 0 OpDecorate %short SpecId 1",
+        declarations="""%flag = OpSpecConstantFalse %bool %Pair = OpTypeStruct %uint %uvec2
+            %low = OpConstantComposite %uvec2 %u1 %u2 %high = OpConstantComposite %uvec2 %u3 %u4
+            %first = OpConstantComposite %Pair %u0 %low %second = OpConstantComposite %Pair %u0 %high
+            %chosen = OpSpecConstantOp %Pair Select %flag %first %second
+            %ushort = OpTypeInt 16 0 %short = OpSpecConstant %ushort 65535
+            %widened = OpSpecConstantOp %uint UConvert %short""",
+        env="vulkan1.2",
+    )
+    lowered = run_passes(spirv, level="O0", target_env="vulkan1.1")
+    assert run_compute(lowered)[:2] == [4, 65535]
+    assert run_compute(lowered, spec={0: True, 1: 40000})[:2] == [2, 40000]
+
+
+def test_an_extension_has_a_least_version_that_spirv_val_does_not_know():
+    with pytest.raises(UnsupportedError, match=r"no SPV_KHR_subgroup_uniform_control_flow.*vulkan1\.1$"):
+        transform(case("legal/extension-needs-newer-version.comp").spirv, target_env="vulkan1.0")
+
+
+def test_a_scope_among_memory_operands_keeps_its_capability():
+    spirv = case("legal/subgroup-scope-needs-its-capability.comp").spirv
+    assert "OpCapability GroupNonUniform\n" in spirv_dis(run_passes(spirv, env="vulkan1.2"))
+
+
+@pytest.mark.parametrize("target", [None, "vulkan1.2"])
+def test_a_buffer_that_becomes_a_uniform_gets_the_capability_of_uniforms(target):
+    spirv = case("legal/promoted-buffer-array-is-non-uniform.comp").spirv
+    promoted = run_passes(spirv, env="vulkan1.2", target_env=target, buffer_to_uniform=[(0, 1)])
+    assert "UniformBufferArrayNonUniformIndexing" in spirv_dis(promoted)
+
+
+def test_a_test_for_helpers_still_notices_a_demotion():
+    source = """layout(location = 0) in float x; layout(location = 0) out vec4 color;
+        void main() { if (x > 0.5) demote; color = vec4(dFdx(float(helperInvocationEXT()))); }"""
+    spirv = glsl("frag", source, "vulkan1.3", ["GL_EXT_demote_to_helper_invocation"])
+    assert "OpIsHelperInvocationEXT" not in opcodes(spirv)
+    assert opcodes(run_passes(spirv, env="vulkan1.2", target_env="vulkan1.2"))["OpIsHelperInvocationEXT"] == 1

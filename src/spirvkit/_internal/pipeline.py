@@ -101,6 +101,7 @@ class Run:
             self._checker.enter_target()
         self._run_all(routes.target_route(options))
         self._run_all([localize_handles, complete_interfaces] if self._changes else [])
+        self._run_all(routes.closing_checks(options))
         if self._checker is not None:
             self._checker.conclude(self.finish().data, report)
             self._checker = None

@@ -10,6 +10,7 @@ from typing import Final
 
 from spirvkit._internal.contract import Fact, Pass
 from spirvkit._internal.errors import InternalError, UsageError
+from spirvkit._internal.legalize.last_check import last_check
 from spirvkit._internal.optimize import levels
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.options import Options, OwnPass
@@ -115,11 +116,19 @@ def target_route(options: Options) -> Sequence[Pass]:
 
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform, legalize_uniforms
     from spirvkit._internal.legalize.version import lower_version
+    from spirvkit._internal.legalize.vulkan_check import refuse_kernels
+    from spirvkit._internal.legalize.vulkan_rules import follow_vulkan_rules
 
-    # Trimming comes first, so that a capability which nothing needs gets no module refused.
-    return (
-        (trim_capabilities, lower_version, legalize_uniforms) if options.target_env else (buffer_to_uniform,)
-    )
+    if options.target_env is None:
+        return (buffer_to_uniform,)
+    # Trimming comes early, so that a capability which nothing needs gets no module refused.
+    return (refuse_kernels, trim_capabilities, lower_version, follow_vulkan_rules, legalize_uniforms)
+
+
+def closing_checks(options: Options) -> Sequence[Pass]:
+    """A target promises a legal module, and so does a level. `-O0` and chosen passes do only their work."""
+    is_promised = options.target_env is not None or (options.passes is None and options.level != "O0")
+    return (last_check,) if is_promised else ()
 
 
 def joint_route(options: Options) -> Sequence[Pass]:

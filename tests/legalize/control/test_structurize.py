@@ -1,4 +1,5 @@
 import random
+import subprocess
 
 import pytest
 
@@ -11,7 +12,7 @@ from spirvkit._internal.legalize.control.detect import unstructured_functions
 from spirvkit._internal.options import Options
 from spirvkit.build import ModuleBuilder, array, u32
 from structurize_set import without_merges
-from support import random_graphs
+from support import random_graphs, snippets
 from support.random_graphs import LANES, SHAPES, random_graph, shader, shaped, short_walks, walk
 from support.running import assert_same, run_compute, verdict
 from support.tools import (
@@ -328,3 +329,25 @@ def test_the_corpus_without_its_merges():
                 assert result.verdict != "different", f"{path.name}: {result}"
                 compared += result.verdict == "same"
     assert compared >= 15
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_cases_of_a_switch_may_jump_anywhere_ahead(seed):
+    rng = random.Random(seed)
+    labels = [f"%n{n}" for n in range(5)] + ["%end"]
+    default, *cases = [rng.choice(labels[:4] + labels[5:]) for _ in range(4)]
+    following = [rng.choice([*labels[n + 1 :], "%end"]) for n in range(5)]
+    listed = " ".join(f"{value} {label}" for value, label in enumerate(cases))
+    blocks = [f"{labels[n]} = OpLabel OpStore %slot{n + 1} %u1 OpBranch {following[n]}" for n in range(5)]
+    spirv = snippets.compute(
+        f"OpSelectionMerge %end None OpSwitch %a {default} {listed} {' '.join(blocks)} %end = OpLabel"
+    )
+    is_valid = subprocess.run(["spirv-val", "-"], input=spirv, capture_output=True).returncode == 0
+    assert bool(unstructured_functions(read(spirv))) != is_valid
+    result = structurized(spirv)
+    for value, label in enumerate([*cases, default]) if not is_valid else []:
+        visited = [0] * 5
+        while label != "%end":
+            visited[labels.index(label)] = 1
+            label = following[labels.index(label)]
+        assert run_compute(result, [value])[1:6] == visited

@@ -34,20 +34,27 @@ STORAGE_IMAGE_BY_DIM: Final = {
     Dim.Rect: Capability.ImageRect,
     Dim.Buffer: Capability.ImageBuffer,
 }
-# Extensions that themselves need a version.
-_EXTENSION_VERSIONS: Final = {
-    "SPV_KHR_vulkan_memory_model": grammar.V1_3,
-    "SPV_KHR_ray_tracing": grammar.V1_4,
-    "SPV_EXT_mesh_shader": grammar.V1_4,
-    "SPV_KHR_workgroup_memory_explicit_layout": grammar.V1_4,
-    "SPV_EXT_shader_invocation_reorder": grammar.V1_4,
-    "SPV_NV_shader_invocation_reorder": grammar.V1_4,
-    "SPV_NV_cluster_acceleration_structure": grammar.V1_4,
-    "SPV_NV_linear_swept_spheres": grammar.V1_4,
-    "SPV_QCOM_cooperative_matrix_conversion": grammar.V1_3,
-    "SPV_QCOM_image_processing": grammar.V1_4,
-    "SPV_QCOM_image_processing2": grammar.V1_4,
+# The least version of each extension whose specification names one. The physical storage buffer extensions
+# say 1.3 too, but Vulkan offers them from 1.0, and compilers use them there.
+_EXTENSIONS_BY_VERSION: Final = {
+    grammar.V1_1: "QCOM_subgroup_size",
+    grammar.V1_2: "KHR_float_controls2",
+    grammar.V1_3: """EXT_long_vector EXT_shader_subgroup_partitioned KHR_cooperative_matrix KHR_quad_control
+        KHR_subgroup_rotate KHR_subgroup_uniform_control_flow KHR_vulkan_memory_model NV_cooperative_matrix
+        NV_shader_sm_builtins NV_shader_subgroup_partitioned QCOM_cooperative_matrix_conversion""",
+    grammar.V1_4: """AMDX_shader_enqueue EXT_mesh_shader EXT_opacity_micromap EXT_shader_invocation_reorder
+        KHR_opacity_micromap KHR_ray_cull_mask KHR_ray_tracing KHR_ray_tracing_position_fetch
+        KHR_workgroup_memory_explicit_layout NV_cluster_acceleration_structure NV_displacement_micromap
+        NV_linear_swept_spheres NV_ray_tracing_motion_blur NV_shader_invocation_reorder QCOM_image_processing
+        QCOM_image_processing2 QCOM_image_processing3""",
+    grammar.V1_6: """ARM_cooperative_matrix_layouts NV_cooperative_matrix2 NV_cooperative_matrix_decode_vector
+        NV_cooperative_vector NV_tensor_addressing""",
 }
+_EXTENSION_VERSIONS: Final = {
+    "SPV_" + name: version for version, names in _EXTENSIONS_BY_VERSION.items() for name in names.split()
+}
+# Blocks of built-ins list these whether they are used or not, and only a use needs the capability.
+_OPTIONAL_BUILT_INS: Final = (enums.BuiltIn.ClipDistance, enums.BuiltIn.CullDistance)
 
 
 class Requirement:
@@ -96,7 +103,8 @@ def with_implied(capabilities: list[int]) -> list[int]:
     known = grammar.operand_kind("Capability").enumerants
     found = capabilities.copy()
     for capability in found:
-        found.extend([each for each in known[capability].capabilities if each not in found])
+        if capability in known:
+            found.extend([each for each in known[capability].capabilities if each not in found])
     return found
 
 
@@ -126,7 +134,7 @@ class _Survey:
             opcode = instruction.op
             if opcode not in self._opcodes:
                 self._opcode(opcode, instruction)
-            if instruction.literals and opcode != op.CompositeExtract and opcode != op.Constant:
+            if instruction.literals and grammar.form(opcode).has_enumerants:
                 self._literals(instruction)
             for decoration in instruction.decorations:
                 self._decoration(decoration, instruction)
@@ -139,7 +147,12 @@ class _Survey:
             self._enumerants.add((kind, value))
             for each in grammar.operand_kind(kind).selected(value):
                 name = f"{kind} {each.name}"
-                self.found.append(Requirement(name, place, each.version, each.capabilities, each.extensions))
+                is_certain = kind != "BuiltIn" or value not in _OPTIONAL_BUILT_INS
+                self.found.append(
+                    Requirement(name, place, each.version, each.capabilities, each.extensions, is_certain)
+                )
+                if "IdScope" in each.parameters:
+                    self._possibly(place, Capability.GroupNonUniform)
 
     def _decoration(self, decoration: Decoration, place: Instruction) -> None:
         self._enumerant("Decoration", decoration.kind, place)
@@ -162,7 +175,7 @@ class _Survey:
         is_own = form.extensions or not form.capabilities or Capability.Addresses in form.capabilities
         version = form.version if is_own else grammar.V1_0
         self.found.append(Requirement(form.name, place, version, form.capabilities, form.extensions))
-        if any(slot.kind.name == "IdScope" for slot in form.slots):  # which may be the subgroup
+        if form.has_scope:  # which may be the subgroup
             self._possibly(place, Capability.GroupNonUniform)
         if "Atomic" in form.name and self._has_longs:
             self._possibly(place, Capability.Int64Atomics)
@@ -174,8 +187,9 @@ class _Survey:
         if variant in self._variants:
             return
         self._variants.add(variant)
-        kinds = [slot.kind for slot in grammar.form(place.op).slots if slot.kind.encoding != grammar.ID]
-        for kind, value in zip(kinds, place.literals, strict=False):
+        if place.op == op.CopyMemory and len(place.operands) > 2:  # the scope may be of a second mask
+            self._possibly(place, Capability.GroupNonUniform)
+        for kind, value in zip(grammar.form(place.op).literal_kinds, place.literals, strict=False):
             if kind.enumerants:
                 self._enumerant(kind.name, value, place)
             if kind.has_parameters or kind.encoding == grammar.STRING:

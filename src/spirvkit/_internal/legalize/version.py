@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import memory
+from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.analysis.requirements import (
     Requirement,
     capability_requirement,
@@ -20,15 +21,17 @@ from spirvkit._internal.analysis.requirements import (
 )
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.memory_operands import expand_copy
-from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import find, rewrite, rewrite_opcodes
 from spirvkit._internal.edit.workgroup_size import lower_size_ids
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, diagnose
-from spirvkit._internal.ir.module import Module
+from spirvkit._internal.ir.core import Function, Instruction, diagnose
+from spirvkit._internal.ir.module import Module, is_interned
+from spirvkit._internal.legalize.composites import copy_logically, select_by_parts
 from spirvkit._internal.legalize.facts import TARGET_VERSION
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
@@ -40,14 +43,13 @@ from spirvkit._internal.spec.enums import (
 )
 from spirvkit._internal.target import TARGETS, Target, target_named
 
-_LARGEST_COPY: Final = 1 << 16  # scalars, vectors and matrices in a value that is copied part by part
-_DEEPEST_COPY: Final = 255  # levels of such a value
 _QUAD: Final = 4
 _RESPELLED: Final = frozenset([op.CopyLogical, op.Select, op.CopyMemory])
 _IMAGE_OPCODES: Final = images.ACCESSES | images.SPARSE_ACCESSES
 _EXTENSIONS: Final = ImageOperands.SignExtend | ImageOperands.ZeroExtend
 _MEMORY_MODEL: Final = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
-_WRAP_HINTS: Final = (enums.Decoration.NoSignedWrap, enums.Decoration.NoUnsignedWrap)
+_HINTS: Final = (enums.Decoration.NoSignedWrap, enums.Decoration.NoUnsignedWrap, enums.Decoration.UniformId)
+_OWN_MEMORY: Final = (StorageClass.Function, StorageClass.Private)
 
 
 @define("lower-version", "Bring the module down to the target's SPIR-V version", provides=[TARGET_VERSION])
@@ -60,19 +62,21 @@ def lower_version(module: Module, context: Context) -> bool:
     changed = version < grammar.V1_6 and lower_size_ids(module, only_fixed=context.options.emit == "wgsl")
     if module.version <= version:
         return changed
+    if module.version == grammar.V1_6:
+        _test_for_helpers(module)
+    module.version = version
     _drop_image_hints(module, version)
     if version < grammar.V1_5:
         _lower_to_1_4(module)
     if version < grammar.V1_4:
         rewrite_opcodes(module, _RESPELLED, _respell)
+        _respell_constants(module)
         _drop_hints(module)
     if version < grammar.V1_3:
         _leave_vulkan_memory_model(module)
     if version < grammar.V1_1:
         module.preamble = [each for each in module.preamble if each.op != op.ModuleProcessed]
-    module.version = version
     complete_interfaces(module, context)
-    _check_constants(module, target)
     if not target.is_webgpu:  # which has no extensions, and checks of its own
         for each in [*map(capability_requirement, module.capabilities), *requirements(module)]:
             _meet(module, target, each)
@@ -86,12 +90,14 @@ def _meet(module: Module, target: Target, need: Requirement) -> None:
     if need.version <= module.version or any(each in module.extensions for each in need.extensions):
         return
     if not need.extensions:
-        oldest = next(each for each in TARGETS.values() if each.spirv_version >= need.version)
-        fact = f"{target.name} has no {need.name}, which needs SPIR-V 1.{need.version >> 8 & 0xFF}"
-        raise UnsupportedError(
-            diagnose("version-too-old", need.place, fact, f"use --target-env {oldest.name}")
-        )
+        raise UnsupportedError(too_new(need, target.name))
     module.require_extension(min(need.extensions, key=lambda name: "_KHR_" not in name))
+
+
+def too_new(need: Requirement, lacker: str, remedy: str = "use") -> Diagnostic:
+    oldest = next(each for each in TARGETS.values() if each.spirv_version >= need.version)
+    fact = f"{lacker} has no {need.name}, which needs SPIR-V 1.{need.version >> 8 & 0xFF}"
+    return diagnose("version-too-old", need.place, fact, f"{remedy} --target-env {oldest.name}")
 
 
 def _drop_image_hints(module: Module, version: int) -> None:
@@ -111,6 +117,18 @@ def _drop_image_hints(module: Module, version: int) -> None:
                 )
         if mask & unknown:
             each.literals = (mask & ~unknown,) if mask & ~unknown else ()
+
+
+def _test_for_helpers(module: Module) -> None:
+    """Before 1.6, the built-in does not notice a demotion."""
+    if Capability.DemoteToHelperInvocation not in module.capabilities:
+        return
+    loads = {
+        each
+        for each in find(module, frozenset([op.Load]))
+        if root_of(each.pointer).decoration_value(enums.Decoration.BuiltIn) == enums.BuiltIn.HelperInvocation
+    }
+    rewrite(module, loads, lambda builder, load: builder.emit(op.IsHelperInvocationEXT, load.type, []))
 
 
 def _lower_to_1_4(module: Module) -> None:
@@ -135,7 +153,7 @@ def _broadcast_each(builder: Builder, broadcast: Instruction) -> Instruction | N
     lanes = [builder.module.constant(index.type, lane) for lane in range(_QUAD)]
     chosen, *others = [builder.emit(broadcast.op, value.type, [scope, value, lane]) for lane in lanes]
     for lane, other in zip(lanes[1:], others, strict=True):
-        chosen = _select(builder, builder.compare(op.IEqual, index, lane), other, chosen)
+        chosen = select_by_parts(builder, builder.compare(op.IEqual, index, lane), other, chosen, broadcast)
     return chosen
 
 
@@ -168,94 +186,58 @@ def _depends_on_memory_model(instruction: Instruction) -> bool:
 
 def _drop_hints(module: Module) -> None:
     """Those of SPIR-V 1.1 to 1.4."""
+    values = [each for each in module.globals if not is_interned(each.op)]
     for function in module.functions:
+        values += function.parameters + function.instructions()
         for block in function.blocks:
             if block.continue_target is not None:
                 block.control = (block.control[0] & (LoopControl.Unroll | LoopControl.DontUnroll),)
-        for each in function.instructions():
-            if each.decorations:
-                each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _WRAP_HINTS])
-        for variable in function.variables:
-            variable.undecorate(enums.Decoration.NonWritable)
-    for variable in module.variables():
-        if variable.storage_class == StorageClass.Private:
-            variable.undecorate(enums.Decoration.NonWritable)
+    for each in values:
+        if each.decorations:
+            each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _HINTS])
+            if types.is_pointer(each.type) and each.type.storage_class in _OWN_MEMORY:
+                each.undecorate(enums.Decoration.NonWritable)
 
 
-def _check_constants(module: Module, target: Target) -> None:
-    for each in module.globals if module.version < grammar.V1_4 else []:
-        if each.op == op.SpecConstantOp and each.wrapped_op == op.UConvert:
-            raise UnsupportedError(
-                diagnose(
-                    "version-too-old",
-                    each,
-                    f"{target.name} cannot convert an unsigned specialization constant",
-                    "use --freeze-spec-const",
-                )
-            )
+def _respell_constants(module: Module) -> None:
+    """Specialization constants get the code that instructions would, with each step a constant of its own."""
+    newer = [
+        each
+        for each in module.globals
+        if each.op == op.SpecConstantOp and each.wrapped_op in (op.Select, op.UConvert)
+    ]
+    for constant in newer:
+        builder = Builder(module, Function(constant.type))
+        respell = _respell if constant.wrapped_op == op.Select else _convert_as_signed
+        if respell(builder, constant) is None:
+            continue
+        for step in builder.block.body:
+            if step.op == op.CompositeConstruct:
+                step.op = op.SpecConstantComposite
+            else:
+                step.become(op.SpecConstantOp, step.operands, (step.op, *step.literals))
+        *steps, result = builder.block.body
+        module.globals += steps
+        constant.become(result.op, result.operands, result.literals)
+
+
+def _convert_as_signed(builder: Builder, conversion: Instruction) -> Instruction:
+    converted = builder.emit(op.SConvert, conversion.type, [conversion.operand])
+    width = types.scalar_of(conversion.operand.type).width
+    if width > types.scalar_of(conversion.type).width:
+        return converted
+    mask = constants.splat(builder.module, conversion.type, (1 << width) - 1)
+    return builder.binary(op.BitwiseAnd, converted, mask)
 
 
 def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
     if instruction.op == op.CopyMemory:
         return expand_copy(builder, instruction) if instruction.literals else None
     if instruction.op == op.CopyLogical:
-        _check_size(instruction)
-        return _copy(builder, instruction.operand, instruction.type)
+        return copy_logically(builder, instruction.operand, instruction.type, instruction)
     condition, if_true, if_false = instruction.operands
     if instruction.type.op == op.TypeVector and condition.type.op == op.TypeVector:
         return None
     if instruction.type.op not in (op.TypeVector, op.TypeMatrix, op.TypeArray, op.TypeStruct):
         return None
-    _check_size(instruction)
-    return _select(builder, condition, if_true, if_false)
-
-
-def _check_size(instruction: Instruction) -> None:
-    pending = [(instruction.type, 1, 0)]
-    total = 0
-    while pending:
-        part, count, depth = pending.pop()
-        total += count
-        if (
-            total > _LARGEST_COPY
-            or depth > _DEEPEST_COPY
-            or (part.op == op.TypeArray and types.part_count(part) == types.UNKNOWN)
-        ):
-            raise UnsupportedError(
-                diagnose(
-                    "version-too-old",
-                    instruction,
-                    "before SPIR-V 1.4 this goes part by part, and it is too large or sized by a "
-                    "specialization constant",
-                    "use a loop or --freeze-spec-const",
-                )
-            )
-        if part.op == op.TypeArray:
-            pending.append((part.element, count * types.part_count(part), depth + 1))
-        elif part.op == op.TypeStruct:
-            pending += [(member, count, depth + 1) for member in part.operands]
-
-
-def _copy(builder: Builder, value: Instruction, wanted: Instruction) -> Instruction:
-    if value.type is wanted:
-        return value
-    parts = [
-        _copy(builder, builder.extract(value, index), types.part_type(wanted, index))
-        for index in range(types.part_count(wanted))
-    ]
-    return builder.construct(wanted, parts)
-
-
-def _select(
-    builder: Builder, condition: Instruction, if_true: Instruction, if_false: Instruction
-) -> Instruction:
-    count = types.part_count(if_true.type)
-    if if_true.type.op == op.TypeVector:
-        condition = builder.construct(builder.module.vector_type(condition.type, count), [condition] * count)
-    elif count != types.UNKNOWN:
-        parts = [
-            _select(builder, condition, builder.extract(if_true, index), builder.extract(if_false, index))
-            for index in range(count)
-        ]
-        return builder.construct(if_true.type, parts)
-    return builder.select(condition, if_true, if_false)
+    return select_by_parts(builder, condition, if_true, if_false, instruction)

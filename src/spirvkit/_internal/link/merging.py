@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.stage_limits import out_of_stage
 from spirvkit._internal.errors import InvalidModuleError, LinkError
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import DEFAULT_DEBUG_SET, Module
@@ -13,14 +14,15 @@ from spirvkit._internal.link.versions import raise_versions
 from spirvkit._internal.link.workgroup_size import localize_workgroup_sizes
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import AddressingModel, MemoryModel
 
 
 def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, report: Report) -> Module:
     """One module, with its symbols resolved. The inputs are used up."""
-    _check_models(units)
+    _agree_on_models(units)
     _check_entry_points(units)
     localize_workgroup_sizes(units, report)
-    raise_versions([unit.module for unit in units])
+    raise_versions(units, report)
     provided = resources.provided_declarations(units)
     module = _concatenate([unit.module for unit in units])
     module.resolve_globals()  # symbols compare quickly once equal types are one object
@@ -38,10 +40,21 @@ def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, repo
         raise LinkError(f"once linked, {error}") from None
     resources.warn_of_conflicts(provided, report)
     resources.share_variables(module, provided, is_library)
+    if len(units) > 1:
+        _check_stages(module)
     return module
 
 
-def _check_models(units: list[Unit]) -> None:
+def _agree_on_models(units: list[Unit]) -> None:
+    """Buffer addresses only add to logical addressing, and the simple memory model is GLSL's."""
+    modules = [unit.module for unit in units]
+    has_addresses = any(each.addressing_model == AddressingModel.PhysicalStorageBuffer64 for each in modules)
+    has_glsl = any(each.memory_model == MemoryModel.GLSL450 for each in modules)
+    for module in modules:
+        if has_addresses and module.addressing_model == AddressingModel.Logical:
+            module.addressing_model = AddressingModel.PhysicalStorageBuffer64
+        if has_glsl and module.memory_model == MemoryModel.Simple:
+            module.memory_model = MemoryModel.GLSL450
     first = units[0]
     for unit in units:
         for what, kind, ours, theirs in (
@@ -53,6 +66,13 @@ def _check_models(units: list[Unit]) -> None:
                     f"the {what} model is {grammar.label(kind, ours)} in {first.name}, "
                     f"but {grammar.label(kind, theirs)} in {unit.name}"
                 )
+
+
+def _check_stages(module: Module) -> None:
+    """A library is valid whatever stage its code suits."""
+    faults = out_of_stage(module)
+    if faults:
+        raise LinkError(*faults)
 
 
 def _check_entry_points(units: list[Unit]) -> None:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.stage_variables import StagePart, location_count, stage_parts
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import LinkError
-from spirvkit._internal.ir.core import Instruction, decoration_set
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import WHOLE, Instruction, decoration_set
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.legalize.vulkan_rules import ONE_EACH
 from spirvkit._internal.link.matching import (
     match_types,
     merge_pairs,
@@ -18,17 +21,12 @@ from spirvkit._internal.link.matching import (
 )
 from spirvkit._internal.link.unit import Declaration, Unit
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.spec import effects, grammar
-from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel, StorageClass
 
-_ONE_EACH: Final = (  # an entry point may use one variable of each
-    StorageClass.PushConstant,
-    StorageClass.IncomingRayPayloadKHR,
-    StorageClass.IncomingCallableDataKHR,
-    StorageClass.HitAttributeKHR,
-    StorageClass.ShaderRecordBufferKHR,
-    StorageClass.TaskPayloadWorkgroupEXT,
-)
+_STAGE_CLASSES: Final = (StorageClass.Input, StorageClass.Output)
+_SINGLE_VERTEX: Final = (ExecutionModel.Vertex, ExecutionModel.Fragment)
+_MOST_LOCATIONS: Final = 256  # far more than any device has
 _STAGE_SLOTS: Final = (
     Decoration.BuiltIn,
     Decoration.Location,
@@ -85,8 +83,11 @@ def share_variables(module: Module, declarations: list[Declaration], is_library:
             first = first_in.setdefault(_slot(declaration.value), declaration)
             if first.unit is not declaration.unit and first.value is not declaration.value:
                 _keep_apart(user, first, declaration)
+        if user is not None:
+            _check_overlaps(user, scope)
     if has_merged:
         module.resolve()
+    _check_workgroup_blocks(module)
 
 
 def _merge_like(scope: list[Declaration]) -> bool:
@@ -109,11 +110,64 @@ def _keep_apart(user: EntryPoint | None, first: Declaration, second: Declaration
         for each in (first.value, variable):
             each.undecorate(Decoration.Restrict)
             each.decorate(Decoration.Aliased)
-    elif user is not None and (variable.storage_class in _ONE_EACH or _stage_slot(variable) is not None):
+    elif user is not None and (variable.storage_class in ONE_EACH or _stage_slot(variable) is not None):
         ours, theirs = [f"{show_variable(each.value)} in {each.unit.name}" for each in (first, second)]
         raise LinkError(
             f"{user.name!r} may use one variable for {_slot(variable)}, but that is {ours} and {theirs}"
         )
+
+
+def _check_overlaps(user: EntryPoint, scope: list[Declaration]) -> None:
+    """Variables that start at different locations may still share one, and blocks may share a built-in."""
+    if len({each.unit for each in scope}) < 2:
+        return
+    owners: dict[tuple[int, str], Declaration] = {}
+    for declaration in scope:
+        variable = declaration.value
+        storage = variable.storage_class
+        alone = EntryPoint(user.model, user.function, user.name, [variable])
+        for part in stage_parts(alone, storage) if storage in _STAGE_CLASSES else []:
+            for place in _places(user, part):
+                first = owners.setdefault((storage, place), declaration)
+                if first.unit is not declaration.unit and first.value is not variable:
+                    raise LinkError(
+                        f"{user.name!r} may use one variable for {grammar.label('StorageClass', storage)} "
+                        f"{place}, but both {first.unit.name} and {declaration.unit.name} have one there"
+                    )
+
+
+def _places(user: EntryPoint, part: StagePart) -> list[str]:
+    built_in = part.value(Decoration.BuiltIn)
+    if built_in is not None:
+        return [f"BuiltIn {grammar.label('BuiltIn', built_in)}"]
+    if part.location is None or part.value(Decoration.Index):
+        return []
+    held = part.type
+    if part.member == WHOLE and types.is_array(held) and user.model not in _SINGLE_VERTEX:
+        held = held.element  # where it is not one for each vertex, this only misses an overlap
+    first = part.value(Decoration.Component) or 0
+    lanes = types.lanes(types.without_arrays(held))
+    locations = range(part.location, part.location + min(location_count(held), _MOST_LOCATIONS))
+    return [f"Location {at}, Component {first + lane}" for at in locations for lane in range(lanes)]
+
+
+def _check_workgroup_blocks(module: Module) -> None:
+    """An entry point's workgroup variables are all blocks, which overlap, or none is."""
+    if Capability.WorkgroupMemoryExplicitLayoutKHR not in module.capabilities:
+        return
+    for user in module.entry_points:
+        shared = [
+            each
+            for each in calls.globals_used(user.function)
+            if each.op == op.Variable and each.storage_class == StorageClass.Workgroup
+        ]
+        blocks = [each for each in shared if each.type.pointee.has(Decoration.Block)]
+        if blocks and len(blocks) < len(shared):
+            raise LinkError(f"{user.name!r} would use workgroup memory both in blocks and outside them")
+        if len(blocks) > 1 and not all(each.has(Decoration.Aliased) for each in blocks):
+            raise LinkError(
+                f"{user.name!r} would use workgroup blocks of several inputs, which would overlap"
+            )
 
 
 def _have_one_type(first: Instruction, second: Instruction) -> bool:
@@ -133,7 +187,7 @@ def _slot(declared: Instruction) -> str | None:
     if binding is not None:
         return f"set {declared.decoration_value(Decoration.DescriptorSet) or 0} binding {binding}"
     storage = declared.storage_class
-    if storage not in (StorageClass.Input, StorageClass.Output, *_ONE_EACH):
+    if storage not in (*_STAGE_CLASSES, *ONE_EACH):
         return None
     return f"{grammar.label('StorageClass', storage)} {_stage_slot(declared) or 'data'}"
 

@@ -2,21 +2,68 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
-from spirvkit._internal.ir.core import Block, Function
+from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.ir.core import Block, Function, diagnose
+from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.local_layout import strip_local_layouts
+from spirvkit._internal.link.unit import Unit
+from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import BuiltIn, Decoration, Dim
+
+# The last version of each opcode that went, and the one that does the same.
+_RETIRED: Final = {
+    op.AtomicCompareExchangeWeak: (grammar.V1_3, op.AtomicCompareExchange),
+    op.LessOrGreater: (grammar.V1_5, op.FOrdNotEqual),
+}
 
 
-def raise_versions(modules: list[Module]) -> None:
-    highest = max([module.version for module in modules])
-    for module in modules:
-        if module.version < grammar.V1_4 <= highest:
+def raise_versions(units: list[Unit], report: Report) -> None:
+    highest = max([unit.module.version for unit in units])
+    for unit in units:
+        module, own = unit.module, unit.module.version
+        module.version = highest
+        if own < grammar.V1_4 <= highest:
             replace_buffer_blocks(module)
-        if module.version < grammar.V1_6 <= highest:
+        if own < grammar.V1_5 <= highest and module.is_shader:
+            strip_local_layouts(module)
+        if own < grammar.V1_6 <= highest:
+            _unsample_buffers(module)
+            _warn_of_subgroup_size(unit, report)
             for function in module.functions:
                 _separate_targets(function)
-        module.version = highest
+        for each in find(module, frozenset(_RETIRED)) if own < highest else []:
+            last, successor = _RETIRED[each.op]
+            each.op = successor if highest > last else each.op
+
+
+def _unsample_buffers(module: Module) -> None:
+    """A texel buffer may no longer be paired with a sampler, which it never used."""
+    pairs = {
+        each
+        for each in module.globals
+        if each.op == op.TypeSampledImage and ImageType(each.element).dim == Dim.Buffer
+    }
+    if not pairs:
+        return
+    for each in find(module, frozenset([op.SampledImage, op.Image])):
+        if each.type in pairs or each.operand.type in pairs:
+            each.become(op.CopyObject, [each.operand])  # which keeps a NonUniform
+    for pair in pairs:
+        pair.replace_with(pair.element)
+    module.resolve()
+
+
+def _warn_of_subgroup_size(unit: Unit, report: Report) -> None:
+    for each in unit.module.variables():
+        if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SubgroupSize:
+            message = f"{unit.name} is raised to SPIR-V 1.6, where the subgroup size may vary"
+            advice = "require a size in the pipeline, or use --target-env vulkan1.2"
+            report.warn(diagnose("subgroup-size-varies", each, message, advice))
 
 
 def _separate_targets(function: Function) -> None:

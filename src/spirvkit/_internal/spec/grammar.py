@@ -124,6 +124,9 @@ class Form:
         self.has_type = signature.startswith("IdResultType")
         self.has_result = "IdResult" in signature.split()
         self.slots = parse_signature(signature)[int(self.has_type) + int(self.has_result) :]
+        self.literal_kinds = [slot.kind for slot in self.slots if slot.kind.encoding != ID]
+        self.has_enumerants = any(len(kind.enumerants) > 0 for kind in self.literal_kinds)
+        self.has_scope = "IdScope" in signature
 
         letters = [
             "i" if s.kind.encoding == ID else "l" if _is_plain_literal(s.kind) else "x" for s in self.slots

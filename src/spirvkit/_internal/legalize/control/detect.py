@@ -29,12 +29,14 @@ def _has_gap(function: Function) -> bool:
     """Whether, with the blocks in this order, a fork has no header or a branch breaks the nesting."""
     constructs = Constructs(function)
     cases: set[Block] = set()  # a fork may fall through to one
+    switches: list[Block] = []
     for block in function.blocks:
         is_selection = block.merge is not None and block.continue_target is None
         if block.terminator.op == op.Switch:
             if not is_selection:
                 return True
             cases.update(block.targets)
+            switches.append(block)
         construct = constructs.innermost(block)
         ways_on = 0
         for target in block.successors():
@@ -44,6 +46,46 @@ def _has_gap(function: Function) -> bool:
                 return True
             ways_on += target not in cases
         if ways_on > 1 and not is_selection:
+            return True
+    return len(switches) > 0 and _has_tangled_cases(function, constructs, switches)
+
+
+def _has_tangled_cases(function: Function, constructs: Constructs, switches: list[Block]) -> bool:
+    """Whether a case enters another anywhere but at its start, or falls into one that is not the next."""
+    case_of: dict[Block, Block] = {}  # for the blocks that stand directly in a switch
+    for header in switches:
+        for target in header.targets:
+            around = constructs.around(target)
+            if around is not None and around.header is header:
+                case_of[target] = target
+    falls_into: dict[Block, Block] = {}
+    for block in function.blocks:
+        case = case_of.get(block)
+        if case is None:
+            continue
+        for target in block.successors() if block.merge is None else [block.merge]:
+            if constructs.around(target) is not constructs.around(block):
+                continue
+            reached = case_of.setdefault(target, case)
+            if reached is not case and (
+                reached is not target or falls_into.setdefault(case, target) is not target
+            ):
+                return True
+    if len(set(falls_into.values())) < len(falls_into):
+        return True
+    return len(falls_into) > 0 and any(_falls_out_of_order(header, falls_into) for header in switches)
+
+
+def _falls_out_of_order(header: Block, falls_into: dict[Block, Block]) -> bool:
+    """A default that no number leads to has no place in the list, and passes on what falls into it."""
+    default, *listed = header.targets
+    is_listed = default in listed
+    for position, case in enumerate(listed):
+        following = listed[position + 1] if position + 1 < len(listed) else None
+        reached = falls_into.get(case)
+        if reached is default and not is_listed:
+            reached = falls_into.get(default)
+        if reached is not None and following is not case and following is not reached:
             return True
     return False
 

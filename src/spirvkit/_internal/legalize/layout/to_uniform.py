@@ -14,11 +14,12 @@ from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.convert import retype_variables, with_element
 from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.buffers import Buffer, can_retype
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
 
 _MEMORY_QUALIFIERS: Final = (
     Decoration.NonWritable,
@@ -29,6 +30,10 @@ _MEMORY_QUALIFIERS: Final = (
     Decoration.Aliased,
     Decoration.CounterBuffer,
 )
+_INDEXING: Final = {
+    Capability.StorageBufferArrayDynamicIndexing: Capability.UniformBufferArrayDynamicIndexing,
+    Capability.StorageBufferArrayNonUniformIndexing: Capability.UniformBufferArrayNonUniformIndexing,
+}
 
 
 def check_promotable(buffer: Buffer, limit: int) -> None:
@@ -59,6 +64,9 @@ def promote(module: Module, buffer: Buffer, limit: int) -> bool:
     """Make it a uniform buffer with the same members. False if that takes more than new pointer types."""
     variable = buffer.variable
     variable.decorations = tuple([d for d in variable.decorations if d.kind not in _MEMORY_QUALIFIERS])
+    for of_storage, of_uniforms in _INDEXING.items() if types.is_array(variable.type.pointee) else []:
+        if of_storage in module.capabilities:
+            module.require(of_uniforms)
     if not can_retype(buffer, {buffer.block}):
         return False
     block = buffer.block.clone()

@@ -1,0 +1,41 @@
+"""Refuse what is still illegal when all else has run, since status 0 promises a legal module.
+
+This looks for what legalization was to remove and for what the target lacks, in linear time. It is no
+validator: `--validate` runs spirv-val.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.legality import violations
+from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec.enums import AddressingModel, Capability
+
+_LOGICAL: Final = (AddressingModel.Logical, AddressingModel.PhysicalStorageBuffer64)
+_MOST_SHOWN: Final = 3
+
+
+@define("last-check", "Refuse what is still illegal")
+def last_check(module: Module, context: Context) -> bool:
+    target = context.options.target_env
+    is_library = Capability.Linkage in module.capabilities
+    faults = violations(module, target is not None) if module.addressing_model in _LOGICAL else []
+    if is_library:  # whose callers may yet make it legal
+        for each in faults[:_MOST_SHOWN]:
+            context.report.warn(each)
+        faults = []
+    if target is not None and target != "webgpu":
+        from spirvkit._internal.legalize.vulkan_check import vulkan_faults
+
+        faults += vulkan_faults(module, context.report)
+        if is_library:
+            message = "the module is a library or has imports, and Vulkan takes neither"
+            context.report.warn(Diagnostic("needs-linking", message, "finish it with `spirvkit link`"))
+    if faults:
+        raise UnsupportedError(*list(dict.fromkeys(faults))[:_MOST_SHOWN])
+    return False

@@ -1,0 +1,143 @@
+"""Modules that are valid SPIR-V, but that Vulkan takes only after a rewrite, or not at all."""
+
+import pytest
+
+from spirvkit import UnsupportedError
+from spirvkit.build import ModuleBuilder, u32
+from support import snippets
+from support.running import run_compute
+from support.tools import compile_glsl, run_passes, spirv_as, spirv_dis, tool, transform, validate
+
+
+def repaired(spirv, target="vulkan1.1"):
+    with pytest.raises(AssertionError):
+        validate(spirv, target)
+    return run_passes(spirv, env=target, level="O0", target_env=target)
+
+
+def refusal(spirv, level="O0", target="vulkan1.1"):
+    with pytest.raises(UnsupportedError) as caught:
+        transform(spirv, level=level, target_env=target)
+    return caught.value.diagnostics[0]
+
+
+def edited(spirv, old, new):
+    text = spirv_dis(spirv)
+    assert old in text
+    return spirv_as(text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("storage", "env"), [("Workgroup", "vulkan1.1"), ("Workgroup", "vulkan1.2"), ("Private", "vulkan1.2")]
+)
+def test_memory_that_the_host_never_sees_loses_its_layout(storage, env):
+    start = "%start" if storage == "Private" else ""
+    spirv = snippets.compute(
+        """%list = OpCompositeConstruct %List %a %b %whole = OpCompositeConstruct %Item %c %list
+        %at = OpAccessChain %to_List %item %u1 OpStore %item %whole OpCopyMemory %copy %at
+        %again = OpLoad %Item %item %x = OpCompositeExtract %uint %again 0 OpStore %slot3 %x
+        %copied = OpLoad %List %copy %y = OpCompositeExtract %uint %copied 1 OpStore %slot4 %y""",
+        decorations="""OpDecorate %List ArrayStride 16
+            OpMemberDecorate %Item 0 Offset 0 OpMemberDecorate %Item 1 Offset 16""",
+        declarations=f"""%List = OpTypeArray %uint %u2 %Item = OpTypeStruct %uint %List
+            %ones = OpConstantComposite %List %u1 %u1 %start = OpConstantComposite %Item %u1 %ones
+            %to_Item = OpTypePointer {storage} %Item %to_List = OpTypePointer {storage} %List
+            %Local = OpTypePointer Function %List %item = OpVariable %to_Item {storage} {start}""",
+        variables="%copy = OpVariable %Local Function %ones",
+        interface="%item" if env == "vulkan1.2" else "",
+        env=env,
+    )
+    assert run_compute(repaired(spirv, env), [5, 6, 7])[3:5] == [7, 6]
+
+
+@pytest.mark.parametrize(
+    ("code", "given", "legal"),
+    [
+        ("%x = OpAtomicLoad %uint %slot0 %u1 %order", 0x40, 0),
+        ("%x = OpAtomicLoad %uint %slot0 %u1 %order", 0x50, 0x42),
+        ("OpAtomicStore %slot0 %u1 %order %a", 0x48, 0x44),
+        ("%x = OpAtomicIAdd %uint %slot0 %u1 %order %a", 0x10, 0),
+        ("%x = OpAtomicCompareExchange %uint %slot0 %u1 %order %order %a %b", 0x48, 0x42),
+        ("OpControlBarrier %u2 %u2 %order", 0x100, 0x108),
+        ("OpMemoryBarrier %u2 %order", 0x110, 0x108),
+    ],
+)
+def test_memory_semantics_get_an_order_and_a_memory_or_neither(code, given, legal):
+    text = spirv_dis(repaired(snippets.compute(code, declarations=f"%order = OpConstant %uint {given}")))
+    (line,) = [each for each in text.splitlines() if "OpAtomic" in each or "Barrier" in each]
+    assert f"%uint_{legal}" in line.split()
+
+
+def test_a_short_texel_is_read_whole():
+    source = """#version 450
+        layout(binding = 0) buffer B { float x; }; layout(binding = 1, r32f) uniform image2D image;
+        void main() { x = imageLoad(image, ivec2(0)).x; }"""
+    text = spirv_dis(compile_glsl(source)).replace("OpImageRead %v4float", "OpImageRead %v2float")
+    spirv = spirv_as(text.replace("%v4float = OpTypeVector %float 4", "%v2float = OpTypeVector %float 2"))
+    assert run_compute(repaired(spirv))[0] == 0x3F000000
+
+
+def test_an_opencl_module_is_refused_for_vulkan_only():
+    spirv = snippets.kernel("%result = OpIAdd %uint %a %u1")
+    assert refusal(spirv, "O").code == "opencl-module"
+    run_passes(spirv, env="spv1.2")
+
+
+FRAGMENT = "#version 450\nlayout(location = 0) out vec4 o;\nvoid main() {\n o = gl_FragCoord;\n}"
+
+
+@pytest.mark.parametrize(
+    ("stage", "declaration", "value", "lacked"),
+    [
+        ("frag", "", "gl_FragCoord", "ExecutionMode OriginLowerLeft"),
+        ("vert", "", "vec4(gl_VertexID)", "BuiltIn VertexId"),
+        ("vert", "layout(location = 0) uniform vec4 v;", "v", "uniform outside a block"),
+        ("vert", "layout(binding = 0) uniform atomic_uint n;", "vec4(atomicCounter(n))", "AtomicStorage"),
+        ("vert", "layout(binding = 0) uniform sampler2DRect r;", "texture(r, vec2(0))", "SampledRect"),
+    ],
+)
+def test_what_only_opengl_has_is_refused(tmp_path, stage, declaration, value, lacked):
+    source = tmp_path / f"shader.{stage}"
+    source.write_text(
+        f"#version 450\n{declaration} layout(location = 0) out vec4 o; void main() {{ o = {value}; }}"
+    )
+    tool("glslang", "-G", source, "-o", tmp_path / "shader.spv")
+    fault = refusal((tmp_path / "shader.spv").read_bytes(), "O")
+    assert fault.code == "not-vulkan" and lacked in fault.message
+
+
+def test_an_undeclared_capability_is_refused_with_its_line():
+    spirv = compile_glsl(FRAGMENT.replace("gl_FragCoord", "dFdxFine(gl_FragCoord)"), "frag", flags=("-g",))
+    fault = refusal(edited(spirv, "  OpCapability DerivativeControl", ""))
+    assert (fault.code, fault.line) == ("undeclared-feature", 4) and "DerivativeControl" in fault.message
+
+
+def test_an_undeclared_extension_is_refused():
+    fault = refusal(snippets.compute(header="OpCapability AtomicFloat32AddEXT"))
+    assert "the extension SPV_EXT_shader_atomic_float_add" in fault.message
+
+
+def test_a_derivative_in_a_plain_compute_shader_is_refused():
+    assert refusal(snippets.compute("%slope = OpDPdx %float %f1")).code == "wrong-stage"
+
+
+def test_a_pointer_that_is_still_illegal_is_refused_where_legality_is_promised():
+    spirv = snippets.compute(
+        "%odd = OpIEqual %bool %a %u1 %p = OpSelect %to_word %odd %slot1 %slot2 OpStore %p %c"
+    )
+    assert refusal(spirv).code == "misplaced-pointer"
+    assert "OpSelect" in spirv_dis(transform(spirv, level="O0").data)
+
+
+def test_a_library_gets_a_warning():
+    library = ModuleBuilder()
+    f = library.function("same", [u32], u32, export=True)
+    f.ret(f.parameters[0])
+    report = transform(library.to_bytes(), target_env="vulkan1.1").report
+    assert [each.code for each in report.diagnostics] == ["needs-linking"]
+
+
+def test_an_extension_that_came_in_too_old_a_module_gets_a_warning():
+    spirv = snippets.compute(header='OpExtension "SPV_NV_tensor_addressing"')
+    (warning,) = transform(spirv, target_env="vulkan1.1").report.diagnostics
+    assert warning.code == "version-too-old" and "needs SPIR-V 1.6" in warning.message
