@@ -34,12 +34,6 @@ REFUSED = {
         "imageStore(t, ivec2(0), vec4(1));",
     ),
     "memory fence without a barrier": ("", "data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u;"),
-    "atomic lanes": ("shared uvec2 counts;", "data[0] = atomicAdd(counts.x, 1u);"),
-    "copy of what holds an atomic": (
-        "shared uint a[2], b[2];",
-        "atomicAdd(a[0], 1u); b = a; data[0] = b[1];",
-    ),
-    "two views of a buffer": ("layout(binding = 0) buffer Again { float x; };", "x = data[1];"),
 }
 
 

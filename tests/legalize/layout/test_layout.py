@@ -48,7 +48,9 @@ DEVICES = [
     [
         ("std430", "float a[4];", "a[1]", "--++-"),
         ("std430", "vec2 a[4];", "a[1].y", "--++-"),
-        ("std140", "float a[4]; mat3 m; vec3 v; float f;", "f", "+++++"),
+        ("std140", "vec4 a[4]; mat3 m; vec3 v; float f;", "f", "+++++"),
+        ("std140", "float a[4];", "a[1]", "++++-"),
+        ("std140", "One a[4];", "a[1].x", "++++-"),
         ("scalar", "vec3 a[4];", "a[1].y", "---+-"),
         ("scalar", "mat3 m;", "m[1].y", "---+-"),
         ("scalar", "vec2 a; vec3 v;", "v.y", "---+-"),
@@ -182,6 +184,42 @@ def test_a_buffer_becomes_a_uniform_with_its_members(env):
     assert "%B = OpTypeStruct %v4uint %_arr_v4uint_uint_15" in spirv_dis(spirv)
     assert "OpDecorate %B Block" in spirv_dis(spirv)
     assert run_compute(spirv, [14], buffers={1: WORDS})[0] == 61
+
+
+def test_a_promoted_array_of_buffers_declares_how_it_is_indexed():
+    block = "layout(binding = 1) readonly buffer T { uvec4 v; } t[4];"
+    for index, expected in (
+        ("1", []),
+        ("data[0]", ["Dynamic"]),
+        ("nonuniformEXT(data[0])", ["Dynamic", "NonUniform"]),
+    ):
+        spirv = shader(block, f"data[0] = t[{index}].v.x;", "vulkan1.2")
+        text = spirv_dis(legalized(spirv, "vulkan1.2", buffer_to_uniform=[(0, 1)]))
+        assert [
+            each for each in ("Dynamic", "NonUniform") if f"UniformBufferArray{each}Indexing" in text
+        ] == expected
+
+
+@pytest.mark.parametrize(("read", "expected"), [("v[data[0]]", 6), ("m[data[0]][data[1]]", 14)])
+def test_a_lane_index_becomes_no_index_into_an_array_of_push_constants(read, expected):
+    block = "layout(push_constant, scalar) uniform P { layout(offset = 8) vec2 pad; vec3 v; mat3 m; };"
+    spirv = legalized(shader(block, f"data[0] = uint({read});"))
+    assert "OpTypeArray" not in spirv_dis(spirv)
+    assert run_compute(spirv, [2, 1], push=FLOATS[:64])[0] == expected
+
+
+def test_dropping_members_for_size_leaves_strides_that_wgsl_has():
+    block = "struct S { float a; vec4 unread; }; layout(binding = 1) readonly buffer B { S items[]; };"
+    result = transform(shader(block, "data[0] = uint(items[data[0]].a);"), level="Os", target_env="webgpu")
+    assert not result.report.uniform_layouts and "%S = OpTypeStruct %float %v4float" in spirv_dis(result.data)
+    assert run_compute(result.data, [2], buffers={1: FLOATS}, api="webgpu")[0] == 16
+
+
+def test_the_report_names_the_original_binding_of_what_webgpu_moves():
+    blocks = """layout(push_constant) uniform P { float p[2]; };
+        layout(binding = 3, std430) uniform U { float a[8]; } u[2];"""
+    report = transform(shader(blocks, "data[0] = uint(p[1] + u[1].a[2]);"), target_env="webgpu").report
+    assert {each["name"]: each["binding"] for each in report.uniform_layouts} == {"P": None, "u_1": 3}
 
 
 def test_a_tight_buffer_becomes_a_uniform_on_webgpu():

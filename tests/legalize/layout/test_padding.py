@@ -192,3 +192,48 @@ def test_a_function_that_takes_a_pointer_into_a_flattened_block_is_inlined():
         OpFunctionEnd""",
     )
     assert answer(legalized(spirv)) == 32 + 4
+
+
+BYTE_BY_BYTE = "\n".join(
+    [
+        "%v = OpLoad %item %p\n%a = OpCompositeExtract %uint %v 0\n%b = OpCompositeExtract %uint %v 2",
+        *[f"%byte{n} = OpCompositeExtract %uchar %v 1 {n}" for n in range(12)],
+        "%bytes = OpCompositeConstruct %pad " + " ".join(f"%byte{n}" for n in range(12)),
+        "%w = OpCompositeConstruct %item %a %bytes %b\nOpStore %q %w",
+    ]
+)
+
+
+def copier(copy, edit=lambda text: text):
+    """As clspv writes it: with no capability for bytes in buffers."""
+    code = f"""%p = OpAccessChain %to_item %u %c0 %index
+        %q = OpAccessChain %to_stored %s %c0 %c0
+        {copy}
+        %result = OpCopyObject %uint %c0"""
+    parts = SHARED | {"capabilities": "", "variables": "", "functions": ""}
+    return spirv_as(edit(MODULE.format(code=code, **parts)))
+
+
+@pytest.mark.parametrize("target", ["vulkan1.3", "webgpu"])
+@pytest.mark.parametrize(
+    "copy", ["%v = OpLoad %item %p\nOpStore %q %v", BYTE_BY_BYTE], ids=["whole", "bytes"]
+)
+def test_bytes_that_are_only_copied_go_as_words(copy, target):
+    spirv = run_passes(copier(copy), level="O0", target_env=target)
+    assert "Int8" not in spirv_dis(spirv) and "Atomic" not in spirv_dis(spirv)
+    api = "webgpu" if target == "webgpu" else "vulkan"
+    assert run_buffers(spirv, [1], buffers={1: HOST}, api=api)[0, 2][:20] == HOST[32:52]
+
+
+def test_a_single_byte_that_stands_for_the_padding_goes_as_a_word():
+    spirv = copier("OpCopyMemory %q %p", lambda text: text.replace("%uint %pad %uint", "%uint %uchar %uint"))
+    spirv = run_passes(spirv, target_env="vulkan1.1")
+    assert "Int8" not in spirv_dis(spirv) and "Atomic" not in spirv_dis(spirv)
+    copied = run_buffers(spirv, [1], buffers={1: HOST})[0, 2]
+    assert (copied[:5], copied[16:20]) == (HOST[32:37], HOST[48:52])
+
+
+def test_bytes_that_change_places_stay_bytes():
+    swapped = BYTE_BY_BYTE.replace("%pad %byte0 %byte1", "%pad %byte1 %byte0")
+    spirv = run_passes(copier(swapped), level="O0", target_env="vulkan1.1")
+    assert run_buffers(spirv, [1], buffers={1: HOST})[0, 2][4:8] == bytes([37, 36, 38, 39])

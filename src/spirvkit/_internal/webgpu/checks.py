@@ -40,7 +40,7 @@ from spirvkit._internal.webgpu.facts import (
     WEBGPU_SHAPES,
     WEBGPU_TYPES,
 )
-from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
+from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
 from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
 
@@ -53,7 +53,7 @@ _OPCODES: Final = frozenset(
         *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
         *range(op.SNegate, op.IsInf + 1),
         *range(op.LogicalEqual, op.FwidthCoarse + 1),
-        *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS),
+        *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS, *FLOAT_ATOMICS),
         *(op.Phi, *range(op.Branch, op.Unreachable + 1), op.TerminateInvocation, op.DemoteToHelperInvocation),
         *range(op.GlslRound, op.GlslFindUMsb + 1),
         *range(op.GlslNMin, op.GlslNClamp + 1),

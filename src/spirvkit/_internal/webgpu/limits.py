@@ -15,10 +15,11 @@ from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.stage_copies import by_location
 from spirvkit._internal.edit.workgroup_size import default_size
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.spec.enums import ExecutionModel, StorageClass
+from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.webgpu.facts import FIXED_SIZES, SINGLE_LOCATIONS
 
 _GROUPS: Final = 4
@@ -28,13 +29,17 @@ _WORKGROUP_DEPTH: Final = 64
 _WORKGROUP_BYTES: Final = 16384
 _LOCATIONS: Final = 16
 _COLORS: Final = 8
-_PER_STAGE: Final = {
+PER_STAGE: Final = {
     "sampled textures": 16,
     "samplers": 16,
     "storage textures": 4,
     "storage buffers": 8,
     "uniform buffers": 12,
 }
+_COUNTED_BUILT_INS: Final = (
+    *(BuiltIn.FrontFacing, BuiltIn.SampleId, BuiltIn.SampleMask, BuiltIn.PrimitiveId),
+    *(BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupSize),
+)
 _COUNTED_AS: Final = {
     "texture": "sampled textures",
     "sampler": "samplers",
@@ -58,10 +63,7 @@ def warn_of_stage_limits(module: Module, context: Context) -> bool:
 
 def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, int, int]]:
     if entry_point.model != ExecutionModel.GLCompute:
-        inputs = max(by_location(entry_point, StorageClass.Input), default=-1) + 1
-        outputs = max(by_location(entry_point, StorageClass.Output), default=-1) + 1
-        limit = _COLORS if entry_point.model == ExecutionModel.Fragment else _LOCATIONS
-        return [("input locations", inputs, _LOCATIONS), ("output locations", outputs, limit)]
+        return _location_demands(entry_point)
     used = globals_used(entry_point.function)
     shared = [
         layouter.padded_size(each.type.pointee)
@@ -78,6 +80,25 @@ def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, 
     return demands
 
 
+def _location_demands(entry_point: EntryPoint) -> list[tuple[str, int, int]]:
+    inputs, outputs = (
+        by_location(entry_point, StorageClass.Input),
+        by_location(entry_point, StorageClass.Output),
+    )
+    used = globals_used(entry_point.function)
+    built_ins = {(each.decoration_value(Decoration.BuiltIn), each.storage_class): each for each in used}
+    input_count, output_count = max(inputs, default=-1) + 1, max(outputs, default=-1) + 1
+    if entry_point.model == ExecutionModel.Fragment:
+        counted = len(inputs) + sum([(each, StorageClass.Input) in built_ins for each in _COUNTED_BUILT_INS])
+        demands = [("input locations", input_count, _LOCATIONS), ("output locations", output_count, _COLORS)]
+        return demands + [("inputs with its built-in ones", counted, _LOCATIONS)] * (counted > len(inputs))
+    distances = built_ins.get((BuiltIn.ClipDistance, StorageClass.Output))
+    if distances is not None:
+        output_count += round_up(types.part_count(distances.type.pointee), 4) // 4
+    what = "output locations" + ("" if distances is None else " with its clip distances")
+    return [("input locations", input_count, _LOCATIONS), (what, output_count, _LOCATIONS)]
+
+
 def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
     counts: dict[tuple[str, str], int] = {}
     for binding in bindings:
@@ -89,8 +110,8 @@ def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
         if is_uniform and layout["min_binding_size"] > _UNIFORM_BYTES:
             _warn(report, f"a uniform buffer has {layout['min_binding_size']} bytes", _UNIFORM_BYTES)
     for (stage, what), count in counts.items():
-        if count > _PER_STAGE[what]:
-            _warn(report, f"the {stage} stage has {count} {what}", _PER_STAGE[what])
+        if count > PER_STAGE[what]:
+            _warn(report, f"the {stage} stage has {count} {what}", PER_STAGE[what])
     groups = max([binding["group"] + 1 for binding in bindings], default=0)
     if groups > _GROUPS:
         _warn(report, f"the layout has {groups} bind groups", _GROUPS)

@@ -11,11 +11,13 @@ from spirvkit._internal.webgpu.arithmetic.expansions import expand_arithmetic
 from spirvkit._internal.webgpu.arithmetic.float_tests import respell_float_tests
 from spirvkit._internal.webgpu.arithmetic.linear_algebra import expand_linear_algebra
 from spirvkit._internal.webgpu.arithmetic.non_finite import cast_non_finite_literals
+from spirvkit._internal.webgpu.arithmetic.rounding import round_in_code
 from spirvkit._internal.webgpu.arithmetic.signedness import match_signedness
 from spirvkit._internal.webgpu.arithmetic.subgroups import respell_subgroups
 from spirvkit._internal.webgpu.checks import check_stages, check_types
 from spirvkit._internal.webgpu.control.fall_through import guard_fall_through
 from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
+from spirvkit._internal.webgpu.front_ends.flat_workgroups import flatten_workgroups
 from spirvkit._internal.webgpu.front_ends.halves import pack_halves
 from spirvkit._internal.webgpu.front_ends.layers import separate_layers
 from spirvkit._internal.webgpu.front_ends.loop_headers import separate_loop_headers
@@ -29,8 +31,10 @@ from spirvkit._internal.webgpu.images.storage_images import type_storage_images
 from spirvkit._internal.webgpu.limits import warn_of_stage_limits
 from spirvkit._internal.webgpu.memory.atomics import separate_atomics
 from spirvkit._internal.webgpu.memory.copies import expand_copies
+from spirvkit._internal.webgpu.memory.float_atomics import lower_float_atomics
 from spirvkit._internal.webgpu.memory.memory_model import lower_memory_model
 from spirvkit._internal.webgpu.memory.pointers import localize_pointers
+from spirvkit._internal.webgpu.memory.views import merge_views
 from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
 from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
 from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
@@ -59,10 +63,10 @@ LOWERING: Final = (
     expand_copies,
     expand_arithmetic,
     expand_linear_algebra,
+    round_in_code,
     pack_halves,
     respell_subgroups,
     lower_discards,
-    zero_workgroup_memory,
     # Resources.
     split_resource_arrays,
     split_combined_samplers,
@@ -72,11 +76,15 @@ LOWERING: Final = (
     push_constants_to_uniform,
     set_buffer_access,
     lower_memory_model,
+    lower_float_atomics,
+    merge_views,
+    zero_workgroup_memory,
     respell_image_operations,
     separate_layers,
     # Inputs and outputs.
     split_stage_blocks,
     replace_built_ins,
+    flatten_workgroups,
     add_missing_position,
     flatten_stage_variables,
     widen_colors,
@@ -107,6 +115,7 @@ _ONLY_FOR_SPIRV: Final = frozenset(
         match_signedness,
         localize_pointers,
         close_naga_gaps,
+        flatten_workgroups,
         separate_loop_headers,
     ]
 )

@@ -6,9 +6,11 @@ from typing import Final
 
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.pointers import Trace, is_pointer_chain, trace
+from spirvkit._internal.context import Context
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.report.bindings import DESCRIPTOR
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
@@ -16,7 +18,7 @@ _CLASSES: Final = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClas
 
 
 class Buffer:
-    """A uniform buffer, storage buffer or push constant block, or an array of descriptors of one."""
+    """A uniform or storage buffer, an array of descriptors of one, push constants or workgroup memory."""
 
     def __init__(self, variable: Instruction) -> None:
         self.variable = variable
@@ -41,6 +43,8 @@ class Buffer:
         name = f" {self.name!r}" if self.name else ""
         if self.is_push_constant:
             return f"push constant block{name}"
+        if self.variable.storage_class == StorageClass.Workgroup:
+            return f"workgroup variable{name}"
         kind = "uniform" if self.is_uniform else "storage"
         return f"{kind} buffer{name} at {self.descriptor_set}:{self.binding}"
 
@@ -66,3 +70,43 @@ def can_retype(buffer: Buffer, changing: set[Instruction]) -> bool:
         return False
     read = [access.pointer.type.pointee for access in buffer.uses.accesses]
     return not any(types.without_arrays(each) in changing or each.op == op.TypeRuntimeArray for each in read)
+
+
+def is_unbounded(block: Instruction) -> bool:
+    """Whether the size is only known when the pipeline is made, or the buffer is bound."""
+    return any(
+        types.is_array(each) and types.part_count(each) == types.UNKNOWN for each in types.nested_types(block)
+    )
+
+
+def record_rewrite(
+    context: Context,
+    buffer: Buffer,
+    reason: str,
+    flattened: bool,
+    size: int | None,
+    original: dict[str, object],
+) -> None:
+    """A buffer that is rewritten twice keeps its first type in the report."""
+    where: tuple[int | None, int | None] = (None, None)
+    if buffer.binding is not None:
+        origin = context.origins.get((buffer.descriptor_set, buffer.binding))
+        if origin is None:
+            where = (buffer.descriptor_set, buffer.binding)
+        elif origin.kind == DESCRIPTOR:  # the variable's own number is provisional
+            where = (origin.set, origin.binding)
+    for each in context.report.uniform_layouts if buffer.name else []:
+        if (each["set"], each["binding"], each["name"]) == (*where, buffer.name):
+            each["flattened"], each["size"] = flattened or each["flattened"], size
+            return
+    context.report.uniform_layouts.append(
+        {
+            "set": where[0],
+            "binding": where[1],
+            "name": buffer.name,
+            "reason": reason,
+            "flattened": flattened,
+            "size": size,
+            "original": original,
+        }
+    )

@@ -31,15 +31,16 @@ from spirvkit._internal.legalize.layout.buffers import Buffer
 from spirvkit._internal.legalize.layout.places import Place, Places
 from spirvkit._internal.legalize.layout.sharing import forget_layouts
 from spirvkit._internal.legalize.layout.values import Values, lane_positions
-from spirvkit._internal.legalize.layout.words import WORD, Cursor, FlatBlock
+from spirvkit._internal.legalize.layout.words import BARE, WORD, Cursor, FlatBlock
 from spirvkit._internal.spec import enums, op
 
+_MOVING_ATOMICS: Final = range(op.AtomicLoad, op.AtomicCompareExchange + 1)  # which need only the bits
 _TRUE_OF_ALL_IF_OF_ANY: Final = (enums.Decoration.Coherent, enums.Decoration.Volatile)
 _TRUE_OF_ALL_IF_OF_EACH: Final = (enums.Decoration.NonWritable, enums.Decoration.NonReadable)
 
 
 class Flattening:
-    """What is to become of one buffer, and why."""
+    """What is to become of one buffer, and why. Variables that share a `block` become one."""
 
     def __init__(self, buffer: Buffer, block: FlatBlock, is_uniform: bool, reason: str) -> None:
         self.buffer = buffer
@@ -47,17 +48,22 @@ class Flattening:
         self.is_uniform = is_uniform
         self.reason = reason
         # WebGPU takes the signedness of an atomic minimum or maximum from the type in memory.
-        block.is_signed = any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.uses.accesses)
+        block.is_signed |= any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.uses.accesses)
 
 
 def flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:
     for plan in plans:
         for access in plan.buffer.uses.escapes():
             raise _refusal(plan, access, "this use of a pointer into it cannot be followed")
-    blocks = [plan.buffer.block for plan in plans]
+    blocks = [plan.buffer.variable.type.pointee for plan in plans]
     flattener = _Flattener(module, plans, may_bitcast_halves)
     for function in module.functions:
         flattener.rewrite(function)
+    firsts: dict[FlatBlock, Instruction] = {}
+    for plan in plans:
+        first = firsts.setdefault(plan.block, plan.buffer.variable)
+        if first is not plan.buffer.variable:
+            plan.buffer.variable.replace_with(first)
     forget_layouts(module, blocks)
 
 
@@ -89,11 +95,15 @@ class _Flattener:
             self._locate(plan.buffer)
             self.accesses.update(dict.fromkeys(plan.buffer.uses.accesses, plan))
             variable = plan.buffer.variable
-            held = with_element(module, variable.type.pointee, _declare(module, plan))
+            if plan.block.form == BARE:
+                held = plan.block.declare(module, None)
+                variable.operands = [module.null(held) for _ in variable.operands]
+            else:
+                held = with_element(module, variable.type.pointee, _declare(module, plan))
             retype_variable(module, variable, held, plan.block.storage_class)
 
     def _locate(self, buffer: Buffer) -> None:
-        self.places[buffer.variable] = Place(buffer.variable, buffer.variable.type.pointee)
+        self.places[buffer.variable] = self.steps.start(buffer.variable)
         for pointer in buffer.uses.pointers:
             place = self.places[pointer.pointer].copy()
             indices = pointer.indices
@@ -208,7 +218,7 @@ class _Flattener:
 
     def _atomic(self, builder: Builder, atomic: Instruction) -> None:
         place = self.places[atomic.pointer]
-        if place.type.op != op.TypeInt or place.type.width != 32:
+        if (place.type.op != op.TypeInt and atomic.op not in _MOVING_ATOMICS) or place.type.width != 32:
             raise UnsupportedError("this atomic is not on a 32-bit integer")
         (position,) = lane_positions(place)
         pointer = self._cursor(builder, place, NO_MEMORY_OPERANDS).word_pointer(position)

@@ -13,23 +13,35 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls, layout
 from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
-from spirvkit._internal.analysis.pointers import is_pointer_chain, root_of
+from spirvkit._internal.analysis.pointers import is_pointer_chain, root_of, steps
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.inlining import Inliner
 from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.legalize.layout import words
-from spirvkit._internal.legalize.layout.buffers import Buffer, find_buffers, trace_buffers
+from spirvkit._internal.legalize.layout.buffers import (
+    Buffer,
+    find_buffers,
+    is_unbounded,
+    record_rewrite,
+    trace_buffers,
+)
+from spirvkit._internal.legalize.layout.copied_bytes import widen_copied_bytes
 from spirvkit._internal.legalize.layout.flatten import Flattening, flatten
 from spirvkit._internal.legalize.layout.padding import drop_padding
 from spirvkit._internal.legalize.layout.rules import Rules
-from spirvkit._internal.legalize.layout.to_uniform import check_promotable, ends_in_runtime_array, promote
+from spirvkit._internal.legalize.layout.to_uniform import (
+    check_promotable,
+    declare_indexing,
+    ends_in_runtime_array,
+    promote,
+)
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, StorageClass
@@ -109,21 +121,22 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
         trace_buffers(module, buffers)
     limit = Rules(module, context.options).uniform_size
     uniforms = {buffer for buffer in buffers if buffer.is_uniform or _is_chosen(buffer, context)}
-    unbounded = {buffer for buffer in uniforms if _is_unbounded(buffer.block)}
+    unbounded = {buffer for buffer in uniforms if is_unbounded(buffer.block)}
     unpromoted: set[Buffer] = set()
     for buffer in buffers:
         if buffer in uniforms and (not buffer.is_uniform or ends_in_runtime_array(buffer.block)):
             check_promotable(buffer, limit)
+            declare_indexing(module, buffer)
             if not promote(module, buffer, limit):
                 unpromoted.add(buffer)
 
     rules = Rules(module, context.options)
     illegal = [buffer for buffer in buffers if buffer in unpromoted or rules.violation(buffer) is not None]
-    if drop_padding(module, [buffer for buffer in illegal if buffer in uniforms]):
-        rules = Rules(module, context.options)  # what it remembers of the structs is stale
-        illegal = [
-            buffer for buffer in illegal if buffer in unpromoted or rules.violation(buffer) is not None
-        ]
+    for remedy, helped in ((drop_padding, uniforms), (widen_copied_bytes, set(buffers))):
+        if remedy(module, [buffer for buffer in illegal if buffer in helped]):
+            rules = Rules(module, context.options)  # what it remembers of the structs is stale
+            illegal = [each for each in illegal if each in unpromoted or rules.violation(each) is not None]
+            trace_buffers(module, illegal)
 
     plans = [_plan(buffer, buffer in uniforms, reasons[buffer], rules, context) for buffer in illegal]
     flatten(module, plans, Capability.Float16 in module.capabilities and not rules.target.is_webgpu)
@@ -136,17 +149,7 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
                     "larger-binding-size", f"{buffer.describe()} must be bound with at least {size} bytes"
                 )
             )
-        context.report.uniform_layouts.append(
-            {
-                "set": None if buffer.binding is None else buffer.descriptor_set,
-                "binding": buffer.binding,
-                "name": buffer.name,
-                "reason": reasons[buffer],
-                "flattened": buffer in flattened,
-                "size": size,
-                "original": originals[buffer],
-            }
-        )
+        record_rewrite(context, buffer, reasons[buffer], buffer in flattened, size, originals[buffer])
 
 
 def _inline_users(module: Module, variables: set[Instruction]) -> None:
@@ -164,19 +167,12 @@ def _inline_users(module: Module, variables: set[Instruction]) -> None:
     module.functions = [function for function in module.functions if function in reached]
 
 
-def _is_unbounded(block: Instruction) -> bool:
-    """Whether the size is only known when the pipeline is made, or the buffer is bound."""
-    return any(
-        types.is_array(each) and types.part_count(each) == types.UNKNOWN for each in types.nested_types(block)
-    )
-
-
 def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: Context) -> Flattening:
     size = Layouter().size(buffer.block) or 0
     storage_class = StorageClass.Uniform if is_uniform else buffer.variable.storage_class
-    is_unbounded = _is_unbounded(buffer.block)
+    is_open = is_unbounded(buffer.block)
     if buffer.is_push_constant:
-        if is_unbounded:
+        if is_open:
             raise UnsupportedError(
                 Diagnostic(
                     "layout-not-rewritable",
@@ -186,14 +182,25 @@ def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: 
                 )
             )
         first = min([member.offset or 0 for member in layout.member_layouts(buffer.block)], default=0)
-        block = words.FlatBlock(words.ARRAY, storage_class, first - first % words.WORD, size)
+        form = words.MEMBERS if _has_free_index(buffer) else words.ARRAY
+        block = words.FlatBlock(form, storage_class, first - first % words.WORD, size)
     elif not is_uniform:
-        block = words.FlatBlock(words.ARRAY, storage_class, 0, None if is_unbounded else size)
-    elif is_unbounded:
+        block = words.FlatBlock(words.ARRAY, storage_class, 0, None if is_open else size)
+    elif is_open:
         block = words.FlatBlock(words.LINES, storage_class, 0, max(size, rules.uniform_size // LINE * LINE))
     else:
         block = words.FlatBlock(_uniform_form(buffer, size, rules, context), storage_class, 0, size)
     return Flattening(buffer, block, is_uniform, reason)
+
+
+def _has_free_index(buffer: Buffer) -> bool:
+    """An index into an array of push constants must be uniform, but one that picks a lane or a column not."""
+    chains = [each for each in buffer.uses.pointers if each.op != op.CopyObject]
+    return not any(is_pointer_chain(each.op) for each in chains) and any(
+        held.op in (op.TypeVector, op.TypeMatrix) and not constants.is_scalar(index)
+        for each in chains
+        for held, index in steps(each.pointer.type.pointee, each.indices)
+    )
 
 
 def _uniform_form(buffer: Buffer, size: int, rules: Rules, context: Context) -> int:

@@ -20,7 +20,7 @@ from spirvkit._internal.legalize.layout.buffers import Buffer, can_retype
 from spirvkit._internal.legalize.layout.sharing import shared_types
 from spirvkit._internal.spec import effects, op
 
-_CARRIERS: Final = frozenset(  # these pass a value on whole, whatever its members
+CARRIERS: Final = frozenset(  # these pass a value on whole, whatever its members
     [
         *(op.Load, op.Store, op.CopyMemory, op.CopyObject, op.Phi, op.Select, op.Variable, op.Undef),
         *(op.ConstantNull, op.FunctionCall, op.ReturnValue),
@@ -83,7 +83,7 @@ def _note_observed(
     instruction: Instruction, named: set[tuple[Instruction, int]], pinned: set[Instruction]
 ) -> None:
     opcode = instruction.op
-    if opcode in _CARRIERS or effects.is_type(opcode) or effects.is_debug(opcode):
+    if opcode in CARRIERS or effects.is_type(opcode) or effects.is_debug(opcode):
         return
     members = members_named(instruction)
     if members is not None:

@@ -1,12 +1,16 @@
-"""A pointer into a buffer, described by bytes rather than by members."""
+"""A pointer into a buffer, described by bytes rather than by members.
+
+Workgroup memory may have no explicit layout, and is then laid out as WGSL would.
+"""
 
 from __future__ import annotations
 
 from spirvkit._internal.analysis import layout
-from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.analysis.layout import Layouter, MemberLayout, round_up
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import StorageClass
 
 
 class Place:
@@ -23,6 +27,7 @@ class Place:
         self.reach: int | None = 0  # the most that the terms add up to, if that is known
         self.matrix = layout.NO_MATRIX
         self.lane_stride = 0  # for a column of a row-major matrix
+        self.natural_stride = 0  # for an array or matrix that states none
 
     def copy(self) -> Place:
         twin = Place(self.variable, self.type)
@@ -34,14 +39,15 @@ class Place:
         twin.reach = self.reach
         twin.matrix = self.matrix
         twin.lane_stride = self.lane_stride
+        twin.natural_stride = self.natural_stride
         return twin
 
     def stride(self) -> int:
         """The distance between the parts of an array, matrix or vector."""
         if types.is_array(self.type):
-            return layout.array_stride(self.type) or 0
+            return layout.array_stride(self.type) or self.natural_stride
         if self.type.op == op.TypeMatrix and not self.matrix.row_major:
-            return self.matrix.stride or 0
+            return self.matrix.stride or self.natural_stride
         return self.lane_stride or layout.scalar_size(self.type)
 
 
@@ -51,11 +57,16 @@ class Places:
     def __init__(self) -> None:
         self._layouter = Layouter()
 
+    def start(self, variable: Instruction) -> Place:
+        place = Place(variable, variable.type.pointee)
+        place.is_inside_block = variable.storage_class == StorageClass.Workgroup  # it has no descriptors
+        return self._with_natural_stride(place)
+
     def part(self, whole: Place, index: int) -> Place:
         part = whole.copy()
         part.type = types.part_type(whole.type, index)
         if whole.type.op == op.TypeStruct:
-            member = self._layouter.members(whole.type)[index]
+            member = self._members(whole.type)[index]
             part.is_inside_block = True
             part.offset += member.offset or 0
             part.matrix = member.matrix
@@ -63,7 +74,7 @@ class Places:
             part.offset += index * whole.stride()
             if whole.type.op == op.TypeMatrix and whole.matrix.row_major:
                 part.lane_stride = whole.matrix.stride or 0
-        return part
+        return self._with_natural_stride(part)
 
     def indexed(self, whole: Place, index: Instruction) -> Place:
         count = types.part_count(whole.type)
@@ -89,3 +100,18 @@ class Places:
         moved.terms = [*place.terms, (count, stride)]
         moved.reach = None
         return moved
+
+    def _with_natural_stride(self, place: Place) -> Place:
+        is_shared = place.variable.storage_class == StorageClass.Workgroup
+        if is_shared and (types.is_array(place.type) or place.type.op == op.TypeMatrix):
+            place.natural_stride = self._layouter.natural_stride(place.type)
+        return place
+
+    def _members(self, struct: Instruction) -> list[MemberLayout]:
+        layouter = self._layouter
+        members = layouter.members(struct)
+        end = 0
+        for member in members if members[-1].offset is None else []:
+            member.offset = round_up(end, layouter.alignment(member.type))
+            end = member.offset + layouter.padded_size(member.type)
+        return members

@@ -41,8 +41,10 @@ class Rules:
         is_webgpu = self.target.is_webgpu
         scalar = options.scalar_block_layout and not is_webgpu
         standard = scalar or (options.uniform_buffer_standard_layout and not is_webgpu)
-        self._uniform = _Offsets(self.target, scalar, extended=not standard)
-        self._storage = _Offsets(self.target, scalar, extended=False)
+        # Our WGSL states a stride with a struct around the element. Readers of SPIR-V drop it instead.
+        has_strides = not is_webgpu or options.emit == "wgsl"
+        self._uniform = _Offsets(self.target, scalar, not standard, has_strides)
+        self._storage = _Offsets(self.target, scalar, False, has_strides)
 
     def violation(self, buffer: Buffer) -> str | None:
         for part in types.nested_types(buffer.block):
@@ -94,7 +96,8 @@ def _offset(member: MemberLayout) -> int:
 class _Offsets:
     """The rules on offsets and strides for one kind of block."""
 
-    def __init__(self, target: Target, scalar: bool, extended: bool) -> None:
+    def __init__(self, target: Target, scalar: bool, extended: bool, has_strides: bool) -> None:
+        self._natural = None if has_strides else Layouter()
         self.layouter = Layouter(scalar, extended)
         self._relaxed = target.relaxed_block_layout
         self._wgsl = target.is_webgpu
@@ -149,6 +152,9 @@ class _Offsets:
             needed = self.layouter.alignment(value_type, matrix)
             if stride % needed:
                 return f"has an array stride of {stride}, not a multiple of {needed}"
+            natural = stride if self._natural is None else self._natural.natural_stride(value_type)
+            if stride != natural:
+                return f"has an array stride of {stride}, where WGSL's is {natural}"
             value_type = value_type.element
             if stride < self._extent(value_type, matrix):
                 return f"has an array stride of {stride}, less than its element"

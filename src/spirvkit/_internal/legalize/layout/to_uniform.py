@@ -14,7 +14,7 @@ from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.convert import retype_variables, with_element
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.buffers import Buffer, can_retype
@@ -54,6 +54,20 @@ def check_promotable(buffer: Buffer, limit: int) -> None:
                 "raise --max-uniform-size",
             )
         )
+
+
+def declare_indexing(module: Module, buffer: Buffer) -> None:
+    """Each kind of descriptor has capabilities of its own for a computed index into an array of them."""
+    if not types.is_array(buffer.variable.type.pointee):
+        return
+    pointers = buffer.uses.pointers
+    indices = [
+        each.indices[0] for each in pointers if each.indices and each.pointer.type is buffer.variable.type
+    ]
+    if not all(constants.is_scalar(each) for each in indices):
+        module.require(Capability.UniformBufferArrayDynamicIndexing)
+    if any(each.has(Decoration.NonUniform) for each in [*indices, *pointers, *buffer.uses.accesses]):
+        module.require(Capability.UniformBufferArrayNonUniformIndexing)
 
 
 def ends_in_runtime_array(block: Instruction) -> bool:

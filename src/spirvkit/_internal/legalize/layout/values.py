@@ -41,6 +41,9 @@ class Values:
         if value_type.op == op.TypeMatrix and place.matrix.row_major:
             rows = self._rows(place)
             return builder.emit(op.Transpose, value_type, [self.read(cursor, rows)])
+        if types.scalar_of(value_type).op == op.TypeBool:  # only in workgroup memory, as a word for each
+            flags = vector_of(builder, [cursor.load_word(each) for each in lane_positions(place)])
+            return builder.compare(op.INotEqual, flags, constants.splat(self._module, flags.type, 0))
         if not _is_numbers(value_type):
             return builder.construct(value_type, [self.read(cursor, part) for part in self._parts(place)])
 
@@ -81,6 +84,9 @@ class Values:
             return
         size = layout.scalar_size(place.type)
         word = self._module.uint_type()
+        if types.scalar_of(place.type).op == op.TypeBool:
+            flags = self._wide_type(place.type)
+            value = builder.select(value, *[constants.splat(self._module, flags, each) for each in (1, 0)])
         if size < WORD and not self._keeps_half_bits(place.type):
             wide = self._wide_type(place.type)
             value = builder.emit(op.FConvert if _is_float(wide) else op.UConvert, wide, [value])
@@ -170,7 +176,7 @@ class Values:
 
 
 def _is_numbers(value_type: Instruction) -> bool:
-    return op.TypeInt <= value_type.op <= op.TypeVector or types.is_pointer(value_type)
+    return op.TypeBool <= value_type.op <= op.TypeVector or types.is_pointer(value_type)
 
 
 def _is_float(value_type: Instruction) -> bool:

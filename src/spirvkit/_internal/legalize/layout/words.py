@@ -9,7 +9,7 @@ from spirvkit._internal.analysis.layout import LINE, round_up
 from spirvkit._internal.edit.memory_operands import MemoryOperands
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.places import Place
 from spirvkit._internal.spec import enums, op
@@ -19,7 +19,8 @@ WORD: Final = 4
 # The forms of a flat block.
 LINES: Final = 0  # { uvec4[n] }, for uniforms
 ARRAY: Final = 1  # { uint[n] } or { uint[] }, for storage buffers and push constants
-MEMBERS: Final = 2  # { uint, uint, ... }, for uniforms whose size must not round up to a line
+MEMBERS: Final = 2  # { uint, uint, ... }, where the size must not round up to a line, or no index may vary
+BARE: Final = 3  # uint[n], for workgroup memory
 
 
 class FlatBlock:
@@ -31,6 +32,7 @@ class FlatBlock:
         self.start = start
         self.end = end
         self.is_signed = False
+        self.repeats: Instruction | None = None  # a specialization constant that multiplies a BARE size
 
     def size(self) -> int | None:
         """As declared, counted from the start of the buffer."""
@@ -41,6 +43,8 @@ class FlatBlock:
         word = module.int_type(32, self.is_signed)
         size = self.size()
         words = None if size is None else (size - self.start) // WORD
+        if self.form == BARE:
+            return self._bare_array(module, word, words or 0)
         if self.form == ARRAY:
             members = [module.array_type(word, words, WORD)]
         elif self.form == LINES:
@@ -52,6 +56,13 @@ class FlatBlock:
             [Decoration(enums.Decoration.Offset, (self.start + i * WORD,), i) for i in range(len(members))]
         )
         return block
+
+    def _bare_array(self, module: Module, word: Instruction, words: int) -> Instruction:
+        if self.repeats is None:
+            return module.array_type(word, words)
+        factors = [self.repeats, module.constant(self.repeats.type, words)]
+        length = module.intern(op.SpecConstantOp, self.repeats.type, factors, (op.IMul,))
+        return module.intern(op.TypeArray, NO_TYPE, [word, length])
 
 
 class Cursor:
@@ -76,7 +87,8 @@ class Cursor:
         """The word that holds a byte."""
         if self._block.form != MEMBERS:
             return self._load(self.word_pointer(position))
-        last = (self._block.size() or WORD) // WORD - 1
+        position -= self._block.start
+        last = ((self._block.size() or WORD) - self._block.start) // WORD - 1
         word = self._load(self._pointer([self.module.uint(min(position // WORD, last))]))
         for steps in range(1, (self._place.reach or 0) // self._step + 1 if self._step else 0):
             other = self._load(self._pointer([self.module.uint((position + steps * self._step) // WORD)]))
@@ -102,6 +114,8 @@ class Cursor:
         self._memory.apply(self.builder.store(pointer, self.builder.bitcast(word, pointer.type.pointee)))
 
     def word_pointer(self, position: int) -> Instruction:
+        if self._block.form == BARE:
+            return self._pointer([self._quotient(position, WORD)])
         if self._block.form == ARRAY:
             return self._pointer([self.module.uint(0), self._quotient(position, WORD)])
         line = self._quotient(position, LINE)

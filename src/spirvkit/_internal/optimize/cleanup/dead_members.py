@@ -32,6 +32,10 @@ def dead_members(module: Module, context: Context) -> bool:
     if not any(_is_block(each) for each in module.globals):
         return False
     usage = _Usage(module)
+    if context.options.target_env == "webgpu":  # where an array's stride is the size of its element
+        for array in module.globals:
+            if types.is_array(array) and array.has(enums.Decoration.ArrayStride):
+                types.gather(array, usage.whole)
     staying: dict[Instruction, list[int]] = {}
     for struct in module.globals:
         if struct.op == op.TypeStruct and struct not in usage.whole and _has_offsets(struct):

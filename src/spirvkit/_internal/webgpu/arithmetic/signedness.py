@@ -11,14 +11,13 @@ from typing import Final
 
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
-from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.webgpu.facts import SAFE_CONSTANTS
-from spirvkit._internal.webgpu.refusal import refusal
 
 SIGNED: Final = frozenset(
     [
@@ -54,7 +53,6 @@ FIRST_COUNT: Final = {
     op.BitFieldUExtract: 1,
     op.BitFieldInsert: 2,
 }
-_ATOMICS: Final = {op.AtomicSMin: True, op.AtomicSMax: True, op.AtomicUMin: False, op.AtomicUMax: False}
 
 
 @define(
@@ -63,14 +61,6 @@ _ATOMICS: Final = {op.AtomicSMin: True, op.AtomicSMax: True, op.AtomicUMin: Fals
     spoils=[SAFE_CONSTANTS],
 )
 def match_signedness(module: Module, context: Context) -> bool:
-    for atomic in find(module, frozenset(_ATOMICS)):
-        if atomic.type.signed != _ATOMICS[atomic.op]:
-            raise refusal(
-                "atomic-signedness",
-                atomic,
-                "atomic minimum or maximum of the other signedness",
-                "change the variable's type",
-            )
     changed = rewrite_opcodes(module, SIGNED | UNSIGNED | _EITHER, _match)
     for function in module.functions:
         for block in function.blocks:

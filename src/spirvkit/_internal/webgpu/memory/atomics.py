@@ -1,8 +1,8 @@
-"""Leave atomics only where front ends can make them part of a type, as WGSL wants.
+"""Leave atomics only where they can be part of a type, as WGSL wants.
 
-They have no atomic lane of a vector, and cannot copy what holds an atomic. Tint also takes each array
-element in a variable with atomics for an atomic. A storage buffer that is used in such a way becomes plain
-words, each at its old offset. Workgroup memory has no offsets, so there the first two are refused.
+It has no atomic lane of a vector, cannot copy what holds an atomic, and takes the signedness of a minimum
+from the type. Tint's reader of SPIR-V also takes each array element in a variable with atomics for an atomic.
+A storage buffer or workgroup variable that is used in such a way becomes plain words.
 
     buffer B { uint count; vec2 items[]; };     =>     buffer B { uint words[]; };
     items[atomicAdd(count, 1)] = item;                 i = atomicAdd(words[0], 1);  words[2 + 2 * i] = ...
@@ -12,24 +12,21 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.analysis.pointers import locate, root_of, steps
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
-from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
-from spirvkit._internal.legalize.layout import words
 from spirvkit._internal.legalize.layout.buffers import Buffer, trace_buffers
-from spirvkit._internal.legalize.layout.flatten import Flattening, flatten
-from spirvkit._internal.legalize.layout.to_uniform import ends_in_runtime_array
+from spirvkit._internal.legalize.layout.to_words import to_words
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import StorageClass
-from spirvkit._internal.webgpu.facts import PLAIN_MEMORY
+from spirvkit._internal.webgpu.facts import INTEGER_ATOMICS, PLAIN_MEMORY, SINGLE_VIEWS
+from spirvkit._internal.webgpu.memory.float_atomics import by_exchange
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, relaxed
-from spirvkit._internal.webgpu.refusal import refusal
 
+_IS_SIGNED: Final = {op.AtomicSMin: True, op.AtomicSMax: True, op.AtomicUMin: False, op.AtomicUMax: False}
 _ANY_ELEMENT: Final = -1
 _LANE: Final = -2
 _Path = tuple[int, ...]  # a member's number, _ANY_ELEMENT or _LANE for each step into a variable
@@ -37,8 +34,8 @@ _Path = tuple[int, ...]  # a member's number, _ANY_ELEMENT or _LANE for each ste
 
 @define(
     "webgpu-atomics",
-    "Flatten the storage buffers whose atomics cannot be typed",
-    requires=[PLAIN_MEMORY, LEGAL_LAYOUT],
+    "Flatten the memory whose atomics cannot be typed",
+    requires=[PLAIN_MEMORY, SINGLE_VIEWS, INTEGER_ATOMICS, LEGAL_LAYOUT],
 )
 def separate_atomics(module: Module, context: Context) -> bool:
     roots = dict.fromkeys([root_of(each.pointer) for each in find(module, ATOMICS)])
@@ -46,16 +43,21 @@ def separate_atomics(module: Module, context: Context) -> bool:
     if not variables:
         return False
     trace_buffers(module, variables)
-    plans = [_plan(each) for each in variables if _needs_flattening(module, each)]
-    if plans:
-        flatten(module, plans, may_bitcast_halves=False)
+    untyped = [[each] for each in variables if _needs_flattening(module, each, context)]
+    if untyped:
+        to_words(module, context, untyped, "its atomics cannot be typed")
         trace_buffers(module, variables)
     for each in variables:
         atomics = _atomic_paths(module, each)
         for access in each.uses.accesses:
             if _path_of(module, access.pointer) in atomics:
                 _make_atomic(module, access)
+    rewrite(module, {each for each in find(module, ATOMICS) if _has_other_signedness(each)}, by_exchange)
     return True
+
+
+def _has_other_signedness(access: Instruction) -> bool:
+    return access.op in _IS_SIGNED and access.type.signed != _IS_SIGNED[access.op]
 
 
 def _atomic_paths(module: Module, buffer: Buffer) -> set[_Path]:
@@ -69,29 +71,18 @@ def _make_atomic(module: Module, access: Instruction) -> None:
         access.become(op.AtomicStore, [*relaxed(module, access.pointer), access.stored])
 
 
-def _needs_flattening(module: Module, buffer: Buffer) -> bool:
+def _needs_flattening(module: Module, buffer: Buffer, context: Context) -> bool:
+    accesses = [each for each in buffer.uses.accesses if each.op != op.ArrayLength]
+    signs = {_IS_SIGNED[each.op] for each in accesses if each.op in _IS_SIGNED}
+    if len(signs) == 1 and any(_has_other_signedness(each) for each in accesses):
+        return True  # words of that signedness spare a loop
     atomics = _atomic_paths(module, buffer)
     holders = {path[:length] for path in atomics for length in range(len(path))}
-    opcodes = {each.op for each in buffer.uses.accesses}
-    is_flattenable = buffer.variable.storage_class == StorageClass.StorageBuffer and (
-        opcodes.isdisjoint([op.AtomicSMin, op.AtomicSMax])
-        or opcodes.isdisjoint([op.AtomicUMin, op.AtomicUMax])
-    )  # the words have one signedness
-    is_needed = False
-    for access in buffer.uses.accesses:
-        path = _path_of(module, access.pointer)
-        if access.op == op.ArrayLength:
-            continue
-        if path in holders or (access.op in ATOMICS and _LANE in path):
-            if not is_flattenable:
-                construct = "copy of what holds an atomic" if access.op not in ATOMICS else "atomic lanes"
-                raise refusal(
-                    "atomic-type", access, construct, "keep the counter in a scalar or an array of its own"
-                )
-            is_needed = True
-        elif path not in atomics and (path[-1] < 0 or path[:-1] not in holders):
-            is_needed = is_needed or is_flattenable
-    return is_needed
+    paths = {_path_of(module, each.pointer) for each in accesses}
+    if not holders.isdisjoint(paths) or any(_LANE in path for path in atomics):
+        return True
+    misread = [path for path in paths - atomics if path[-1] < 0 or path[:-1] not in holders]
+    return len(misread) > 0 and context.options.emit != "wgsl"
 
 
 def _path_of(module: Module, pointer: Instruction) -> _Path:
@@ -100,9 +91,3 @@ def _path_of(module: Module, pointer: Instruction) -> _Path:
         index.bits if held.op == op.TypeStruct else _LANE if held.op == op.TypeVector else _ANY_ELEMENT
         for held, index in steps(place.variable.type.pointee, place.indices)
     )
-
-
-def _plan(buffer: Buffer) -> Flattening:
-    end = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)
-    block = words.FlatBlock(words.ARRAY, StorageClass.StorageBuffer, 0, end)
-    return Flattening(buffer, block, False, "its atomics cannot be typed")

@@ -2,25 +2,33 @@
 leaves the memory as the last workgroup left it.
 
     shared uint bins[8] = {};     =>     shared uint bins[8];
-                                         if (gl_LocalInvocationIndex == 0) bins = {};  barrier();
+                                         for (i = gl_LocalInvocationIndex; i < 8; i += size) bins[i] = 0;
+                                         barrier();
 """
 
 from __future__ import annotations
+
+import math
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import BuiltIn, Decoration, MemorySemantics, Scope, StorageClass
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, MemorySemantics, Scope, StorageClass
+from spirvkit._internal.webgpu.control.emitting import only_if, repeat
+from spirvkit._internal.webgpu.facts import SINGLE_VIEWS
+from spirvkit._internal.webgpu.stages.inputs import built_in_of
 
 
 @define(
     "webgpu-workgroup-memory",
     "Zero initialized workgroup memory in code",
+    requires=[SINGLE_VIEWS],
 )
 def zero_workgroup_memory(module: Module, context: Context) -> bool:
     zeroed = {
@@ -30,37 +38,53 @@ def zero_workgroup_memory(module: Module, context: Context) -> bool:
         used = [each for each in globals_used(entry_point.function) if each in zeroed]
         if used:
             prologue = Builder(module, entry_point.function)
-            prologue.call(_zeroing(module, used, _invocation_index(module, entry_point)), [])
+            prologue.call(_zeroing(module, used, entry_point), [])
             prepend(entry_point.function, prologue)
     for variable in zeroed:
         variable.operands = []
     return len(zeroed) > 0
 
 
-def _invocation_index(module: Module, entry_point: EntryPoint) -> Instruction:
-    for each in entry_point.interface:
-        if each.decoration_value(Decoration.BuiltIn) == BuiltIn.LocalInvocationIndex:
-            return each
-    index = module.variable(StorageClass.Input, module.uint_type())
-    index.decorate(Decoration.BuiltIn, BuiltIn.LocalInvocationIndex)
-    entry_point.interface.append(index)
-    return index
-
-
-def _zeroing(module: Module, variables: list[Instruction], index: Instruction) -> Function:
+def _zeroing(module: Module, variables: list[Instruction], entry_point: EntryPoint) -> Function:
     function = Function(module.void_type())
     module.functions.append(function)
-    builder, first, after = Builder(module, function), Block(), Block()
+    builder = Builder(module, function)
     builder.enter(Block())
-    is_first = builder.compare(op.IEqual, builder.load(index), module.constant(index.type.pointee, 0))
-    builder.branch_if(is_first, first, after, after)
-    builder.enter(first)
+    word = module.uint_type()
+    index = builder.bitcast(
+        builder.load(built_in_of(module, entry_point, BuiltIn.LocalInvocationIndex, word)), word
+    )
+    sizes = [
+        each.literals for each in entry_point.function.execution_modes if each.kind == ExecutionMode.LocalSize
+    ]
     for variable in variables:
-        builder.store(variable, variable.operand)
-    builder.branch(after)
-    builder.enter(after)
+        _share_out(builder, variable, index, math.prod(sizes[0]) if sizes else 1)
     scope = module.uint(Scope.Workgroup)
     semantics = module.uint(MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory)
     builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, semantics])
     builder.ret()
     return function
+
+
+def _share_out(builder: Builder, pointer: Instruction, index: Instruction, workers: int) -> Instruction:
+    """Zero what a pointer leads to. The first `workers` invocations share the outermost arrays."""
+    module, held = builder.module, pointer.type.pointee
+    if held.op == op.TypeStruct:
+        parts = [builder.access(pointer, [module.uint(each)]) for each in range(len(held.operands))]
+        return [_share_out(builder, each, index, workers) for each in parts][-1]
+    if held.op != op.TypeArray:
+        if index is module.uint(0):
+            return builder.store(pointer, constants.zero(module, held))
+        is_first = builder.compare(op.IEqual, index, module.uint(0))
+        return only_if(builder, is_first, lambda: builder.store(pointer, constants.zero(module, held)))
+    length = builder.bitcast(held.length, index.type)
+
+    def step(at: Instruction) -> tuple[Instruction, Instruction]:
+        _share_out(builder, builder.access(pointer, [at]), module.uint(0), 1)
+        following = builder.binary(op.IAdd, at, module.uint(workers))
+        return following, builder.compare(op.ULessThan, following, length)
+
+    if index is module.uint(0):
+        return repeat(builder, index, step)
+    limit = builder.binary(op.GlslUMin, length, module.uint(workers))
+    return only_if(builder, builder.compare(op.ULessThan, index, limit), lambda: repeat(builder, index, step))

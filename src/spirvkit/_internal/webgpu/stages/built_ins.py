@@ -24,6 +24,7 @@ from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
 from spirvkit._internal.report import bindings
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
+from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_MASKS
 from spirvkit._internal.webgpu.facts import NATIVE_BUILT_INS, NO_STAGE_BLOCKS
 from spirvkit._internal.webgpu.refusal import needs_feature, refusal
 from spirvkit._internal.webgpu.resources.slots import Slots
@@ -42,6 +43,7 @@ _OPTIONAL: Final = {
     (BuiltIn.SubgroupLocalInvocationId, StorageClass.Input): "subgroups",
     (BuiltIn.SubgroupId, StorageClass.Input): "subgroups",
     (BuiltIn.NumSubgroups, StorageClass.Input): "subgroups",
+    **{(each, StorageClass.Input): "subgroups" for each in SUBGROUP_MASKS},
 }
 _REMEDIES: Final = {
     BuiltIn.ClipDistance: "pass the distance in a variable of your own",

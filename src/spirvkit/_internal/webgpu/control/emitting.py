@@ -1,0 +1,45 @@
+"""Emitting a structured `if` or loop in the middle of a block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
+from spirvkit._internal.spec import op
+
+
+def only_if(builder: Builder, condition: Instruction, emit: Callable[[], Instruction]) -> Instruction:
+    """What `emit` gives, or zero if the condition is false."""
+    inside, after = Block(), Block()
+    builder.branch_if(condition, inside, after, after)
+    header = builder.block
+    builder.enter(inside)
+    result = emit()
+    builder.branch(after)
+    last = builder.block
+    builder.enter(after)
+    if result.type is NO_TYPE or result.type.op == op.TypeVoid:
+        return result
+    return builder.phi(result.type, {header: constants.zero(builder.module, result.type), last: result})
+
+
+def repeat(
+    builder: Builder, first: Instruction, step: Callable[[Instruction], tuple[Instruction, Instruction]]
+) -> Instruction:
+    """`step` gives the next value, and whether to go on with it. The result is the last one."""
+    before, header, body, latch, after = builder.block, Block(), Block(), Block(), Block()
+    builder.branch(header)
+    builder.enter(header)
+    header.merge, header.continue_target = after, latch
+    value = builder.phi(first.type, {before: first})
+    builder.branch(body)
+    builder.enter(body)
+    following, goes_on = step(value)
+    builder.branch_if(goes_on, latch, after)
+    builder.enter(latch)
+    latch.phi_inputs[value] = following
+    builder.branch(header)
+    builder.enter(after)
+    return following

@@ -1,0 +1,98 @@
+"""Give a workgroup one dimension if its shader reads subgroup built-ins, since naga takes them in no other.
+
+The number of workgroups to dispatch stays, and so does every id.
+
+    layout(local_size_x = 8, local_size_y = 2) in;     =>     layout(local_size_x = 16) in;
+                                                              local_id = uvec3(index % 8, index / 8, 0);
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.context import Context
+from spirvkit._internal.contract import define
+from spirvkit._internal.edit.lanes import vector_of
+from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode
+from spirvkit._internal.webgpu.facts import FIXED_SIZES, NATIVE_BUILT_INS
+from spirvkit._internal.webgpu.stages.inputs import built_in_of
+
+_OF_SUBGROUPS: Final = (
+    *(BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId),
+    *(BuiltIn.SubgroupId, BuiltIn.NumSubgroups),
+)
+_IDS: Final = (BuiltIn.LocalInvocationId, BuiltIn.GlobalInvocationId)
+
+
+@define(
+    "webgpu-flat-workgroups",
+    "Give workgroups one dimension where naga needs that for subgroups",
+    requires=[FIXED_SIZES, NATIVE_BUILT_INS],
+)
+def flatten_workgroups(module: Module, context: Context) -> bool:
+    features = context.options.features
+    if "subgroups" not in features or "tint" in features:
+        return False
+    if not any(_has_subgroups_in_rows(each) for each in module.entry_points):
+        return False
+    ids = {each: _built_in(each) for each in module.variables() if _built_in(each) in _IDS}
+    listed = [(each, [one for one in each.interface if one in ids]) for each in module.entry_points]
+    make_private(module, list(ids))
+    for entry_point, variables in listed:  # all of them, since they may share the variables
+        builder = Builder(module, entry_point.function)
+        for variable in variables:
+            value = _id_from_index(builder, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
+            builder.store(variable, builder.bitcast(value, variable.type.pointee))
+        prepend(entry_point.function, builder)
+    for function in dict.fromkeys([each.function for each in module.entry_points]):
+        function.execution_modes = tuple(
+            [
+                Decoration(each.kind, (math.prod(each.literals), 1, 1))
+                if each.kind == ExecutionMode.LocalSize
+                else each
+                for each in function.execution_modes
+            ]
+        )
+    return True
+
+
+def _built_in(variable: Instruction) -> int | None:
+    return variable.decoration_value(enums.Decoration.BuiltIn)
+
+
+def _size_of(entry_point: EntryPoint) -> tuple[int, ...]:
+    modes = entry_point.function.execution_modes
+    return next((each.literals for each in modes if each.kind == ExecutionMode.LocalSize), (1, 1, 1))
+
+
+def _has_subgroups_in_rows(entry_point: EntryPoint) -> bool:
+    return max(_size_of(entry_point)[1:]) > 1 and any(
+        _built_in(each) in _OF_SUBGROUPS for each in globals_used(entry_point.function)
+    )
+
+
+def _id_from_index(builder: Builder, entry_point: EntryPoint, is_global: bool) -> Instruction:
+    module = builder.module
+    word = module.uint_type()
+    triple = module.vector_type(word, 3)
+
+    def read(built_in: int, held: Instruction) -> Instruction:
+        return builder.bitcast(builder.load(built_in_of(module, entry_point, built_in, held)), held)
+
+    width, height, depth = _size_of(entry_point)
+    size = constants.from_lanes(module, triple, [width, height, depth])
+    strides = constants.from_lanes(module, triple, [1, width, width * height])
+    index = vector_of(builder, [read(BuiltIn.LocalInvocationIndex, word)] * 3)
+    local = builder.binary(op.UMod, builder.binary(op.UDiv, index, strides), size)
+    if not is_global:
+        return local
+    return builder.binary(op.IAdd, builder.binary(op.IMul, read(BuiltIn.WorkgroupId, triple), size), local)
