@@ -9,15 +9,15 @@ import struct
 
 import numpy as np
 
+from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
 from spirvkit._internal.verify.inputs.scenario import specialize
-from spirvkit._internal.verify.inputs.specialization import settings
+from spirvkit._internal.verify.inputs.specialization import specializations
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Image, Job, Resource, Sampler
 from spirvkit._internal.verify.shaders.program import Entry, Program
-from spirvkit._internal.verify.shaders.usage import binding_slot
 from spirvkit._internal.verify.verifier import Verifier
 
 _TIMEOUT = 120  # Test machines may be very busy.
@@ -104,7 +104,7 @@ def _run(
     for plan in plan_bindings(info.descriptors, shader.usage, length, depth):
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
-    given, *_ = settings(program.reflection.spec_constants, spec or {}, ())
+    given = specializations(program.reflection.spec_constants, spec or {})
     job = Job(specialize((shader.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
     return _driver(api, validate).run(job)
 
@@ -115,7 +115,7 @@ def _depth_textures(module):
         if variable.type.pointee.op == op.TypeImage:
             _dim, depth, *_ = variable.type.pointee.literals
             if depth == 1:
-                yield binding_slot(variable)
+                yield slot_of(variable)
 
 
 def _by_slot(values):

@@ -4,7 +4,7 @@ import pytest
 
 from spirvkit._internal.analysis.calls import is_global_variable
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.verify.judge.pairs import Pair
+from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from support.running import assert_same, verdict
@@ -128,7 +128,7 @@ def test_a_changed_interface_is_a_difference(change, reason):
 
 
 def test_a_module_that_writes_nothing_is_never_the_same():
-    idle = kernel(OUTPUT, "if (f[0] > 1e9) f[1] = 1.0;")()
+    idle = kernel(OUTPUT, "if (g > 5) f[1] = 1.0;")()
     result = verdict(idle, idle)
     assert not result
     assert str(result) == "not comparable: main: the first module writes nothing that is defined"
@@ -196,9 +196,7 @@ def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():
     source = kernel(WORDS, "w[1 + atomicAdd(w[0], 1) % 8] = g + $;", 8)
     with Driver(timeout=120) as driver:
         serial, racing = (
-            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(
-                0, None, {}, set()
-            )
+            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(Request())
             for is_serial in (True, False)
         )
     assert serial.verdict == "different"
@@ -225,5 +223,5 @@ def test_resources_of_different_kinds_on_one_binding_are_moved_apart():
 
 def test_a_loop_that_ends_on_a_flag_is_bounded_by_what_sets_it():
     body = "uint i = 0; bool more = true; do { if (i++ >= count) more = false; } while (more); w[0] = i + 50;"
-    source = kernel(WORDS, body + "w[1] = count > 2000 ? $ : 0;")
+    source = kernel(WORDS, body + "w[1] = count > 100000 ? $ : 0;")
     assert_same(source("1"), source("2"))

@@ -104,4 +104,4 @@ def test_a_layer_that_overflows_in_lavapipe_is_excused():
 def test_vectors_and_specialized_arrays_have_bounds_too(declaration, table):
     header = OUTPUT + "layout(push_constant) uniform P { uint i; }; layout(constant_id = 0) const int n = 2;"
     source = kernel(header, f"{declaration} f[0] = $;")
-    assert "out of bounds" in excuse(source, f"{table}[i]", f"i < 2 ? {table}[i] : 77.0")
+    assert "out of bounds" in excuse(source, f"{table}[i]", f"i < {table}.length() ? {table}[i] : 77.0")

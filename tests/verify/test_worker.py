@@ -9,7 +9,7 @@ import pytest
 
 from spirvkit._internal.errors import UsageError, VerifyError
 from spirvkit._internal.verify.judge import comparison
-from spirvkit._internal.verify.judge.pairs import Pair
+from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.failures import DriverFailedError, TimedOutError
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
@@ -87,4 +87,4 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
         return Outcome({(0, 0, 0): b"\xff" * 4})
 
     monkeypatch.setattr(comparison, "time", SimpleNamespace(monotonic=lambda: now))
-    assert Pair(first, second, run, True).verify(0, None, {}, set()).verdict == verdict
+    assert Pair(first, second, run, True).verify(Request()).verdict == verdict

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from itertools import takewhile
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import console, values
@@ -22,20 +22,23 @@ from spirvkit._internal.cli.files import (
     print_lines,
     some_modules_in,
 )
+from spirvkit._internal.cli.verify_data import data_file, given_data, group_counts, keep
 from spirvkit._internal.errors import Error, UsageError, error_for
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.validation import validate
 from spirvkit._internal.verify.result import Verification
-from spirvkit._internal.verify.verifier import Verifier
+from spirvkit._internal.verify.verifier import SEARCH_TIME, Verifier
 
 EXAMPLES = """
 spirvkit verify shader.spv small.spv
 spirvkit verify shaders build/shaders --device nvidia
 spirvkit verify shader.spv web.spv --report web.json
+spirvkit verify blur.spv small.spv --data 0:0=pixels.npy --groups 8,8,1 --min-coverage 90
 """
 
 _STATUSES = {"different": 1, "not comparable": 3, "same": 0}  # the worst first
+_PLACES_SHOWN = 20
 
 
 class Task(NamedTuple):
@@ -61,6 +64,31 @@ def configure(parser: ArgumentParser) -> None:
         help="run both with this value",
     )
     add("--freeze-spec-const", action="store_true", help="do not vary the other specialization constants")
+    add(
+        "--data",
+        type=data_file,
+        action="append",
+        default=[],
+        metavar="SET:BINDING=FILE",
+        help="what a buffer or image holds, as raw bytes or .npy",
+    )
+    add("--push-constants", metavar="FILE", help="likewise, for the push constants")
+    add("--groups", type=group_counts, metavar="X,Y,Z", help="how many workgroups to dispatch")
+    add("--keep", metavar="DIR", help="save the inputs of a run that differs, and a command that repeats it")
+    add(
+        "--min-coverage",
+        type=float,
+        default=0.0,
+        metavar="PERCENT",
+        help="of BEFORE that must run for 'same'",
+    )
+    add(
+        "--search-time",
+        type=float,
+        default=SEARCH_TIME,
+        metavar="SECONDS",
+        help=f"the most to spend on finding inputs for an entry point (default: {SEARCH_TIME:g})",
+    )
     add("--timeout", type=float, default=10.0, metavar="SECONDS", help="for one run (default: 10)")
     add("-q", "--quiet", action="store_true", help="print only what is not the same")
 
@@ -85,20 +113,39 @@ def _compare_all(arguments: Namespace) -> int:
         with opened(arguments.report) as source:
             entries = parse_report_file(source)
     verdicts: Counter[str] = Counter()
+    instructions = reached = 0
     with Verifier(device=arguments.device, timeout=arguments.timeout) as verifier:
         device = verifier.device
+        options = _options(arguments)
         with console.Progress(len(tasks), arguments.quiet) as progress:
             for task in tasks:
-                result = _verify(verifier, task, entries, arguments)
+                result = _verify(verifier, task, entries, options)
                 verdicts[result.verdict] += 1
-                if not result or (not arguments.quiet and (result.notes or not task.name)):
+                if result.coverage:
+                    instructions += result.coverage.instructions
+                    reached += result.coverage.reached
+                details = _details(task, result, arguments)
+                if not result or (details and not arguments.quiet):
                     progress.clear()
-                    _show(task, result)
+                    verdict = f"{task.name}: {result}" if task.name else str(result)
+                    print_lines([verdict, *(f"  {each}" for each in details)])
                 progress.advance()
     if not arguments.quiet:
         counts = ", ".join(f"{verdicts[each]:,} {each}" for each in reversed(_STATUSES) if verdicts[each])
-        console.note(f"{counts} on {device}")
+        share = f"; {100 * reached // instructions}% of the code ran" if instructions and tasks[1:] else ""
+        console.note(f"{counts} on {device}{share}")
     return next(status for verdict, status in _STATUSES.items() if verdicts[verdict])
+
+
+def _options(arguments: Namespace) -> dict[str, Any]:
+    return given_data(arguments) | {
+        "seed": arguments.seed,
+        "entry": arguments.entry,
+        "spec_constants": dict(arguments.set_spec_const),
+        "freeze_spec_constants": arguments.freeze_spec_const,
+        "search_time": arguments.search_time,
+        "min_coverage": arguments.min_coverage,
+    }
 
 
 def _plan(before: str, after: str) -> list[Task]:
@@ -114,18 +161,12 @@ def _plan(before: str, after: str) -> list[Task]:
 
 
 def _verify(
-    verifier: Verifier, task: Task, entries: list[ReportEntry] | None, arguments: Namespace
+    verifier: Verifier, task: Task, entries: list[ReportEntry] | None, options: dict[str, Any]
 ) -> Verification:
     try:
-        return verifier.verify(
-            _load(task.before),
-            _load(task.after),
-            seed=arguments.seed,
-            entry=arguments.entry,
-            spec_constants=dict(arguments.set_spec_const),
-            freeze_spec_constants=arguments.freeze_spec_const,
-            report=None if entries is None else _report_for(task, entries),
-        )
+        before, after = _load(task.before), _load(task.after)
+        report = None if entries is None else _report_for(task, entries)
+        return verifier.verify(before, after, report=report, **options)
     except Exception as fault:
         if isinstance(fault, UsageError) and not task.name:
             raise
@@ -152,6 +193,18 @@ def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
     return best.report
 
 
-def _show(task: Task, result: Verification) -> None:
-    verdict = f"{task.name}: {result}" if task.name else str(result)
-    print_lines([verdict, *(f"  note: {note}" for note in result.notes)])
+def _details(task: Task, result: Verification, arguments: Namespace) -> list[str]:
+    """The lines under a verdict. In folders, coverage is only mentioned if it is not complete."""
+    lines = []
+    if (coverage := result.coverage) and (coverage.missed or not task.name):
+        lines.append(f"coverage: {coverage}")
+        if coverage.missed and coverage.reached:
+            shown, rest = coverage.missed[:_PLACES_SHOWN], coverage.missed[_PLACES_SHOWN:]
+            lines.append(f"not reached: {', '.join(shown)}" + (f" and {len(rest):,} more" if rest else ""))
+    lines += [f"note: {note}" for note in result.notes]
+    if result.repeat and arguments.keep is not None:
+        words = [task.before, task.after]
+        for flag, value in (("--report", arguments.report), ("--device", arguments.device)):
+            words += [] if value is None else [flag, value]
+        lines.append(f"repeat: {keep(result.repeat, os.path.join(arguments.keep, task.name), words)}")
+    return lines

@@ -1,9 +1,19 @@
 """The answer to "do these two modules behave the same?"."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 Verdict = Literal["same", "different", "not comparable"]
+
+DataPlace = tuple[int, int] | str
+"""A set and a binding, or one of these names."""
+
+NAMED_PLACES = VERTICES, ADDRESSED = "vertices", "heap"
+
+
+def place_name(place: DataPlace) -> str:
+    return ":".join(map(str, place)) if isinstance(place, tuple) else str(place)
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,23 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """How much of the first module ran in the rounds that were judged."""
+
+    instructions: int
+    reached: int  # of those
+    missed: tuple[str, ...]  # source lines, such as `blur.comp:12-15`; without those, blocks
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.reached / self.instructions if self.instructions else 0.0
+
+    def __str__(self) -> str:
+        # Rounded down, so that 100% means all of it.
+        return f"{int(self.percent * 10) / 10:g}% of the first module ran"
+
+
+@dataclass(frozen=True)
 class Verification:
     """True only if the verdict is "same"."""
 
@@ -36,6 +63,9 @@ class Verification:
     reason: str = ""  # why the verdict is not "same"
     difference: Difference | None = None  # None also when the modules differ in their interfaces
     notes: tuple[str, ...] = ()  # mismatches that were excused, and rounds that were skipped
+    coverage: Coverage | None = None  # None if the first module was not read
+    # The arguments of `verify` that repeat the run in which the modules differed.
+    repeat: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return self.verdict == "same"

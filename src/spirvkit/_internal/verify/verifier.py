@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spirvkit._internal.errors import UsageError, VerifyError, about
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import Source, binary_of, checked
-from spirvkit._internal.verify.result import Verification
+from spirvkit._internal.verify.result import DataPlace, Verification
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.job import Job, Outcome
 
+if TYPE_CHECKING:
+    from spirvkit._internal.verify.search.finder import Finder
+
 SpecValues = Mapping[int, SpecValue]
+Contents = Any  # bytes or a NumPy array; NumPy may be missing
+
+SEARCH_TIME = 20.0
 
 _LONGEST_TIMEOUT = 1_000_000  # well within what the timers of every system take
 
@@ -30,6 +36,7 @@ class Verifier:
         if not 0 < timeout <= _LONGEST_TIMEOUT:
             raise UsageError(f"the timeout must be positive, and at most {_LONGEST_TIMEOUT:,} seconds")
         self.messages: list[str] = []
+        self._finder: Finder | None = None
         self._vulkan = Driver("vulkan", device=device, validate=validate, timeout=timeout)
         self._webgpu = Driver("webgpu", device=device, timeout=timeout)
 
@@ -49,41 +56,61 @@ class Verifier:
         spec_constants: SpecValues | None = None,
         freeze_spec_constants: bool = False,
         report: Report | None = None,
+        data: Mapping[DataPlace, Contents] | None = None,
+        push_constants: Contents | None = None,
+        groups: tuple[int, int, int] | None = None,
+        search_time: float = SEARCH_TIME,
+        min_coverage: float = 0.0,
     ) -> Verification:
         """Run every entry point of `before`, or just `entry`, and its namesake in `after` on the same data.
 
         Specialization constants are varied, unless `spec_constants` gives them a value by id or they are
         frozen at their defaults. `report` is that of the run that made `after`: a result for WebGPU then
         runs through wgpu, bound as the report says.
+
+        `data`, by set and binding, `push_constants` and `groups` take the place of what would be generated.
+        The search for inputs takes at most `search_time` seconds for each entry point. If less than
+        `min_coverage` percent of `before` ran, a "same" becomes "not comparable".
         """
         _require_package("numpy")
-        from spirvkit._internal.verify.judge.pairs import Pair, WebGpuPair
+        from spirvkit._internal.verify.inputs.given import Given
+        from spirvkit._internal.verify.judge.coverage import coverage
+        from spirvkit._internal.verify.judge.pairs import Pair, Request, WebGpuPair
+        from spirvkit._internal.verify.search.finder import Finder
         from spirvkit._internal.verify.shaders.collisions import moved_apart
         from spirvkit._internal.verify.shaders.program import Program
 
         if seed < 0:
             raise UsageError("the seed must not be negative")
-        with about("the first module"), binary_of(checked(before)) as data:
-            first = Program(data)
-        with about("the second module"), binary_of(checked(after)) as data:
-            second = Program(data)
-        is_serial = "llvmpipe" in self.device
+        if not search_time >= 0:
+            raise UsageError("the search time must not be negative")
+        if not 0 <= min_coverage <= 100:
+            raise UsageError("the least coverage must be from 0 to 100 percent")
+        given = Given(data or {}, push_constants, groups)
+        with about("the first module"), binary_of(checked(before)) as code:
+            original = first = Program(code)
+        with about("the second module"), binary_of(checked(after)) as code:
+            second = Program(code)
+        self._finder = self._finder or Finder(self._run_on_vulkan)
+        device = (self._run_on_vulkan, "llvmpipe" in self.device, self._finder)
         notes: list[str] = []
         pair: Pair
         frozen = first.spec_ids() if freeze_spec_constants else set()
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
-            pair = WebGpuPair(
-                first, second, self._run_on_vulkan, is_serial, report.bindings, self._webgpu.run
-            )
+            pair = WebGpuPair(first, second, *device, report.bindings, self._webgpu.run)
             frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
         else:
             first, second, notes = moved_apart(first, second)
-            pair = Pair(first, second, self._run_on_vulkan, is_serial)
-        result = pair.verify(seed, entry, spec_constants or {}, frozen)
+            pair = Pair(first, second, *device)
+        result = pair.verify(Request(seed, entry, spec_constants or {}, frozen, given, search_time))
         if report is not None and result.verdict == "different":
             notes += [f"the report warns: {each}" for each in report.warnings]
-        return replace(result, notes=(*result.notes, *notes))
+        covered = coverage(original.module, entry, pair.reached)
+        if result and covered.percent < min_coverage:
+            reason = f"no difference was found, but only {covered}, and {min_coverage:g}% is required"
+            result = replace(result, verdict="not comparable", reason=reason)
+        return replace(result, notes=(*result.notes, *notes), coverage=covered)
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)
@@ -111,6 +138,11 @@ def verify(
     spec_constants: SpecValues | None = None,
     freeze_spec_constants: bool = False,
     report: Report | None = None,
+    data: Mapping[DataPlace, Contents] | None = None,
+    push_constants: Contents | None = None,
+    groups: tuple[int, int, int] | None = None,
+    search_time: float = SEARCH_TIME,
+    min_coverage: float = 0.0,
 ) -> Verification:
     """Run two modules on the same generated data, and compare all that they write."""
     with Verifier(device=device) as verifier:
@@ -122,6 +154,11 @@ def verify(
             spec_constants=spec_constants,
             freeze_spec_constants=freeze_spec_constants,
             report=report,
+            data=data,
+            push_constants=push_constants,
+            groups=groups,
+            search_time=search_time,
+            min_coverage=min_coverage,
         )
 
 

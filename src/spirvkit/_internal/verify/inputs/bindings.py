@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from spirvkit._internal.errors import UsageError
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import Data, Key
+from spirvkit._internal.verify.inputs.given import contents_of, exactly, fitting_block, raw_bytes
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS, TARGET_SIZE, WIDE
@@ -21,6 +25,7 @@ _UNSIZED_COUNT = 8
 _DISTINCT_COUNT = 64  # The rest of a longer array repeats these, unless a constant index goes further.
 _MAX_COUNT = 1024
 _MIP_LEVELS = 4
+_CACHED_ROUNDS = 12
 _ADDRESS_MODES = ("repeat", "mirror-repeat", "clamp-to-edge")
 # No two dimensions are equal where that is allowed, so that swapped coordinates show.
 _IMAGE_SIZES = {
@@ -51,14 +56,16 @@ class BindingPlan:
         self.count = min(max(sizes), max(_DISTINCT_COUNT, last + 1))
         # Room for an offset to the index, unless devices allow few descriptors of this kind.
         has_room = first.count is None and self.kind not in ("uniform-buffer", "input-attachment")
-        self._declared = max(*sizes, _DISTINCT_COUNT if has_room else 1)
+        self.declared = max(*sizes, _DISTINCT_COUNT if has_room else 1)
         if self.count > _MAX_COUNT:
             raise CannotRunError(f"{self.where} is used beyond its first {_MAX_COUNT} descriptors")
         accesses = {each.access for each in descriptors}
         self.access = first.access if len(accesses) == 1 else "read-write"
         self.attachment_index = first.attachment_index or 0
-        blocks = [Block(each.type, runtime_length) for each in descriptors if each.type]
-        self.block = max(blocks, key=lambda block: block.size, default=None)
+        self._views = [each.type for each in descriptors if each.type]
+        self.block = max((Block(each, runtime_length) for each in self._views), key=_size, default=None)
+        self._blocks = {self.block.size: self.block} if self.block else {}
+        self._generated: dict[object, Resource] = {}
         images = list(dict.fromkeys(each.image for each in descriptors if each.image))
         if len(images) > 1:
             raise CannotRunError(f"{self.where} is declared with images of different types")
@@ -86,20 +93,52 @@ class BindingPlan:
             return DEPTH
         return WIDE[image.sampled_type] if image.format == "Unknown" else image.format
 
-    def bind(self, data: Data) -> Binding:
-        resources = tuple(self._resource(data, (*self.slot, element)) for element in range(self.count))
+    def bind(self, data: Data, given: tuple[Resource, ...] = ()) -> Binding:
+        resources = given or tuple(self._cached(data, (*self.slot, element)) for element in range(self.count))
         return Binding(
             *self.slot,
             self.kind,
             resources,
             self.access,
             self.attachment_index,
-            repeats=self._declared - self.count,
+            repeats=self.declared - self.count,
         )
+
+    def take(self, contents: object, data: Data) -> tuple[Resource, ...]:
+        """Resources with the user's contents. Those of an array of descriptors lie end to end."""
+        if not self.block and not self.image:
+            raise UsageError(f"{self.where} is a {self.kind}, which holds no data")
+        dtypes = self.block.offsets if self.block else [FORMATS[self.format].dtype]
+        whole = raw_bytes(contents, self.where, dtypes if len(self._views) < 2 else ())
+        size, rest = divmod(len(whole), self.count)
+        if rest:
+            raise UsageError(f"{self.where} takes {self.count} parts of equal size, not {len(whole):,} bytes")
+        parts = [whole[index * size : (index + 1) * size] for index in range(self.count)]
+        what = f"each of the {self.count} parts of {self.where}" if self.count > 1 else self.where
+        if self.block:
+            return tuple(Resource(fitting_block(each, self._views, what)) for each in parts)
+        return tuple(map(partial(_with_texels, what), self.bind(data).resources, parts))
+
+    def _block_within(self, size: int) -> Block:
+        if size not in self._blocks:
+            blocks = sorted((Block(each, 1, size) for each in self._views), key=_size, reverse=True)
+            block = next((each for each in blocks if each.size <= size), blocks[-1])
+            self._blocks[size] = self._blocks.setdefault(block.size, block)
+        return self._blocks[size]
+
+    def _cached(self, data: Data, key: Key) -> Resource:
+        """A step of the search changes one stream, and the others are large."""
+        identity = data.identity(key)
+        if identity not in self._generated:
+            if len(self._generated) >= _CACHED_ROUNDS * self.count:
+                del self._generated[next(iter(self._generated))]
+            self._generated[identity] = self._resource(data, key)
+        return self._generated[identity]
 
     def _resource(self, data: Data, key: Key) -> Resource:
         if self.block:
-            return Resource(buffer=data.block(key, self.block))
+            size = max(data.room // self.count, self.block.size)
+            return Resource(buffer=data.block(key, self._block_within(size)))
         # Neighbouring samplers differ, so that a mix-up shows.
         sampler = Sampler(self.filter, _ADDRESS_MODES[sum(key) % len(_ADDRESS_MODES)], self.compares)
         return Resource(
@@ -129,9 +168,30 @@ class BindingPlan:
             where = f"{self.where}[{element}]" if self.count > 1 else self.where
             result = outcome.resources[*self.slot, element]
             if self.block and resource.buffer:
-                yield from observe_block(where, self.block, resource.buffer, result)
+                yield from observe_block(
+                    where, self._block_within(len(resource.buffer)), resource.buffer, result
+                )
             elif resource.image:
                 yield _observe_image(where, resource.image, result)
+
+
+def _size(block: Block) -> int:
+    return block.size
+
+
+def _with_texels(what: str, generated: Resource, texels: bytes) -> Resource:
+    image = generated.image
+    assert image is not None
+    shape = f"{' x '.join(map(str, image.size))} texels of {image.format}, in {len(image.levels)} levels"
+    exactly(texels, len(contents_of(generated)), f"{what}, an image of {shape},")
+    if image.multisampled_color:
+        return replace(
+            generated, image=replace(image, multisampled_color=tuple(np.frombuffer(texels, "f4").tolist()))
+        )
+    ends = list(accumulate(map(len, image.levels), initial=0))
+    return replace(
+        generated, image=replace(image, levels=tuple(texels[start:end] for start, end in pairwise(ends)))
+    )
 
 
 def observe_block(where: str, block: Block, initial: bytes, result: bytes) -> Iterator[Observation]:

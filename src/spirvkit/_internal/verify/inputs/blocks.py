@@ -23,12 +23,23 @@ def dtype_of(scalar: DataType) -> str:
     return f"{_LETTERS[scalar.kind]}{(scalar.bits or 0) // 8}"
 
 
-class Block:
-    """A buffer of one type, whose runtime array, if it has one, holds up to `runtime_length` elements."""
+def runtime_stride(block: DataType) -> int | None:
+    """Of the runtime array that a block ends with, if it does."""
+    last = max(block.members, key=lambda each: each.offset or 0).type if block.members else block
+    return last.stride if last.kind == "array" and last.count is None else None
 
-    def __init__(self, type: DataType, runtime_length: int) -> None:
+
+class Block:
+    """A buffer of one type, whose runtime array, if it has one, holds up to `runtime_length` elements.
+
+    With `size`, it holds as many as fit in that many bytes.
+    """
+
+    def __init__(self, type: DataType, runtime_length: int, size: int | None = None) -> None:
         self._type = type
-        self._runtime_length = runtime_length
+        self._runtime_length, self._runtime_bytes = runtime_length, _RUNTIME_BYTES
+        if size is not None:
+            self._runtime_length, self._runtime_bytes = size, size - (type.size or 0)
         end = self._end(type)
         if end > _MAX_BYTES:
             raise CannotRunError(f"the block {type.name} is larger than {_MAX_BYTES >> 20} MiB")
@@ -46,14 +57,14 @@ class Block:
             if scalar.kind == "pointer"
         }
 
-    def pack(self, values: dict[str, Array]) -> bytes:
+    def pack(self, values: dict[str, Array]) -> Array:
         data = np.zeros(self.size, np.uint8)
         for dtype, each in values.items():
-            data[self._byte_indices(dtype)] = each.view(np.uint8)
-        return data.tobytes()
+            numbers_at(data, dtype)[self._places(dtype)] = each
+        return data
 
     def unpack(self, data: bytes, dtype: str) -> Array:
-        return np.frombuffer(data, np.uint8)[self._byte_indices(dtype)].view(dtype)
+        return np.ascontiguousarray(numbers_at(np.frombuffer(data, np.uint8), dtype)[self._places(dtype)])
 
     def path(self, offset: int) -> str:
         """The scalar at a byte offset, such as `.lights[2].color.y`."""
@@ -74,13 +85,15 @@ class Block:
                 type = type.element
         return path
 
-    def _byte_indices(self, dtype: str) -> Array:
-        return np.ravel(self.offsets[dtype][:, None] + np.arange(np.dtype(dtype).itemsize))
+    def _places(self, dtype: str) -> Array | slice:
+        offsets, step = self.offsets[dtype], np.dtype(dtype).itemsize
+        is_dense = offsets[-1] - offsets[0] == (len(offsets) - 1) * step
+        return slice(offsets[0], offsets[-1] + 1, step) if is_dense else offsets
 
     def _count(self, type: DataType) -> int:
         if type.count is not None:
             return type.count
-        return max(min(self._runtime_length, _RUNTIME_BYTES // (type.stride or 1)), 1)
+        return max(min(self._runtime_length, self._runtime_bytes // (type.stride or 1)), 1)
 
     def _end(self, type: DataType) -> int:
         if type.size is None:
@@ -113,6 +126,11 @@ class Block:
         else:
             step = _scalar_size(type) if type.kind == "vector" else type.stride or 0
             self._collect(element, repeat(starts, self._count(type), step), found)
+
+
+def numbers_at(data: Array, dtype: str) -> Array:
+    """A view of bytes as the number that starts at each of them."""
+    return np.ndarray(max(data.size - np.dtype(dtype).itemsize + 1, 0), dtype, data, strides=(1,))
 
 
 def _scalar_size(type: DataType) -> int:

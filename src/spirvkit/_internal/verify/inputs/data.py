@@ -1,12 +1,12 @@
 """Seeded values for everything that a shader reads."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from spirvkit._internal.reflection.records import DataType
-from spirvkit._internal.verify.inputs.blocks import Array, Block
+from spirvkit._internal.verify.inputs.blocks import Array, Block, numbers_at
 from spirvkit._internal.verify.run.formats import Format
 
 _NUDGE_ULPS = 2
@@ -15,7 +15,7 @@ _LEAST_PACE = 0.1  # of the greatest float
 Key = tuple[int, ...]
 """Names a stream of values. It starts with a set and a binding, or with one of the numbers below."""
 
-INPUTS, GEOMETRY, PUSH_CONSTANTS, HEAP = (1 << bit for bit in range(32, 36))
+INPUTS, GEOMETRY, PUSH_CONSTANTS, HEAP, GROUPS = (1 << bit for bit in range(32, 37))
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,56 @@ PROFILES = (
 # For a shader that keeps floats in a buffer of words.
 FLOAT_BITS = Profile((-1.0, 2.0), (1, 5), integers_hold_floats=True)
 
-# The last resort, for a kernel that needs every invocation within its count. Nested loops are slow on it.
-LARGE_COUNTS = Profile((0.05, 1.0), (1024, 1100))
+
+@dataclass(frozen=True)
+class Knob:
+    """Numbers that the search can set: those at one place in a block, or else all of a stream."""
+
+    key: Key  # or the start of one
+    dtype: str
+    start: int | None = None  # in bytes
+    steps: tuple[tuple[int, int | None], ...] = ()  # the stride and the length of each array around them
+
+    @property
+    def is_single(self) -> bool:
+        return self.start is not None and not self.steps
+
+    def is_within(self, key: Key) -> bool:
+        return self.key[: len(key)] == key
+
+    def offsets(self, size: int) -> Array:
+        offsets = np.array([self.start])
+        for stride, count in self.steps:
+            offsets = (offsets[:, None] + np.arange(count or size // max(stride, 1) + 1) * stride).ravel()
+        inside: Array = offsets[offsets + np.dtype(self.dtype).itemsize <= size]
+        return inside
+
+
+@dataclass(frozen=True)
+class Span:
+    """The values of a knob, both ends included. The rest of its numbers, beyond `share`, stay as they are."""
+
+    low: int | float
+    high: int | float
+    share: float = 1.0
+
+    @staticmethod
+    def of(value: int | float) -> "Span":
+        return Span(value, value)
+
+    @staticmethod
+    def around(knob: Knob, value: int | float) -> "Span":
+        """In an array only some elements get the value, so that both ways are taken."""
+        return Span(value, value, 0.6 if knob.steps else 1.0)
+
+    def numbers(self, generator: np.random.Generator, dtype: str, count: int) -> Array:
+        if dtype.startswith("f"):
+            most = float(np.finfo(dtype).max) / 2
+            low, high = (min(max(each, -most), most) for each in (self.low, self.high))
+            return generator.uniform(low, high, count).astype(dtype)
+        steps = generator.integers(0, int(self.high - self.low), count, np.uint64, endpoint=True)
+        wrapped: Array = (steps + np.uint64(int(self.low) % 2**64)).astype(dtype)
+        return wrapped
 
 
 @dataclass(frozen=True)
@@ -64,6 +112,12 @@ class Data:
     largest_index: int | None  # Robust access does not cover arrays of descriptors.
     addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
     nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
+    turns: Mapping[Knob, Span] = field(default_factory=dict)
+    room: int = 0  # A buffer with a runtime array has about this many bytes, if not more.
+
+    def identity(self, key: Key) -> object:
+        """Equal where two rounds give a stream the same values."""
+        return key, self.round, self.profile, self.nudge, self.room, self._turns_of(key)
 
     def generator(self, key: Key) -> np.random.Generator:
         return np.random.default_rng((self.seed, self.round, *key))
@@ -71,6 +125,9 @@ class Data:
     def numbers(self, key: Key, dtype: str, count: int) -> Array:
         profile = self.profile
         generator = self.generator((*key, *dtype.encode()))
+        for knob, span in self._turns_of(key):
+            if knob.start is None and knob.dtype.startswith("f") == dtype.startswith("f"):
+                return self._nudged(key, span.numbers(generator, dtype, count))
         if dtype.startswith("f"):
             least, most = profile.floats
             values = generator.uniform(
@@ -101,7 +158,16 @@ class Data:
             if pointer in self.addresses:
                 targets = self.generator(key).permutation(np.array(self.addresses[pointer], "u8"))
                 values["u8"][positions] = np.resize(targets, len(positions))
-        return block.pack(values)
+        contents = block.pack(values)
+        for knob, span in self._turns_of(key):
+            if knob.start is not None:
+                generator, offsets = self.generator((*key, knob.start)), knob.offsets(block.size)
+                offsets = offsets[generator.random(offsets.size) < span.share] if span.share < 1 else offsets
+                numbers = span.numbers(generator, knob.dtype, offsets.size)
+                numbers_at(contents, knob.dtype)[offsets] = (
+                    numbers if span.low == span.high else self._nudged(key, numbers)
+                )
+        return contents.tobytes()
 
     def texels(self, key: Key, texel_format: Format, count: int) -> bytes:
         dtype, count = texel_format.dtype, count * texel_format.channels
@@ -111,8 +177,13 @@ class Data:
             return self.generator(key).integers(least, most + 1, count).astype(dtype).tobytes()
         return self.numbers(key, dtype, count).tobytes()
 
+    def _turns_of(self, key: Key) -> tuple[tuple[Knob, Span], ...]:
+        """Single numbers come last, so that they hold within an array that is set too."""
+        turns = [each for each in self.turns.items() if each[0].key == key[: len(each[0].key)]]
+        return tuple(sorted(turns, key=lambda each: each[0].is_single))
+
     def _nudged(self, key: Key, values: Array) -> Array:
-        if not self.nudge:
+        if not self.nudge or values.dtype.kind != "f":
             return values
         steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)
         nudged: Array = values + (steps * np.spacing(values)).astype(values.dtype)

@@ -1,26 +1,53 @@
 """Everything around one entry point of a pair: its resources and inputs, and the jobs that run it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
 from spirvkit._internal.verify.inputs.blocks import Block
-from spirvkit._internal.verify.inputs.data import HEAP, INPUTS, PUSH_CONSTANTS, Data, Key, Profile
+from spirvkit._internal.verify.inputs.data import (
+    GROUPS,
+    HEAP,
+    INPUTS,
+    PROFILES,
+    PUSH_CONSTANTS,
+    Data,
+    Key,
+    Knob,
+    Profile,
+    Span,
+)
+from spirvkit._internal.verify.inputs.given import Given, exactly, fitting_block, raw_bytes
 from spirvkit._internal.verify.inputs.heap import Heap
+from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.observations import Observation
+from spirvkit._internal.verify.result import ADDRESSED, VERTICES
 from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.job import Job, Outcome, Shader, Specialization
+from spirvkit._internal.verify.run.job import Dispatch, Draw, Job, Outcome, Shader, Specialization
 from spirvkit._internal.verify.shaders.program import Entry
-from spirvkit._internal.verify.shaders.usage import binding_slot
 from spirvkit._internal.verify.stages.compute import ComputeStage
 from spirvkit._internal.verify.stages.graphics import FragmentStage, VertexStage
 from spirvkit._internal.verify.stages.stage import Stage
 
 _STREAMS = {enums.StorageClass.Input: INPUTS, enums.StorageClass.PushConstant: PUSH_CONSTANTS}
+_MAX_GROUPS, _MAX_INVOCATIONS = 64, 1 << 13  # along one side, and in all
+
+
+@dataclass(frozen=True)
+class Round:
+    """What decides the data of one run, besides the seed."""
+
+    draw: int  # which random numbers
+    profile: Profile
+    setting: Setting
+    turns: Mapping[Knob, Span] = field(default_factory=dict)
+    room: int = 0
 
 
 class Scenario:
@@ -35,8 +62,11 @@ class Scenario:
         descriptors: Sequence[Descriptor],
         free_binding: int,
         formats: Mapping[tuple[int, int], str],
+        seed: int,
+        given: Given,
         may_offset: bool = True,
     ) -> None:
+        self.seed, self._given = seed, given
         self._steering, self._pacing = _streams(original.usage.steering), _streams(original.usage.pacing)
         self.stage = _stage(original, free_binding, may_offset)
         self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
@@ -50,16 +80,69 @@ class Scenario:
         self._heap = Heap(blocks if follows else (), pointees, self.stage.runtime_length)
         if follows and not self._heap.addresses:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
+        self.descriptor_counts = {plan.slot: plan.declared for plan in self.plans}
+        taken = [each.binding for each in original.program.reflection.descriptors if each.set == 0]
+        taken += [each.binding for each in self.stage.bindings]
+        self.unused_binding = max([free_binding, *taken]) + 1
 
-    def data(self, seed: int, round: int, profile: Profile) -> Data:
-        return Data(
-            seed, round, profile, self._steering, self._pacing, self._largest_index, self._heap.addresses
+        sample = self._data(Round(0, PROFILES[0], Setting()), 0)
+        self._resources = {
+            plan.slot: plan.take(given.data[plan.slot], sample)
+            for plan in self.plans
+            if plan.slot in given.data
+        }
+        self._pushed = b""
+        if push and self._push and given.push_constants is not None:
+            what = "the block of push constants"
+            self._pushed = fitting_block(
+                raw_bytes(given.push_constants, what, self._push.offsets), [push.type], what
+            )
+        streams = {
+            INPUTS: VERTICES in given.data,
+            HEAP: ADDRESSED in given.data,
+            PUSH_CONSTANTS: self._pushed,
+            GROUPS: given.groups,
+        }
+        self.given_keys: list[Key] = [
+            *self._resources,
+            *((key,) for key, is_given in streams.items() if is_given),
+        ]
+
+    def job(self, shaders: tuple[Shader, ...], round: Round, nudge: int = 0) -> Job:
+        data = self._data(round, nudge)
+        bindings = (
+            *(plan.bind(data, self._resources.get(plan.slot, ())) for plan in self.plans),
+            *self.stage.bindings,
         )
+        push = self._pushed or (data.block((PUSH_CONSTANTS,), self._push) if self._push else b"")
+        work = self.stage.work(data)
+        if isinstance(work, Dispatch):
+            work = self._dispatch(work, round)
+        elif isinstance(work, Draw):
+            work = replace(work, vertex_data=self._given_or(VERTICES, work.vertex_data))
+        heap = self._given_or(ADDRESSED, self._heap.fill(data))
+        return Job(specialize(shaders, round.setting.constants), bindings, work, push, heap)
 
-    def job(self, shaders: tuple[Shader, ...], data: Data) -> Job:
-        bindings = (*(plan.bind(data) for plan in self.plans), *self.stage.bindings)
-        push = data.block((PUSH_CONSTANTS,), self._push) if self._push else b""
-        return Job(shaders, bindings, self.stage.work(data), push, self._heap.fill(data))
+    def _data(self, round: Round, nudge: int) -> Data:
+        limits = (self._steering, self._pacing, self._largest_index, self._heap.addresses)
+        return Data(self.seed, round.draw, round.profile, *limits, nudge, round.turns, round.room)
+
+    def _dispatch(self, usual: Dispatch, round: Round) -> Dispatch:
+        invocations = round.setting.invocations or usual.invocations
+        turned = {knob.key[1]: int(span.high) for knob, span in round.turns.items() if knob.key[0] == GROUPS}
+        groups = [
+            min(max(turned.get(axis, count), 1), _MAX_GROUPS) for axis, count in enumerate(usual.groups)
+        ]
+        while turned and math.prod(groups) * invocations > _MAX_INVOCATIONS and max(groups) > 2:
+            groups[groups.index(max(groups))] -= 1
+        x, y, z = self._given.groups or groups
+        return replace(usual, groups=(x, y, z), invocations=invocations)
+
+    def _given_or(self, name: str, generated: bytes) -> bytes:
+        if name not in self._given.data:
+            return generated
+        what = f"the data for {name}"
+        return exactly(raw_bytes(self._given.data[name], what), len(generated), what)
 
     def observe(self, job: Job, outcome: Outcome) -> list[Observation]:
         observations = list(self.stage.observe(outcome))
@@ -78,8 +161,8 @@ def _streams(values: Iterable[Instruction]) -> set[Key]:
     for value in values:
         if is_address(value.type):
             keys.add((HEAP,))
-        elif slot := binding_slot(value):
-            keys.add(slot)
+        elif value.has(enums.Decoration.Binding):
+            keys.add(slot_of(value))
         elif (
             value.op == op.Variable
             and value.storage_class in _STREAMS

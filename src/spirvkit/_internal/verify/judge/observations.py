@@ -31,6 +31,8 @@ class Observation:
 
     def differs_from(self, other: "Observation") -> Array:
         """Which elements of `other` are not equal to these. NaN equals NaN."""
+        if self.values.tobytes() == other.values.tobytes():
+            return np.zeros(self.values.size, bool)
         allowed: Array | int = self.slack
         if self.values.dtype.kind == "f":
             relative, absolute = _TOLERANCES[self.values.itemsize]
@@ -61,3 +63,7 @@ class Observation:
         value = self.values[index]
         # The shortest digits that identify it at its own width.
         return float(str(value)) if value.dtype.kind == "f" else int(value)
+
+
+def differing(expected: list[Observation], actual: list[Observation]) -> list[Array]:
+    return [ours.differs_from(theirs) for ours, theirs in zip(expected, actual, strict=True)]

@@ -1,16 +1,20 @@
 """Matching the entry points and interfaces of two modules, and summing up their comparisons."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from spirvkit._internal.errors import UsageError
+from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.reflection.records import Descriptor, EntryPointInfo
 from spirvkit._internal.report import bindings as binding_map
+from spirvkit._internal.verify.inputs.given import Given
 from spirvkit._internal.verify.inputs.scenario import Scenario
-from spirvkit._internal.verify.inputs.specialization import settings
-from spirvkit._internal.verify.judge.comparison import Comparison
+from spirvkit._internal.verify.inputs.specialization import Setting, settings
+from spirvkit._internal.verify.judge.comparison import Comparison, Devices
+from spirvkit._internal.verify.judge.coverage import Position
 from spirvkit._internal.verify.judge.rebinding import (
     InterfaceChangedError,
     VulkanRebinding,
@@ -21,13 +25,25 @@ from spirvkit._internal.verify.judge.rebinding import (
 from spirvkit._internal.verify.result import Verification
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Job, Outcome, Run
+from spirvkit._internal.verify.search.finder import Finder
 from spirvkit._internal.verify.shaders.program import Entry, Program
-from spirvkit._internal.verify.shaders.usage import BindingSlot, spec_ids
 from spirvkit._internal.verify.stages.pipeline_state import (
     advance_builtins,
     is_steady,
     separate_blend_sources,
 )
+
+
+@dataclass(frozen=True)
+class Request:
+    """Specialization constants are varied unless they have a value or are `frozen` at their defaults."""
+
+    seed: int = 0
+    entry: str | None = None
+    spec_values: Mapping[int, SpecValue] = field(default_factory=dict)
+    frozen: Collection[int] = ()
+    given: Given = field(default_factory=Given)
+    search_time: float = math.inf
 
 
 class Pair:
@@ -36,22 +52,25 @@ class Pair:
     A device `is_serial` if its invocations always take their turns in the same order.
     """
 
-    def __init__(self, before: Program, after: Program, run: Run, is_serial: bool) -> None:
-        self.before, self.after, self.run = before, after, run
-        self._is_serial = is_serial
+    is_one_api = True
 
-    def verify(
-        self, seed: int, only: str | None, spec_values: Mapping[int, SpecValue], frozen: set[int]
-    ) -> Verification:
-        """Specialization constants are varied unless they have a value or are `frozen` at their defaults."""
-        entries = [each for each in self.before.reflection.entry_points if only in (None, each.name)]
-        if only is not None and not entries:
-            raise UsageError(f"the first module has no entry point named {only!r}")
+    def __init__(
+        self, before: Program, after: Program, run: Run, is_serial: bool, finder: Finder | None = None
+    ) -> None:
+        self.before, self.after, self.run = before, after, run
+        self._is_serial, self._finder = is_serial, finder or Finder(run)
+        self.reached: set[Position] = set()
+
+    def verify(self, request: Request) -> Verification:
+        entries = [each for each in self.before.reflection.entry_points if request.entry in (None, each.name)]
+        if request.entry is not None and not entries:
+            raise UsageError(f"the first module has no entry point named {request.entry!r}")
+        request.given.require_places(self.before.reflection, entries)
         reasons = [] if entries else ["the first module has no entry point"]
         notes: list[str] = []
         for entry in entries:
             try:
-                result = self._compare(entry, seed, spec_values, frozen)
+                result = self._compare(entry, request)
             except InterfaceChangedError as change:
                 result = Verification("different", f"{entry.name}: {change}")
             except CannotRunError as error:
@@ -62,14 +81,15 @@ class Pair:
                 return replace(result, notes=tuple(notes))
         return Verification("not comparable" if reasons else "same", "; ".join(reasons), notes=tuple(notes))
 
-    def comparison(self, before: Entry, after: Entry) -> Comparison:
+    def arrange(self, before: Entry, after: Entry, request: Request) -> tuple[Scenario, Run]:
+        """The first module's surroundings, and what runs the second in them."""
         if after.info.push_constants and not self.before.reflection.push_constants:
             raise InterfaceChangedError("only the second module has push constants")
-        descriptors = [*before.info.descriptors, *map(self._original_of, after.info.descriptors)]
-        scenario = Scenario(before, list(dict.fromkeys(descriptors)), self.free_binding(), {})
-        return Comparison(
-            scenario, before, self.run, after, VulkanRebinding(after.info.descriptors, self.run).run
+        descriptors = list(
+            dict.fromkeys([*before.info.descriptors, *map(self._original_of, after.info.descriptors)])
         )
+        scenario = Scenario(before, descriptors, self.free_binding(), {}, request.seed, request.given)
+        return scenario, VulkanRebinding(after.info.descriptors, self.run).run
 
     def declared_at(self, slot: BindingSlot) -> list[Descriptor]:
         return [each for each in self.before.reflection.descriptors if (each.set, each.binding) == slot]
@@ -79,11 +99,9 @@ class Pair:
         taken = {each.binding for each in declared if each.set == 0}
         return min(set(range(len(taken) + 1)) - taken)
 
-    def _compare(
-        self, entry: EntryPointInfo, seed: int, spec_values: Mapping[int, SpecValue], frozen: set[int]
-    ) -> Verification:
+    def _compare(self, entry: EntryPointInfo, request: Request) -> Verification:
         before, after = Entry(self.before, entry), self.counterpart(entry)
-        if entry.workgroup_size != after.info.workgroup_size and not spec_values:
+        if entry.workgroup_size != after.info.workgroup_size and not request.spec_values:
             sizes = f"{entry.workgroup_size} before, {after.info.workgroup_size} after"
             raise InterfaceChangedError(f"the workgroup size is {sizes}")
         supplied = {slot.location for slot in before.inputs}
@@ -92,12 +110,9 @@ class Pair:
                 raise InterfaceChangedError(
                     f"only the second module has an input at location {slot.location}"
                 )
-        constants = self.before.reflection.spec_constants
-        tried = settings(
-            constants, spec_values, frozen | before.usage.fixed_spec_ids, spec_ids(before.usage.steering)
-        )
+        tried = settings(before, request.spec_values, request.frozen)
         before, after = _with_plain_targets(before, after)
-        result = self.comparison(before, after).run(seed, tried)
+        result = self._run_rounds(before, after, tried, request)
         if result.difference and before.usage.uses_atomic_results and not self._is_serial:
             raise CannotRunError(
                 f"{result.difference.where} differs, but may depend on the order of atomic operations, "
@@ -105,11 +120,23 @@ class Pair:
             )
         if result and (advanced := self.with_advanced_builtins(before, after)):
             with suppress(CannotRunError):  # It may well do nothing with these values.
-                if not (other := self.comparison(*advanced).run(seed, tried)):
+                if not (other := self._run_rounds(*advanced, tried, request)):
                     return replace(
                         other, reason=f"{other.reason}, with ViewIndex, DrawIndex and the like at 1"
                     )
         return result
+
+    def _run_rounds(
+        self, before: Entry, after: Entry, tried: list[Setting], request: Request
+    ) -> Verification:
+        scenario, run_after = self.arrange(before, after, request)
+        comparison = Comparison(
+            scenario, before, after, Devices(self.run, run_after, self._is_serial, self.is_one_api)
+        )
+        try:
+            return comparison.run(self._finder.find(scenario, before, tried, request.search_time))
+        finally:
+            self.reached |= comparison.reached
 
     def with_advanced_builtins(self, before: Entry, after: Entry) -> tuple[Entry, Entry] | None:
         reads_any = any(is_steady(slot.variable) for slot in before.inputs)
@@ -153,20 +180,23 @@ def _with_plain_targets(before: Entry, after: Entry) -> tuple[Entry, Entry]:
 class WebGpuPair(Pair):
     """An original, which runs on Vulkan, and what it was lowered to, which runs through wgpu."""
 
+    is_one_api = False
+
     def __init__(
         self,
         before: Program,
         after: Program,
         run: Run,
         is_serial: bool,
+        finder: Finder,
         bindings: Sequence[binding_map.Binding],
         run_webgpu: Run,
     ) -> None:
-        super().__init__(before, after, run, is_serial)
+        super().__init__(before, after, run, is_serial, finder)
         self._map = {(each["group"], each["binding"]): each for each in bindings}
         self._run_webgpu = run_webgpu
 
-    def comparison(self, before: Entry, after: Entry) -> Comparison:
+    def arrange(self, before: Entry, after: Entry, request: Request) -> tuple[Scenario, Run]:
         entries = [self._entry_for(each) for each in after.info.descriptors]
         fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
         used = {(each.set, each.binding) for each in before.info.descriptors}
@@ -183,7 +213,13 @@ class WebGpuPair(Pair):
         binding = self.free_binding()
         may_offset = any(each["source"]["kind"] == binding_map.DRAW_PARAMETERS for each in entries)
         scenario = Scenario(
-            before, [*before.info.descriptors, *unused], binding, required_formats(fed), may_offset
+            before,
+            [*before.info.descriptors, *unused],
+            binding,
+            required_formats(fed),
+            request.seed,
+            request.given,
+            may_offset,
         )
         for plan in scenario.plans:
             if plan.kind.endswith("sampler") and plan.compares and plan.slot in before.usage.filtered:
@@ -191,7 +227,7 @@ class WebGpuPair(Pair):
                     f"{plan.where} is used with and without comparison, which no Vulkan sampler can be"
                 )
         rebinding = WebGpuRebinding(entries, (0, binding), self._run_lowered)
-        return Comparison(scenario, before, self.run, after, rebinding.run)
+        return scenario, rebinding.run
 
     def with_advanced_builtins(self, before: Entry, after: Entry) -> None:
         """WebGPU has none of these built-ins."""

@@ -4,12 +4,12 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
+from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
 from spirvkit._internal.verify.run.job import Binding, Draw, Job, Outcome, Place, Resource, Run
-from spirvkit._internal.verify.shaders.usage import BindingSlot
 
 _STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
 

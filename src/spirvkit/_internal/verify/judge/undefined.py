@@ -6,21 +6,22 @@ Each function edits the module according to a numbered choice, and says whether 
 
 import random
 from collections.abc import Callable
+from functools import partial
 
+from spirvkit._internal.analysis import float_controls
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import WITH_SAMPLER, ImageAccess, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, grammar, op
+from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.judge.domains import DOMAINS
+from spirvkit._internal.verify.shaders.additions import fill_workgroup_memory, wrap_entry_point
+from spirvkit._internal.verify.shaders.bounds import open_indices
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
+_JUNK_INTEGERS, _JUNK_FLOATS = (1, 2), (0.7, -37.3)
 _PAST_ANY_LAYER = 1 << 15
-_SAMPLES = (
-    *range(op.ImageSampleImplicitLod, op.ImageSampleDrefExplicitLod + 1),
-    op.ImageGather,
-    op.ImageDrefGather,
-)
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
 _INEXACT = {
@@ -41,7 +42,7 @@ def _junk(module: Module, value_type: Instruction, choice: int) -> Instruction |
         return constants.splat(module, value_type, choice)
     if scalar.op == op.TypeInt or constants.is_ieee(scalar):
         return constants.number(
-            module, value_type, ((1, 2) if scalar.op == op.TypeInt else (0.7, -37.3))[choice]
+            module, value_type, (_JUNK_INTEGERS if scalar.op == op.TypeInt else _JUNK_FLOATS)[choice]
         )
     count = types.part_count(value_type)
     if not 0 < count <= _MAX_PARTS:
@@ -68,36 +69,48 @@ def _initialize(module: Module, choice: int) -> bool:
     return changed
 
 
-def _bound_indices(builder: Builder, access: Instruction, choice: int) -> bool:
+def _fill_workgroup_memory(module: Module, choice: int) -> bool:
+    if module.entry_points[0].model != enums.ExecutionModel.GLCompute:
+        return False
+    builder, original = wrap_entry_point(module)
+    # WebGPU fills it with zeros.
+    changed = fill_workgroup_memory(builder, _JUNK_INTEGERS[0] * choice, _JUNK_FLOATS[1] * choice)
+    builder.call(original, [])
+    builder.ret()
+    return changed
+
+
+def _bound_indices(is_robust: bool, builder: Builder, access: Instruction, choice: int) -> bool:
     """An index that is out of bounds becomes the first or the last."""
-    original = access.operands.copy()
-    if effects.is_access_chain(access.op):
-        composite = access.pointer.type.pointee
-        for position, index in enumerate(access.indices, 1):
-            access.operands[position] = _bounded(builder, composite, index, choice)
-            composite = types.indexed_type(composite, [index])
-    elif access.op in (op.VectorExtractDynamic, op.VectorInsertDynamic):
-        vector, *_, index = access.operands
-        access.operands[-1] = _bounded(builder, vector.type, index, choice)
+    indices = [each for each in open_indices(builder, access, {}) if each.is_robust == is_robust]
+    for index in indices:
+        index.confine(to_last=bool(choice))
     builder.keep(access)
-    return access.operands != original
+    return bool(indices)
 
 
-def _bounded(builder: Builder, composite: Instruction, index: Instruction, choice: int) -> Instruction:
-    module, count = builder.module, types.part_count(composite)
-    if count != types.UNKNOWN and not constants.is_scalar(index):
-        length = module.constant(index.type, count)
-    elif (
-        count == types.UNKNOWN
-        and composite.op == op.TypeArray
-        and composite.length.type.width == index.type.width
-    ):
-        length = composite.length  # a specialization constant
-    else:
-        return index
-    last = builder.emit(op.ISub, index.type, [length, module.constant(index.type, 1)])
-    inside = builder.compare(op.ULessThan, index, length)
-    return builder.select(inside, index, last if choice else module.constant(index.type, 0))
+def _settle_overflow(builder: Builder, result: Instruction, choice: int) -> bool:
+    """Arithmetic that gives NaN, or an infinity from finite operands, gives junk."""
+    module = builder.module
+    junk = _junk(module, result.type, choice) if _may_overflow(module, result) else None
+    if junk is not None:
+        computed = builder.keep(result.clone())
+        tests = module.bool_type_like(result.type)
+        overflows = builder.emit(op.IsInf, tests, [computed])
+        for operand in result.operands:
+            if types.lanes(operand.type) == types.lanes(result.type) and operand.type.op != op.TypeMatrix:
+                is_finite = builder.emit(op.LogicalNot, tests, [builder.emit(op.IsInf, tests, [operand])])
+                overflows = builder.binary(op.LogicalAnd, overflows, is_finite)
+        is_open = builder.binary(op.LogicalOr, overflows, builder.emit(op.IsNan, tests, [computed]))
+        result.become(op.Select, [is_open, junk, computed])
+        result.decorations = ()
+    builder.keep(result)
+    return junk is not None
+
+
+def _may_overflow(module: Module, result: Instruction) -> bool:
+    is_rounded = result.op in _INEXACT or result.op == op.FConvert
+    return is_rounded and constants.is_ieee(types.scalar_of(result.type)) and float_controls.is_lax(module)
 
 
 def _settle_result(builder: Builder, result: Instruction, choice: int) -> bool:
@@ -128,15 +141,15 @@ def _settle_lanes(builder: Builder, shuffle: Instruction, choice: int) -> bool:
 
 def _bound_layer(builder: Builder, sample: Instruction, choice: int) -> bool:
     """Vulkan clamps a layer, so this changes nothing, except that lavapipe overflows from 2**31 on."""
-    changed = False
-    if sample.op in _SAMPLES and not choice:
-        image, place, *others = sample.operands
-        _dim, _depth, arrayed, *_ = image.type.element.literals
-        if changed := bool(arrayed):
-            limit = constants.number(builder.module, place.type, _PAST_ANY_LAYER)
-            sample.operands = [image, builder.emit(op.GlslFMin, place.type, [place, limit]), *others]
+    is_layered = sample.op in WITH_SAMPLER and image_type_of(handle_of(sample).type).is_arrayed
+    if is_layered and not choice:
+        access = ImageAccess(sample)
+        place = access.coordinate
+        limit = constants.number(builder.module, place.type, _PAST_ANY_LAYER)
+        access.coordinate = builder.emit(op.GlslFMin, place.type, [place, limit])
+        access.apply()
     builder.keep(sample)
-    return changed
+    return is_layered and not choice
 
 
 def nudge_roundings(module: Module, choice: int) -> bool:
@@ -174,10 +187,19 @@ def rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
     return edit
 
 
-UNDEFINED_BEHAVIOURS = {
+OUT_OF_BOUNDS, OVERRUN = "an index that is out of bounds", "an index beyond the end of a buffer"
+OVERFLOW = "an infinity or a NaN, which drivers need not keep apart"
+
+PROBED = (OUT_OF_BOUNDS, OVERRUN)
+"""The search knows in which rounds these happen."""
+
+BEHAVIOURS = {
     "an uninitialized variable": _initialize,
-    "an index that is out of bounds": rewriting(_bound_indices),
+    OUT_OF_BOUNDS: rewriting(partial(_bound_indices, False)),
     "an operation whose result is undefined": rewriting(_settle_result),
+    OVERRUN: rewriting(partial(_bound_indices, True)),
+    "uninitialized workgroup memory": _fill_workgroup_memory,
+    OVERFLOW: rewriting(_settle_overflow),
     "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
     "an array layer that overflows in the driver": rewriting(_bound_layer),
 }

@@ -13,25 +13,26 @@ Member = tuple[Instruction, int]
 def declare_addresses(module: Module) -> None:
     """Give each such member the type of the pointer that it becomes. The module is then only to reflect."""
     code = [each for function in module.functions for each in function.instructions()]
-    conversions = [
+    conversions = dict.fromkeys(
         each for each in code if each.op in (op.ConvertUToPtr, op.Bitcast) and layout.is_address(each.type)
-    ]
+    )
+
+    def is_origin(value: Instruction) -> bool:
+        return value not in conversions and (layout.is_address(value.type) or _wide_member(value) is not None)
+
     dataflow = Dataflow(module.functions)
     pointers: dict[Member, Instruction] = {}
-    for conversion in conversions:
-        for source in dataflow.behind([conversion.operand], _is_origin):
-            if member := _wide_member(source):
-                pointers.setdefault(member, conversion.type)
+    converted: dict[Instruction, Instruction] = {}  # the type of pointer that each value ends up as
+    for source, user in dataflow.behind(conversions, is_origin).items():
+        converted[source] = converted[user] if user else source.type
+        if member := _wide_member(source):
+            pointers.setdefault(member, converted[source])
     for (struct, index), pointer in pointers.items():
         holder, position = struct, index
         while types.is_array(holder.operands[position]):
             holder.operands[position] = array = holder.operands[position].clone()
             holder, position = array, 0
         holder.operands[position] = pointer
-
-
-def _is_origin(value: Instruction) -> bool:
-    return layout.is_address(value.type) or _wide_member(value) is not None
 
 
 def _wide_member(access: Instruction) -> Member | None:

@@ -4,12 +4,12 @@ from itertools import count
 
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
+from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.reflection.describe import describe_descriptor
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo, Reflection
 from spirvkit._internal.spec import enums
 from spirvkit._internal.verify.inputs.bindings import COMBINABLE
 from spirvkit._internal.verify.shaders.program import Program
-from spirvkit._internal.verify.shaders.usage import BindingSlot
 
 _Key = tuple[int, int, str, ImageInfo | None]
 

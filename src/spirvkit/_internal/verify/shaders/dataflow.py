@@ -7,13 +7,12 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.spec import op
 
-_COMPARISONS = range(op.IEqual, op.FUnordGreaterThanEqual + 1)  # A mere flag may be set by any branch.
+COMPARISONS = range(op.IEqual, op.FUnordGreaterThanEqual + 1)
 
 
 class Dataflow:
     def __init__(self, functions: Sequence[Function]) -> None:
         self._hidden: dict[Instruction, list[Instruction]] = {}  # sources that are not operands
-        self._seen: set[Instruction] = set()
         for function in functions:
             for block in function.blocks:
                 for phi, value in block.phi_inputs.items():
@@ -23,17 +22,19 @@ class Dataflow:
 
     def behind(
         self, values: Iterable[Instruction], stops: Callable[[Instruction], bool] = lambda _: False
-    ) -> list[Instruction]:
-        """The values and their sources, as far back as one that `stops`, less what earlier calls gave."""
-        found, pending = [], list(values)
-        while pending:
-            value = pending.pop()
-            if value not in self._seen:
-                self._seen.add(value)
-                found.append(value)
-                if not stops(value):
-                    pending += [*value.operands, *self._hidden.get(value, ())]
-        return found
+    ) -> dict[Instruction, Instruction | None]:
+        """The values and their sources, as far back as one that `stops`, the nearest first.
+
+        Each source maps to the value that led to it.
+        """
+        users: dict[Instruction, Instruction | None] = dict.fromkeys(values)
+        found = list(users)
+        for value in found:
+            for source in () if stops(value) else (*value.operands, *self._hidden.get(value, ())):
+                if source not in users:
+                    users[source] = value
+                    found.append(source)
+        return users
 
     def _add(self, value: Instruction, source: Instruction) -> None:
         self._hidden.setdefault(value, []).append(source)
@@ -64,7 +65,7 @@ def loop_bounds(function: Function) -> list[Instruction]:
             for block in (header, *first, header.continue_target)
             if block.terminator.op == op.BranchConditional
             and header.merge in block.targets
-            and block.terminator.operand.op in _COMPARISONS
+            and block.terminator.operand.op in COMPARISONS  # A mere flag may be set by any branch.
         ]
         if not tests:
             return [block.terminator.operand for block in function.blocks if len(block.targets) > 1]

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from spirvkit._internal.binary import words
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.reflection.describe import reflect
-from spirvkit._internal.reflection.records import EntryPointInfo
+from spirvkit._internal.reflection.describe import describe_descriptor, reflect
+from spirvkit._internal.reflection.records import DataType, EntryPointInfo
 from spirvkit._internal.spec import enums, grammar
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Shader
@@ -27,8 +28,13 @@ class Program:
         if enums.Capability.PhysicalStorageBufferAddresses in described.capabilities:
             described = read(code)
             declare_addresses(described)
+        self._described = dict(zip(self.module.variables(), described.variables(), strict=True))
         self.reflection = reflect(described)
         self.code = words.pack(list(words.unpack(code)))  # in the machine's byte order
+
+    def block_of(self, variable: Instruction) -> DataType | None:
+        """The type of a buffer, with the integers that are addresses as pointers."""
+        return describe_descriptor(self._described[variable]).type
 
     def spec_ids(self) -> set[int]:
         return {constant.id for constant in self.reflection.spec_constants}
@@ -43,7 +49,7 @@ class Entry:
             raise CannotRunError("no driver runs rust-gpu's instructions; lower them first")
         self.program, self.info = program, info
         self._index = program.reflection.entry_points.index(info)
-        entry_point = module.entry_points[self._index]
+        self.entry_point = entry_point = module.entry_points[self._index]
         self.usage = find_usage(module, entry_point)
         self.inputs = find_slots(module, entry_point, enums.StorageClass.Input)
         self.outputs = find_slots(module, entry_point, enums.StorageClass.Output)
@@ -62,9 +68,12 @@ class Entry:
         return module, module.entry_points[self._index]
 
     def edited(self, edit: Callable[[Module, int], bool], choice: int) -> "Entry | None":
-        """None if `edit` changes nothing."""
-        module, _ = self.copy()
+        """None if `edit` changes nothing. It gets a module with no other entry point."""
+        module, entry_point = self.copy()
+        module.entry_points = [entry_point]
+        for function in module.functions:
+            function.execution_modes = function.execution_modes if function is entry_point.function else ()
         if not edit(module, choice):
             return None
         program = Program(write(module))
-        return Entry(program, program.reflection.entry_points[self._index])
+        return Entry(program, program.reflection.entry_points[0])

@@ -3,24 +3,22 @@
 from dataclasses import dataclass, field
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.layout import is_address
+from spirvkit._internal.analysis.pointers import is_handle, origins
 from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import image_type_of
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.reflection.describe import workgroup_size_constants
+from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 
-BindingSlot = tuple[int, int]
-"""A set and a binding."""
-
 _DISCARDS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation)
-_HANDLE_TYPES = (op.TypeImage, op.TypeSampler, op.TypeSampledImage, op.TypePointer)
 _ATOMICS = {
     *range(op.AtomicExchange, op.AtomicXor + 1),
     *(op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT),
 }
-_FIXED_SHAPES = (op.TypeArray, op.TypeCooperativeMatrixKHR)
 
 
 @dataclass
@@ -30,7 +28,6 @@ class Usage:
     unfilterable: set[BindingSlot] = field(default_factory=set)  # those sampled for integers
     dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
     last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
-    fixed_spec_ids: set[int] = field(default_factory=set)  # These size something that the host must match.
     # The values on which the length of a loop, an index of descriptors or an address depends.
     steering: list[Instruction] = field(default_factory=list)
     pacing: list[Instruction] = field(default_factory=list)  # those behind a loop that counts in floats
@@ -43,13 +40,12 @@ class Usage:
 def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
     functions = reachable_functions([entry_point.function])
     code = [instruction for function in functions for instruction in function.instructions()]
-    origins = _origins(module, functions, code)
+    sources = origins(functions, resources(module))
     usage = Usage()
     bounds = [bound for function in functions for bound in loop_bounds(function)]
-    usage.pacing = Dataflow(functions).behind(each for each in bounds if any(map(_is_float, each.operands)))
+    dataflow = Dataflow(functions)
+    usage.pacing = [*dataflow.behind(each for each in bounds if any(map(_is_float, each.operands)))]
     steered = bounds.copy()
-    sizes = [operand for each in module.globals if each.op in _FIXED_SHAPES for operand in each.operands]
-    usage.fixed_spec_ids = spec_ids(sizes + workgroup_size_constants(module, entry_point))
     for instruction in code:
         usage.discards |= instruction.op in _DISCARDS
         usage.reinterprets |= instruction.op == op.Bitcast and _is_float(instruction) != _is_float(
@@ -59,13 +55,14 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
         if is_address(instruction.type):
             usage.follows_addresses = True
             steered += _offsets(instruction)
-        if not instruction.operands or not (slots := origins.get(instruction.operand)):
+        if not instruction.operands or instruction.operand not in sources:
             continue
+        slots = set(map(slot_of, sources[instruction.operand]))
         handle = instruction.operand.type
         name = grammar.form(instruction.op).name
         if handle.op == op.TypeSampledImage and ("Sample" in name or "Gather" in name):
             (usage.compared if "Dref" in name else usage.filtered).update(slots)
-            if handle.element.element.op == op.TypeInt:
+            if image_type_of(handle).scalar.op == op.TypeInt:
                 usage.unfilterable |= slots
         elif (
             effects.is_access_chain(instruction.op)
@@ -80,7 +77,7 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
             else:
                 usage.dynamically_indexed |= slots
                 steered.append(index)
-    usage.steering = Dataflow(functions).behind(steered)
+    usage.steering = [*dataflow.behind(steered)]
     return usage
 
 
@@ -93,59 +90,10 @@ def _offsets(address: Instruction) -> list[Instruction]:
     return [each for each in address.operands if not types.is_pointer(each.type)]
 
 
-def binding_slot(variable: Instruction) -> BindingSlot | None:
-    binding = variable.decoration_value(enums.Decoration.Binding)
-    group = variable.decoration_value(enums.Decoration.DescriptorSet) or 0
-    return None if binding is None else (group, binding)
-
-
 def _holds_descriptors(pointee: Instruction) -> bool:
     held = types.without_arrays(pointee)
     is_block = held.has(enums.Decoration.Block) or held.has(enums.Decoration.BufferBlock)
-    return held is not pointee and (is_block or held.op in _HANDLE_TYPES)
-
-
-def _origins(
-    module: Module, functions: list[Function], code: list[Instruction]
-) -> dict[Instruction, set[BindingSlot]]:
-    """The bindings that each pointer, image or sampler may come from."""
-    flows: dict[Instruction, list[Instruction]] = {}
-
-    def flow(source: Instruction, target: Instruction) -> None:
-        if source.type.op in _HANDLE_TYPES:
-            flows.setdefault(source, []).append(target)
-
-    for function in functions:
-        for block in function.blocks:
-            for phi, value in block.phi_inputs.items():
-                flow(value, phi)
-            if block.terminator.op == op.ReturnValue:
-                flow(block.terminator.operand, function)
-    for instruction in code:
-        if instruction.op == op.FunctionCall:
-            flow(instruction.callee, instruction)
-            for argument, parameter in zip(
-                instruction.arguments, instruction.callee.parameters, strict=False
-            ):
-                flow(argument, parameter)
-        elif instruction.op == op.Store:
-            flow(instruction.stored, instruction.pointer)
-        elif instruction.type.op in _HANDLE_TYPES:
-            for operand in instruction.operands:
-                flow(operand, instruction)
-
-    origins: dict[Instruction, set[BindingSlot]] = {}
-    for variable in module.variables():
-        slot = binding_slot(variable)
-        if slot is None:
-            continue
-        pending = [variable]
-        while pending:
-            value = pending.pop()
-            if slot not in origins.setdefault(value, set()):
-                origins[value].add(slot)
-                pending += flows.get(value, ())
-    return origins
+    return held is not pointee and (is_block or is_handle(held) or types.is_pointer(held))
 
 
 def spec_ids(roots: list[Instruction]) -> set[int]:

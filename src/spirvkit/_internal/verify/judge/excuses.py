@@ -1,0 +1,129 @@
+"""What the first module leaves open on given data, found by running it again in slightly other ways."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.inputs.scenario import Scenario
+from spirvkit._internal.verify.judge import undefined
+from spirvkit._internal.verify.judge.observations import Observation, differing
+from spirvkit._internal.verify.judge.orders import ORDERS, reorder
+from spirvkit._internal.verify.run.job import Run, Shader
+from spirvkit._internal.verify.search.finding import Finding, Harm
+from spirvkit._internal.verify.shaders.program import Entry
+
+ORDER_MATTERS = "races"
+
+_REPEATS = 3
+_NUDGES = 16
+_ROUNDINGS = 6  # Fewer, since each is a module to compile.
+# Nudges of the inputs add up at random, where a reordered sum may round the same way at every step.
+_NUDGE_MARGIN = 4
+
+Edit = Callable[[Module, int], bool]
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """Elements that prove nothing, for each observation."""
+
+    reason: str
+    elements: list[Array]
+    race: str = ""  # What the first module does, if it is one. Other elements may then be open too.
+
+
+class Excuses:
+    def __init__(self, scenario: Scenario, first: Entry, run: Run) -> None:
+        self._scenario, self._first, self._run = scenario, first, run
+        self._shaders = scenario.stage.shaders(first)
+        self._variants: dict[tuple[Edit, int], tuple[Shader, ...] | None] = {}
+        # What atomics return depends on the order by design. A serial device gives both modules the same.
+        self._may_reorder = first.info.stage == "compute" and not first.usage.uses_atomic_results
+
+    def all(
+        self, finding: Finding, expected: list[Observation], actual: list[Observation]
+    ) -> Iterator[Excuse]:
+        """The cheapest first. Of `actual`, only the distance counts."""
+        yield from self.repeats(finding, expected, _REPEATS)
+        # Nudging needs no compiling, but where a fault is known or compiled, that is the quicker way.
+        if finding.harm >= Harm.VALUES or self._variants:
+            yield from self._undefinedness(finding, expected, actual)
+            yield from self._instability(finding, expected, actual)
+        else:
+            yield from self._instability(finding, expected, actual)
+            yield from self._undefinedness(finding, expected, actual)
+        yield from self._races(finding, expected)
+
+    def is_free_of_races(self, finding: Finding) -> bool:
+        expected = self._observe(self._shaders, finding)
+        return not any(chain(self.repeats(finding, expected, 1), self._races(finding, expected)))
+
+    def repeats(self, finding: Finding, expected: list[Observation], times: int) -> Iterator[Excuse]:
+        for _ in range(times):
+            elements = differing(expected, self._observe(self._shaders, finding))
+            for each, differs in zip(expected, elements, strict=True):
+                if differs.any():
+                    yield Excuse(
+                        "it changes from run to run", elements, f"differs from itself in {each.where}"
+                    )
+                    break
+
+    def _races(self, finding: Finding, expected: list[Observation]) -> Iterator[Excuse]:
+        for observed in self._edited(reorder, ORDERS if self._may_reorder else 0, finding):
+            elements = differing(expected, observed)
+            if any(each.any() for each in elements):
+                yield Excuse("it depends on the order of invocations", elements, ORDER_MATTERS)
+
+    def _undefinedness(
+        self, finding: Finding, expected: list[Observation], actual: list[Observation]
+    ) -> Iterator[Excuse]:
+        for cause, settle in undefined.BEHAVIOURS.items():
+            if cause in undefined.PROBED and finding.harm is Harm.NONE:
+                continue
+            for observed in self._edited(settle, 2, finding):
+                elements = differing(expected, observed)
+                if cause == undefined.OVERFLOW:
+                    elements = [
+                        mask & ~(np.isfinite(ours.values) & np.isfinite(theirs.values))
+                        for mask, ours, theirs in zip(elements, expected, actual, strict=True)
+                    ]
+                yield Excuse(f"it depends on {cause}", elements)
+
+    def _instability(
+        self, finding: Finding, expected: list[Observation], actual: list[Observation]
+    ) -> Iterator[Excuse]:
+        for what, moved in self._nudged(finding):
+            yield Excuse(
+                f"the first module moves as far when its {what} are nudged by 2 ulp",
+                [
+                    ours.distance_to(nudged) * _NUDGE_MARGIN >= ours.distance_to(theirs)
+                    for ours, nudged, theirs in zip(expected, moved, actual, strict=True)
+                ],
+            )
+
+    def _nudged(self, finding: Finding) -> Iterator[tuple[str, list[Observation]]]:
+        # Inputs on a grid are exact and often equal: nudging them would excuse `<=` in the place of `<`.
+        if not finding.round.profile.float_step:
+            for nudge in range(1, _NUDGES + 1):
+                yield "inputs", self._observe(self._shaders, finding, nudge)
+            # Floats that come in as integers have not moved, nor have the user's own.
+            if not (self._first.usage.reinterprets or self._scenario.given_keys or finding.round.turns):
+                return
+        for observed in self._edited(undefined.nudge_roundings, _ROUNDINGS, finding):
+            yield "roundings", observed
+
+    def _edited(self, edit: Edit, choices: int, finding: Finding) -> Iterator[list[Observation]]:
+        for choice in range(choices):
+            if (edit, choice) not in self._variants:
+                variant = self._first.edited(edit, choice)
+                self._variants[edit, choice] = self._scenario.stage.shaders(variant) if variant else None
+            if shaders := self._variants[edit, choice]:
+                yield self._observe(shaders, finding)
+
+    def _observe(self, shaders: tuple[Shader, ...], finding: Finding, nudge: int = 0) -> list[Observation]:
+        job = self._scenario.job(shaders, finding.round, nudge)
+        return self._scenario.observe(job, self._run(job))

@@ -1,0 +1,1 @@
+"""Finding inputs that reach the code of the first module."""

@@ -1,0 +1,69 @@
+"""Choosing the rounds in which an entry point is compared."""
+
+from collections.abc import Iterator, Sequence
+
+from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.spec import effects
+from spirvkit._internal.verify.inputs.data import FLOAT_BITS, PROFILES
+from spirvkit._internal.verify.inputs.scenario import Round, Scenario
+from spirvkit._internal.verify.inputs.specialization import Setting
+from spirvkit._internal.verify.judge.coverage import positions
+from spirvkit._internal.verify.run.job import Run
+from spirvkit._internal.verify.search.finding import Finding
+from spirvkit._internal.verify.search.probes import VANISHING
+from spirvkit._internal.verify.search.search import Search
+from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
+from spirvkit._internal.verify.shaders.program import Entry
+
+_ROUNDS_PER_VARIATION = 3
+_REMEMBERED = 4
+
+
+class Finder:
+    """It remembers its last searches, since one module is often compared with many."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._found: dict[object, list[Finding]] = {}
+
+    def find(
+        self, scenario: Scenario, entry: Entry, settings: Sequence[Setting], seconds: float
+    ) -> Iterator[Finding]:
+        """Lazily: most differences show in the first rounds, before there is any need to search."""
+        fixed = _fixed_rounds(entry, settings)
+        functions = reachable_functions([entry.entry_point.function])
+        if not any(_hides_code(entry, each) for function in functions for each in function.instructions()):
+            blocks = positions(entry.program.module, {block for each in functions for block in each.blocks})
+            yield from (Finding(each, blocks=blocks) for each in fixed)
+            return
+        first = scenario.job((entry.shader(),), fixed[0])
+        key = (first, scenario.seed, tuple(scenario.given_keys), tuple(settings), seconds)
+        if key in self._found:
+            yield from self._found[key]
+            return
+        found = []
+        for finding in Search(scenario, entry, self._run).run(fixed, seconds):
+            found.append(finding)
+            yield finding
+        if len(self._found) == _REMEMBERED:
+            del self._found[next(iter(self._found))]
+        self._found[key] = found
+
+
+def _hides_code(entry: Entry, instruction: Instruction) -> bool:
+    """Whether the data decides if some code runs, or if its results survive."""
+    opcode = instruction.op
+    if opcode in COMPARISONS or (effects.is_terminator(opcode) and not effects.is_return(opcode)):
+        return True
+    is_indexed = effects.is_access_chain(opcode) and not all(map(constants.is_scalar, instruction.indices))
+    return entry.info.stage == "compute" and (is_indexed or opcode in VANISHING)
+
+
+def _fixed_rounds(entry: Entry, settings: Sequence[Setting]) -> list[Round]:
+    defaults, *variations = settings
+    plan = [(profile, defaults) for profile in PROFILES]
+    plan += [(FLOAT_BITS, defaults)] * entry.usage.reinterprets
+    plan += [(profile, setting) for setting in variations for profile in PROFILES[:_ROUNDS_PER_VARIATION]]
+    return [Round(draw, profile, setting) for draw, (profile, setting) in enumerate(plan)]

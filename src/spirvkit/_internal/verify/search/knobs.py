@@ -1,0 +1,228 @@
+"""The inputs that a shader reads, one by one, with what each is used for and values that suit that use."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.descriptors import slot_of
+from spirvkit._internal.analysis.layout import is_address
+from spirvkit._internal.analysis.pointers import derives, handle_behind, is_local, locate
+from spirvkit._internal.ir import constants, images, types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.reflection.records import DataType
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.verify.inputs.blocks import dtype_of
+from spirvkit._internal.verify.inputs.data import GROUPS, HEAP, INPUTS, PUSH_CONSTANTS, Key, Knob, Span
+from spirvkit._internal.verify.shaders.dataflow import COMPARISONS, Dataflow
+from spirvkit._internal.verify.shaders.program import Entry
+
+_CHAINS = (op.AccessChain, op.InBoundsAccessChain)
+_WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
+_DIVISIONS = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
+_RIGHT_SHIFTS = (op.ShiftRightLogical, op.ShiftRightArithmetic)
+# What goes into these is a pattern of bits rather than an amount.
+_SCRAMBLES = (
+    *(op.BitwiseAnd, op.BitwiseXor, op.BitwiseOr, op.BitFieldSExtract, op.BitFieldUExtract, op.BitCount),
+    *(op.UMulExtended, op.SMulExtended, op.ConvertFToS, op.ConvertFToU),
+)
+_GROUP_BUILTINS = (enums.BuiltIn.GlobalInvocationId, enums.BuiltIn.WorkgroupId)
+
+
+class Knobs:
+    """`fixed` has the starts of the keys whose values the user gave."""
+
+    def __init__(self, entry: Entry, fixed: Sequence[Key]) -> None:
+        functions = reachable_functions([entry.entry_point.function])
+        code = [each for function in functions for each in function.instructions()]
+        self._entry, self._dataflow = entry, Dataflow(functions)
+        self._read_by: dict[Instruction, list[Knob]] = {}
+        for each in code:
+            knobs = [knob for knob in self._knobs_of(each) if not any(map(knob.is_within, fixed))]
+            if knobs:
+                self._read_by[each] = knobs
+        self.all = list(dict.fromkeys(knob for knobs in self._read_by.values() for knob in knobs))
+        self._behind: dict[tuple[Instruction, ...], list[Knob]] = {}
+        written = [each.pointer for each in code if each.op in _WRITES]
+        places = [locate(entry.program.module, each) for each in written]
+        self.addresses = tuple(
+            index for each in places if not is_local(each.variable) for index in each.indices
+        )
+        deciding = [index for each in places for index in each.indices]
+        deciding += [each.operand for each in code if each.op in (op.BranchConditional, op.Switch)]
+        deciding += [images.ImageAccess(each).coordinate for each in code if each.op == op.ImageWrite]
+        # All that has a say in which way the code goes, or where a store does.
+        self.steering = {
+            *self._dataflow.behind(deciding),
+            *(step for each in written for step in _steps(each)),
+        }
+        self._divisors = self._amounts(each.operands[1] for each in code if each.op in _DIVISIONS)
+        self._indices = self._amounts(index for each in code if each.op in _CHAINS for index in each.indices)
+        self._bounds = self._amounts(
+            side for each in code if each.op in COMPARISONS for side in each.operands
+        )
+        self._units: dict[Knob, list[int]] = {}  # the constants that each is divided by
+        dividends: dict[int, list[Instruction]] = {}
+        for each in code:
+            if each.op in (op.UDiv, op.SDiv, *_RIGHT_SHIFTS) and constants.is_scalar(each.operands[1]):
+                bits = each.operands[1].bits
+                dividends.setdefault(1 << bits % 64 if each.op in _RIGHT_SHIFTS else bits, []).append(
+                    each.operand
+                )
+        for unit, values in dividends.items():
+            for knob in self._amounts(values) if 1 < unit <= 1 << 12 else ():
+                self._units.setdefault(knob, []).append(unit)
+
+    def behind(self, values: tuple[Instruction, ...]) -> list[Knob]:
+        """Those that the values may depend on, the nearest first."""
+        if values not in self._behind:
+            self._behind[values] = self._among(self._dataflow.behind(values))
+        return self._behind[values]
+
+    def routes(self, value: Instruction) -> Iterator[tuple[Knob, list[Instruction]]]:
+        """For each knob behind a value, the shortest line of instructions from the value to its load."""
+        users, seen = self._dataflow.behind([value]), set()
+        for source in users:
+            for knob in self._read_by.get(source, ()):
+                if knob not in seen:
+                    seen.add(knob)
+                    route = [source]
+                    while user := users[route[-1]]:
+                        route.append(user)
+                    yield knob, route[::-1]
+
+    def draw(self, knob: Knob, generator: random.Random, scale: int) -> Span | None:
+        """Values that fit what the knob does. None leaves it to the profile."""
+        if knob.key[0] == GROUPS:
+            return Span.of(generator.choice((2, 2, 3)))
+        if knob.dtype.startswith("f"):
+            return None
+        limits = np.iinfo(knob.dtype)
+        is_amount = knob in self._indices or knob in self._bounds or knob in self._divisors
+        if not knob.is_single:
+            if is_amount and limits.bits >= 32 and knob.start is not None:
+                return Span(int(knob in self._divisors), generator.choice((2, 3, 7, 30)))
+            return Span(int(limits.min), int(limits.max))
+        if not is_amount:
+            small_bytes = int.from_bytes(bytes(generator.randrange(8) for _ in range(limits.bits // 8)))
+            return Span.of(
+                generator.choice((generator.getrandbits(limits.bits), small_bytes, small_bytes & 7))
+            )
+        if knob in self._units and generator.random() < 0.7:
+            unit = generator.choice(self._units[knob])
+            return Span.of(unit * _spread(generator, 2, max(4 * scale // unit, 8)))
+        if knob in self._divisors:
+            return Span.of(generator.randint(2, 5))
+        return Span.of(_spread(generator, max(scale // 8, 2) if knob in self._bounds else 1, scale))
+
+    def vary(self, knob: Knob, present: Span | None, generator: random.Random) -> Span | None:
+        """Other values: near the present ones, or anew."""
+        if knob.key[0] == GROUPS:
+            return Span.of(generator.randint(1, 4))
+        if knob.dtype.startswith("f"):
+            size = generator.choice((0.0, 0.1, 1.0, 10.0, 100.0))
+            return Span(generator.choice((-size, size / 8)), size)
+        if not knob.is_single:
+            return generator.choice(
+                (Span(0, (1 << generator.randrange(12)) - 1), self.draw(knob, generator, 1))
+            )
+        value = int(present.high) if present else 4
+        if generator.random() < 0.3:
+            return self.draw(knob, generator, generator.choice((8, 64, 512)))
+        near = (
+            0,
+            1,
+            2,
+            value + 1,
+            max(value - 1, 0),
+            value // 2,
+            value // 8,
+            value * 2,
+            value * 4 + 1,
+            value * 16,
+        )
+        return Span.of(generator.choice((*near, _spread(generator, 1, 4096))))
+
+    def _amounts(self, values: Iterable[Instruction]) -> set[Knob]:
+        """The knobs whose size, rather than whose bits, these values follow."""
+
+        def stops(value: Instruction) -> bool:
+            is_unpacked = value.op == op.Bitcast and types.lanes(value.type) != types.lanes(
+                value.operand.type
+            )
+            return value in self._read_by or value.op in _SCRAMBLES or value.op in COMPARISONS or is_unpacked
+
+        integers = (each for each in values if types.scalar_of(each.type).op == op.TypeInt)
+        return set(self._among(self._dataflow.behind(integers, stops)))
+
+    def _among(self, values: Iterable[Instruction]) -> list[Knob]:
+        return list(dict.fromkeys(knob for each in values for knob in self._read_by.get(each, ())))
+
+    def _knobs_of(self, read: Instruction) -> Iterator[Knob]:
+        if read.op in images.ACCESSES and types.scalar_of(read.type).op == op.TypeInt:
+            for source in self._dataflow.behind([read.operand]):
+                if source.has(enums.Decoration.Binding):
+                    yield Knob(slot_of(source), _dtype(read))
+        if read.op != op.Load or handle_behind(read.type):
+            return
+        place = locate(self._entry.program.module, read.pointer)
+        root, path = (
+            place.variable,
+            [each.bits if constants.is_scalar(each) else None for each in place.indices],
+        )
+        is_number = types.scalar_of(read.type).op in (op.TypeInt, op.TypeFloat)
+        if is_address(root.type) and is_number:
+            yield Knob((HEAP,), _dtype(read))
+        if root.op != op.Variable:
+            return
+        info = self._entry.info
+        if root.decoration_value(enums.Decoration.BuiltIn) in _GROUP_BUILTINS and info.stage == "compute":
+            yield from (Knob((GROUPS, axis), "u4", 0) for axis in range(3) if path in ([], [None], [axis]))
+        elif root.storage_class == enums.StorageClass.PushConstant and info.push_constants:
+            yield from _scalars((PUSH_CONSTANTS,), info.push_constants.type, path, 0, ())
+        elif root.has(enums.Decoration.Binding) and (block := self._entry.program.block_of(root)):
+            held = root.type.pointee
+            while types.is_array(held):
+                held, path = held.element, path[1:]
+            yield from _scalars(slot_of(root), block, path, 0, ())
+        elif is_number:
+            for each in self._entry.inputs:
+                if each.variable is root and each.location is not None:
+                    yield Knob((INPUTS, each.location), _dtype(read))
+
+
+def _steps(pointer: Instruction) -> Iterator[Instruction]:
+    while derives(pointer.op):
+        yield pointer
+        pointer = pointer.pointer
+
+
+def _scalars(
+    key: Key, held: DataType, path: list[int | None], start: int, steps: tuple[tuple[int, int | None], ...]
+) -> Iterator[Knob]:
+    """The numbers at the end of a path into a block. None in the path is any index."""
+    index, rest = path[0] if path else None, path[1:]
+    if held.kind in ("int", "uint", "float") and (held.kind, held.bits) != ("float", 8):
+        yield Knob(key, dtype_of(held), start, steps)
+    elif held.kind == "struct":
+        for member in held.members if index is None else [held.members[index]]:
+            yield from _scalars(key, member.type, rest, start + (member.offset or 0), steps)
+    elif held.kind in ("array", "vector") and held.element:
+        stride = held.stride or held.element.size or 0
+        if index is None and held.kind == "array":
+            yield from _scalars(key, held.element, rest, start, (*steps, (stride, held.count)))
+        else:
+            for each in range(held.count or 0) if index is None else [index]:
+                yield from _scalars(key, held.element, rest, start + each * stride, steps)
+
+
+def _dtype(value: Instruction) -> str:
+    scalar = types.scalar_of(value.type)
+    return ("f" if scalar.op == op.TypeFloat else "i" if scalar.signed else "u") + str(scalar.width // 8)
+
+
+def _spread(generator: random.Random, least: int, most: int) -> int:
+    """Each order of magnitude is as likely."""
+    return int(math.exp(generator.uniform(math.log(least), math.log(most + 1))))

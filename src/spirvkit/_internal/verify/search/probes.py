@@ -1,0 +1,342 @@
+"""A copy of a shader that reports what it did.
+
+Each invocation keeps one bit for each `Site` in private words, and adds them to a buffer when it ends.
+The copy is safe on any data: its indices stay in bounds, and its loops run on a ration of turns.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.edit import edges
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.judge.domains import DOMAINS
+from spirvkit._internal.verify.run.job import Binding, Resource
+from spirvkit._internal.verify.shaders import additions
+from spirvkit._internal.verify.shaders.bounds import open_indices
+from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
+from spirvkit._internal.verify.shaders.program import Entry
+
+# The words of the buffer. The host sets the first two, and two words follow for each 32 sites.
+_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _STORED, _RAN, _STRAYED, _STARVED, _FIRST_SITES = range(10)
+_MAX_CASES = 64
+_UNWATCHED = 0xFFFFFFFF
+# The result of these is often 0, which hides what is done with it next.
+VANISHING = (
+    *(op.IMul, op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod),
+    *(op.ShiftRightLogical, op.ShiftRightArithmetic, op.ShiftLeftLogical, op.BitwiseAnd),
+)
+_EXITS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.EmitMeshTasksEXT)
+_UNSHARED = (enums.StorageClass.Function, enums.StorageClass.Private)
+_BUFFERS = (
+    enums.StorageClass.StorageBuffer,
+    enums.StorageClass.Uniform,
+    enums.StorageClass.PhysicalStorageBuffer,
+)
+
+
+class Event(Enum):
+    ENTERED = auto()  # a block
+    TRUE = auto()  # a comparison, or a case of a switch
+    FALSE = auto()
+    NONZERO = auto()
+    UNDEFINED = auto()  # an integer operation outside its domain
+    OVERRUN = auto()  # an index beyond a buffer
+    UNSAFE = auto()  # any other index out of bounds, which may crash a driver
+
+
+@dataclass(frozen=True)
+class Site:
+    """Something that may happen at one place. All instructions are those of the module as it came."""
+
+    event: Event
+    block: Block
+    operands: tuple[Instruction, ...]  # what it depends on
+    comparison: int = op.Nop
+    watch: int = _UNWATCHED  # Ask with this number for the values that are compared.
+    instruction: Instruction | None = None  # that is at fault
+
+
+@dataclass(frozen=True)
+class Reading:
+    happened: Array  # for each site
+    mattered: Array  # likewise, in an invocation that stayed in bounds and stored something
+    watched: tuple[int, int]  # the bits of the largest left and right operands
+    turns: int  # of all loops
+    stored: int  # scalars, into buffers
+    strays: float  # the share of invocations that went out of bounds
+    is_finished: bool  # No loop ran out of turns.
+
+
+class Probes:
+    """`entry` is the copy. Its buffer goes at set 0, `binding`."""
+
+    def __init__(
+        self, original: Entry, binding: int, descriptor_counts: Mapping[tuple[int, int], int]
+    ) -> None:
+        self._binding = binding
+        self.sites: list[Site] = []
+
+        def instrument(module: Module, _choice: int) -> bool:
+            twins = dict(zip(_everything(module), _everything(original.program.module), strict=True))
+            self.sites = _Instrumenter(module, twins, binding, descriptor_counts).run()
+            return True
+
+        self.entry = original.edited(instrument, 0) or original
+
+    def binding(self, ration: int, watched: Site | None) -> Binding:
+        """Each invocation's loops may take `ration` turns in all."""
+        words = np.zeros(_FIRST_SITES + 2 * _word_count(self.sites), "u4")
+        words[_RATION], words[_WATCHED] = ration, watched.watch if watched else _UNWATCHED
+        return Binding(0, self._binding, "storage-buffer", (Resource(words.tobytes()),), "read-write")
+
+    def read(self, resources: Mapping[tuple[int, int, int], bytes]) -> Reading:
+        words = np.frombuffer(resources[0, self._binding, 0], "u4")
+        happened, mattered = (
+            np.unpackbits(words[start::2].astype("<u4").view("u1"), bitorder="little")[: len(self.sites)] > 0
+            for start in (_FIRST_SITES, _FIRST_SITES + 1)
+        )
+        head = words[:_FIRST_SITES].tolist()
+        strays = head[_STRAYED] / max(head[_RAN], 1)
+        watched = (head[_LEFT], head[_RIGHT])
+        return Reading(happened, mattered, watched, head[_TURNS], head[_STORED], strays, not head[_STARVED])
+
+
+def _everything(module: Module) -> list[Instruction]:
+    """In an order that two readings of one binary share."""
+    found = list(module.globals)
+    for function in module.functions:
+        found += [*function.parameters, *function.blocks, *function.instructions()]
+    return found
+
+
+def _word_count(sites: list[Site]) -> int:
+    return math.ceil(len(sites) / 32)
+
+
+class _Instrumenter:
+    def __init__(
+        self,
+        module: Module,
+        originals: dict[Instruction, Instruction],
+        binding: int,
+        descriptor_counts: Mapping[tuple[int, int], int],
+    ) -> None:
+        self._module, self._originals, self._descriptor_counts = module, originals, descriptor_counts
+        self._functions = reachable_functions([module.entry_points[0].function])
+        self._buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
+        self._report = additions.new_function(module)
+        self._builder = self._report
+        self._block = Block()
+        self._sites: list[Site] = []
+        self._words: list[Instruction] = []
+        self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
+        self._turns, self._stored, self._has_stored = (self._private() for _ in range(3))
+
+    def run(self) -> list[Site]:
+        for function in self._functions:
+            self._instrument(function)
+        self._builder, original = additions.wrap_entry_point(self._module)
+        builder = self._builder
+        builder.store(self._ration, builder.load(self._slot(_RATION)))
+        builder.store(self._watched, builder.load(self._slot(_WATCHED)))
+        if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
+            additions.fill_workgroup_memory(
+                builder, 0, math.nan
+            )  # What depends on it then counts for little.
+        builder.call(original, [])
+        builder.call(self._report.function, [])
+        builder.ret()
+        self._write_report()
+        return self._sites
+
+    def _instrument(self, function: Function) -> None:
+        edges.tidy(self._module, function)
+        constructs = Constructs(function)
+        loops = {
+            each.header for each in constructs.all if each.is_loop and _can_leave(each.header, constructs)
+        }
+        self._builder = builder = Builder(self._module, function)
+        for block in builder.take_blocks():
+            original, terminator = self._originals.get(block), block.terminator
+            body = builder.rebuild(block)
+            if block in loops:
+                self._take_turn(block)
+            if isinstance(original, Block):
+                self._block = original
+                if terminator.op != op.Unreachable:
+                    self._mark(Site(Event.ENTERED, original, ()), None)
+                for instruction in body:
+                    self._probe(instruction)
+                self._probe_exit(terminator)
+            builder.finish()
+
+    def _take_turn(self, header: Block) -> None:
+        builder, module = self._builder, self._module
+        turns = self._update(self._turns, op.IAdd, module.uint(1))
+        leave, stay = Block(), Block()
+        builder.branch_if(
+            builder.compare(op.UGreaterThan, turns, builder.load(self._ration)), leave, stay, stay
+        )
+        builder.enter(leave)
+        result_type = builder.function.type
+        builder.ret(None if result_type.op == op.TypeVoid else module.undef(result_type))
+        builder.enter(stay)
+        if header.continue_target is header:
+            header.continue_target = Block()
+            builder.branch(header.continue_target)
+            builder.enter(header.continue_target)
+
+    def _probe(self, instruction: Instruction) -> None:
+        builder, opcode = self._builder, instruction.op
+        original = self._originals[instruction]
+        for index in open_indices(builder, instruction, self._descriptor_counts):
+            event = Event.OVERRUN if index.is_robust else Event.UNSAFE
+            site = Site(event, self._block, (self._originals[index.value],), instruction=original)
+            self._mark(site, index.is_inside, False)
+            if not index.is_robust:
+                index.confine(to_last=False)
+        if opcode in _EXITS:
+            self._probe_exit(instruction)
+        builder.keep(instruction)
+        if opcode in COMPARISONS:
+            left, right = instruction.operands
+            self._probe_comparison(instruction, left, right, tuple(original.operands))
+        elif opcode in VANISHING:
+            if opcode in DOMAINS and not constants.is_scalar(instruction.operands[1]):
+                site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
+                self._mark(site, DOMAINS[opcode](builder, instruction), False)
+            if instruction.type.op == op.TypeInt:
+                is_nonzero = builder.compare(
+                    op.INotEqual, instruction, self._module.constant(instruction.type, 0)
+                )
+                self._mark(Site(Event.NONZERO, self._block, tuple(original.operands)), is_nonzero)
+        elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
+            builder.store(self._has_stored, self._module.uint(1))
+            if root_of(instruction.pointer).type.storage_class in _BUFFERS:
+                self._update(self._stored, op.IAdd, self._module.uint(types.lanes(instruction.stored.type)))
+        elif (
+            opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR)
+            or op.AtomicStore <= opcode <= op.AtomicXor
+        ):
+            builder.store(self._has_stored, self._module.uint(1))
+
+    def _probe_exit(self, instruction: Instruction) -> None:
+        builder = self._builder
+        if instruction.op in _EXITS:
+            builder.store(self._has_stored, self._module.uint(1))
+            builder.call(self._report.function, [])
+        elif instruction.op == op.Switch:
+            selector = instruction.operand
+            for case in instruction.literals[:_MAX_CASES]:
+                value = self._module.constant(selector.type, case)
+                is_taken = builder.compare(op.IEqual, selector, value)
+                self._probe_comparison(is_taken, selector, value, (self._originals[selector], value))
+
+    def _probe_comparison(
+        self, result: Instruction, left: Instruction, right: Instruction, operands: tuple[Instruction, ...]
+    ) -> None:
+        builder, watch = self._builder, len(self._sites)
+        for event in (Event.TRUE, Event.FALSE):
+            self._mark(Site(event, self._block, operands, result.op, watch), result, event is Event.TRUE)
+        is_watched = builder.compare(op.IEqual, builder.load(self._watched), self._module.uint(watch))
+        for variable, operand in ((self._left, left), (self._right, right)):
+            if not constants.is_scalar(operand):
+                builder.store(
+                    variable, builder.select(is_watched, self._bits(operand), builder.load(variable))
+                )
+
+    def _bits(self, number: Instruction) -> Instruction:
+        """Of the first lane, as a word: a float is first given 32 bits."""
+        builder, module = self._builder, self._module
+        if number.type.op == op.TypeVector:
+            number = builder.extract(number, 0)
+        if number.type.op == op.TypeFloat and number.type.width != 32:
+            number = builder.emit(op.FConvert, module.float_type(), [number])
+        return additions.as_word(builder, number)
+
+    def _mark(self, site: Site, condition: Instruction | None, when: bool = True) -> None:
+        """Set the site's bit if any lane of `condition` is `when`."""
+        builder, module = self._builder, self._module
+        word, position = divmod(len(self._sites), 32)
+        if not position:
+            self._words.append(self._private())
+        self._sites.append(site)
+        bit, zero = module.uint(1 << position), module.uint(0)
+        if condition is not None:
+            if condition.type.op == op.TypeVector:
+                condition = builder.emit(op.Any if when else op.All, module.bool_type(), [condition])
+            bit = builder.select(condition, bit, zero) if when else builder.select(condition, zero, bit)
+        self._update(self._words[word], op.BitwiseOr, bit)
+
+    def _write_report(self) -> None:
+        self._builder = builder = self._report
+        module = self._module
+        zero, one = module.uint(0), module.uint(1)
+        words = [builder.load(each) for each in self._words]
+        strays = zero
+        for number, word in enumerate(words):
+            sites = enumerate(self._sites[number * 32 : (number + 1) * 32])
+            mask = sum(1 << bit for bit, site in sites if site.event in (Event.OVERRUN, Event.UNSAFE))
+            strays = builder.binary(
+                op.BitwiseOr, strays, builder.binary(op.BitwiseAnd, word, module.uint(mask))
+            )
+        strayed = builder.select(builder.compare(op.IEqual, strays, zero), zero, one)
+        matters = builder.compare(op.UGreaterThan, builder.load(self._has_stored), strayed)
+        for number, word in enumerate(words):
+            self._send(op.AtomicOr, _FIRST_SITES + 2 * number, word)
+            self._send(op.AtomicOr, _FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
+        turns = builder.load(self._turns)
+        is_starved = builder.compare(op.UGreaterThan, turns, builder.load(self._ration))
+        self._send(op.AtomicOr, _STARVED, builder.select(is_starved, one, zero))
+        self._send(op.AtomicUMax, _LEFT, builder.load(self._left))
+        self._send(op.AtomicUMax, _RIGHT, builder.load(self._right))
+        for slot, count in {
+            _TURNS: turns,
+            _STORED: builder.load(self._stored),
+            _RAN: one,
+            _STRAYED: strayed,
+        }.items():
+            self._send(op.AtomicIAdd, slot, count)
+        builder.ret()
+
+    def _send(self, atomic: int, slot: int, value: Instruction) -> None:
+        module = self._module
+        has_queues = enums.Capability.VulkanMemoryModel in module.capabilities
+        scope = module.uint(enums.Scope.QueueFamily if has_queues else enums.Scope.Device)
+        self._builder.emit(atomic, value.type, [self._slot(slot), scope, module.uint(0), value])
+
+    def _slot(self, slot: int) -> Instruction:
+        return self._builder.access(self._buffer, [self._module.uint(0), self._module.uint(slot)])
+
+    def _private(self) -> Instruction:
+        variable = additions.new_variable(self._module, enums.StorageClass.Private, self._module.uint_type())
+        variable.operands = [self._module.uint(0)]
+        return variable
+
+    def _update(self, variable: Instruction, opcode: int, operand: Instruction) -> Instruction:
+        value = self._builder.binary(opcode, self._builder.load(variable), operand)
+        self._builder.store(variable, value)
+        return value
+
+
+def _can_leave(header: Block, constructs: Constructs) -> bool:
+    """Whether a return may go between the start of a loop's header and its branch."""
+    if constructs.in_continue(header) and header.continue_target is not header:
+        return False
+    return (
+        len(header.successors()) == 1
+        or header.merge in header.targets
+        or header.continue_target in header.targets
+    )

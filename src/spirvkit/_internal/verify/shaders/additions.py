@@ -1,0 +1,139 @@
+"""What the edited copies of a shader add to it. Each such module has one entry point."""
+
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.reflection.describe import workgroup_size_constants
+from spirvkit._internal.spec import enums, grammar, op
+
+
+def new_function(module: Module) -> Builder:
+    builder = Builder(module, Function(module.void_type()))
+    module.functions.append(builder.function)
+    builder.enter(Block())
+    return builder
+
+
+def wrap_entry_point(module: Module) -> tuple[Builder, Function]:
+    """Start a new entry function, which is to call the old one."""
+    (entry_point,) = module.entry_points
+    builder = new_function(module)
+    original, entry_point.function = entry_point.function, builder.function
+    builder.function.execution_modes, original.execution_modes = original.execution_modes, ()
+    return builder, original
+
+
+def new_variable(module: Module, storage_class: int, held: Instruction) -> Instruction:
+    variable = module.variable(storage_class, held)
+    if module.version >= grammar.V1_4 or storage_class == enums.StorageClass.Input:
+        module.entry_points[0].interface.append(variable)
+    return variable
+
+
+def new_storage_buffer(module: Module, element: Instruction, binding: int) -> Instruction:
+    """A block in set 0 that holds a runtime array of 32-bit scalars or vectors."""
+    block = module.struct_type([module.array_type(element, None, stride=types.lanes(element) * 4)])
+    block.decorate(enums.Decoration.Offset, 0, member=0)
+    is_modern = module.version >= grammar.V1_3
+    block.decorate(enums.Decoration.Block if is_modern else enums.Decoration.BufferBlock)
+    storage_class = enums.StorageClass.StorageBuffer if is_modern else enums.StorageClass.Uniform
+    buffer = new_variable(module, storage_class, block)
+    buffer.decorate(enums.Decoration.DescriptorSet, 0)
+    buffer.decorate(enums.Decoration.Binding, binding)
+    return buffer
+
+
+def load_builtin(builder: Builder, builtin: int, unsigned: Instruction) -> Instruction:
+    """An integer input, as the type `unsigned`. It is declared if need be."""
+    module = builder.module
+    for variable in module.entry_points[0].interface:
+        if variable.decoration_value(enums.Decoration.BuiltIn) == builtin:
+            break
+    else:
+        variable = new_variable(module, enums.StorageClass.Input, unsigned)
+        variable.decorate(enums.Decoration.BuiltIn, builtin)
+    return builder.bitcast(builder.load(variable), unsigned)
+
+
+def workgroup_size(builder: Builder) -> list[Instruction]:
+    """Three unsigned numbers, which follow specialization."""
+    module = builder.module
+    (entry_point,) = module.entry_points
+    if lanes := workgroup_size_constants(module, entry_point):
+        return [builder.bitcast(each, module.uint_type()) for each in lanes]
+    modes = entry_point.function.execution_modes
+    size = next(each for each in modes if each.kind == enums.ExecutionMode.LocalSize)
+    return [module.uint(each) for each in size.literals]
+
+
+def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
+    """Give these values to all of it that has no initial value, and wait until that is done."""
+    module = builder.module
+    variables = [
+        each
+        for each in module.variables()
+        if each.op == op.Variable and each.storage_class == enums.StorageClass.Workgroup and not each.operands
+    ]
+    if not variables:
+        return False
+    if module.version >= grammar.V1_4:
+        interface = module.entry_points[0].interface
+        interface += [each for each in variables if each not in interface]
+    index = load_builtin(builder, enums.BuiltIn.LocalInvocationIndex, module.uint_type())
+    width, height, depth = workgroup_size(builder)
+    invocations = builder.binary(op.IMul, builder.binary(op.IMul, width, height), depth)
+
+    def fill(pointer: Instruction, first: Instruction, step: Instruction) -> None:
+        held = pointer.type.pointee
+        scalar = types.scalar_of(held)
+        if held.op == op.TypeArray:
+            counter, header, merge = _begin_loop(builder, first, held.length)
+            fill(builder.access(pointer, [counter]), module.uint(0), module.uint(1))
+            _end_loop(builder, counter, step, header, merge)
+        elif held.op in (op.TypeStruct, op.TypeMatrix):
+            for part in range(types.part_count(held)):
+                fill(builder.access(pointer, [module.uint(part)]), first, step)
+        elif scalar.op == op.TypeInt or constants.is_ieee(scalar):
+            builder.store(
+                pointer, constants.number(module, held, integer if scalar.op == op.TypeInt else real)
+            )
+        elif scalar.op == op.TypeBool:
+            builder.store(pointer, constants.splat(module, held, integer & 1))
+
+    for variable in variables:
+        fill(variable, index, invocations)
+    scope = module.uint(enums.Scope.Workgroup)
+    semantics = enums.MemorySemantics.AcquireRelease | enums.MemorySemantics.WorkgroupMemory
+    builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, module.uint(semantics)])
+    return True
+
+
+def as_word(builder: Builder, integer: Instruction) -> Instruction:
+    """The low 32 bits of an integer, or all of it with zeros in front."""
+    uint = builder.module.uint_type()
+    return (
+        builder.bitcast(integer, uint)
+        if integer.type.width == 32
+        else builder.emit(op.UConvert, uint, [integer])
+    )
+
+
+def _begin_loop(builder: Builder, first: Instruction, end: Instruction) -> tuple[Instruction, Block, Block]:
+    before, header, body, merge = builder.block, Block(), Block(), Block()
+    builder.branch(header)
+    builder.enter(header)
+    counter = builder.phi(first.type, {before: first})
+    builder.branch_if(builder.compare(op.ULessThan, counter, as_word(builder, end)), body, merge)
+    builder.enter(body)
+    return counter, header, merge
+
+
+def _end_loop(builder: Builder, counter: Instruction, step: Instruction, header: Block, merge: Block) -> None:
+    latch = Block()
+    builder.branch(latch)
+    builder.enter(latch)
+    latch.phi_inputs[counter] = builder.binary(op.IAdd, counter, step)
+    builder.branch(header)
+    header.merge, header.continue_target = merge, latch
+    builder.enter(merge)

@@ -1,0 +1,60 @@
+"""Data on which the first module races or is undefined is replaced, and excuses no real difference."""
+
+import pytest
+
+from support.running import assert_same, verdict
+from support.variants import OUTPUT, kernel, noticed
+from support.webgpu import lower_and_compare
+
+STRIDED = """
+layout(binding = 0) readonly buffer A { uint a[]; }; layout(binding = 1) writeonly buffer D { uint d[]; };
+layout(push_constant) uniform P { uint w, h, s0, s1, s2; };
+"""
+SCATTER = kernel(
+    STRIDED,
+    "uint i = gl_GlobalInvocationID.x, z = i / (w * h), r = i - z * w * h, y = r / w, x = r - y * w;"
+    "d[z * s2 + y * s1 + x * s0] = a[i] $;",
+    8,
+)
+# Reversing the invocations changes only who wins a race.
+REVERSED = kernel(STRIDED + "const uvec2 k = uvec2($);", "g ^= k.x; d[g * s0] = a[g] + g + 50 + k.y;", 8)
+
+
+def test_sizes_of_zero_raise_no_alarm_on_webgpu():
+    lower_and_compare(SCATTER(""), "O")
+
+
+def test_sizes_of_zero_hide_no_difference():
+    noticed(SCATTER, "+ 50", "+ 60")
+
+
+def test_a_round_that_races_is_replaced():
+    result = verdict(REVERSED("0, 0"), REVERSED("7, 0"))
+    assert result and "replaced by other data, since the first module races" in result.notes[0]
+
+
+def test_a_race_in_some_rounds_hides_no_difference():
+    noticed(REVERSED, "0, 0", "7, 1")
+
+
+ALWAYS_RACING = kernel(OUTPUT + "const uvec2 k = uvec2($);", "f[0] = 50 + (g ^ k.x); f[1 + g] = 50 + k.y;", 8)
+
+
+def test_a_module_that_always_races_is_not_called_the_same():
+    result = verdict(ALWAYS_RACING("0, 0"), ALWAYS_RACING("7, 0"))
+    assert result.verdict == "not comparable" and "races" in result.reason
+
+
+def test_a_race_does_not_cover_other_elements():
+    assert noticed(ALWAYS_RACING, "0, 0", "7, 1").difference.element == "f[1] at byte 4"
+
+
+@pytest.mark.parametrize("other", ["0x7FC00000", "0x7F7FFFFF"])
+def test_an_overflow_may_give_anything(other):
+    source = kernel(OUTPUT, "f[1] = 50.0; f[0] = $;")
+    assert_same(source("exp(200.0 + abs(f[2]))"), source(f"uintBitsToFloat({other}u)"))
+
+
+def test_uninitialized_workgroup_memory_may_hold_anything():
+    source = kernel(OUTPUT + "shared float s[4];", "$ barrier(); f[8] = 50.0; f[g] = s[g];", 4)
+    assert "uninitialized workgroup memory" in verdict(source(""), source("s[g] = 77.0;")).notes[0]

@@ -1,0 +1,90 @@
+"""The search reaches code behind guards, and a verdict says how much ran."""
+
+import pytest
+
+from support.running import assert_same, verdict
+from support.tools import compile_glsl
+from support.variants import OUTPUT, kernel, noticed, shader
+
+PUSHED = OUTPUT + "layout(push_constant) uniform P { uint n, mode; int level; float scale; };"
+TAGGED = "struct Item { uint tag; float value; }; layout(binding = 1) readonly buffer I { Item items[]; };"
+
+GUARDED = {
+    "a count in blocks": "for (uint b = 0; b < n / 256; b++) f[g] += f[64 + b] * $;",
+    "one exact value": "if (mode == 7731) f[g] = $;",
+    "a case": "switch (mode) { case 90210: f[g] = $; }",
+    "a tag in a buffer": "if (items[g].tag == 0xCAFE0001u) f[g] = items[g].value * $;",
+    "fields of one word": "if ((mode & 0xFF) == 0x5A) if (mode >> 16 == 0x1234) f[g] = $;",
+    "arithmetic before the test": "if (mode * 3 + 7 == 30007) f[g] = $;",
+    "a sum of inputs": "if (n + mode == 123456) f[g] = $;",
+    "a narrow range of floats": "if (scale > 700.0 && scale < 701.0) f[g] = $;",
+    "guards in a row": (
+        "if (mode != 7731) return; if (level != -4000) return; if (items[g].tag != 99999) return;"
+        "for (uint b = 0; b < n / 256; b++) f[g] += $;"
+    ),
+}
+
+
+@pytest.mark.parametrize("body", GUARDED.values(), ids=GUARDED)
+def test_code_behind_a_guard_is_reached(body):
+    noticed(kernel(PUSHED + TAGGED, "f[32 + g] = 50.0;" + body, 4), "60.0", "70.0")
+
+
+def test_other_stages_are_searched_too():
+    declarations = "layout(location = 0) out vec4 o; layout(binding = 0) uniform U { int mode; };"
+    noticed(shader("frag", declarations, "o = vec4(mode == 7731 ? $ : 1.0);"), "2.0", "3.0")
+
+
+def test_a_workgroup_that_a_constant_sizes_gets_a_real_size():
+    declarations = f"layout(local_size_x_id = 0) in; {OUTPUT} shared float near[gl_WorkGroupSize.x];"
+    body = "uint g = gl_LocalInvocationIndex; near[g] = f[g]; barrier(); f[g] = 50.0 + near[g $ 2];"
+    assert noticed(shader("comp", declarations, body), "/", "%").difference.spec_constants == ((0, 64),)
+
+
+def test_of_two_defaults_for_one_constant_the_larger_is_tried():
+    declarations = f"layout(local_size_x_id = 0) in; layout(constant_id = 0) const uint SIZE = 32; {OUTPUT}"
+    body = "uint t = gl_LocalInvocationID.x; f[128 + gl_WorkGroupID.x * SIZE + t] = f[t * $];"
+    assert noticed(shader("comp", declarations, body), "1", "2").difference.spec_constants == ((0, 32),)
+
+
+def test_the_search_can_be_turned_off():
+    source = kernel(PUSHED, "f[0] = 50.0; if (mode == 7731) f[1] = $;")
+    result = verdict(source("1.0"), source("2.0"), search_time=0)
+    assert result and result.coverage.percent < 100
+
+
+HALF_DEAD = """#version 460
+layout(binding = 0) buffer Output { float f[]; };
+void main() {
+    f[0] = 50.0;
+    if (gl_LocalInvocationIndex > 5) {
+        f[1] = 60.0;
+        f[2] = 70.0;
+    }
+}
+"""
+
+
+def test_coverage_names_the_lines_that_did_not_run():
+    module = compile_glsl(HALF_DEAD, flags=("-g",))
+    coverage = verdict(module, module).coverage
+    assert [each.rpartition(":")[2] for each in coverage.missed] == ["6-7"]
+    assert 0 < coverage.reached < coverage.instructions
+
+
+def test_without_lines_coverage_names_blocks():
+    module = compile_glsl(HALF_DEAD)
+    (place,) = verdict(module, module).coverage.missed
+    assert place.startswith("block %") and place.endswith(" of main")
+
+
+def test_a_thin_agreement_can_be_refused():
+    module = compile_glsl(HALF_DEAD)
+    assert_same(module, module, min_coverage=30)
+    result = verdict(module, module, min_coverage=90)
+    assert result.verdict == "not comparable" and "90% is required" in result.reason
+
+
+def test_a_difference_stands_whatever_the_coverage():
+    before, after = compile_glsl(HALF_DEAD), compile_glsl(HALF_DEAD.replace("50.0", "51.0"))
+    assert verdict(before, after, min_coverage=100).verdict == "different"
