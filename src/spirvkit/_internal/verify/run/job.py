@@ -56,12 +56,37 @@ class Sampler:
 
 
 @dataclass(frozen=True)
+class Geometry:
+    corners: bytes  # three floats each: three corners for a triangle, or the least and greatest of a box
+    are_boxes: bool
+    is_opaque: bool
+
+
+@dataclass(frozen=True)
+class Instance:
+    shape: int
+    transform: bytes  # three rows of four floats
+    custom_index: int
+    mask: int
+    record_offset: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The contents of an acceleration structure."""
+
+    shapes: tuple[tuple[Geometry, ...], ...]
+    instances: tuple[Instance, ...]
+
+
+@dataclass(frozen=True)
 class Resource:
     """What one descriptor refers to. A combined image sampler has two parts."""
 
     buffer: bytes | None = None
     image: Image | None = None
     sampler: Sampler | None = None
+    scene: Scene | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +109,7 @@ class Binding:
 class Dispatch:
     groups: tuple[int, int, int] = (1, 1, 1)
     invocations: int = 1  # in each group
+    vertex_data: bytes = b""  # for a graphics stage that runs as compute, and binds this itself
 
 
 @dataclass(frozen=True)

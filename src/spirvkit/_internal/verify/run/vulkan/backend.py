@@ -2,15 +2,15 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import cycle, islice
 from typing import Any
 
 from spirvkit._internal.verify.run.devices import PipelineCache
 from spirvkit._internal.verify.run.formats import CLEAR_DEPTH, FORMATS, TARGET_SIZE, WIDE
-from spirvkit._internal.verify.run.job import Binding, Draw, Image, Job, Outcome, Place
+from spirvkit._internal.verify.run.job import Binding, Draw, Image, Job, Outcome, Place, Scene
 from spirvkit._internal.verify.run.vulkan.api import vk
-from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+from spirvkit._internal.verify.run.vulkan.device import Device, Scope, barrier
 from spirvkit._internal.verify.run.vulkan.heap import DeviceHeap
 from spirvkit._internal.verify.run.vulkan.pipeline import (
     DESCRIPTOR_TYPES,
@@ -25,6 +25,7 @@ from spirvkit._internal.verify.run.vulkan.resources import (
     create_buffer_view,
     create_sampler,
 )
+from spirvkit._internal.verify.run.vulkan.scenes import build_scene
 
 _USAGES = {
     "uniform-buffer": vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT,
@@ -42,13 +43,14 @@ class VulkanBackend:
     def __init__(self, wanted: str | None, validate: bool) -> None:
         self._device = device = Device(wanted, validate)
         self._pipelines = PipelineCache(lambda job: Pipeline(device, job), lambda old: old.scope.close())
+        self._scenes = cache(partial(build_scene, device))  # There are only a few.
         self.name = device.name
 
     def run(self, job: Job) -> Outcome:
         self._device.messages.clear()
         pipeline = self._pipelines.get(job)
         with Scope(self._device) as scope:
-            outcome = _Run(scope, pipeline, job, self._heap if job.heap else None).execute()
+            outcome = _Run(scope, pipeline, job, self._heap if job.heap else None, self._scenes).execute()
         outcome.messages = list(self._device.messages)
         return outcome
 
@@ -58,21 +60,16 @@ class VulkanBackend:
 
 
 class _Run:
-    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job, heap: DeviceHeap | None) -> None:
+    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job, heap: DeviceHeap | None, scenes: Callable[[Scene], int]) -> None:
+        self._scenes = scenes
         self._scope, self._pipeline, self._job, self._heap = scope, pipeline, job, heap
         self._device = scope.device.handle
         self._buffers: dict[Place, Callable[[], bytes]] = {}
         self._images: dict[Place, DeviceImage] = {}
-        pool_info = vk.CommandPoolCreateInfo(queueFamilyIndex=scope.device.family)
-        pool = scope.create(vk.CreateCommandPool, vk.DestroyCommandPool, pool_info)
-        commands = ctypes.c_void_p()
-        info = vk.CommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        vk.AllocateCommandBuffers(self._device, info, commands)
-        self._commands = commands.value or 0
+        self._commands = scope.begin_commands()
 
     def execute(self) -> Outcome:
         job, commands, pipeline = self._job, self._commands, self._pipeline
-        vk.BeginCommandBuffer(commands, vk.CommandBufferBeginInfo())
         vk.CmdBindPipeline(commands, pipeline.bind_point, pipeline.handle)
         if self._heap:
             self._heap.write(job.heap)
@@ -86,20 +83,16 @@ class _Run:
         if isinstance(job.work, Draw):
             colors, depth = self._draw(job.work)
         else:
-            self._barrier()
+            barrier(commands)
             vk.CmdDispatch(commands, *job.work.groups)
-        self._barrier()
+        barrier(commands)
         readers = {
             place: self._images[place].read_back() if place in self._images else self._buffers[place]
             for place in job.written_places()
         }
         color_readers = {location: image.read_back() for location, image in colors.items()}
         read_depth = depth.read_back() if depth and job.rasterizes() else bytes
-        self._barrier()
-        vk.EndCommandBuffer(commands)
-        queue = self._scope.device.queue
-        vk.QueueSubmit(queue, 1, vk.SubmitInfo(pCommandBuffers=[commands]), 0)
-        vk.QueueWaitIdle(queue)
+        self._scope.run_commands(commands)
         return Outcome(
             {place: read() for place, read in readers.items()},
             {location: read() for location, read in color_readers.items()},
@@ -109,16 +102,6 @@ class _Run:
 
     def _to_device(self, data: bytes) -> bytes:
         return self._heap.to_device(data) if self._heap else data
-
-    def _barrier(self) -> None:
-        """Make every write so far visible to all that follows, the host included."""
-        barrier = vk.MemoryBarrier(
-            srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT,
-            dstAccessMask=vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT | vk.ACCESS_HOST_READ_BIT,
-        )
-        stages = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
-        later = stages | vk.PIPELINE_STAGE_HOST_BIT
-        vk.CmdPipelineBarrier(self._commands, stages, later, 0, 1, barrier, 0, None, 0, None)
 
     def _bind_descriptors(self) -> None:
         pipeline, bindings = self._pipeline, self._job.bindings
@@ -146,8 +129,12 @@ class _Run:
             self._commands, pipeline.bind_point, pipeline.layout, 0, count, sets, 0, None
         )
 
-    def _descriptors(self, binding: Binding) -> dict[str, list[Any]]:
-        """Create the resources, and return the member of VkWriteDescriptorSet that refers to them."""
+    def _descriptors(self, binding: Binding) -> dict[str, Any]:
+        """Create the resources, and return the members of VkWriteDescriptorSet that refer to them."""
+        if scenes := [self._scenes(each.scene) for each in binding.resources if each.scene]:
+            handles = list(islice(cycle(scenes), binding.count))
+            structures = vk.WriteDescriptorSetAccelerationStructureKHR(pAccelerationStructures=handles)
+            return {"pNext": structures, "descriptorCount": binding.count}
         members, descriptors = zip(
             *(self._descriptor(binding, element) for element in range(len(binding.resources))), strict=True
         )
@@ -206,7 +193,7 @@ class _Run:
         if draw.attributes:
             buffer, _ = create_buffer(self._scope, draw.vertex_data, vk.BUFFER_USAGE_VERTEX_BUFFER_BIT)
             vk.CmdBindVertexBuffers(commands, 0, 1, [buffer], [0])
-        self._barrier()
+        barrier(commands)
         vk.CmdBeginRenderPass(commands, begin, vk.SUBPASS_CONTENTS_INLINE)
         vk.CmdDraw(commands, draw.vertices, draw.instances, draw.first_vertex, draw.first_instance)
         vk.CmdEndRenderPass(commands)

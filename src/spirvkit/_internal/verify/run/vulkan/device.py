@@ -44,6 +44,8 @@ _EXTENSION_FEATURES = {
     "VK_KHR_fragment_shading_rate": vk.PhysicalDeviceFragmentShadingRateFeaturesKHR,
     "VK_KHR_portability_subset": vk.PhysicalDevicePortabilitySubsetFeaturesKHR,
     "VK_KHR_ray_query": vk.PhysicalDeviceRayQueryFeaturesKHR,
+    "VK_KHR_ray_tracing_pipeline": vk.PhysicalDeviceRayTracingPipelineFeaturesKHR,  # Compilers declare it idly.
+    "VK_KHR_ray_tracing_position_fetch": vk.PhysicalDeviceRayTracingPositionFetchFeaturesKHR,
     "VK_KHR_shader_fma": vk.PhysicalDeviceShaderFmaFeaturesKHR,
     "VK_KHR_shader_maximal_reconvergence": vk.PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,
     "VK_KHR_shader_non_semantic_info": None,
@@ -169,6 +171,9 @@ class Device:
             *map(_true_members, [features.features, float_controls, *chain[1:]])
         )
 
+    def has(self, feature: str) -> bool:
+        return feature in self._enabled
+
     def require_capability(self, capability: str) -> None:
         enablers = registry.CAPABILITIES.get(capability)
         if enablers is not None and self._enabled.isdisjoint(enablers.split()):
@@ -200,6 +205,22 @@ class Scope(ExitStack):
         self.callback(destroy, self.device.handle, handle.value, None)
         return handle.value
 
+    def begin_commands(self) -> int:
+        pool_info = vk.CommandPoolCreateInfo(queueFamilyIndex=self.device.family)
+        pool = self.create(vk.CreateCommandPool, vk.DestroyCommandPool, pool_info)
+        commands = ctypes.c_void_p()
+        info = vk.CommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
+        vk.AllocateCommandBuffers(self.device.handle, info, commands)
+        vk.BeginCommandBuffer(commands, vk.CommandBufferBeginInfo())
+        return commands.value or 0
+
+    def run_commands(self, commands: int) -> None:
+        """And wait until all that they write can be read."""
+        barrier(commands)
+        vk.EndCommandBuffer(commands)
+        vk.QueueSubmit(self.device.queue, 1, vk.SubmitInfo(pCommandBuffers=[commands]), 0)
+        vk.QueueWaitIdle(self.device.queue)
+
     def allocate(self, requirements: Any, flags: int, has_address: bool = False) -> int:
         index = self.device.memory_type(requirements.memoryTypeBits, flags)
         more = (
@@ -207,3 +228,14 @@ class Scope(ExitStack):
         )
         info = vk.MemoryAllocateInfo(pNext=more, allocationSize=requirements.size, memoryTypeIndex=index)
         return self.create(vk.AllocateMemory, vk.FreeMemory, info)
+
+
+def barrier(commands: int) -> None:
+    """Make every write so far visible to all that follows, the host included."""
+    everything = vk.MemoryBarrier(
+        srcAccessMask=vk.ACCESS_MEMORY_WRITE_BIT,
+        dstAccessMask=vk.ACCESS_MEMORY_READ_BIT | vk.ACCESS_MEMORY_WRITE_BIT | vk.ACCESS_HOST_READ_BIT,
+    )
+    stages = vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
+    later = stages | vk.PIPELINE_STAGE_HOST_BIT
+    vk.CmdPipelineBarrier(commands, stages, later, 0, 1, everything, 0, None, 0, None)

@@ -7,7 +7,7 @@ import numpy as np
 from spirvkit._internal.verify.run.job import HEAP_ADDRESS, MAX_HEAP_SIZE
 from spirvkit._internal.verify.run.vulkan.api import vk
 from spirvkit._internal.verify.run.vulkan.device import Device, Scope
-from spirvkit._internal.verify.run.vulkan.resources import map_buffer
+from spirvkit._internal.verify.run.vulkan.resources import address_of, map_buffer
 
 _MARGIN = 1 << 22  # on each side, since robust access does not cover addresses
 _SIZE = _MARGIN + MAX_HEAP_SIZE + _MARGIN
@@ -15,8 +15,9 @@ _SIZE = _MARGIN + MAX_HEAP_SIZE + _MARGIN
 
 class DeviceHeap:
     def __init__(self, device: Device) -> None:
-        buffer, self._mapped = map_buffer(Scope(device), _SIZE, vk.BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
-        self._address = vk.GetBufferDeviceAddress(device.handle, vk.BufferDeviceAddressInfo(buffer=buffer))
+        scope = Scope(device)
+        buffer, self._mapped = map_buffer(scope, _SIZE, vk.BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+        self._address = address_of(scope, buffer)
 
     def write(self, contents: bytes) -> None:
         ctypes.memset(self._mapped, 0, _SIZE)

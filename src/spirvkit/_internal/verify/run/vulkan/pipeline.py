@@ -20,6 +20,7 @@ DESCRIPTOR_TYPES = {
     "uniform-texel-buffer": vk.DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
     "storage-texel-buffer": vk.DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER,
     "input-attachment": vk.DESCRIPTOR_TYPE_INPUT_ATTACHMENT,
+    "acceleration-structure": vk.DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR,
 }
 _DESCRIPTOR_LIMITS = {
     "uniform-buffer": "maxPerStageDescriptorUniformBuffers",
@@ -205,7 +206,10 @@ def _require_support(device: Device, job: Job) -> None:
     device.require_limit("maxPushConstantsSize", len(job.push_constants))
     for binding in job.bindings:
         device.require_limit("maxBoundDescriptorSets", binding.set + 1)
-        device.require_limit(_DESCRIPTOR_LIMITS[binding.kind], binding.count)
+        if binding.kind == "acceleration-structure":
+            device.require_capability("RayQueryKHR")
+        else:
+            device.require_limit(_DESCRIPTOR_LIMITS[binding.kind], binding.count)
         if binding.kind == "uniform-buffer":
             device.require_limit("maxUniformBufferRange", len(binding.resources[0].buffer or b""))
         image = binding.resources[0].image

@@ -157,6 +157,10 @@ def map_buffer(scope: Scope, size: int, usage: int) -> tuple[int, int]:
     return buffer, address.value or 0
 
 
+def address_of(scope: Scope, buffer: int) -> int:
+    return int(vk.GetBufferDeviceAddress(scope.device.handle, vk.BufferDeviceAddressInfo(buffer=buffer)))
+
+
 def create_buffer_view(scope: Scope, buffer: int, image: Image) -> int:
     info = vk.BufferViewCreateInfo(
         buffer=buffer, format=vulkan_format(image.format), range=len(image.levels[0])
