@@ -1,0 +1,1 @@
+"""Making pointers and handles legal. `legalize.py` has the steps."""
