@@ -21,6 +21,12 @@ def restore_dominance(module: Module, function: Function) -> None:
     _Repair(module, function).run()
 
 
+def carry_in_variables(module: Module, function: Function) -> None:
+    """For new paths that do need the values: each keeps its latest, in a variable, wherever control goes."""
+    edges.tidy(module, function)
+    _Repair(module, function).spill()
+
+
 class _Repair:
     def __init__(self, module: Module, function: Function) -> None:
         self.function = function
@@ -35,6 +41,16 @@ class _Repair:
         function = self.function
         others = function.variables
         function.variables = []
+        self.spill()
+        # A value is needed only since its scope last ran. Saying so spares a phi in every loop around it.
+        for value, scope in self.scopes.items():
+            self.builder.block = scope
+            self.builder.store(self.slots[value], self.builder.module.undef(value.type))
+        promote_locals(self.builder.module, function)
+        function.variables = others + function.variables
+
+    def spill(self) -> None:
+        function = self.function
         for block in self.dominators.preorder:
             self._mend_uses(block)
         for block in function.blocks if self.slots else []:
@@ -44,12 +60,6 @@ class _Repair:
                 if instruction in self.slots:
                     body.append(self._store(instruction))
             block.body = body
-        # A value is needed only since its scope last ran. Saying so spares a phi in every loop around it.
-        for value, scope in self.scopes.items():
-            self.builder.block = scope
-            self.builder.store(self.slots[value], self.builder.module.undef(value.type))
-        promote_locals(self.builder.module, function)
-        function.variables = others + function.variables
 
     def _store(self, value: Instruction) -> Instruction:
         return Instruction(op.Store, NO_TYPE, [self.slots[value], value], (), value.location)

@@ -50,6 +50,7 @@ from spirvkit._internal.webgpu.stages.discard import lower_discards
 from spirvkit._internal.webgpu.stages.locations import flatten_stage_variables
 from spirvkit._internal.webgpu.stages.position import add_missing_position
 from spirvkit._internal.webgpu.tidying import tidy_copies
+from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
 LOWERING: Final = (
@@ -95,6 +96,7 @@ LOWERING: Final = (
     respell_float_tests,
     route_switch_exits,
     guard_fall_through,
+    make_barriers_uniform,
     match_signedness,
     cast_non_finite_literals,
     localize_pointers,
@@ -119,7 +121,7 @@ _ONLY_FOR_SPIRV: Final = frozenset(
         separate_loop_headers,
     ]
 )
-_ONLY_FOR_WGSL: Final = frozenset([tidy_copies])
+_ONLY_FOR_WGSL: Final = frozenset([tidy_copies, make_barriers_uniform])
 FOR_SPIRV: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_WGSL])
 FOR_WGSL: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_SPIRV])
 # For the stages of a pipeline, once each is lowered.

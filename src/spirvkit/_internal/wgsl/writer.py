@@ -12,6 +12,7 @@ from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.webgpu.uniformity.waivers import waivers
 from spirvkit._internal.wgsl.code.folding import writes_memory
 from spirvkit._internal.wgsl.code.values import ModuleScope
 from spirvkit._internal.wgsl.discards import bare_discards
@@ -23,14 +24,6 @@ from spirvkit._internal.wgsl.tree.printing import compacted
 from spirvkit._internal.wgsl.variables import declare_overrides, declare_variables
 
 
-class Uniformity:
-    """What the text must say for WGSL's uniformity analysis to accept it."""
-
-    def __init__(self) -> None:
-        self.waived: dict[Function, list[str]] = {}  # the diagnostics to turn off
-        self.uniform_loads: set[Instruction] = set()  # to write as workgroupUniformLoad
-
-
 class Written:
     """The text, the name that it gives each entry point, in their order, and each override."""
 
@@ -40,22 +33,25 @@ class Written:
         self.overrides = overrides
 
 
-def write_wgsl(module: Module, uniformity: Uniformity, is_compact: bool = False) -> Written:
+def write_wgsl(module: Module, is_compact: bool = False) -> Written:
     """Compact text has short names and no spare space."""
     scope = ModuleScope(is_compact)
-    scope.acting.update(uniformity.uniform_loads)
     entry_names = _name_entry_points(module, scope)
     entries = [each.function for each in module.entry_points]
     functions = calls.reachable_functions(entries)
+    for function in module.functions:
+        edges.tidy(module, function)
+    scope.bare_discards = bare_discards(functions)
+    uniformity = waivers(module, scope.bare_discards)
+    scope.acting.update(uniformity.uniform_loads)
+    scope.implied = uniformity.implied_barriers
     stage_variables: dict[Function, list[Instruction]] = {}
     for function in functions:
-        edges.tidy(module, function)
         adopt_hints(function)
         used = stage_variables[function] = _stage_variables(function, stage_variables)
         scope.inputs[function] = [each for each in used if each.storage_class == StorageClass.Input]
         if writes_memory(function, scope.acting):
             scope.acting.add(function)
-    scope.bare_discards = bare_discards(functions)
     entered = set(entries)
     called = [each for each in functions if each not in entered]
     shared = {variable for function in called for variable in stage_variables[function]}

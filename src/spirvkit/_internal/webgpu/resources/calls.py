@@ -8,6 +8,7 @@ Calls that pass one local twice are inlined too, since WGSL forbids such aliases
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from spirvkit._internal.analysis import calls
@@ -29,7 +30,7 @@ _LARGEST_GROWTH: Final = 1 << 20  # instructions
 
 @define("webgpu-resource-calls", "Inline the calls that pass resources", provides=[DIRECT_RESOURCES])
 def inline_resource_calls(module: Module, context: Context) -> bool:
-    _check_growth(module)
+    check_growth(module, _must_inline, "pass resources", "use the resources as globals")
     changed = False
     functions = list(dict.fromkeys([each.function for each in module.entry_points]))
     seen = set(functions)
@@ -69,18 +70,14 @@ def _must_inline(call: Instruction) -> bool:
     return False
 
 
-def _check_growth(module: Module) -> None:
+def check_growth(module: Module, is_inlined: Callable[[Instruction], bool], reason: str, remedy: str) -> None:
+    """Refuse before inlining, if that would make a small module huge."""
     sizes: dict[Function, int] = {}
     own_sizes = 0
     for function in calls.callees_first(module):
         sizes[function] = sum([len(block.body) + 1 for block in function.blocks])
         own_sizes += sizes[function]
         for call in calls.calls_in(function):
-            sizes[function] += sizes[call.callee] if _must_inline(call) else 0
+            sizes[function] += sizes[call.callee] if is_inlined(call) else 0
             if sizes[function] > own_sizes + _LARGEST_GROWTH:
-                raise refusal(
-                    "inlining-too-large",
-                    call,
-                    "room for so many calls that pass resources",
-                    "use the resources as globals",
-                )
+                raise refusal("inlining-too-large", call, f"room for so many calls that {reason}", remedy)

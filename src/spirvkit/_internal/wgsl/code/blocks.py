@@ -57,7 +57,7 @@ class BlockWriter:
         for each in block.body:
             if each in self._folding.inlined:
                 values.known[each] = self._expression(each)
-            elif self._folding.is_needed(each):
+            elif self._folding.is_needed(each) and each not in values.scope.implied:
                 self._add_statements(each, code.statements)
         if block.terminator.operands:
             code.chooser = values.of(block.terminator.operand)
@@ -70,11 +70,11 @@ class BlockWriter:
 
     def _expression(self, instruction: Instruction) -> Expression:
         values = self._values
-        if instruction.op == op.Load:
+        if instruction in values.scope.acting:
             place = values.of(instruction.pointer)
-            if instruction in values.scope.acting:
-                return expressions.action("workgroupUniformLoad", [expressions.address(place)])
-            return place
+            return expressions.action("workgroupUniformLoad", [expressions.address(place)])
+        if instruction.op == op.Load:
+            return values.of(instruction.pointer)
         if instruction.op != op.FunctionCall:
             return expression_of(instruction, values)
         arguments = [

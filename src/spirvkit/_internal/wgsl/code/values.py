@@ -26,6 +26,7 @@ class ModuleScope:
         self.inputs: dict[Function, list[Instruction]] = {}  # of the stage, which it takes as parameters
         self.bare_discards: set[Block] = set()
         self.acting: set[Instruction] = set()  # functions that write memory, and loads that are barriers too
+        self.implied: set[Instruction] = set()  # the barriers that those loads stand for
 
 
 class Values:
