@@ -20,6 +20,7 @@ ABORT_STRATEGIES: Final = (
     "debug-printf+inputs+backtrace",
     "debug-printf+backtrace+inputs",
 )
+EMULATED: Final = ("int8", "int16", "int64", "float16", "dot-product")  # what a Vulkan device may lack
 
 OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
 Binding = tuple[int, int]  # descriptor set, binding
@@ -58,6 +59,7 @@ class Options:
         verify: bool = False,
         device: str | None = None,
         emit: str = "spirv",
+        emulate: Iterable[str] = (),
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -88,6 +90,8 @@ class Options:
         self.storage_formats = {_binding(at): name for at, name in (storage_formats or {}).items()}
         _refuse_lone_name("features", features)
         self.features = tuple(features)
+        _refuse_lone_name("emulate", emulate)
+        self.emulate = tuple([_one_of("kind of number", each, EMULATED) for each in emulate])
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on
 
@@ -97,6 +101,10 @@ class Options:
             raise UsageError("unused resources cannot be both preserved and pruned")
         if max_uniform_size is not None and max_uniform_size < 16:
             raise UsageError(f"the largest uniform size must be at least 16 bytes, not {max_uniform_size}")
+        if self.emulate and self.target_env in (None, "webgpu"):
+            raise UsageError(
+                "--emulate needs a Vulkan target; for webgpu, what is missing is always emulated"
+            )
         self._check_webgpu_fields()
 
     def replace(self, **changes: Any) -> Options:

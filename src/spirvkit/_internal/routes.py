@@ -122,7 +122,14 @@ def target_route(options: Options) -> Sequence[Pass]:
     if options.target_env is None:
         return (buffer_to_uniform,)
     # Trimming comes early, so that a capability which nothing needs gets no module refused.
-    return (refuse_kernels, trim_capabilities, lower_version, follow_vulkan_rules, legalize_uniforms)
+    legalizing = (trim_capabilities, lower_version, follow_vulkan_rules, legalize_uniforms)
+    if not options.emulate:
+        return (refuse_kernels, *legalizing)
+
+    from spirvkit._internal.legalize.numbers.dot_products import emulate_dot_products
+    from spirvkit._internal.legalize.numbers.emulate import emulate_numbers, isolate_numbers
+
+    return (refuse_kernels, emulate_dot_products, isolate_numbers, *legalizing, emulate_numbers)
 
 
 def closing_checks(options: Options) -> Sequence[Pass]:

@@ -35,6 +35,7 @@ TARGETS: Final = {
 FEATURES: Final = (
     "clip-distances",
     "dual-source-blending",
+    "packed_4x8_integer_dot_product",  # a feature of WGSL
     "primitive-index",
     "shader-f16",
     "subgroups",

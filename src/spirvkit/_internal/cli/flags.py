@@ -6,7 +6,11 @@ from argparse import ArgumentParser, Namespace
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import is_module_name
 from spirvkit._internal.errors import UsageError
+<<<<<<< HEAD
 from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
+=======
+from spirvkit._internal.options import EMULATED, Options
+>>>>>>> 8774ffc (Emulate integers of 8, 16 and 64 bits, halves and dot products)
 from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
 
@@ -59,6 +63,7 @@ def options_from(arguments: Namespace) -> Options:
         storage_format=formats.pop(None, None),
         storage_formats=formats,
         features=arguments.feature,
+        emulate=arguments.emulate,
         verify=arguments.verify,
         device=arguments.device,
         emit=emit,
@@ -130,6 +135,14 @@ def _declare_target(parser: ArgumentParser) -> None:
         help="make a read-only storage buffer a uniform buffer",
     )
     add("--max-uniform-size", type=values.positive, metavar="BYTES", help="the size limit of such a buffer")
+    add(
+        "--emulate",
+        type=values.names,
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help=f"what the Vulkan device lacks: {', '.join(EMULATED)}",
+    )
 
     add = parser.add_argument_group("WebGPU").add_argument
     for flag, meaning in {

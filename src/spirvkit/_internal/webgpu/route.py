@@ -3,6 +3,8 @@
 from typing import Final
 
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
+from spirvkit._internal.legalize.numbers.dot_products import emulate_dot_products
+from spirvkit._internal.legalize.numbers.emulate import emulate_numbers, isolate_numbers
 from spirvkit._internal.legalize.version import lower_version
 from spirvkit._internal.webgpu.agreement import agree_bindings, match_stages
 from spirvkit._internal.webgpu.annotations import trim_annotations
@@ -57,7 +59,9 @@ LOWERING: Final = (
     remove_non_semantic,
     inline_resource_calls,
     remove_unused,
+    emulate_dot_products,
     check_stages,
+    isolate_numbers,
     lower_spec_constants,
     lower_version,
     # Code.
@@ -92,6 +96,8 @@ LOWERING: Final = (
     tidy_copies,
     # What all those have made is lowered too.
     legalize_uniforms,
+    emulate_numbers,
+    expand_arithmetic,
     separate_atomics,
     respell_float_tests,
     route_switch_exits,

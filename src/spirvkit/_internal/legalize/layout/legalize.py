@@ -139,7 +139,8 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
             trace_buffers(module, illegal)
 
     plans = [_plan(buffer, buffer in uniforms, reasons[buffer], rules, context) for buffer in illegal]
-    flatten(module, plans, Capability.Float16 in module.capabilities and not rules.target.is_webgpu)
+    has_halves = Capability.Float16 in module.capabilities and "float16" not in context.options.emulate
+    flatten(module, plans, has_halves and not rules.target.is_webgpu)
     flattened = set(illegal)
     for buffer in buffers:
         size = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)

@@ -9,10 +9,11 @@ from typing import Final
 
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.layout import LINE, Layouter, MatrixLayout, MemberLayout, vector_alignment
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.buffers import Buffer
+from spirvkit._internal.legalize.numbers.missing import is_missing
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, StorageClass
@@ -37,7 +38,7 @@ class Rules:
         self.target = target_named(options.target_env) if options.target_env else _oldest_target(module)
         self.uniform_size = options.max_uniform_size or self.target.uniform_size
         self._module = module
-        self._has_f16 = "shader-f16" in options.features
+        self._options = options
         is_webgpu = self.target.is_webgpu
         scalar = options.scalar_block_layout and not is_webgpu
         standard = scalar or (options.uniform_buffer_standard_layout and not is_webgpu)
@@ -73,8 +74,8 @@ class Rules:
             return "it holds a buffer address"
         if (part.op != op.TypeInt and part.op != op.TypeFloat) or part.width == 32:
             return None
-        if is_webgpu:
-            is_allowed = self._has_f16 and part.op == op.TypeFloat and part.width == 16
+        if is_webgpu or is_missing(part, self._options):
+            is_allowed = constants.is_ieee(part) and part.width == 16 and not is_missing(part, self._options)
         else:
             table = _IN_UNIFORMS if buffer.is_uniform else _IN_STORAGE
             needed = (_IN_PUSH_CONSTANTS if buffer.is_push_constant else table).get(part.width)

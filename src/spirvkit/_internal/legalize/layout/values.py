@@ -6,11 +6,12 @@ allowed to do nothing else with them, and a widening that follows can then skip 
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, NamedTuple
 
-from spirvkit._internal.analysis import layout
-from spirvkit._internal.edit.lanes import vector_of
+from spirvkit._internal.analysis import float_controls, layout
+from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.memory_operands import device_scope
+from spirvkit._internal.edit.narrow import extended, halves_in, packed_halves
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -21,6 +22,16 @@ from spirvkit._internal.legalize.layout.words import WORD, Cursor
 from spirvkit._internal.spec import enums, op
 
 MAX_NUMBERS: Final = 1 << 15  # in one value that is moved whole
+_FULL: Final = 0xFFFFFFFF
+_NEAREST: Final = enums.FPRoundingMode.RTE
+
+
+class _Field(NamedTuple):
+    """A small number on its way into a word. An integer has been widened with zeros."""
+
+    position: int
+    size: int
+    value: Instruction
 
 
 class Values:
@@ -28,7 +39,8 @@ class Values:
         self._module = module
         self._places = places
         self._may_bitcast_halves = may_bitcast_halves  # which keeps denormals and the payload of a NaN
-        self._wide: dict[Instruction, Instruction] = {}  # what each small value was narrowed from
+        self._rounds_to_nearest = float_controls.rounds_to_nearest(module)
+        self._wide: dict[Instruction, Instruction] = {}  # what each small value was cut from
         self._counts: dict[Instruction, int] = {}
 
     def check_movable(self, value_type: Instruction) -> None:
@@ -67,20 +79,27 @@ class Values:
         if value is None or width < 32:
             return None
         opcode = conversion.op
-        if opcode == op.SConvert or opcode == op.ConvertSToF:
-            signed = self._module.vector_type(self._module.int_type(), types.lanes(value.type))
-            spare = constants.splat(self._module, value.type, 32 - types.scalar_of(narrow.type).width)
-            at_top = builder.bitcast(builder.binary(op.ShiftLeftLogical, value, spare), signed)
-            value = builder.binary(op.ShiftRightArithmetic, at_top, spare)
+        if not _is_float(narrow.type):
+            is_signed = opcode == op.SConvert or opcode == op.ConvertSToF
+            value = extended(builder, value, types.scalar_of(narrow.type).width, is_signed)
         if width == 32 and op.UConvert <= opcode <= op.FConvert:
             return builder.bitcast(value, conversion.type)
         return builder.emit(opcode, conversion.type, [value])
 
     def write(self, cursor: Cursor, place: Place, value: Instruction) -> None:
+        shared: dict[int, list[_Field]] = {}
+        self._write(cursor, place, value, shared)
+        for fields in shared.values():
+            self._write_fields(cursor, fields)
+
+    def _write(
+        self, cursor: Cursor, place: Place, value: Instruction, shared: dict[int, list[_Field]]
+    ) -> None:
+        """Small numbers are only put into `shared`, beside those that are sure to be in the same word."""
         builder = cursor.builder
         if not _is_numbers(place.type):
             for index, part in enumerate(self._parts(place)):
-                self.write(cursor, part, builder.extract(value, index))
+                self._write(cursor, part, builder.extract(value, index), shared)
             return
         size = layout.scalar_size(place.type)
         word = self._module.uint_type()
@@ -88,18 +107,25 @@ class Values:
             flags = self._wide_type(place.type)
             value = builder.select(value, *[constants.splat(self._module, flags, each) for each in (1, 0)])
         if size < WORD and not self._keeps_half_bits(place.type):
-            wide = self._wide_type(place.type)
-            value = builder.emit(op.FConvert if _is_float(wide) else op.UConvert, wide, [value])
-        for index, position in enumerate(lane_positions(place)):
-            lane = builder.extract(value, index) if value.type.op == op.TypeVector else value
+            value = self._as_wide(builder, value)
+        for position, lane in zip(lane_positions(place), lanes_of(builder, value), strict=True):
             if size < WORD:
-                self._write_small(cursor, position, size, lane)
+                shared.setdefault(cursor.word_key(position), []).append(_Field(position, size, lane))
             elif size == WORD:
                 cursor.store_word(position, builder.bitcast(lane, word))
             else:
                 pair = builder.bitcast(lane, self._module.vector_type(word, 2))
                 cursor.store_word(position, builder.extract(pair, 0))
                 cursor.store_word(position + WORD, builder.extract(pair, 1))
+
+    def _as_wide(self, builder: Builder, small: Instruction) -> Instruction:
+        wide = self._wide_type(small.type)
+        if not _is_float(wide):
+            return builder.emit(op.UConvert, wide, [small])
+        is_rounded_here = small.op == op.FConvert and small.operand.type is wide and self._rounds_to_nearest
+        if is_rounded_here and small.decoration_value(enums.Decoration.FPRoundingMode) in (None, _NEAREST):
+            return small.operand  # packing rounds it the same way
+        return builder.emit(op.FConvert, wide, [small])
 
     def _count(self, value_type: Instruction) -> int:
         if _is_numbers(value_type):
@@ -141,14 +167,19 @@ class Values:
         scalar = types.scalar_of(value_type)
         lanes: list[Instruction] = []
         for position in positions:
-            field = [cursor.load_word(position), cursor.bit_offset(position), module.uint(scalar.width)]
-            lane = builder.emit(op.BitFieldUExtract, module.uint_type(), field)
-            if self._keeps_half_bits(scalar):
-                lane = builder.extract(builder.bitcast(lane, module.vector_type(scalar, 2)), 0)
-            elif _is_float(scalar):
-                pair = builder.emit(op.GlslUnpackHalf2x16, module.vector_type(module.float_type(), 2), [lane])
-                lane = builder.extract(pair, 0)
-            lanes.append(lane)
+            word, shift = cursor.load_word(position), cursor.bit_offset(position)
+            is_known_half = _is_float(scalar) and constants.is_scalar(shift)
+            if not is_known_half and shift is not module.uint(0):
+                word = builder.binary(op.ShiftRightLogical, word, shift)
+            if _is_float(scalar):
+                keeps_bits = self._keeps_half_bits(scalar)
+                pair = (
+                    builder.bitcast(word, module.vector_type(scalar, 2))
+                    if keeps_bits
+                    else halves_in(builder, word)
+                )
+                word = builder.extract(pair, shift.bits // scalar.width if is_known_half else 0)
+            lanes.append(word)
         wide = vector_of(builder, lanes)
         if wide.type is value_type:
             return wide
@@ -157,22 +188,45 @@ class Values:
         self._wide[narrow] = wide
         return narrow
 
-    def _write_small(self, cursor: Cursor, position: int, size: int, lane: Instruction) -> None:
-        """With atomics, since another invocation may be writing the rest of the word."""
-        module = self._module
-        builder = cursor.builder
-        word = module.uint_type()
-        if _is_float(lane.type):
-            pair = vector_of(builder, [lane, module.constant(lane.type, 0)])
-            lane = builder.emit(op.Bitcast if lane.type.width == 16 else op.GlslPackHalf2x16, word, [pair])
-        shift = cursor.bit_offset(position)
-        ones = builder.binary(op.ShiftLeftLogical, module.uint((1 << 8 * size) - 1), shift)
-        scope, relaxed = device_scope(module), module.uint(enums.MemorySemantics.Relaxed)
-        pointer = cursor.word_pointer(position)
-        held = pointer.type.pointee
-        kept, added = builder.emit(op.Not, word, [ones]), builder.binary(op.ShiftLeftLogical, lane, shift)
-        for opcode, bits in ((op.AtomicAnd, kept), (op.AtomicOr, added)):
-            builder.emit(opcode, held, [pointer, scope, relaxed, builder.bitcast(bits, held)])
+    def _write_fields(self, cursor: Cursor, fields: list[_Field]) -> None:
+        """With atomics unless they fill their word, since another invocation may be writing the rest."""
+        module, builder = self._module, cursor.builder
+        fields.sort(key=lambda each: each.position)
+        start = fields[0].position
+        bits = self._joined(builder, fields)
+        mask = sum([((1 << 8 * each.size) - 1) << 8 * (each.position - start) for each in fields])
+        if mask == _FULL:
+            cursor.store_word(start, bits)
+            return
+        shift = cursor.bit_offset(start)
+        ones, added = [builder.binary(op.ShiftLeftLogical, each, shift) for each in (module.uint(mask), bits)]
+        pointer = cursor.word_pointer(start)
+        is_shared = pointer.type.storage_class == enums.StorageClass.Workgroup
+        scope = module.uint(enums.Scope.Workgroup) if is_shared else device_scope(module)
+        held, relaxed = pointer.type.pointee, module.uint(enums.MemorySemantics.Relaxed)
+        for opcode, operand in (
+            (op.AtomicAnd, builder.emit(op.Not, ones.type, [ones])),
+            (op.AtomicOr, added),
+        ):
+            builder.emit(opcode, held, [pointer, scope, relaxed, builder.bitcast(operand, held)])
+
+    def _joined(self, builder: Builder, fields: list[_Field]) -> Instruction:
+        """In one word, with the first at the bottom."""
+        if len(fields) == 2 and all(_is_float(each.value.type) for each in fields):
+            return self._packed(builder, [each.value for each in fields])
+        first, *rest = [
+            self._packed(builder, [x.value]) if _is_float(x.value.type) else x.value for x in fields
+        ]
+        for field, bits in zip(fields[1:], rest, strict=True):
+            shift = self._module.uint(8 * (field.position - fields[0].position))
+            first = builder.binary(op.BitwiseOr, first, builder.binary(op.ShiftLeftLogical, bits, shift))
+        return first
+
+    def _packed(self, builder: Builder, floats: list[Instruction]) -> Instruction:
+        if not self._may_bitcast_halves:
+            return packed_halves(builder, floats)
+        pair = vector_of(builder, [*floats, self._module.constant(floats[0].type, 0)][:2])
+        return builder.bitcast(pair, self._module.uint_type())
 
 
 def _is_numbers(value_type: Instruction) -> bool:

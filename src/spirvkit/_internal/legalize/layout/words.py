@@ -85,6 +85,16 @@ class Cursor:
 
     def load_word(self, position: int) -> Instruction:
         """The word that holds a byte."""
+        key = self.word_key(position)
+        if key not in self._emitted:
+            self._emitted[key] = self._load_word(position)
+        return self._emitted[key]
+
+    def word_key(self, position: int) -> int:
+        """Equal for bytes that share a word whatever the indices are."""
+        return position // gcd(self._step, WORD)
+
+    def _load_word(self, position: int) -> Instruction:
         if self._block.form != MEMBERS:
             return self._load(self.word_pointer(position))
         position -= self._block.start

@@ -1,0 +1,1 @@
+"""Numbers that the target lacks, computed with numbers of 32 bits. `emulate.py` has the passes."""

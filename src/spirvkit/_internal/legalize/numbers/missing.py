@@ -1,0 +1,57 @@
+"""Which kinds of number the target lacks, and which types of a module hold them."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.core import Instruction, diagnose
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.options import Options
+from spirvkit._internal.spec import effects, op
+
+WORD_BITS: Final = 32
+WIDE_BITS: Final = 64
+
+
+def is_missing(declared: Instruction, options: Options) -> bool:
+    """Whether this is a scalar type that is to be emulated."""
+    is_webgpu = options.target_env == "webgpu"
+    if declared.op == op.TypeInt and declared.width in (8, 16, WIDE_BITS):
+        return is_webgpu or f"int{declared.width}" in options.emulate
+    if constants.is_ieee(declared) and declared.width == 16:
+        return "shader-f16" not in options.features if is_webgpu else "float16" in options.emulate
+    return False
+
+
+def missing_types(module: Module, options: Options) -> list[Instruction]:
+    return [each for each in module.globals if is_missing(each, options)]
+
+
+def holders(module: Module, scalars: list[Instruction]) -> set[Instruction]:
+    """These types, and all that hold them or point to them."""
+    outer: dict[Instruction, list[Instruction]] = {}
+    for each in module.globals:
+        for part in each.operands if effects.is_type(each.op) else []:
+            outer.setdefault(part, []).append(each)
+    found = scalars.copy()
+    for each in found:
+        found += outer.pop(each, [])
+    return set(found)
+
+
+def width_of(value: Instruction) -> int:
+    """Of a number, or of each lane of a vector."""
+    return types.scalar_of(value.type).width
+
+
+def with_scalar(module: Module, shape: Instruction, scalar: Instruction) -> Instruction:
+    """The type that has as many lanes as `shape`, each a `scalar`."""
+    return module.vector_type(scalar, types.lanes(shape))
+
+
+def not_emulated(place: Instruction, scalar: Instruction, where: str, advice: str) -> UnsupportedError:
+    kind = "integers" if scalar.op == op.TypeInt else "floats"
+    message = f"the target has no {scalar.width}-bit {kind}, and they cannot be emulated {where}"
+    return UnsupportedError(diagnose("not-emulated", place, message, advice))
