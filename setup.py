@@ -25,7 +25,7 @@ HOT = [
     "text/assembler.py",
     "text/tokens.py",
 ]
-COLD = ["__init__.py", "materialize.py", "stage_copies.py", "stage_variables.py", "workgroup_size.py"]
+COLD = ["__init__.py", "flow.py", "clspv.py", "materialize.py", "stage_copies.py", "stage_variables.py"]
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try
 
 

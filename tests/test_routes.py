@@ -42,7 +42,7 @@ def test_a_pass_runs_what_it_needs_and_no_more():
     def ran(*names):
         return [step.name for step in routes.wanted_steps(Options(passes=names))]
 
-    assert ran("webgpu-discard") == ["webgpu-discard"]
+    assert ran("webgpu-copies") == ["webgpu-copies"]
     assert ran("webgpu-fall-through") == ["webgpu-switch-exits", "webgpu-fall-through"]
     assert ran("webgpu-switch-exits", "webgpu-fall-through") == ran("webgpu-fall-through")
     assert ran("webgpu-switch-exits", "simplify", "webgpu-fall-through").count("webgpu-switch-exits") == 2

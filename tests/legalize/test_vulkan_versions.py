@@ -190,7 +190,7 @@ def test_a_buffer_that_becomes_a_uniform_gets_the_capability_of_uniforms(target)
 
 def test_a_test_for_helpers_still_notices_a_demotion():
     source = """layout(location = 0) in float x; layout(location = 0) out vec4 color;
-        void main() { if (x > 0.5) demote; color = vec4(dFdx(float(helperInvocationEXT()))); }"""
+        void main() { if (x > 0.5) demote; color = vec4(dFdx(float(gl_HelperInvocation))); }"""
     spirv = glsl("frag", source, "vulkan1.3", ["GL_EXT_demote_to_helper_invocation"])
     assert "OpIsHelperInvocationEXT" not in opcodes(spirv)
     assert opcodes(run_passes(spirv, env="vulkan1.2", target_env="vulkan1.2"))["OpIsHelperInvocationEXT"] == 1

@@ -6,11 +6,8 @@ control really is uniform, though often not so that WGSL can see it, invocations
 """
 
 import random
-import re
 
-from spirvkit._internal import pipeline
-from spirvkit._internal.options import Options
-from support import random_constructs, running, tools
+from support import running, tools
 from support.wgsl import assert_leaves
 
 INVOCATIONS = 8
@@ -86,7 +83,10 @@ class _Body:
             return f"y += {chance.choice(callees)}(x, {self.value(True)});"
         simple = ["WAIT;", "WAIT;", f"x = x * 7 + {self.value(False)};", "y += x;", "data[ID] ^= y;"]
         if is_uniform:
-            simple += [f"TRADE({chance.choice('xy')}, {chance.randint(1, 7)})", f"TELL({chance.randrange(8)})"]
+            simple += [
+                f"TRADE({chance.choice('xy')}, {chance.randint(1, 7)})",
+                f"TELL({chance.randrange(8)})",
+            ]
             simple += ["COUNT", f"u += {self.value(True)};", f"remembered += {self.value(True)};"]
         return chance.choice(simple)
 
@@ -97,8 +97,11 @@ class _Body:
 
     def switch(self, depth, is_uniform, exits):
         cases = [
-            f"{label}: {self.block(depth, is_uniform, [*exits, 'break;'])} {'break;' * (self.chance.random() < 0.8)}"
-            for label in self.chance.sample(["case 0", "case 1", "case 2", "default"], self.chance.randint(1, 3))
+            f"{label}: {self.block(depth, is_uniform, [*exits, 'break;'])}"
+            + " break;" * (self.chance.random() < 0.8)
+            for label in self.chance.sample(
+                ["case 0", "case 1", "case 2", "default"], self.chance.randint(1, 3)
+            )
         ]
         return f"switch ({self.value(is_uniform)} % 4) {{ {' '.join(cases)} }}"
 
@@ -123,12 +126,3 @@ def assert_agrees(seeds):
         expected = running.run_compute(tools.compile_glsl.__wrapped__(shader(seed, waits=False)), words)
         spirv = tools.compile_glsl.__wrapped__(shader(seed))
         assert_leaves(spirv, words, expected, level=chance.choice(["O0", "O", "Os"]))
-
-
-def assert_constructs_agree(seeds):
-    """Barriers strewn over shapes that glslang never emits. There is one invocation, so all are legal."""
-    for seed in seeds:
-        chance = random.Random(seed)
-        spirv = _strewn(random_constructs.shader(seed, "vulkan1.1"), chance)
-        words = [chance.getrandbits(32) for _ in range(8)]
-        assert_leaves(spirv, words, running.run_compute(spirv, words), level=chance.choice(["O0", "O0", "O"]))

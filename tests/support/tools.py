@@ -5,6 +5,7 @@ import csv
 import functools
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,19 @@ def compile_glsl(source, stage="comp", env="vulkan1.1", flags=()):
         return output.read_bytes()
 
 
+def compile_hlsl(source, stage="comp"):
+    """As a front end leaves it before legalization."""
+    return compile_glsl(source, stage, "vulkan1.1", ("-D", "-Od", "-e", "main"))
+
+
+def compile_opencl(source, *flags):
+    with tempfile.TemporaryDirectory() as folder:
+        kernel, output = Path(folder, "kernel.cl"), Path(folder, "kernel.spv")
+        kernel.write_text(source)
+        tool(sys.executable, Path(__file__).with_name("clspv.py"), kernel, *flags, "-o", output)
+        return output.read_bytes()
+
+
 def validate(spirv, env="vulkan1.1", *flags):
     tool("spirv-val", "--target-env", env, *flags, "-", data=spirv)
 
@@ -83,7 +97,11 @@ def case(name):
     text = path.read_text()
     fields = dict(re.findall(r"^(?://|;)\s*(env|input|expect):\s*(.*)$", text, re.MULTILINE))
     env = fields.get("env", "vulkan1.1").strip()
-    spirv = spirv_as(text, env) if path.suffix == ".spvasm" else compile_glsl(text, path.suffix[1:], env)
+    if path.suffix == ".hlsl":
+        stage = re.search(r"^// stage: (\w+)", text, re.MULTILINE)
+        spirv = compile_hlsl(text, stage[1] if stage else "comp")
+    else:
+        spirv = spirv_as(text, env) if path.suffix == ".spvasm" else compile_glsl(text, path.suffix[1:], env)
     prose = re.search(r"main on \[(.*?)\] leaves \[(.*?)\]", text)
     lists = prose.groups() if prose else (fields.get("input", ""), fields.get("expect", ""))
     before, after = ([int(word) for word in each.split() if word.isdigit()] for each in lists)

@@ -60,6 +60,7 @@ class Options:
         device: str | None = None,
         emit: str = "spirv",
         emulate: Iterable[str] = (),
+        validate: bool = False,
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -92,6 +93,7 @@ class Options:
         self.features = tuple(features)
         _refuse_lone_name("emulate", emulate)
         self.emulate = tuple([_one_of("kind of number", each, EMULATED) for each in emulate])
+        self.validate = validate
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on
 
@@ -159,3 +161,8 @@ def _binding(pair: Sequence[int]) -> Binding:
 
 def _optional_binding(pair: Sequence[int] | None) -> Binding | None:
     return None if pair is None else _binding(pair)
+
+
+def promises_legality(options: Options) -> bool:
+    """A target promises a legal module, and so does a level. `-O0` and chosen passes do only their work."""
+    return options.target_env is not None or (options.passes is None and options.level != "O0")

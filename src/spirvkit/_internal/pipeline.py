@@ -14,17 +14,20 @@ from spirvkit._internal.binary.writer import write
 from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Pass
+from spirvkit._internal.edit.clspv import update_reflection
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.local_handles import localize_handles
 from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UsageError
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.prepare import preparation_passes
+from spirvkit._internal.legalize.last_check import last_check
+from spirvkit._internal.legalize.prepare import preparation_passes, remedial_passes
 from spirvkit._internal.optimize import levels
-from spirvkit._internal.options import Options, OwnPass
+from spirvkit._internal.options import Options, OwnPass, promises_legality
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import in_source_terms, to_binary
 
 if TYPE_CHECKING:
+    from spirvkit._internal.oracle import Validation
     from spirvkit._internal.verify.pass_checker import PassChecker
 
 
@@ -77,6 +80,7 @@ class Run:
         self._observer = observer
         self._blame = blame
         self._checker: PassChecker | None = None
+        self._validation: Validation | None = None
         self._changes = 0
         self._changes_at_last_run: dict[Pass, int] = {}
 
@@ -93,15 +97,24 @@ class Run:
 
             # No driver runs a module that needs preparing, so the comparison starts from the prepared one.
             self._checker = PassChecker(None if self._changes else original, module, options)
+        if options.validate:
+            from spirvkit._internal.oracle import Validation
+
+            self._validation = Validation(original or write(module), module, options, self._changes > 0)
         self._run_all(routes.opening_route(options))
         self._run_unless_idle(levels.asked_for(options))
         for step in steps:
             self._take(step)
+        if promises_legality(options):
+            changes = self._changes
+            self._run_all(remedial_passes(module))
+            if self._changes > changes and None in steps:
+                self._take(None)
         if self._checker is not None:
             self._checker.enter_target()
         self._run_all(routes.target_route(options))
-        self._run_all([localize_handles, complete_interfaces] if self._changes else [])
-        self._run_all(routes.closing_checks(options))
+        self._run_all([localize_handles, complete_interfaces, update_reflection] if self._changes else [])
+        self._run_all([last_check])
         if self._checker is not None:
             self._checker.conclude(self.finish().data, report)
             self._checker = None
@@ -115,6 +128,8 @@ class Run:
                 raise
             except Exception as error:
                 raise our_fault("writing", error) from error
+        if self._validation is not None:
+            self._validation.conclude(self.module)
         self.context.report.output_bytes = len(data)
         return Result(data, self.context.report)
 
@@ -123,6 +138,8 @@ class Run:
         self._changes += changed
         if changed and self._checker is not None:
             self._checker.record(name, self.module)
+        if changed and self._validation is not None:
+            self._validation.record(name, self.module)
         if self._observer is not None:
             self._observer(name, self.module, self.context.report)
 

@@ -10,7 +10,6 @@ from typing import Final
 
 from spirvkit._internal.contract import Fact, Pass
 from spirvkit._internal.errors import InternalError, UsageError
-from spirvkit._internal.legalize.last_check import last_check
 from spirvkit._internal.optimize import levels
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.options import Options, OwnPass
@@ -26,15 +25,22 @@ def all_passes() -> dict[str, Pass]:
     from spirvkit._internal.edit.local_handles import localize_handles
     from spirvkit._internal.legalize.aborts.lower import lower_aborts
     from spirvkit._internal.legalize.control.structurize import structurize
+    from spirvkit._internal.legalize.interlocks import merge_interlocks
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
+    from spirvkit._internal.legalize.offsets import make_offsets_constant
+    from spirvkit._internal.legalize.pointers.legalize import legalize_pointers
     from spirvkit._internal.webgpu import route
 
     others = (
         structurize,
         lower_aborts,
         buffer_to_uniform,
+        legalize_pointers,
+        make_offsets_constant,
+        merge_interlocks,
         localize_handles,
         complete_interfaces,
+        *route.OPENING,
         *route.LOWERING,
         *route.AGREEMENT,
     )
@@ -97,12 +103,14 @@ def facts_after(route: Sequence[Pass], facts: set[Fact]) -> set[Fact]:
 
 
 def opening_route(options: Options) -> Sequence[Pass]:
-    """The passes that the output needs before any optimizing."""
-    if options.emit != "wgsl" or options.strip_debug:
+    """The passes for a target that come before any optimizing."""
+    if options.target_env != "webgpu":
         return ()
+
+    from spirvkit._internal.webgpu import route
     from spirvkit._internal.wgsl.source_names import hint_names
 
-    return (hint_names,)
+    return (*route.OPENING, *[hint_names] * (options.emit == "wgsl" and not options.strip_debug))
 
 
 def target_route(options: Options) -> Sequence[Pass]:
@@ -115,6 +123,7 @@ def target_route(options: Options) -> Sequence[Pass]:
         return ()
 
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform, legalize_uniforms
+    from spirvkit._internal.legalize.pointers.legalize import avoid_variable_pointers
     from spirvkit._internal.legalize.version import lower_version
     from spirvkit._internal.legalize.vulkan_check import refuse_kernels
     from spirvkit._internal.legalize.vulkan_rules import follow_vulkan_rules
@@ -122,7 +131,13 @@ def target_route(options: Options) -> Sequence[Pass]:
     if options.target_env is None:
         return (buffer_to_uniform,)
     # Trimming comes early, so that a capability which nothing needs gets no module refused.
-    legalizing = (trim_capabilities, lower_version, follow_vulkan_rules, legalize_uniforms)
+    legalizing = (
+        avoid_variable_pointers,
+        trim_capabilities,
+        lower_version,
+        follow_vulkan_rules,
+        legalize_uniforms,
+    )
     if not options.emulate:
         return (refuse_kernels, *legalizing)
 
@@ -130,12 +145,6 @@ def target_route(options: Options) -> Sequence[Pass]:
     from spirvkit._internal.legalize.numbers.emulate import emulate_numbers, isolate_numbers
 
     return (refuse_kernels, emulate_dot_products, isolate_numbers, *legalizing, emulate_numbers)
-
-
-def closing_checks(options: Options) -> Sequence[Pass]:
-    """A target promises a legal module, and so does a level. `-O0` and chosen passes do only their work."""
-    is_promised = options.target_env is not None or (options.passes is None and options.level != "O0")
-    return (last_check,) if is_promised else ()
 
 
 def joint_route(options: Options) -> Sequence[Pass]:

@@ -143,7 +143,7 @@ def cases(width):
 
 
 class Kernel:
-    """Workgroup i reads three operands from row i of the buffer, and puts two words after them for each text."""
+    """Workgroup i reads three operands from row i, and puts two words after them for each text."""
 
     def __init__(self, width, is_signed, lanes, arrival, texts):
         self.width, self.lanes, self.row = width, lanes, 6 + 2 * len(texts)

@@ -8,7 +8,7 @@ from spirvkit._internal.errors import UnsupportedError
 from support.optimizing import ENV, glsl, remaining, remaining_after_run
 from support.running import assert_same, run_compute
 from support.snippets import compute, kernel
-from support.tools import compile_glsl, opcodes, run_passes, spirv_as, spirv_dis, transform
+from support.tools import compile_glsl, opcodes, run_passes, spirv_as, spirv_dis, transform, validate
 
 _LARGE = "uint large(uint x) {" + "x = x * 31u + (x >> 3); " * 20 + "return x; }"
 
@@ -272,7 +272,7 @@ def test_a_kernel_argument_by_value_is_a_copy():
     assert opcodes(run_passes(spirv, env="spv1.2"))["OpFunctionCall"] == 1
 
 
-def test_a_call_that_must_go_and_cannot_is_a_warning():
+def test_a_call_that_must_go_leaves_the_continue_construct_first():
     spirv = hlsl(
         """[[vk::binding(1)]] Texture2D image; [[vk::binding(2)]] SamplerState state;
         struct Material { Texture2D image; float limit; };
@@ -284,5 +284,7 @@ def test_a_call_that_must_go_and_cannot_is_a_warning():
         }""",
         "frag",
     )
-    (warning,) = transform(spirv).report.warnings
-    assert re.search("cut.*continue construct", warning)
+    result = transform(spirv)
+    validate(result.data)
+    assert result.report.warnings == []
+    assert opcodes(result.data)["OpFunctionCall"] == 0

@@ -25,7 +25,8 @@ def test_workgroup_blocks_overlap_at_their_offsets(level):
 
 
 def test_the_initializer_of_one_block_zeroes_what_another_reads():
-    source = f"""layout(local_size_x = 2) in; {BUFFER} shared A {{ uint w[5]; }} a; shared B {{ uvec4 v; }} b = {{}};
+    source = f"""layout(local_size_x = 2) in; {BUFFER}
+        shared A {{ uint w[5]; }} a; shared B {{ uvec4 v; }} b = {{}};
         void main() {{ data[gl_GlobalInvocationID.x] = a.w[3] + 1u; barrier(); b.v.w = 7u; }}"""
     assert ported_words(glsl("comp", source, **BLOCKS), groups=(4, 1, 1))[:8] == [1] * 8
 
@@ -85,7 +86,8 @@ def test_workgroup_atomics_that_wgsl_cannot_type(declarations, body):
 
 def test_zeroing_a_large_array_of_atomics_is_a_loop():
     source = f"""layout(local_size_x = 3) in; {BUFFER} shared uint bins[100][10] = {{}};
-        void main() {{ data[gl_GlobalInvocationID.x] = atomicAdd(bins[97 + gl_LocalInvocationIndex][9], 1u) + 1u; }}"""
+        void main() {{
+        data[gl_GlobalInvocationID.x] = atomicAdd(bins[97 + gl_LocalInvocationIndex][9], 1u) + 1u; }}"""
     spirv = glsl("comp", source, **BLOCKS)
     assert ported_words(spirv, groups=(4, 1, 1))[:12] == [1] * 12
     assert opcodes(lower(spirv).data)["OpAtomicStore"] == 1

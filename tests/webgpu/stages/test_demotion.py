@@ -11,7 +11,8 @@ GROW = "float v = a.x; for (int i = 0; i < int(gl_FragCoord.x) % 5 + 1; i++) v +
 
 
 def fragment(body, declarations="", env="vulkan1.2"):
-    source = f"layout(location = 0) in vec4 a; layout(location = 0) out vec4 o; {declarations} void main() {{ {body} }}"
+    source = f"""layout(location = 0) in vec4 a; layout(location = 0) out vec4 o;
+        {declarations} void main() {{ {body} }}"""
     return glsl("frag", source, env, ["GL_EXT_demote_to_helper_invocation"])
 
 

@@ -16,6 +16,7 @@ class Decoder:
         self.start = grammar.HEADER_WORDS
         self.values: dict[int, Instruction] = {}
         self.native_bases: dict[Instruction, int] = {}
+        self.opencl_debug_set: Instruction | None = None
 
     def create_objects(self) -> list[Instruction | None]:
         """Make an empty object for each result up front, so that forward references need no care."""
@@ -90,9 +91,16 @@ class Decoder:
         if form.has_result:
             position += 1
         if instruction.op == op.ExtInst or instruction.op == op.ExtInstWithForwardRefsKHR:
-            base = self.native_bases.get(self.of_kind(position, op.ExtInstImport), 0)
+            imported = self.of_kind(position, op.ExtInstImport)
+            base = self.native_bases.get(imported, 0)
             number = self.words[position + 1]
-            if base != 0 and (base != op.DEBUG_BASE or number in grammar.extended_set(grammar.DEBUG_SET)):
+            if base == op.DEBUG_BASE and imported is self.opencl_debug_set:
+                if number in grammar.extended_set(grammar.OPENCL_DEBUG_SET):
+                    instruction.op = base + number
+                    form = grammar.extended_set(grammar.OPENCL_DEBUG_SET)[number]
+                    self._fill_by_grammar(instruction, form, position + 2, end)
+                    return
+            elif base != 0 and (base != op.DEBUG_BASE or number in grammar.extended_set(grammar.DEBUG_SET)):
                 if number >= op.SET_SIZE:
                     raise InvalidModuleError(f"{self.value(position).text} has no instruction {number}")
                 instruction.op = base + number

@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit._internal.errors import InternalError, UnsupportedError
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op, strings
+from spirvkit._internal.spec import effects, grammar, op, strings
 
 DEFAULT_RUST_SET: Final = grammar.RUST_SET + "0_10_0.27bf7c44931bdc5f7dac04afcc1229f2"
 
@@ -91,6 +91,10 @@ class Encoder:
         opcode = instruction.op
         operands = instruction.operands
         form = grammar.form(opcode)
+        if effects.is_debug(opcode) and self.module.debug_set == grammar.OPENCL_DEBUG_SET:
+            if opcode == op.DebugFunctionDefinition:
+                return
+            form = grammar.extended_set(grammar.OPENCL_DEBUG_SET)[opcode - op.DEBUG_BASE]
         if len(operands) > grammar.MAX_WORDS - 3 or (opcode == op.DebugSource and len(operands) > 2):
             self._encode_continued(out, instruction)
             return

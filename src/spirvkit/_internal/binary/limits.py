@@ -5,6 +5,7 @@ from typing import Final
 from spirvkit._internal.errors import UnsupportedError
 
 INPUT_BYTES: Final = 64 << 20
+ASSEMBLY_TOKENS: Final = 1 << 23  # each costs some hundred bytes while it is assembled and read
 NESTING: Final = 255  # of types and constants; the specification's limit for structs
 NUMBER_BITS: Final = 4096
 LANES: Final = 1024  # of a vector; also the columns of a matrix

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.binary import declaration_rules, limits, locations
+from spirvkit._internal.binary import declaration_rules, limits, locations, opencl_debug
 from spirvkit._internal.binary.decoder import Decoder
 from spirvkit._internal.binary.function_reader import FunctionReader
 from spirvkit._internal.binary.words import unpack
@@ -124,6 +124,8 @@ class _Reader:
             edges.tidy(module, function)
             invariants.check_dominance(function)
         calls.reject_recursion(module)
+        if self.decoder.opencl_debug_set is not None:
+            opencl_debug.detach_functions(module)
         return module
 
     def decode(self, opcode: int, result: Instruction | None, start: int, end: int) -> Instruction:
@@ -276,9 +278,14 @@ class _Reader:
         self.declare(instruction)
         name = instruction.text
         base = grammar.native_base(name)
+        is_opencl = name == grammar.OPENCL_DEBUG_SET
+        if base == op.DEBUG_BASE and base in self.decoder.native_bases.values():
+            was_opencl = self.decoder.opencl_debug_set is not None
+            base = base if is_opencl == was_opencl else 0  # the IR holds one of the two
         self.decoder.native_bases[instruction.resolved()] = base
         if base == op.DEBUG_BASE:
             self.module.debug_set = name
+            self.decoder.opencl_debug_set = instruction.resolved() if is_opencl else None
         elif base == op.RUST_BASE:
             self.module.rust_set = name
 

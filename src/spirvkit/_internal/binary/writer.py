@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import cfg
+from spirvkit._internal.binary import opencl_debug
 from spirvkit._internal.binary.encoder import Encoder, put
 from spirvkit._internal.binary.locations import LocationTracker
 from spirvkit._internal.binary.words import pack
@@ -46,6 +47,8 @@ class _Writer:
         self.is_line_only = False
         self.states: dict[Instruction, int] = {}
         self.forward_declared: set[Instruction] = set()
+        self.is_opencl_debug = module.debug_set == grammar.OPENCL_DEBUG_SET
+        self.attached = opencl_debug.attached_descriptions(module) if self.is_opencl_debug else {}
 
     def module_words(self) -> list[int]:
         module = self.module
@@ -142,6 +145,7 @@ class _Writer:
                 state == _WRITTEN
                 or need.op == op.Function
                 or (keeps_order and need.op in (opcode, op.ExtInst))
+                or (self.is_opencl_debug and opencl_debug.may_refer_ahead(instruction, need))
             ):
                 continue
             if op.TypeArray <= opcode <= op.TypePointer and self.is_forward_pointer(need):
@@ -167,6 +171,12 @@ class _Writer:
             self.encoder.encode(self.imports, instruction)
         elif instruction.op == op.String:
             self.encoder.encode(self.strings, instruction)
+        elif self.is_opencl_debug:
+            self.write_all(self.globals, self.global_locations.move_line(instruction.location))
+            operands = instruction.operands
+            instruction.operands = self.attached.get(instruction, operands)
+            self.encoder.encode(self.globals, instruction)
+            instruction.operands = operands
         else:
             self.write_all(self.globals, self.global_locations.move_line(instruction.location))
             in_cycle = effects.is_debug(instruction.op) and any(

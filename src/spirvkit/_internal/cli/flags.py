@@ -6,11 +6,7 @@ from argparse import ArgumentParser, Namespace
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import is_module_name
 from spirvkit._internal.errors import UsageError
-<<<<<<< HEAD
-from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
-=======
-from spirvkit._internal.options import EMULATED, Options
->>>>>>> 8774ffc (Emulate integers of 8, 16 and 64 bits, halves and dot products)
+from spirvkit._internal.options import EMULATED, OUTPUT_SUFFIXES, Options
 from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
 
@@ -64,6 +60,7 @@ def options_from(arguments: Namespace) -> Options:
         storage_formats=formats,
         features=arguments.feature,
         emulate=arguments.emulate,
+        validate=arguments.validate,
         verify=arguments.verify,
         device=arguments.device,
         emit=emit,
@@ -182,6 +179,7 @@ def _declare_aborts(parser: ArgumentParser) -> None:
 
 def _declare_insight(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("checking and reporting").add_argument
+    add("--validate", action="store_true", help="run spirv-val on input and output, and say who is at fault")
     add("--verify", action="store_true", help="run input and output, and write nothing if they differ")
     add("--device", metavar="NAME", help="the GPU for --verify: its number or part of its name")
     add("--report", metavar="FILE", help="write sizes, times, bindings and warnings as JSON")

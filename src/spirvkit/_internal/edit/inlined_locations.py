@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.ir.core import Frame, Instruction, Location
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import grammar, op
 
 
 class InlinedLocations:
@@ -18,9 +18,13 @@ class InlinedLocations:
             self._frame = Frame(module.string(call.callee.name or ""), site.source, site.frame)
         self._inlined_at: Instruction | None = None
         if site.scope is not None:
-            line = module.uint(0 if site.source is None else site.source.line)
-            operands = [each.resolved() for each in (line, site.scope, site.inlined_at) if each is not None]
-            self._inlined_at = module.intern(op.DebugInlinedAt, module.void_type(), operands)
+            line = 0 if site.source is None else site.source.line
+            operands = [each.resolved() for each in (site.scope, site.inlined_at) if each is not None]
+            if module.debug_set == grammar.OPENCL_DEBUG_SET:
+                self._inlined_at = module.intern(op.DebugInlinedAt, module.void_type(), operands, (line,))
+            else:
+                operands.insert(0, module.uint(line))
+                self._inlined_at = module.intern(op.DebugInlinedAt, module.void_type(), operands)
         self._locations: dict[Location | None, Location] = {}
         self._frames: dict[Frame, Frame] = {}
         self._records: dict[Instruction, Instruction] = {}
@@ -55,11 +59,16 @@ class InlinedLocations:
         inner: list[Instruction] = []
         while record is not None and record not in self._records:
             inner.append(record)
-            _, _, *outer = record.operands
+            outer = record.operands[len(_line_and_scope(record)) :]
             record = outer[0] if outer else None
         extended = self._inlined_at if record is None else self._records[record]
         for each in reversed(inner):
-            line, scope, *_ = each.operands
-            extended = self._module.intern(op.DebugInlinedAt, each.type, [line, scope, extended])
+            operands = [*_line_and_scope(each), extended]
+            extended = self._module.intern(op.DebugInlinedAt, each.type, operands, each.literals)
             self._records[each] = extended
         return extended
+
+
+def _line_and_scope(record: Instruction) -> list[Instruction]:
+    """In OpenCL's set the line is a literal."""
+    return record.operands[: 1 if record.literals else 2]

@@ -27,8 +27,16 @@ def carry_in_variables(module: Module, function: Function) -> None:
     _Repair(module, function).spill()
 
 
+def close_regions(module: Module, function: Function, regions: list[list[Block]]) -> None:
+    """Have values leave each region only through variables, so that its blocks can be copied."""
+    repair = _Repair(module, function)
+    repair.region_of = {block: region[0] for region in regions for block in region}
+    repair.spill()
+
+
 class _Repair:
     def __init__(self, module: Module, function: Function) -> None:
+        self.region_of: dict[Block, Block] = {}
         self.function = function
         self.builder = Builder(module, function)
         self.dominators = Dominators(function)
@@ -86,7 +94,12 @@ class _Repair:
 
     def _is_in_reach(self, value: Instruction) -> bool:
         home = self.homes.get(value)
-        return home is None or self.dominators.dominates(home, self.builder.block)
+        if home is None:
+            return True
+        here = self.builder.block
+        if home in self.region_of and self.region_of[home] is not self.region_of.get(here):
+            return False
+        return self.dominators.dominates(home, here)
 
     def _reach(self, wanted: Instruction) -> Instruction:
         if self._is_in_reach(wanted):

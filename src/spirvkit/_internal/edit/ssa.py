@@ -26,11 +26,12 @@ _MAX_LIVE_BLOCKS: Final = 64  # a longer search for where a local is live costs 
 _MAX_DECLARATIONS: Final = 4  # inlining declares a local again for each call that took its address
 
 
-def promote_locals(module: Module, function: Function) -> bool:
+def promote_locals(module: Module, function: Function, with_references: bool = False) -> bool:
+    """`with_references` lets pointers and handles meet in phis, which the caller must then remove."""
     if not function.variables:
         return False
     tidied = edges.tidy(module, function)
-    return _Promotion(module, function).run() or tidied
+    return _Promotion(module, function, with_references).run() or tidied
 
 
 class _Local:
@@ -52,8 +53,9 @@ class _Local:
 
 
 class _Promotion:
-    def __init__(self, module: Module, function: Function) -> None:
+    def __init__(self, module: Module, function: Function, with_references: bool) -> None:
         self.module = module
+        self.with_references = with_references
         self.function = function
         self.locals = [_Local(variable) for variable in function.variables]
         self.first_mark = fresh_mark()  # a pointer's mark is this plus the number of its local
@@ -134,7 +136,7 @@ class _Promotion:
 
     def _add_phis(self, local: _Local, sites: list[Block]) -> None:
         value_type = local.variable.type.pointee
-        if sites and not types.is_plain_data(value_type):
+        if sites and not self.with_references and not types.is_plain_data(value_type):
             local.qualifies = False
             return
         for block in sites:

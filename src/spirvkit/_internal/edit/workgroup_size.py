@@ -1,52 +1,16 @@
-"""The two ways to state a workgroup size, and going from one to the other.
-
-An execution mode gives the size of one kernel. A constant decorated `BuiltIn WorkgroupSize` gives that of
-every kernel in the module, whatever their modes say.
-"""
+"""Going from one way to state a workgroup size to the other. `analysis/workgroup_size.py` explains them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final
 
-from spirvkit._internal.analysis.spec_defaults import default_value
+from spirvkit._internal.analysis.workgroup_size import SIZE_MODES, kernels, size_constants
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Decoration, Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
-from spirvkit._internal.spec.enums import ExecutionMode, ExecutionModel
-
-_SIZE_MODES: Final = (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId)
-_WITH_WORKGROUPS: Final = (
-    ExecutionModel.GLCompute,
-    ExecutionModel.Kernel,
-    ExecutionModel.TaskNV,
-    ExecutionModel.MeshNV,
-    ExecutionModel.TaskEXT,
-    ExecutionModel.MeshEXT,
-)
-
-
-def kernels(module: Module) -> list[Function]:
-    return [each.function for each in module.entry_points if each.model in _WITH_WORKGROUPS]
-
-
-def size_constants(module: Module) -> list[Instruction]:
-    return [
-        each
-        for each in module.globals
-        if each.decoration_value(enums.Decoration.BuiltIn) == enums.BuiltIn.WorkgroupSize
-        and not effects.is_variable(each.op)
-    ]
-
-
-def default_size(kernel: Function) -> list[int]:
-    """From its execution mode, with specialization constants at their defaults; empty if it has none."""
-    for mode in kernel.execution_modes:
-        if mode.kind in _SIZE_MODES:
-            return [default_value(each) for each in mode.operands] or list(mode.literals)
-    return []
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec.enums import ExecutionMode
 
 
 def is_fixed(lanes: Sequence[Instruction]) -> bool:
@@ -58,7 +22,7 @@ def move_size_to_modes(module: Module, size: Instruction) -> None:
     lanes = tuple(size.operands)
     mode = _literal_mode(lanes) if is_fixed(lanes) else Decoration(ExecutionMode.LocalSizeId, operands=lanes)
     for kernel in kernels(module):
-        _set_size(kernel, mode)
+        set_size(kernel, mode)
     plain = size.clone()
     plain.undecorate(enums.Decoration.BuiltIn)
     size.replace_with(module.declare(plain))
@@ -70,7 +34,7 @@ def lower_size_ids(module: Module, only_fixed: bool = False) -> bool:
         each.function: mode
         for each in module.entry_points
         for mode in each.function.execution_modes
-        if mode.kind in _SIZE_MODES
+        if mode.kind in SIZE_MODES
     }
     by_ids = {kernel: mode.operands for kernel, mode in modes.items() if mode.operands}
     if only_fixed:
@@ -89,7 +53,7 @@ def lower_size_ids(module: Module, only_fixed: bool = False) -> bool:
             )
         _declare_size(module, by_ids[first])
     for kernel, lanes in by_ids.items():
-        _set_size(kernel, _literal_mode(lanes if is_fixed(lanes) else None))
+        set_size(kernel, _literal_mode(lanes if is_fixed(lanes) else None))
     return len(by_ids) > 0
 
 
@@ -99,9 +63,9 @@ def _literal_mode(lanes: Sequence[Instruction] | None) -> Decoration:
     return Decoration(ExecutionMode.LocalSize, size)
 
 
-def _set_size(kernel: Function, mode: Decoration) -> None:
+def set_size(kernel: Function, mode: Decoration) -> None:
     kernel.execution_modes = (
-        *[each for each in kernel.execution_modes if each.kind not in _SIZE_MODES],
+        *[each for each in kernel.execution_modes if each.kind not in SIZE_MODES],
         mode,
     )
 

@@ -14,6 +14,7 @@ from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.options import promises_legality
 from spirvkit._internal.spec.enums import AddressingModel, Capability
 
 _LOGICAL: Final = (AddressingModel.Logical, AddressingModel.PhysicalStorageBuffer64)
@@ -25,7 +26,7 @@ def last_check(module: Module, context: Context) -> bool:
     target = context.options.target_env
     is_library = Capability.Linkage in module.capabilities
     faults = violations(module, target is not None) if module.addressing_model in _LOGICAL else []
-    if is_library:  # whose callers may yet make it legal
+    if is_library or not promises_legality(context.options):  # a library's callers may yet make it legal
         for each in faults[:_MOST_SHOWN]:
             context.report.warn(each)
         faults = []

@@ -1,14 +1,17 @@
-"""The passes that turn a compiler's raw output into a valid module, which the optimizer needs."""
+"""The passes that turn a compiler's raw output into a legal module. Most inputs need none, so each is
+imported only when it is needed.
+"""
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.legality import Survey
 from spirvkit._internal.contract import Pass
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.control.detect import unstructured_functions
 
 
 def preparation_passes(module: Module) -> list[Pass]:
-    """Most inputs need none, so each is imported only when it is needed."""
+    """What the optimizer needs first."""
     passes: list[Pass] = []
     if unstructured_functions(module):
         from spirvkit._internal.legalize.control.structurize import structurize
@@ -18,4 +21,20 @@ def preparation_passes(module: Module) -> list[Pass]:
         from spirvkit._internal.legalize.aborts.lower import lower_aborts
 
         passes.append(lower_aborts)
+    return passes
+
+
+def remedial_passes(module: Module) -> list[Pass]:
+    """For what is still illegal once the optimizer has had its turn."""
+    passes: list[Pass] = []
+    survey = Survey(module)
+    if survey.misplaced or survey.variable_offsets:
+        from spirvkit._internal.legalize.offsets import make_offsets_constant
+        from spirvkit._internal.legalize.pointers.legalize import legalize_pointers
+
+        passes += [legalize_pointers, make_offsets_constant]
+    if "SPV_EXT_fragment_shader_interlock" in module.extensions:
+        from spirvkit._internal.legalize.interlocks import merge_interlocks
+
+        passes.append(merge_interlocks)
     return passes

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir.core import Function
 from spirvkit._internal.ir.module import Module
@@ -9,7 +11,7 @@ from spirvkit._internal.optimize.cleanup.dead_code import DeadCode
 from spirvkit._internal.optimize.memory.split_aggregates import split_aggregates_in
 from spirvkit._internal.optimize.values.simplify import Simplifier
 
-_MAX_ROUNDS = 8  # each sees through one more level of pointers to pointers, or of tables of indices
+_MAX_ROUNDS: Final = 8  # each sees through one more level of pointers to pointers, or of tables of indices
 
 
 def settle(module: Module, functions: list[Function], with_references: bool = False) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from spirvkit._internal.edit.clspv import forget_dropped_kernels
 from spirvkit._internal.errors import LinkError, UsageError
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.link.symbols import suppliers
@@ -35,6 +36,7 @@ def keep_entry_points(module: Module, chosen: set[EntryKey]) -> None:
     for function in module.functions:
         if function not in functions:
             function.execution_modes = ()
+    forget_dropped_kernels(module)
 
 
 def needed_positions(units: list[Unit], keys: list[EntryKey]) -> dict[EntryKey, list[int]]:

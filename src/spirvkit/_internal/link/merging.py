@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.stage_limits import out_of_stage
+from spirvkit._internal.context import Context
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import InvalidModuleError, LinkError
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import DEFAULT_DEBUG_SET, Module
 from spirvkit._internal.link import resources
+from spirvkit._internal.link.clspv import reconcile_reflection
 from spirvkit._internal.link.symbols import resolve_symbols
 from spirvkit._internal.link.unit import Unit
 from spirvkit._internal.link.versions import raise_versions
 from spirvkit._internal.link.workgroup_size import localize_workgroup_sizes
+from spirvkit._internal.optimize.cleanup.strip import strip_debug
+from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import AddressingModel, MemoryModel
 
 
@@ -21,6 +26,8 @@ def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, repo
     """One module, with its symbols resolved. The inputs are used up."""
     _agree_on_models(units)
     _check_entry_points(units)
+    reconcile_reflection(units)
+    _agree_on_debug_set(units, report)
     localize_workgroup_sizes(units, report)
     raise_versions(units, report)
     provided = resources.provided_declarations(units)
@@ -66,6 +73,19 @@ def _agree_on_models(units: list[Unit]) -> None:
                     f"the {what} model is {grammar.label(kind, ours)} in {first.name}, "
                     f"but {grammar.label(kind, theirs)} in {unit.name}"
                 )
+
+
+def _agree_on_debug_set(units: list[Unit], report: Report) -> None:
+    """The IR holds one set of debug information, so the older gives way."""
+    described = [unit for unit in units if any(effects.is_debug(each.op) for each in unit.module.globals)]
+    older = [unit for unit in described if unit.module.debug_set == grammar.OPENCL_DEBUG_SET]
+    for unit in older if len(older) < len(described) else []:
+        strip_debug(unit.module, Context(Options(), report))
+        message = f"{unit.name} loses its debug information, since other inputs have another set of it"
+        report.warn(Diagnostic("debug-information-dropped", message))
+    for unit in units:
+        if not any(effects.is_debug(each.op) for each in unit.module.globals):
+            unit.module.debug_set = DEFAULT_DEBUG_SET
 
 
 def _check_stages(module: Module) -> None:

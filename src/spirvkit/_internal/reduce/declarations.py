@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from spirvkit._internal.analysis.workgroup_size import kernels, size_constants
 from spirvkit._internal.edit.removal import remove_variables
-from spirvkit._internal.edit.workgroup_size import kernels, move_size_to_modes, size_constants
+from spirvkit._internal.edit.workgroup_size import move_size_to_modes
 from spirvkit._internal.ir.core import Decoration, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
 from spirvkit._internal.reduce.reduction import Reduction

@@ -9,8 +9,8 @@ from typing import Final
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.descriptors import slot_of
-from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.analysis.workgroup_size import default_size, kernels
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
@@ -93,29 +93,8 @@ def block_layout(block: Instruction) -> dict[str, object]:
     return asdict(_Describer().data_type(block))
 
 
-def workgroup_size_constants(module: Module, entry_point: EntryPoint) -> list[Instruction]:
-    """The three constants that give the size, or none if it is literal or the stage has no workgroups."""
-    if entry_point.model in (
-        enums.ExecutionModel.GLCompute,
-        enums.ExecutionModel.Kernel,
-        enums.ExecutionModel.TaskEXT,
-        enums.ExecutionModel.MeshEXT,
-    ):
-        for each in module.globals:
-            is_size = each.decoration_value(enums.Decoration.BuiltIn) == enums.BuiltIn.WorkgroupSize
-            if is_size and each.op in (op.ConstantComposite, op.SpecConstantComposite):
-                return each.operands
-    for mode in entry_point.function.execution_modes:
-        if mode.kind == enums.ExecutionMode.LocalSizeId:
-            return list(mode.operands)
-    return []
-
-
 def _workgroup_size(module: Module, entry_point: EntryPoint) -> tuple[int, int, int] | None:
-    size = [default_value(each) for each in workgroup_size_constants(module, entry_point)]
-    for mode in entry_point.function.execution_modes:
-        if mode.kind == enums.ExecutionMode.LocalSize and not size:
-            size = list(mode.literals)
+    size = default_size(module, entry_point.function) if entry_point.function in kernels(module) else []
     if not size:
         return None
     x, y, z = size

@@ -26,6 +26,7 @@ PRINTF_SET: Final = "NonSemantic.DebugPrintf"
 DEBUG_SET: Final = "NonSemantic.Shader.DebugInfo."
 RUST_SET: Final = "Rust.rustc_codegen_spirv."
 NON_SEMANTIC: Final = "NonSemantic."
+OPENCL_DEBUG_SET: Final = "OpenCL.DebugInfo.100"  # numbered as DEBUG_SET is, but with literal operands
 DEBUG_SETS: Final = (DEBUG_SET, "OpenCL.DebugInfo.", "DebugInfo")
 
 # How an operand is encoded.
@@ -235,7 +236,7 @@ def _extended_form(row: tuple[int, str, str, tuple[int, ...]]) -> Form:
 
 def native_base(import_name: str) -> int:
     """The opcode of instruction 0 of this set in the IR, or 0 if the set keeps `OpExtInst`."""
-    key = set_key(import_name)
+    key = DEBUG_SET if import_name == OPENCL_DEBUG_SET else set_key(import_name)
     for base, name in _NATIVE_SETS.items():
         if name == key:
             return base

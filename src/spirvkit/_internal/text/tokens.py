@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from typing import Final
 
+from spirvkit._internal.binary import limits
 from spirvkit._internal.errors import InvalidModuleError
 
 # Comments match outside the group. A string without its closing quote runs to the end of the text.
@@ -21,6 +23,9 @@ class Tokens:
         # In a file with bare line feeds too, a CR in a string is the shader's and not the editor's.
         line_end = "\r\n" if "\n" in text else "\r"
         self.text = text.replace(line_end, "\n") if text.count("\r\n") == text.count("\n") else text
+        if len(self.text) > limits.ASSEMBLY_TOKENS:  # count before keeping them
+            count = sum(1 for _ in islice(_TOKEN.finditer(self.text), limits.ASSEMBLY_TOKENS + 1))
+            limits.enforce(count, limits.ASSEMBLY_TOKENS, "words and comments of assembly")
         self._tokens: list[str] = [token for token in _TOKEN.findall(self.text) if token]
         self.position = 0
 

@@ -10,11 +10,11 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
+from spirvkit._internal.analysis.workgroup_size import default_size
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.stage_copies import by_location
-from spirvkit._internal.edit.workgroup_size import default_size
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.report.bindings import Binding
@@ -55,13 +55,13 @@ _COUNTED_AS: Final = {
 def warn_of_stage_limits(module: Module, context: Context) -> bool:
     layouter = Layouter()
     for entry_point in module.entry_points:
-        for what, count, limit in _demands_of(entry_point, layouter):
+        for what, count, limit in _demands_of(module, entry_point, layouter):
             if count > limit:
                 _warn(context.report, f"{entry_point.name!r} needs {count} {what}", limit)
     return False
 
 
-def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, int, int]]:
+def _demands_of(module: Module, entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, int, int]]:
     if entry_point.model != ExecutionModel.GLCompute:
         return _location_demands(entry_point)
     used = globals_used(entry_point.function)
@@ -73,7 +73,7 @@ def _demands_of(entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, 
     demands = [
         ("bytes of workgroup memory", sum([round_up(each, LINE) for each in shared]), _WORKGROUP_BYTES)
     ]
-    size = default_size(entry_point.function)
+    size = default_size(module, entry_point.function)
     if size:
         demands.append(("invocations in a workgroup", math.prod(size), _INVOCATIONS))
         demands.append(("invocations along z", size[-1], _WORKGROUP_DEPTH))

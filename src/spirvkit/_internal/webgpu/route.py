@@ -5,6 +5,7 @@ from typing import Final
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.numbers.dot_products import emulate_dot_products
 from spirvkit._internal.legalize.numbers.emulate import emulate_numbers, isolate_numbers
+from spirvkit._internal.legalize.pointers.legalize import lower_variable_pointers
 from spirvkit._internal.legalize.version import lower_version
 from spirvkit._internal.webgpu.agreement import agree_bindings, match_stages
 from spirvkit._internal.webgpu.annotations import trim_annotations
@@ -39,6 +40,7 @@ from spirvkit._internal.webgpu.memory.pointers import localize_pointers
 from spirvkit._internal.webgpu.memory.views import merge_views
 from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
 from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
+from spirvkit._internal.webgpu.required_sizes import honour_required_sizes
 from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
 from spirvkit._internal.webgpu.resources.bindings import assign_bindings
 from spirvkit._internal.webgpu.resources.calls import inline_resource_calls
@@ -55,8 +57,10 @@ from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
+OPENING: Final = (honour_required_sizes,)
 LOWERING: Final = (
     remove_non_semantic,
+    lower_variable_pointers,
     inline_resource_calls,
     remove_unused,
     emulate_dot_products,

@@ -13,13 +13,14 @@ from typing import Final
 
 from spirvkit._internal.analysis.evaluation import evaluate
 from spirvkit._internal.analysis.spec_defaults import default_number, default_value
+from spirvkit._internal.analysis.workgroup_size import size_constants
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.materialize import materialize
 from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.edit.rewriting import find
-from spirvkit._internal.edit.workgroup_size import move_size_to_modes, size_constants
+from spirvkit._internal.edit.workgroup_size import move_size_to_modes
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction

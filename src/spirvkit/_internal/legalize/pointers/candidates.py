@@ -79,7 +79,9 @@ class Candidates:
 
     def _solve(self, instructions: list[Instruction]) -> None:
         holds = self.references.holds_fixed
-        pending = deque([each for each in instructions if holds((each.stored if each.op == op.Store else each).type)])
+        pending = deque(
+            [each for each in instructions if holds((each.stored if each.op == op.Store else each).type)]
+        )
         waiting = set(pending)
         while pending:
             instruction = pending.popleft()
@@ -97,7 +99,9 @@ class Candidates:
             return [root for root, path in places if _add(self._memory[root], _below(path, stored))]
         changed = _add(self._values[instruction], self._evaluate(instruction))
         if instruction.op == op.Variable and instruction.initializer is not None:
-            changed = _add(self._memory[instruction], self._read(instruction, instruction.initializer)) or changed
+            changed = (
+                _add(self._memory[instruction], self._read(instruction, instruction.initializer)) or changed
+            )
         if self.references.is_fixed(instruction.type):
             _check_count(instruction, len(self._values[instruction]))
         return [instruction] if changed else []
@@ -129,9 +133,14 @@ class Candidates:
             part, whole = [self._read(value, each) for each in operands]
             return whole + _below(_collapsed(value.type, value.literals), part)
         if opcode in _CONSTRUCTORS:
-            parts = [_below(_collapsed(value.type, (at,)), self._read(value, each)) for at, each in enumerate(operands)]
+            parts = [
+                _below(_collapsed(value.type, (at,)), self._read(value, each))
+                for at, each in enumerate(operands)
+            ]
             return list(itertools.chain(*parts))
-        return [holding for each in self._phi_inputs.get(value, operands) for holding in self._read(value, each)]
+        return [
+            holding for each in self._phi_inputs.get(value, operands) for holding in self._read(value, each)
+        ]
 
     def _made_by(self, reference: Instruction) -> list[Recipe]:
         sources = self.sources(reference)
@@ -181,7 +190,9 @@ class Candidates:
             self._number(instruction, recipes, at_hand)
             self.chosen.update([instruction] if is_reference else [])
         elif instruction.op == op.Variable and self.is_holder(instruction):
-            self._number(instruction, [recipe for _, recipe in self._memory[instruction]], None)  # loads are checked
+            self._number(
+                instruction, [recipe for _, recipe in self._memory[instruction]], None
+            )  # loads are checked
             self.chosen.add(instruction)
         elif sources:
             names_copy = instruction.op == op.ImageTexelPointer and is_handle(instruction.pointer.type)
@@ -199,11 +210,17 @@ class Candidates:
                 raise obstacle(carrier, "it points to a texel")
             for root in [] if at_hand is None else recipe.roots():
                 if not is_global_variable(root) and root not in (at_hand or ()):
-                    raise obstacle(carrier, f"it may come from {root!r}, which is no variable of its function")
+                    raise obstacle(
+                        carrier, f"it may come from {root!r}, which is no variable of its function"
+                    )
             self.numbers.setdefault(recipe, len(self.numbers))
 
     def _review_use(self, use: Instruction, gives_reference: bool) -> None:
-        if use.op == op.Store and self.references.holds_fixed(use.stored.type) and not self.is_holder(use.pointer):
+        if (
+            use.op == op.Store
+            and self.references.holds_fixed(use.stored.type)
+            and not self.is_holder(use.pointer)
+        ):
             raise obstacle(use, "it is stored in memory that others can see")
         chosen = [each for each in use.operands if each in self.chosen]
         if not chosen or op.PtrEqual <= use.op <= op.PtrDiff:
@@ -215,7 +232,9 @@ class Candidates:
         first = self.of(chosen[0])
         if use.op == op.ImageQueryLod and len(first) > 1 and any(each.slot_count() for each in first):
             raise obstacle(use, "the level is asked of one of several textures with computed indices")
-        _check_count(use, math.prod([len(self._values[each]) for each in chosen[: 1 if use.op == op.Store else None]]))
+        _check_count(
+            use, math.prod([len(self._values[each]) for each in chosen[: 1 if use.op == op.Store else None]])
+        )
 
 
 def _check_count(place: Instruction, count: int) -> None:

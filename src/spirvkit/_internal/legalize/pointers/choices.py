@@ -50,10 +50,14 @@ def combinations(builder: Builder, choices: list[Choice]) -> tuple[Instruction, 
             pairs = itertools.product(combined.items(), choice.cases.items())
             follows_last = len(combined) == 1
             tag = choice.tag if follows_last else tag
-            combined = {last if follows_last else first: [*cases, case] for (first, cases), (last, case) in pairs}
+            combined = {
+                last if follows_last else first: [*cases, case] for (first, cases), (last, case) in pairs
+            }
         else:
             spread = max(choice.cases) + 1
-            tag = builder.binary(op.IAdd, builder.binary(op.IMul, tag, builder.module.uint(spread)), choice.tag)
+            tag = builder.binary(
+                op.IAdd, builder.binary(op.IMul, tag, builder.module.uint(spread)), choice.tag
+            )
             pairs = itertools.product(combined.items(), choice.cases.items())
             combined = {first * spread + last: [*cases, case] for (first, cases), (last, case) in pairs}
     return tag, combined
@@ -73,7 +77,9 @@ def derived(builder: Builder, instruction: Instruction, sources: list[Choice]) -
     return Choice(tag, cases)
 
 
-def by_case(builder: Builder, choice: Choice, values: dict[int, Instruction], result_type: Instruction) -> Instruction:
+def by_case(
+    builder: Builder, choice: Choice, values: dict[int, Instruction], result_type: Instruction
+) -> Instruction:
     """The value that goes with the tag. Where a case has none, any will do."""
     if not values:
         return builder.module.undef(result_type)
@@ -109,7 +115,9 @@ def compared(builder: Builder, comparison: Instruction, left: Choice, right: Cho
 
 def _last_index(builder: Builder, choice: Choice) -> Instruction:
     """A difference is defined only within one array."""
-    last = {number: as_index(builder, case.fillers[-1]) for number, case in choice.cases.items() if case.fillers}
+    last = {
+        number: as_index(builder, case.fillers[-1]) for number, case in choice.cases.items() if case.fillers
+    }
     return by_case(builder, choice, last, index_type(builder.module))
 
 

@@ -102,4 +102,6 @@ def _give_derivatives(builder: Builder, sample: Instruction) -> None:
 
 def _scaled(builder: Builder, opcode: int, value: Instruction, scalar: Instruction) -> Instruction:
     lanes = types.lanes(value.type)
-    return builder.binary(opcode, value, scalar if lanes == 1 else builder.construct(value.type, [scalar] * lanes))
+    return builder.binary(
+        opcode, value, scalar if lanes == 1 else builder.construct(value.type, [scalar] * lanes)
+    )

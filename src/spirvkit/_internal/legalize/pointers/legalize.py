@@ -42,7 +42,7 @@ _EXTENSION: Final = "SPV_KHR_variable_pointers"
 @define("legalize-pointers", "Remove pointers and handles that are chosen, returned or stored")
 def legalize_pointers(module: Module, context: Context) -> bool:
     survey = Survey(module)
-    if not survey.misplaced or _awaits_linking(module, survey):
+    if not (survey.misplaced or survey.variable_offsets) or _awaits_linking(module, survey):
         return False
     if _has_variable_pointers(module):
         references = survey.references

@@ -41,7 +41,9 @@ class Lowering:
         module = self._module
         functions = [each for each in module.functions if any(map(self._is_affected, each.instructions()))]
         for variables in [module.globals, *[each.variables for each in functions]]:
-            holders = [each for each in variables if each.op == op.Variable and each in self._candidates.chosen]
+            holders = [
+                each for each in variables if each.op == op.Variable and each in self._candidates.chosen
+            ]
             variables += [self._holder_of_numbers(each) for each in holders]
         for function in functions:
             self._lower_function(function)
@@ -68,7 +70,9 @@ class Lowering:
     def _holder_of_numbers(self, variable: Instruction) -> Instruction:
         """The old variable keeps its type, which recipes mention."""
         twin = variable.clone()
-        twin.type = self._module.pointer_type(variable.storage_class, self._types.convert(variable.type.pointee))
+        twin.type = self._module.pointer_type(
+            variable.storage_class, self._types.convert(variable.type.pointee)
+        )
         twin.operands = [self._constant(each) for each in variable.operands]
         twin.decorations = ()
         variable.replace_with(twin)
@@ -112,10 +116,14 @@ class Lowering:
         candidates = self._candidates
         is_reference = self._references.is_fixed(instruction.type)
         if effects.is_debug(instruction.op):
-            if not any(each in candidates.chosen or self._is_composite(each) for each in instruction.operands):
+            if not any(
+                each in candidates.chosen or self._is_composite(each) for each in instruction.operands
+            ):
                 builder.keep(instruction)
         elif self._is_comparison(instruction):
-            instruction.replace_with(choices.compared(builder, instruction, *map(self._choice, instruction.operands)))
+            instruction.replace_with(
+                choices.compared(builder, instruction, *map(self._choice, instruction.operands))
+            )
         elif is_reference and not candidates.carries(instruction):
             sources = [self._choice(each) for each in candidates.sources(instruction)]
             if sources:
@@ -126,7 +134,9 @@ class Lowering:
             self._lower_select(builder, instruction)
         elif is_reference and instruction.op != op.Undef:
             packed = self._lower_user(builder, instruction)
-            words = [builder.extract(packed, at) for at in range(1 + self._width)] if self._width else [packed]
+            words = (
+                [builder.extract(packed, at) for at in range(1 + self._width)] if self._width else [packed]
+            )
             self._choices[instruction] = self._from_words(instruction, words)
         elif not is_reference:
             result = self._lower_user(builder, instruction)
@@ -172,7 +182,7 @@ class Lowering:
         if found is not None:
             return found
         recipes = self._candidates.of(reference)  # at most one, for a variable or a constant
-        return Choice(self._module.uint(0), {0: Case(each, []) for each in recipes})
+        return Choice(self._module.uint(0), dict(enumerate([Case(each, []) for each in recipes])))
 
     def _width_of(self, reference: Instruction) -> int:
         return max([each.slot_count() for each in self._candidates.of(reference)], default=0)
@@ -180,7 +190,9 @@ class Lowering:
     def _from_words(self, reference: Instruction, words: list[Instruction]) -> Choice:
         tag, *indices = words
         numbers = self._candidates.numbers
-        cases = {numbers[each]: Case(each, indices[: each.slot_count()]) for each in self._candidates.of(reference)}
+        cases = {
+            numbers[each]: Case(each, indices[: each.slot_count()]) for each in self._candidates.of(reference)
+        }
         return Choice(tag, cases)
 
     def _words(self, builder: Builder, reference: Instruction, count: int) -> list[Instruction]:
@@ -192,7 +204,9 @@ class Lowering:
             tags = {at: self._module.uint(number) for at, number in numbers.items()}
             words = [choices.by_case(builder, choice, tags, choice.tag.type)]
         for slot in range(count - 1):
-            fillers = {at: case.fillers[slot] for at, case in choice.cases.items() if slot < len(case.fillers)}
+            fillers = {
+                at: case.fillers[slot] for at, case in choice.cases.items() if slot < len(case.fillers)
+            }
             indices = {each: choices.as_index(builder, each) for each in dict.fromkeys(fillers.values())}
             by_tag = {at: indices[each] for at, each in fillers.items()}
             words.append(choices.by_case(builder, choice, by_tag, self._index_type))

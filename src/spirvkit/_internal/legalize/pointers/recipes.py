@@ -30,7 +30,7 @@ def obstacle(place: Instruction, reason: str) -> UnsupportedError:
 
 
 class Slot(NamedTuple):
-    """An index that all invocations must agree on keeps its `source`, so that it shares no slot with another."""
+    """An index that all invocations must agree on keeps its `source`, and so a slot of its own."""
 
     source: Instruction | None = None
 
@@ -54,7 +54,9 @@ class Recipe(NamedTuple):
         return [root for each in inner for root in each.roots()] if inner or self is NULL else [self.root]
 
     def slot_count(self) -> int:
-        return sum([each.slot_count() if isinstance(each, Recipe) else isinstance(each, Slot) for each in self.parts])
+        return sum(
+            [each.slot_count() if isinstance(each, Recipe) else isinstance(each, Slot) for each in self.parts]
+        )
 
     def containers(self) -> list[Instruction]:
         """Of a pointer: the type that each step picks a part of."""
@@ -82,7 +84,9 @@ def bases(instruction: Instruction) -> list[Instruction]:
     if opcode == op.SampledImage:
         return instruction.operands
     is_step = effects.is_access_chain(opcode) or is_pointer_chain(opcode)
-    return [instruction.pointer] if is_step or opcode in (op.CopyObject, op.Image, op.ImageTexelPointer) else []
+    return (
+        [instruction.pointer] if is_step or opcode in (op.CopyObject, op.Image, op.ImageTexelPointer) else []
+    )
 
 
 def derive(instruction: Instruction, of: list[Recipe]) -> tuple[Recipe, list[Instruction]]:
@@ -135,12 +139,17 @@ def _check_stepping(chain: Instruction, base: Recipe) -> None:
         return
     if base.parts[-1] != Slot() or not types.is_array(base.containers()[-1]):
         raise obstacle(chain, "it steps a pointer that is not to an element of an array")
-    strides = {array_stride(base.containers()[-1]), chain.pointer.type.decoration_value(Decoration.ArrayStride)}
+    strides = {
+        array_stride(base.containers()[-1]),
+        chain.pointer.type.decoration_value(Decoration.ArrayStride),
+    }
     if len(strides - {None}) > 1:
         raise obstacle(chain, "it steps by another stride than its array has")
 
 
-def follow(builder: Builder, recipe: Recipe, fillers: Iterator[Instruction], is_non_uniform: bool) -> Instruction:
+def follow(
+    builder: Builder, recipe: Recipe, fillers: Iterator[Instruction], is_non_uniform: bool
+) -> Instruction:
     """Emit the reference."""
     operands: list[Instruction] = []
     for part in recipe.parts:

@@ -55,7 +55,9 @@ def _load(builder: Builder, copy: Instruction, whole: Instruction) -> Instructio
     values: dict[Instruction, Instruction] = {}
     for pointer in reversed(pointers):
         if pointer in parts:
-            values[pointer] = builder.construct(pointer.type.pointee, [values[each] for each in parts[pointer]])
+            values[pointer] = builder.construct(
+                pointer.type.pointee, [values[each] for each in parts[pointer]]
+            )
         else:
             values[pointer] = builder.load(pointer)
     return values[whole]

@@ -38,18 +38,7 @@ _POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
 def inline_functions(module: Module, context: Context) -> bool:
     if len(module.functions) < 2:
         return False
-    plan = _Plan(module, _GROWTH_PER_CALLEE.get(context.options.level, 0))
-    changed = plan.carry_out()
-    for function in plan.left_illegal():
-        context.report.warn(
-            Diagnostic(
-                "call-not-inlinable",
-                f"{function!r} is only legal once it is inlined, but it may discard or never return, "
-                "and is called in a loop's continue construct",
-                "move that call into the loop's body",
-            )
-        )
-    return changed
+    return _Plan(module, _GROWTH_PER_CALLEE.get(context.options.level, 0)).carry_out()
 
 
 class _Plan:
@@ -96,18 +85,6 @@ class _Plan:
                 elif is_forced or self._needs_its_caller(function):
                     self._force(function, sites)
         return changed
-
-    def left_illegal(self) -> list[Function]:
-        """The callees that had to go, and could not."""
-        if not any(_may_leave(function) for function in self.chosen):
-            return []
-        left = calls.reachable_functions([each for each in self.functions if each in self.roots])
-        return [
-            call.callee
-            for function in left
-            for call in calls.calls_in(function)
-            if call.callee in self.chosen and self.module.is_shader and is_illegal_call(self.module, call)
-        ]
 
     def _needs_its_caller(self, function: Function) -> bool:
         return self.module.is_shader and needs_its_caller(self.module, function)

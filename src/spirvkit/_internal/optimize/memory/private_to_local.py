@@ -18,7 +18,7 @@ from spirvkit._internal.edit.removal import remove_instructions, remove_variable
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, Location
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, grammar, op
 
 
 @define("private-to-local", "Make private variables local to their entry point")
@@ -44,7 +44,7 @@ def private_to_local(module: Module, context: Context) -> bool:
     descriptions = [each for each in module.globals if each.op == op.DebugGlobalVariable]
     for function in module.functions:
         copies = _rewrite(module, function, unwanted, read)
-        if copies and descriptions:
+        if copies and descriptions and module.debug_set != grammar.OPENCL_DEBUG_SET:
             _describe(module, function, copies, descriptions)
     remove_variables(module, gone)
     return True

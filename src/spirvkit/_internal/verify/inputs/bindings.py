@@ -13,6 +13,7 @@ from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import Data, Key
 from spirvkit._internal.verify.inputs.given import contents_of, exactly, fitting_block, raw_bytes
+from spirvkit._internal.verify.inputs.scenes import scene_at
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS, TARGET_SIZE, WIDE
@@ -80,8 +81,6 @@ class BindingPlan:
         kind, *others = sorted(kinds)
         if others:
             raise CannotRunError(f"{self.where} is declared as several kinds: {', '.join(sorted(kinds))}")
-        if kind == "acceleration-structure":
-            raise CannotRunError(f"{self.where}: acceleration structures are not supported")
         if kind == "other":
             raise CannotRunError(f"{self.where}: this kind of descriptor is not supported")
         return kind
@@ -139,6 +138,8 @@ class BindingPlan:
         if self.block:
             size = max(data.room // self.count, self.block.size)
             return Resource(buffer=data.block(key, self._block_within(size)))
+        if self.kind == "acceleration-structure":
+            return Resource(scene=scene_at(key))
         # Neighbouring samplers differ, so that a mix-up shows.
         sampler = Sampler(self.filter, _ADDRESS_MODES[sum(key) % len(_ADDRESS_MODES)], self.compares)
         return Resource(

@@ -29,10 +29,11 @@ from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.result import ADDRESSED, VERTICES
 from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.job import Dispatch, Draw, Job, Outcome, Shader, Specialization
+from spirvkit._internal.verify.run.job import Dispatch, Job, Outcome, Shader, Specialization
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.stages.compute import ComputeStage
 from spirvkit._internal.verify.stages.graphics import FragmentStage, VertexStage
+from spirvkit._internal.verify.stages.primitives import CONVERTED_STAGES
 from spirvkit._internal.verify.stages.stage import Stage
 
 _STREAMS = {enums.StorageClass.Input: INPUTS, enums.StorageClass.PushConstant: PUSH_CONSTANTS}
@@ -82,8 +83,7 @@ class Scenario:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
         self.descriptor_counts = {plan.slot: plan.declared for plan in self.plans}
         taken = [each.binding for each in original.program.reflection.descriptors if each.set == 0]
-        taken += [each.binding for each in self.stage.bindings]
-        self.unused_binding = max([free_binding, *taken]) + 1
+        self.unused_binding = max([free_binding + self.stage.own_bindings, *taken]) + 1
 
         sample = self._data(Round(0, PROFILES[0], Setting()), 0)
         self._resources = {
@@ -110,16 +110,16 @@ class Scenario:
 
     def job(self, shaders: tuple[Shader, ...], round: Round, nudge: int = 0) -> Job:
         data = self._data(round, nudge)
-        bindings = (
-            *(plan.bind(data, self._resources.get(plan.slot, ())) for plan in self.plans),
-            *self.stage.bindings,
-        )
         push = self._pushed or (data.block((PUSH_CONSTANTS,), self._push) if self._push else b"")
         work = self.stage.work(data)
         if isinstance(work, Dispatch):
             work = self._dispatch(work, round)
-        elif isinstance(work, Draw):
+        if work.vertex_data:
             work = replace(work, vertex_data=self._given_or(VERTICES, work.vertex_data))
+        bindings = (
+            *(plan.bind(data, self._resources.get(plan.slot, ())) for plan in self.plans),
+            *self.stage.bindings(work),
+        )
         heap = self._given_or(ADDRESSED, self._heap.fill(data))
         return Job(specialize(shaders, round.setting.constants), bindings, work, push, heap)
 
@@ -173,6 +173,8 @@ def _streams(values: Iterable[Instruction]) -> set[Key]:
 
 
 def _stage(original: Entry, free_binding: int, may_offset: bool) -> Stage:
+    if original.info.stage in CONVERTED_STAGES:
+        return CONVERTED_STAGES[original.info.stage](original, free_binding)
     if original.info.stage == "vertex":
         return VertexStage(original, free_binding, may_offset)
     return FragmentStage(original) if original.info.stage == "fragment" else ComputeStage(original)

@@ -9,12 +9,13 @@ import numpy as np
 
 from spirvkit._internal.analysis.layout import Layouter, is_address
 from spirvkit._internal.analysis.spec_defaults import default_value, spec_number
+from spirvkit._internal.analysis.workgroup_size import side_constants
+from spirvkit._internal.edit.clspv import required_sizes
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import number_words
 from spirvkit._internal.options import SpecValue
-from spirvkit._internal.reflection.describe import workgroup_size_constants
 from spirvkit._internal.reflection.records import SpecConstant
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.blocks import dtype_of
@@ -33,7 +34,6 @@ _WORKGROUPS = {1: (64,), 2: (8, 8), 3: (8, 4, 2)}  # by the number of sides that
 _MAX_WORKGROUP, _MAX_INVOCATIONS, _MAX_WORKGROUP_BYTES = (1024, 1024, 64), 1024, 1 << 15
 _MAX_LENGTH = 1 << 13
 _OWN_MEMORY = (enums.StorageClass.Private, enums.StorageClass.Workgroup)
-_CLSPV_REQUIRED_SIZE = 24
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class _Specializer:
     def __init__(self, entry: Entry) -> None:
         self._module, self._entry_point = module, entry_point = entry.copy()
         self._settable = {each: each.clone() for each in module.globals if each.has(enums.Decoration.SpecId)}
-        self._workgroup = workgroup_size_constants(module, entry_point)
+        self._workgroup = side_constants(module, entry_point.function)
         self._lengths = [each.length for each in module.globals if each.op == op.TypeArray]
         self.size_ids = spec_ids(self._lengths + self._workgroup)
         shared = [each.type for each in module.variables() if each.storage_class not in _OWN_MEMORY]
@@ -146,14 +146,9 @@ class _Specializer:
     def workgroup_sizes(self) -> Values:
         """For the sides that a constant sets: what clspv's reflection requires, or else usual ones."""
         ids = [each.decoration_value(enums.Decoration.SpecId) for each in self._workgroup]
-        for each in self._module.globals:
-            if (
-                each.set_name.startswith("NonSemantic.ClspvReflection")
-                and each.literals[0] == _CLSPV_REQUIRED_SIZE
-            ):
-                kernel, *sides = each.arguments
-                if kernel.arguments[0] is self._entry_point.function:
-                    return {id: side.bits for id, side in zip(ids, sides, strict=False) if id is not None}
+        required = required_sizes(self._module).get(self._entry_point.function)
+        if required is not None:
+            return {id: side for id, side in zip(ids, required, strict=False) if id is not None}
         open_ids = [id for id in ids if id is not None]
         return dict(zip(open_ids, _WORKGROUPS.get(len(open_ids), ()), strict=True))
 

@@ -1,5 +1,6 @@
 """Matching the entry points and interfaces of two modules, and summing up their comparisons."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -97,7 +98,7 @@ class Pair:
     def free_binding(self) -> int:
         declared = (*self.before.reflection.descriptors, *self.after.reflection.descriptors)
         taken = {each.binding for each in declared if each.set == 0}
-        return min(set(range(len(taken) + 1)) - taken)
+        return next(each for each in itertools.count() if taken.isdisjoint((each, each + 1)))
 
     def _compare(self, entry: EntryPointInfo, request: Request) -> Verification:
         before, after = Entry(self.before, entry), self.counterpart(entry)

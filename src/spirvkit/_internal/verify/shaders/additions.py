@@ -1,10 +1,11 @@
 """What the edited copies of a shader add to it. Each such module has one entry point."""
 
+from spirvkit._internal.analysis.workgroup_size import side_constants
+from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.reflection.describe import workgroup_size_constants
 from spirvkit._internal.spec import enums, grammar, op
 
 
@@ -60,7 +61,7 @@ def workgroup_size(builder: Builder) -> list[Instruction]:
     """Three unsigned numbers, which follow specialization."""
     module = builder.module
     (entry_point,) = module.entry_points
-    if lanes := workgroup_size_constants(module, entry_point):
+    if lanes := side_constants(module, entry_point.function):
         return [builder.bitcast(each, module.uint_type()) for each in lanes]
     modes = entry_point.function.execution_modes
     size = next(each for each in modes if each.kind == enums.ExecutionMode.LocalSize)
@@ -88,9 +89,8 @@ def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
         held = pointer.type.pointee
         scalar = types.scalar_of(held)
         if held.op == op.TypeArray:
-            counter, header, merge = _begin_loop(builder, first, held.length)
-            fill(builder.access(pointer, [counter]), module.uint(0), module.uint(1))
-            _end_loop(builder, counter, step, header, merge)
+            with counted_loop(builder, first, as_word(builder, held.length), step) as counter:
+                fill(builder.access(pointer, [counter]), module.uint(0), module.uint(1))
         elif held.op in (op.TypeStruct, op.TypeMatrix):
             for part in range(types.part_count(held)):
                 fill(builder.access(pointer, [module.uint(part)]), first, step)
@@ -117,23 +117,3 @@ def as_word(builder: Builder, integer: Instruction) -> Instruction:
         if integer.type.width == 32
         else builder.emit(op.UConvert, uint, [integer])
     )
-
-
-def _begin_loop(builder: Builder, first: Instruction, end: Instruction) -> tuple[Instruction, Block, Block]:
-    before, header, body, merge = builder.block, Block(), Block(), Block()
-    builder.branch(header)
-    builder.enter(header)
-    counter = builder.phi(first.type, {before: first})
-    builder.branch_if(builder.compare(op.ULessThan, counter, as_word(builder, end)), body, merge)
-    builder.enter(body)
-    return counter, header, merge
-
-
-def _end_loop(builder: Builder, counter: Instruction, step: Instruction, header: Block, merge: Block) -> None:
-    latch = Block()
-    builder.branch(latch)
-    builder.enter(latch)
-    latch.phi_inputs[counter] = builder.binary(op.IAdd, counter, step)
-    builder.branch(header)
-    header.merge, header.continue_target = merge, latch
-    builder.enter(merge)

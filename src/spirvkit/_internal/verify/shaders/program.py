@@ -16,7 +16,16 @@ from spirvkit._internal.verify.shaders.addresses import declare_addresses
 from spirvkit._internal.verify.shaders.usage import find_usage
 from spirvkit._internal.verify.stages.slots import find_slots
 
-STAGES = ("compute", "vertex", "fragment")
+STAGES = (
+    "compute",
+    "vertex",
+    "fragment",
+    "geometry",
+    "task",
+    "mesh",
+    "tessellation-control",
+    "tessellation-evaluation",
+)
 
 
 class Program:

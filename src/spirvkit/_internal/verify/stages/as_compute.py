@@ -6,14 +6,14 @@ itself, and every output can be seen, which a rasterizer would clip or round awa
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.edit.convert import move_variables
+from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Block, Decoration, Instruction
+from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, StorageClass
 from spirvkit._internal.verify.run.failures import CannotRunError
@@ -38,7 +38,12 @@ PIPELINE_MODES = (
     *(ExecutionMode.OutputLinesEXT, ExecutionMode.OutputTrianglesEXT),
 )
 _PIPELINE_CAPABILITIES = (
-    *(Capability.Geometry, Capability.GeometryPointSize, Capability.GeometryStreams, Capability.MultiViewport),
+    *(
+        Capability.Geometry,
+        Capability.GeometryPointSize,
+        Capability.GeometryStreams,
+        Capability.MultiViewport,
+    ),
     *(Capability.Tessellation, Capability.TessellationPointSize, Capability.MeshShadingEXT),
     *(Capability.ClipDistance, Capability.CullDistance, Capability.TransformFeedback, Capability.MultiView),
     *(Capability.ShaderLayer, Capability.ShaderViewportIndex, Capability.ShaderViewportIndexLayerEXT),
@@ -157,7 +162,9 @@ class Conversion:
 
     def blank(self, builder: Builder) -> None:
         """Mark the outputs as not written. There is no room for that mark in fewer than 32 bits."""
-        for slot, pointer, _ in self._each_element(builder, self._written, self._outputs, self.module.uint(0)):
+        for slot, pointer, _ in self._each_element(
+            builder, self._written, self._outputs, self.module.uint(0)
+        ):
             held = pointer.type.pointee
             has_room = slot.bits == 32 and types.scalar_of(held).op != op.TypeBool
             builder.store(pointer, constants.splat(self.module, held, UNWRITTEN if has_room else 0))
@@ -177,7 +184,9 @@ class Conversion:
 
     def _save(self, builder: Builder, row: Instruction, first: int, values: Sequence[Instruction]) -> None:
         for lane, word in enumerate(values, first):
-            builder.store(builder.access(self._sink, [self.module.uint(0), row, self.module.uint(lane)]), word)
+            builder.store(
+                builder.access(self._sink, [self.module.uint(0), row, self.module.uint(lane)]), word
+            )
 
     def _each_element(
         self, builder: Builder, slots: Sequence[Slot], record: Record, start: Instruction
@@ -189,7 +198,7 @@ class Conversion:
             rows = record.rows[slot.key]
             by_length.setdefault(min(slot.elements, rows.stop - rows.start), []).append(slot)
         for length, alike in by_length.items():
-            with additions.counted_loop(builder, module.uint(0), module.uint(length), module.uint(1)) as index:
+            with counted_loop(builder, module.uint(0), module.uint(length), module.uint(1)) as index:
                 first = builder.binary(op.IAdd, start, index)
                 for slot in alike:
                     path = [index if each == EACH else module.uint(each) for each in slot.path]
@@ -217,13 +226,3 @@ class Conversion:
         scope = self.module.uint(enums.Scope.Workgroup)
         semantics = enums.MemorySemantics.AcquireRelease | enums.MemorySemantics.WorkgroupMemory
         builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, self.module.uint(semantics)])
-
-
-@contextmanager
-def only_if(builder: Builder, condition: Instruction) -> Iterator[None]:
-    inside, merge = Block(), Block()
-    builder.branch_if(condition, inside, merge, merge)
-    builder.enter(inside)
-    yield
-    builder.branch(merge)
-    builder.enter(merge)

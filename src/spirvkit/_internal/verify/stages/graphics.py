@@ -1,22 +1,21 @@
 """Drawing with a vertex or a fragment shader."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from spirvkit._internal.verify.inputs.blocks import Array
-from spirvkit._internal.verify.inputs.data import GEOMETRY, INPUTS, Data
+from spirvkit._internal.verify.inputs.data import GEOMETRY, Data
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import CLEAR_DEPTH, LANES, TARGET_SIZE, UNWRITTEN, WIDE
-from spirvkit._internal.verify.run.job import Attribute, Binding, Draw, Outcome, Resource, Shader
+from spirvkit._internal.verify.run.job import Attribute, Binding, Dispatch, Draw, Outcome, Resource, Shader
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.stages.feed_and_capture import capture_outputs, feeding_vertex_shader
 from spirvkit._internal.verify.stages.slots import Slot
 from spirvkit._internal.verify.stages.stage import Stage
+from spirvkit._internal.verify.stages.words import generated, narrow, observe_slot
 
-_DTYPES = {"float": "f4", "int": "i4", "uint": "u4"}
 _CELL = 4  # pixels along the side of one pair of triangles
 
 
@@ -50,11 +49,8 @@ class FragmentStage(Stage):
 
         for slot in self._outputs:
             assert slot.location is not None
-            words = np.frombuffer(outcome.colors[slot.location], "u4").reshape(-1, LANES)
-            values, blank = _slot_values(slot, words)
-            yield Observation(
-                slot.where(), values, blank, partial(_name_lane, pixel, slot), starts_blank=True
-            )
+            rows = np.frombuffer(outcome.colors[slot.location], "u4").reshape(-1, LANES)
+            yield observe_slot(slot, rows, pixel, is_open=False)
         depth = np.frombuffer(outcome.depth, "f4")
         cleared = np.full_like(depth, CLEAR_DEPTH)
         yield Observation("depth", depth, cleared, pixel, shows_work=self._decides_depth)
@@ -63,9 +59,11 @@ class FragmentStage(Stage):
 class VertexStage(Stage):
     """Rasterizes nothing: each invocation stores its outputs in a buffer at set 0, `free_binding`."""
 
+    own_bindings = 1
+
     def __init__(self, original: Entry, free_binding: int, may_offset: bool) -> None:
         self._inputs = _located(original.inputs)
-        self._outputs = _narrow(original.outputs)
+        self._outputs = narrow(original.outputs)
         self._rows = list(dict.fromkeys(slot.key for slot in self._outputs))
         self._binding = free_binding
         # The vertex index often picks from three corners, so then only instances get more data.
@@ -76,9 +74,10 @@ class VertexStage(Stage):
         self._first_instance = 2 * int(may_offset and original.reads_builtin("BaseInstance"))
         self._vertices, self._instances = self._first_vertex + vertices, self._first_instance + instances
         words = np.full(self._vertices * self._instances * max(len(self._rows), 1) * LANES, UNWRITTEN, "u4")
-        self.bindings = (
-            Binding(0, free_binding, "storage-buffer", (Resource(words.tobytes()),), "read-write"),
-        )
+        self._blank = Resource(words.tobytes())
+
+    def bindings(self, work: Dispatch | Draw) -> tuple[Binding, ...]:
+        return (Binding(0, self._binding, "storage-buffer", (self._blank,), "read-write"),)
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
         return (entry.shader(capture_outputs(entry, self._rows, self._vertices, self._binding)),)
@@ -103,22 +102,11 @@ class VertexStage(Stage):
         words = np.frombuffer(outcome.resources[0, self._binding, 0], "u4")
         records = words.reshape(self._vertices * self._instances, -1, LANES)
         for slot in self._outputs:
-            values, blank = _slot_values(slot, records[:, self._rows.index(slot.key)])
-            name = partial(_name_lane, vertex, slot)
-            yield Observation(
-                slot.where(), values, blank, name, starts_blank=True, undefined_unless_written=True
-            )
-
-
-def _narrow(slots: Sequence[Slot]) -> Sequence[Slot]:
-    for slot in slots:
-        if slot.bits > 32:
-            raise CannotRunError(f"{slot.where()}: 64-bit stage inputs and outputs are not supported")
-    return slots
+            yield observe_slot(slot, records[:, self._rows.index(slot.key)], vertex, is_open=True)
 
 
 def _located(slots: Sequence[Slot]) -> Sequence[Slot]:
-    return _narrow([slot for slot in slots if slot.location is not None])
+    return narrow([slot for slot in slots if slot.location is not None])
 
 
 def _locations(slots: Sequence[Slot]) -> list[int]:
@@ -135,20 +123,8 @@ def _input_words(data: Data, slots: Sequence[Slot], locations: list[int], count:
     words = np.zeros((count, len(locations), LANES), "u4")
     for slot in slots:
         assert slot.location is not None
-        values = data.numbers((INPUTS, slot.location, slot.component), _DTYPES[slot.kind], count * slot.count)
-        words[:, locations.index(slot.location), slot.lanes()] = values.view("u4").reshape(count, -1)
+        words[:, locations.index(slot.location), slot.lanes()] = generated(data, slot, count)
     return words
-
-
-def _slot_values(slot: Slot, words: Array) -> tuple[Array, Array]:
-    """One slot's part of a column of locations, and what it would be if nothing had been written."""
-    part = words[:, slot.lanes()].ravel()
-    return part.view(_DTYPES[slot.kind]), np.full_like(part, UNWRITTEN).view(_DTYPES[slot.kind])
-
-
-def _name_lane(name_invocation: Callable[[int], str], slot: Slot, index: int) -> str:
-    invocation, lane = divmod(index, slot.count)
-    return name_invocation(invocation) + (f", component {'xyzw'[lane]}" if slot.count > 1 else "")
 
 
 def _triangles(data: Data) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spirvkit._internal.analysis.calls import callees, reachable_functions
+from spirvkit._internal.edit.flow import when
 from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
@@ -29,7 +30,6 @@ from spirvkit._internal.verify.stages.as_compute import (
     Conversion,
     Record,
     is_fed,
-    only_if,
 )
 from spirvkit._internal.verify.stages.slots import EACH, Slot
 from spirvkit._internal.verify.stages.stage import Stage
@@ -55,7 +55,9 @@ class _ConvertedStage(Stage):
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
         modes = _pipeline_modes(entry)
         for kind, _ in sorted(modes.items() ^ self._modes.items()):
-            raise InterfaceChangedError(f"the modules differ in the mode {grammar.label('ExecutionMode', kind)}")
+            raise InterfaceChangedError(
+                f"the modules differ in the mode {grammar.label('ExecutionMode', kind)}"
+            )
         conversion = Conversion(entry, self._inputs, self._outputs, self._binding)
         self._wrap(conversion, conversion.builder)
         return (conversion.finish(),)
@@ -85,7 +87,8 @@ class _ConvertedStage(Stage):
                 return (numbers + data.round * INPUT_RECORDS) % invocations
             case "PatchVertices":
                 lengths = [each.elements for each in self._inputs.slots if EACH in each.path]
-                return np.minimum(np.resize([3, 4, 1, 16], INPUT_RECORDS), min(lengths, default=16))
+                sizes: Array = np.resize([3, 4, 1, 16], INPUT_RECORDS)
+                return sizes.clip(0, min(lengths, default=16))
             case "TessCoord":
                 return self._coordinates(data).astype("f4").view("u4")
         return np.zeros((INPUT_RECORDS, slot.count), "u4")
@@ -172,7 +175,9 @@ class GeometryStage(_ConvertedStage):
             stream = module.uint(use.operand.bits) if use.operands else zero
             if use.op in (op.EmitVertex, op.EmitStreamVertex):
                 return builder.call(emit, [stream])
-            others = builder.binary(op.BitwiseAnd, builder.load(open_strips), module.uint(~(1 << stream.bits)))
+            others = builder.binary(
+                op.BitwiseAnd, builder.load(open_strips), module.uint(~(1 << stream.bits))
+            )
             return builder.store(open_strips, others)
 
         uses = (op.EmitVertex, op.EmitStreamVertex, op.EndPrimitive, op.EndStreamPrimitive)
@@ -190,7 +195,7 @@ class GeometryStage(_ConvertedStage):
         stream = Instruction(op.FunctionParameter, one.type, [])
         builder.function.parameters.append(stream)
         number, most = builder.load(emitted), module.uint(self._records_per_group)
-        with only_if(builder, builder.compare(op.ULessThan, number, most)):
+        with when(builder, builder.compare(op.ULessThan, number, most)):
             first = builder.binary(op.IMul, conversion.workgroup(builder), most)
             record = builder.binary(op.IAdd, first, number)
             strips, bit = builder.load(open_strips), builder.binary(op.ShiftLeftLogical, one, stream)
@@ -217,13 +222,13 @@ class _TeamStage(_ConvertedStage):
 
     def _run_as_team(self, conversion: Conversion, builder: Builder) -> None:
         is_first = builder.compare(op.IEqual, conversion.invocation(builder), conversion.module.uint(0))
-        with only_if(builder, is_first):
+        with when(builder, is_first):
             conversion.blank(builder)
             conversion.initialize(builder)
         conversion.barrier(builder)
         builder.call(conversion.original, [])
         conversion.barrier(builder)
-        with only_if(builder, is_first):
+        with when(builder, is_first):
             conversion.capture(builder, conversion.workgroup(builder))
 
 
@@ -280,7 +285,9 @@ class TaskStage(_TeamStage):
 
     def _observe_counts(self, counts: Array) -> Iterator[Observation]:
         for axis, letter in enumerate("xyz"):
-            yield replace(self._count(f"the mesh workgroups along {letter}", counts[:, axis]), shows_work=True)
+            yield replace(
+                self._count(f"the mesh workgroups along {letter}", counts[:, axis]), shows_work=True
+            )
 
 
 def _return_instead_of_launching(conversion: Conversion) -> None:
@@ -307,7 +314,11 @@ def _order_shared_memory(conversion: Conversion) -> None:
     def widen(builder: Builder, barrier: Instruction) -> Instruction:
         *scopes, _, semantics = barrier.operands
         bits = semantics.bits & ~MemorySemantics.OutputMemory | MemorySemantics.WorkgroupMemory
-        bits |= 0 if bits & (MemorySemantics.Acquire | MemorySemantics.Release) else MemorySemantics.AcquireRelease
+        bits |= (
+            0
+            if bits & (MemorySemantics.Acquire | MemorySemantics.Release)
+            else MemorySemantics.AcquireRelease
+        )
         barrier.operands = [*scopes, module.uint(enums.Scope.Workgroup), module.uint(bits)]
         return barrier
 

@@ -12,13 +12,16 @@ class Stage:
     """Built from the original module; `shaders` then prepares either module of the pair."""
 
     runtime_length = 256
-    bindings: tuple[Binding, ...] = ()  # of its own
+    own_bindings = 0  # in set 0, from the free binding on
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
         return (entry.shader(),)
 
     def work(self, data: Data) -> Dispatch | Draw:
         raise NotImplementedError
+
+    def bindings(self, work: Dispatch | Draw) -> tuple[Binding, ...]:
+        return ()
 
     def observe(self, outcome: Outcome) -> Iterator[Observation]:
         return iter(())

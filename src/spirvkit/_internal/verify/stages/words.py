@@ -41,7 +41,11 @@ def from_row(builder: Builder, row: Instruction, slot: Slot, held: Instruction) 
     """The slot's lanes of a row, as the type `held`."""
     module = builder.module
     lanes = [builder.extract(row, slot.component + lane) for lane in range(slot.count)]
-    raw = builder.construct(module.vector_type(module.uint_type(), slot.count), lanes) if lanes[1:] else lanes[0]
+    raw = (
+        builder.construct(module.vector_type(module.uint_type(), slot.count), lanes)
+        if lanes[1:]
+        else lanes[0]
+    )
     if types.scalar_of(held).op == op.TypeBool:
         return builder.compare(op.INotEqual, raw, constants.splat(module, raw.type, 0))
     return _resized(builder, builder.bitcast(raw, slot_type(module, slot, 32)), slot, slot.bits)

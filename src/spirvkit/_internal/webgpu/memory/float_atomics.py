@@ -13,6 +13,7 @@ from typing import Final
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.edit.flow import repeat
 from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -20,7 +21,6 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.legalize.layout.to_words import to_words
 from spirvkit._internal.spec import op
-from spirvkit._internal.webgpu.control.emitting import repeat
 from spirvkit._internal.webgpu.facts import FIXED_SIZES, INTEGER_ATOMICS, PLAIN_MEMORY
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS, relaxed
 from spirvkit._internal.webgpu.refusal import refusal

@@ -13,6 +13,7 @@ import math
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.edit.flow import only_if, repeat
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
@@ -20,7 +21,6 @@ from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, MemorySemantics, Scope, StorageClass
-from spirvkit._internal.webgpu.control.emitting import only_if, repeat
 from spirvkit._internal.webgpu.facts import SINGLE_VIEWS
 from spirvkit._internal.webgpu.stages.inputs import built_in_of
 

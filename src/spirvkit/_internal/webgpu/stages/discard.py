@@ -17,6 +17,7 @@ from typing import Final
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.edit.flow import only_if
 from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.edit.stage_copies import epilogues
 from spirvkit._internal.ir import images
@@ -25,7 +26,6 @@ from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
-from spirvkit._internal.webgpu.control.emitting import only_if
 from spirvkit._internal.webgpu.facts import NO_COPIES, ONLY_KILL
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
 

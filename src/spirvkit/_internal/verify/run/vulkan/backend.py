@@ -60,7 +60,14 @@ class VulkanBackend:
 
 
 class _Run:
-    def __init__(self, scope: Scope, pipeline: Pipeline, job: Job, heap: DeviceHeap | None, scenes: Callable[[Scene], int]) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        pipeline: Pipeline,
+        job: Job,
+        heap: DeviceHeap | None,
+        scenes: Callable[[Scene], int],
+    ) -> None:
         self._scenes = scenes
         self._scope, self._pipeline, self._job, self._heap = scope, pipeline, job, heap
         self._device = scope.device.handle

@@ -44,7 +44,7 @@ _EXTENSION_FEATURES = {
     "VK_KHR_fragment_shading_rate": vk.PhysicalDeviceFragmentShadingRateFeaturesKHR,
     "VK_KHR_portability_subset": vk.PhysicalDevicePortabilitySubsetFeaturesKHR,
     "VK_KHR_ray_query": vk.PhysicalDeviceRayQueryFeaturesKHR,
-    "VK_KHR_ray_tracing_pipeline": vk.PhysicalDeviceRayTracingPipelineFeaturesKHR,  # Compilers declare it idly.
+    "VK_KHR_ray_tracing_pipeline": vk.PhysicalDeviceRayTracingPipelineFeaturesKHR,  # often declared idly
     "VK_KHR_ray_tracing_position_fetch": vk.PhysicalDeviceRayTracingPositionFetchFeaturesKHR,
     "VK_KHR_shader_fma": vk.PhysicalDeviceShaderFmaFeaturesKHR,
     "VK_KHR_shader_maximal_reconvergence": vk.PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR,

@@ -36,7 +36,9 @@ def _geometry(scope: Scope, geometry: Geometry) -> tuple[Any, int]:
     """With its number of primitives."""
     address, points = _upload(scope, geometry.corners), len(geometry.corners) // _POINT
     # Without the second flag, a query may meet one primitive any number of times.
-    flags = vk.GEOMETRY_OPAQUE_BIT_KHR * geometry.is_opaque | vk.GEOMETRY_NO_DUPLICATE_ANY_HIT_INVOCATION_BIT_KHR
+    flags = (
+        vk.GEOMETRY_OPAQUE_BIT_KHR * geometry.is_opaque | vk.GEOMETRY_NO_DUPLICATE_ANY_HIT_INVOCATION_BIT_KHR
+    )
     if geometry.are_boxes:
         boxes = vk.AccelerationStructureGeometryAabbsDataKHR(data=address, stride=2 * _POINT)
         return _described(vk.GEOMETRY_TYPE_AABBS_KHR, boxes, flags), points // 2
@@ -83,7 +85,9 @@ def _build(scope: Scope, level: int, parts: list[tuple[Any, int]]) -> int:
 
     usage = vk.BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR | vk.BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
     buffer, _ = map_buffer(scope, sizes.accelerationStructureSize, usage)
-    created = vk.AccelerationStructureCreateInfoKHR(buffer=buffer, size=sizes.accelerationStructureSize, type=level)
+    created = vk.AccelerationStructureCreateInfoKHR(
+        buffer=buffer, size=sizes.accelerationStructureSize, type=level
+    )
     handle = scope.create(vk.CreateAccelerationStructureKHR, vk.DestroyAccelerationStructureKHR, created)
     info.dstAccelerationStructure = handle
     ranges = (vk.AccelerationStructureBuildRangeInfoKHR * len(counts))()
