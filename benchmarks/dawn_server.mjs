@@ -72,16 +72,19 @@ function colorTargets(entry) {
   return Array.from(targets, (each) => each ?? null);
 }
 
-function createPipeline(device, module, entry, { constants, layouts, vertexBuffers: given }) {
+function createPipeline(device, module, entry, { constants, layouts, immediateSize }) {
   const stage = { module, entryPoint: entry.name, constants };
   const layout = layouts
-    ? device.createPipelineLayout({ bindGroupLayouts: layouts.map((each) => device.createBindGroupLayout(each)) })
+    ? device.createPipelineLayout({
+        bindGroupLayouts: layouts.map((each) => device.createBindGroupLayout(each)),
+        immediateSize,
+      })
     : "auto";
   if (entry.stage === "compute") return device.createComputePipeline({ layout, compute: stage });
   const depthStencil = { format: "depth32float", depthWriteEnabled: true, depthCompare: "always" };
   const stages =
     entry.stage === "vertex"
-      ? { vertex: { ...stage, buffers: given ?? vertexBuffers(entry) } }
+      ? { vertex: { ...stage, buffers: vertexBuffers(entry) } }
       : {
           vertex: { module: device.createShaderModule({ code: vertexShaderFor(entry) }) },
           fragment: { ...stage, targets: colorTargets(entry) },

@@ -37,7 +37,7 @@ class Dawn:
     def __exit__(self, *_):
         self.close()
 
-    def check(self, wgsl, *, features=(), limits=None, constants=None, layouts=None, vertex_buffers=None):
+    def check(self, wgsl, *, features=(), limits=None, constants=None, layouts=None, immediate_size=0):
         """Makes a pipeline of each entry point, and returns the warnings. Raises `RefusedError`.
 
         `layouts` are descriptors for createBindGroupLayout; without them Dawn derives its own.
@@ -45,7 +45,7 @@ class Dawn:
         # Without a driver nothing is compiled to machine code, but no limit can be raised.
         backend = "vulkan" if limits else "null"
         return self._ask(
-            "check", backend, wgsl, features, limits, constants, layouts=layouts, vertexBuffers=vertex_buffers
+            "check", backend, wgsl, features, limits, constants, layouts=layouts, immediateSize=immediate_size
         )
 
     def refusal(self, wgsl, **options):

@@ -6,6 +6,7 @@ The tests run against an installed, compiled spirvkit. Arguments not listed here
 import argparse
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -30,6 +31,9 @@ NPM_PACKAGES = ["webgpu@0.6.2"]  # Dawn
 def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--corpus", action="store_true", help="also run the tests that read ../shared/corpus")
+    parser.add_argument(
+        "--browser", action="store_true", help="also draw in Chromium, installing it with apt"
+    )
     parser.add_argument("--interpreted", action="store_true", help="skip compiling, which takes minutes")
     parser.add_argument("--install-oracles", action="store_true", help=argparse.SUPPRESS)
     arguments, pytest_arguments = parser.parse_known_args()
@@ -51,7 +55,16 @@ def main():
     print(f"Installing the {build} build", flush=True)
     run("-m", "pip", "install", "-q", *["--editable"] * arguments.interpreted, ".[verify]")
     run("-m", "mypy")
-    run("-m", "pytest", "-n", "auto", *([] if arguments.corpus else ["-m", "not corpus"]), *pytest_arguments)
+    if arguments.browser and shutil.which("chromium") is None:
+        install_chromium()
+    left_out = [f"not {marker}" for marker in ("corpus", "browser") if not getattr(arguments, marker)]
+    run("-m", "pytest", "-n", "auto", "-m", " and ".join(left_out), *pytest_arguments)
+
+
+def install_chromium():
+    apt = [*["sudo"] * (os.geteuid() != 0), "apt-get", "-qq"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "--yes", "--no-install-recommends", "chromium"], check=True)
 
 
 def run(*arguments):

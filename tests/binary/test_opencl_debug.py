@@ -63,8 +63,8 @@ OpFunctionEnd
 
 def test_it_survives_a_round_trip():
     before, after = spirv_as(MODULE), run_passes(spirv_as(MODULE), level="O0")
-    assert len(re.findall(r"DebugFunction .* None \d %\S+", spirv_dis(after))) == 2
-    assert "DebugInfoNone" not in spirv_dis(after).partition("DebugFunction")[0]
+    described = re.findall(r"DebugFunction .* (%\S+)\n", spirv_dis(after))
+    assert described == re.findall(r"(%\S+) = OpFunction ", spirv_dis(after))
     assert opcodes(after) == opcodes(before)
 
 
@@ -73,7 +73,7 @@ def test_it_keeps_no_function_or_local_alive():
     found = opcodes(optimized)
     assert (found["OpFunctionEnd"], found["OpVariable"], found["DebugValue"]) == (1, 0, 1)
     assert "DebugInlinedAt 10" in spirv_dis(optimized)
-    assert run_compute(optimized, [1])[0] == 33
+    assert run_compute(run_passes(optimized, strip_debug=True), [1])[0] == 33  # Mesa lacks the set
 
 
 def test_it_gives_way_when_it_is_linked_with_the_newer_set():

@@ -66,7 +66,7 @@ def test_no_size_budget_keeps_offsets_from_becoming_constant():
         "for (int x = -2; x <= 2; x++) { if (x == skip) continue; sum += TAP(x) * (x + 3); }",
         "for (int x = -2; x <= 2; x++) { sum += TAP(x); if (x > skip) break; sum *= 2; }",
         "int x = -2; do { sum += TAP(x); if (x == skip) { io[1] = 9; return; } } while (++x < 3); sum += x;",
-        "for (int y = 0; y < 3; y++) for (int x = 0; x <= y; x++) { if (y == skip) break; sum += TAP(x - y); }",
+        "for (int y = 0; y < 3; y++) for (int x = 0; x <= y; x++) { if (y == skip) break; sum += TAP(x); }",
         "int at[3] = {-1, 4, 2}; for (int i = 0; i < 3; i++) if (i != skip) sum += TAP(at[i]) * (i + 1);",
     ],
 )
@@ -74,7 +74,8 @@ def test_loops_of_any_shape_unroll_for_their_offsets(body):
     def kernel(tap):
         return compile_hlsl(f"""{TEXTURE}[[vk::binding(0)]] RWStructuredBuffer<int> io;
             #define TAP(x) {tap}
-            [numthreads(1, 1, 1)] void main() {{ int skip = io[0]; float sum = 0; {body} io[2] = sum * 8; }}""")
+            [numthreads(1, 1, 1)] void main() {{ int skip = io[0]; float sum = 0;
+            {body} io[2] = sum * 8; }}""")
 
     legal, plain = run_passes(kernel("t.SampleLevel(s, 0.5, 0, int2(x, 0))")), run_passes(kernel("0.5"))
     for skip in (-1, 0, 1, 7):

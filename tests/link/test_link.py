@@ -218,8 +218,8 @@ def test_errors_name_the_symbol_and_the_files():
     variable = ModuleBuilder()
     variable.private("twice", u32, export=True)
     assert "is Private pointer<u32> in b.spv, but fn(u32)" in refusal(caller(), variable.to_bytes())
-    assert refusal(caller(), edited(doubler(), "GLSL450", "Simple")) == (
-        "the memory model is GLSL450 in a.spv, but Simple in b.spv"
+    assert refusal(caller(), edited(doubler(), "GLSL450", "OpenCL")) == (
+        "the memory model is GLSL450 in a.spv, but OpenCL in b.spv"
     )
     assert "addressing model is Logical in a.spv" in refusal(
         caller(), edited(doubler(), "Logical", "Physical32")

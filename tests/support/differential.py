@@ -13,6 +13,7 @@ from spirvkit._internal.validation.invariants import check
 from support import random_programs
 from support.running import run_compute
 from support.tools import compile_glsl, spirv_opt, validate
+from support.wgsl import assert_leaves
 
 # glslang keeps every variable in memory. spirv-opt supplies the phis and shapes that other compilers emit.
 _RESHAPINGS = (
@@ -42,6 +43,14 @@ def assert_optimizer_agrees(seeds, source=None):
         validate(with_debug, env)
         same = real_instructions(with_debug) == real_instructions(optimized)
         assert same, f"debug information changes the code under -{level}"
+
+
+def assert_wgsl_agrees(seeds):
+    spirv, _ = compiled(seeds)
+    words, uniforms = random_programs.input_words(seeds), {1: random_programs.UNIFORM_BYTES}
+    assert_leaves(
+        spirv, words, answer(spirv, seeds), random.Random(seeds[0]).choice(["O0", "O", "Os"]), uniforms
+    )
 
 
 def answer(spirv, seeds):

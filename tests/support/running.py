@@ -88,10 +88,12 @@ def _run(
     groups=(1, 1, 1),
     api="vulkan",
     validate=False,
+    wgsl=None,
 ):
     """`words` are padded with zeros to `length`. `buffers` gives the bytes of others, by binding or by
     (set, binding); the rest hold zeros. Every texture has one texel with `texel` in each channel, and
     `texel` may be a dict by binding likewise. A depth comparison passes if the reference is less.
+    `wgsl` runs in place of the module, with the same bindings.
     """
     program = Program(spirv)
     (info,) = [each for each in program.reflection.entry_points if each.name == entry]
@@ -105,7 +107,12 @@ def _run(
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
     given = specializations(program.reflection.spec_constants, spec or {})
-    job = Job(specialize((shader.shader(),), given), tuple(bindings.values()), Dispatch(groups), push)
+    job = Job(
+        specialize((shader.shader(wgsl and wgsl.encode()),), given),
+        tuple(bindings.values()),
+        Dispatch(groups),
+        push,
+    )
     return _driver(api, validate).run(job)
 
 

@@ -57,4 +57,5 @@ def test_an_overflow_may_give_anything(other):
 
 def test_uninitialized_workgroup_memory_may_hold_anything():
     source = kernel(OUTPUT + "shared float s[4];", "$ barrier(); f[8] = 50.0; f[g] = s[g];", 4)
-    assert "uninitialized workgroup memory" in verdict(source(""), source("s[g] = 77.0;")).notes[0]
+    assert_same(source(""), source("s[g] = 77.0;"))
+    assert verdict(source("s[g] = 66.0;"), source("s[g] = 77.0;")).verdict == "different"

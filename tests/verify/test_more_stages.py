@@ -19,7 +19,8 @@ SHADERS = {
         void main() { gl_Position = gl_TessCoord.y * gl_in[1].gl_Position + vec4(uv[2], NUMBER, 1); }""",
     "task": """#extension GL_EXT_mesh_shader : require
         layout(local_size_x = 2) in; taskPayloadSharedEXT float sizes[2];
-        void main() { sizes[gl_LocalInvocationIndex] = gl_WorkGroupID.x * NUMBER; EmitMeshTasksEXT(2, 1, 1); }""",
+        void main() { sizes[gl_LocalInvocationIndex] = gl_WorkGroupID.x * NUMBER;
+            EmitMeshTasksEXT(2, 1, 1); }""",
     "mesh": """#extension GL_EXT_mesh_shader : require
         layout(local_size_x = 3) in; layout(triangles, max_vertices = 3, max_primitives = 1) out;
         void main() { SetMeshOutputsEXT(3, 1); uint i = gl_LocalInvocationIndex;

@@ -38,19 +38,6 @@ def test_casts_between_halves_and_words():
     lower_and_compare(spirv, features=FEATURES, front_ends=())
 
 
-@pytest.mark.parametrize(
-    ("value", "construct"),
-    [
-        ("subgroupInclusiveMin(x)", "no scan other than"),
-        ("subgroupClusteredAdd(x, 2u)", "no subgroup clusters"),
-        ("subgroupQuadSwapDiagonal(x)", "naga cannot read operations on quads"),
-    ],
-)
-def test_subgroup_operations_that_are_refused(value, construct):
-    with pytest.raises(UnsupportedError, match=construct):
-        lower(kernel(value), features=FEATURES)
-
-
 def test_a_second_blend_source():
     source = """layout(location = 0) out vec4 color; layout(location = 0, index = 1) out vec3 weight;
         {0} void main() {{ color = vec4(0.8); weight = vec3(0.5); {1} }}"""

@@ -20,6 +20,7 @@ ABORT_STRATEGIES: Final = (
     "debug-printf+inputs+backtrace",
     "debug-printf+backtrace+inputs",
 )
+TEXTURE_KINDS: Final = ("depth", "unfilterable")
 EMULATED: Final = ("int8", "int16", "int64", "float16", "dot-product")  # what a Vulkan device may lack
 
 OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
@@ -61,6 +62,12 @@ class Options:
         emit: str = "spirv",
         emulate: Iterable[str] = (),
         validate: bool = False,
+        flip_y: bool = False,
+        array_size: int | None = None,
+        array_sizes: Mapping[Binding, int] | None = None,
+        textures: Mapping[Binding, str] | None = None,
+        limits: Mapping[str, int] | None = None,
+        fit_limits: bool = False,
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -93,6 +100,15 @@ class Options:
         self.features = tuple(features)
         _refuse_lone_name("emulate", emulate)
         self.emulate = tuple([_one_of("kind of number", each, EMULATED) for each in emulate])
+        self.flip_y = flip_y
+        self.array_size = array_size  # for unsized arrays that `array_sizes` leaves out
+        self.array_sizes = {_binding(at): size for at, size in (array_sizes or {}).items()}
+        self.textures = {
+            _binding(at): _one_of("kind of texture", kind, TEXTURE_KINDS)
+            for at, kind in (textures or {}).items()
+        }
+        self.limits = dict(limits or {})
+        self.fit_limits = fit_limits
         self.validate = validate
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on
@@ -126,11 +142,20 @@ class Options:
             target.storage_format_named(name)
         for name in self.features:
             target.check_feature(name)
+        for name, limit in self.limits.items():
+            target.check_limit(name, limit)
+        sizes = [each for each in (self.array_size, *self.array_sizes.values()) if each is not None]
+        if min(sizes, default=1) < 1:
+            raise UsageError(f"an array size must be positive, not {min(sizes)}")
         for what, value in (
             ("a push constant binding", self.push_constant_binding),
             ("a draw parameters binding", self.draw_parameters_binding),
             ("a storage format", formats),
             ("a feature", self.features),
+            ("flipping y", self.flip_y),
+            ("an array size", sizes),
+            ("a kind of texture", self.textures),
+            ("a limit", self.limits or self.fit_limits),
         ):
             if value and self.target_env != "webgpu":
                 raise UsageError(f"{what} applies only to the target webgpu")
@@ -166,3 +191,8 @@ def _optional_binding(pair: Sequence[int] | None) -> Binding | None:
 def promises_legality(options: Options) -> bool:
     """A target promises a legal module, and so does a level. `-O0` and chosen passes do only their work."""
     return options.target_env is not None or (options.passes is None and options.level != "O0")
+
+
+def limit_of(options: Options, name: str) -> int:
+    """Of the WebGPU device."""
+    return options.limits.get(name, target.DEFAULT_LIMITS[name])

@@ -17,7 +17,7 @@ from spirvkit._internal.contract import Pass
 from spirvkit._internal.edit.clspv import update_reflection
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.local_handles import localize_handles
-from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UsageError
+from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UnsupportedError, UsageError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.last_check import last_check
 from spirvkit._internal.legalize.prepare import preparation_passes, remedial_passes
@@ -112,7 +112,7 @@ class Run:
                 self._take(None)
         if self._checker is not None:
             self._checker.enter_target()
-        self._run_all(routes.target_route(options))
+        self._legalize(routes.target_route(options))
         self._run_all([localize_handles, complete_interfaces, update_reflection] if self._changes else [])
         self._run_all([last_check])
         if self._checker is not None:
@@ -161,6 +161,17 @@ class Run:
     def _run_all(self, passes: Sequence[Pass]) -> None:
         for each in passes:
             _apply(each, [self])
+
+    def _legalize(self, route: Sequence[Pass]) -> None:
+        for position, each in enumerate(route):
+            try:
+                _apply(each, [self])
+            except UnsupportedError as error:
+                if self.context.options.target_env != "webgpu":
+                    raise
+                from spirvkit._internal.webgpu.route import with_further_obstacles
+
+                raise with_further_obstacles(error, route[position:], self.module, self.context) from None
 
     def _run_unless_idle(self, passes: Sequence[Pass]) -> None:
         """Leave out each pass that would find the module as it left it."""

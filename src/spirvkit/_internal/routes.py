@@ -76,8 +76,9 @@ def wanted_steps(options: Options) -> list[Step]:
 
 def _with_what_it_needs(wanted: Pass, facts: set[Fact]) -> list[Pass]:
     """The longest route has a provider of every fact before each pass that requires it."""
-    from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
+    from spirvkit._internal.legalize.facts import LEGAL_LAYOUT, TARGET_VERSION
     from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
+    from spirvkit._internal.legalize.version import lower_version
     from spirvkit._internal.webgpu import route
 
     order = (*route.LOWERING, *route.AGREEMENT)
@@ -88,8 +89,9 @@ def _with_what_it_needs(wanted: Pass, facts: set[Fact]) -> list[Pass]:
         if not missing.isdisjoint(each.provides):
             needed.insert(0, each)
             missing = missing.difference(each.provides).union(set(each.requires) - lasting)
-    is_valid = LEGAL_LAYOUT in facts_after(needed, {*facts, LEGAL_LAYOUT})
-    return needed if is_valid else [*needed, legalize_uniforms]
+    menders = {TARGET_VERSION: lower_version, LEGAL_LAYOUT: legalize_uniforms}  # of what validity needs
+    left = facts_after(needed, {*facts, *menders})
+    return [*needed, *[mender for fact, mender in menders.items() if fact not in left]]
 
 
 def facts_after(route: Sequence[Pass], facts: set[Fact]) -> set[Fact]:

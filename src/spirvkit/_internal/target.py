@@ -31,11 +31,16 @@ TARGETS: Final = {
     )
 }
 
-# The optional features of a WebGPU device that change what a shader may do.
+LANGUAGE_FEATURES: Final = (
+    "immediate_address_space",
+    "packed_4x8_integer_dot_product",
+    "uniform_buffer_standard_layout",
+)
+# With them, the optional features of a WebGPU device that change what a shader may do.
 FEATURES: Final = (
+    *LANGUAGE_FEATURES,
     "clip-distances",
     "dual-source-blending",
-    "packed_4x8_integer_dot_product",  # a feature of WGSL
     "primitive-index",
     "shader-f16",
     "subgroups",
@@ -88,6 +93,56 @@ TIER1_STORAGE_FORMATS: Final = {
     "Rgb10a2ui": "rgb10a2uint",
     "R11fG11fB10f": "rg11b10ufloat",
 }
+
+# What every WebGPU device has. A shader decides only some, but a host may well state them all.
+DEFAULT_LIMITS: Final = {
+    "maxTextureDimension1D": 8192,
+    "maxTextureDimension2D": 8192,
+    "maxTextureDimension3D": 2048,
+    "maxTextureArrayLayers": 256,
+    "maxBindGroups": 4,
+    "maxBindGroupsPlusVertexBuffers": 24,
+    "maxImmediateSize": 64,
+    "maxBindingsPerBindGroup": 1000,
+    "maxDynamicUniformBuffersPerPipelineLayout": 8,
+    "maxDynamicStorageBuffersPerPipelineLayout": 4,
+    "maxSampledTexturesPerShaderStage": 16,
+    "maxSamplersPerShaderStage": 16,
+    "maxStorageBuffersPerShaderStage": 8,
+    "maxStorageBuffersInVertexStage": 8,
+    "maxStorageBuffersInFragmentStage": 8,
+    "maxStorageTexturesPerShaderStage": 4,
+    "maxStorageTexturesInVertexStage": 4,
+    "maxStorageTexturesInFragmentStage": 4,
+    "maxUniformBuffersPerShaderStage": 12,
+    "maxUniformBufferBindingSize": 65536,
+    "maxStorageBufferBindingSize": 134217728,
+    "minUniformBufferOffsetAlignment": 256,
+    "minStorageBufferOffsetAlignment": 256,
+    "maxVertexBuffers": 8,
+    "maxBufferSize": 268435456,
+    "maxVertexAttributes": 16,
+    "maxVertexBufferArrayStride": 2048,
+    "maxInterStageShaderVariables": 16,
+    "maxColorAttachments": 8,
+    "maxColorAttachmentBytesPerSample": 32,
+    "maxComputeWorkgroupStorageSize": 16384,
+    "maxComputeInvocationsPerWorkgroup": 256,
+    "maxComputeWorkgroupSizeX": 256,
+    "maxComputeWorkgroupSizeY": 256,
+    "maxComputeWorkgroupSizeZ": 64,
+    "maxComputeWorkgroupsPerDimension": 65535,
+}
+
+
+def check_limit(name: str, value: int) -> None:
+    if name not in DEFAULT_LIMITS:
+        import difflib
+
+        (closest,) = difflib.get_close_matches(name, DEFAULT_LIMITS, 1, 0)
+        raise UsageError(f"unknown WebGPU limit {name!r}; did you mean {closest}?")
+    if value < 1:
+        raise UsageError(f"the limit {name} must be positive, not {value}")
 
 
 def target_named(name: str) -> Target:

@@ -285,6 +285,6 @@ def test_a_call_that_must_go_leaves_the_continue_construct_first():
         "frag",
     )
     result = transform(spirv)
-    validate(result.data)
+    validate(result.data, ENV)
     assert result.report.warnings == []
     assert opcodes(result.data)["OpFunctionCall"] == 0

@@ -29,7 +29,7 @@ SUBGROUPS = ["subgroups"]
 def shader(values, condition="true", size="local_size_x = 32"):
     stores = "".join(f"data[{COUNT * (n + 1)} + i] = uint({each});" for n, each in enumerate(values))
     source = f"""layout({size}) in; layout(binding = 0) buffer Io {{ uint data[]; }};
-        layout(constant_id = 0) const uint cluster = 4;
+        const uint cluster = 4;
         void main() {{
             uint i = gl_LocalInvocationIndex, x = data[i]; int s = int(x); float f = float(s >> 20);
             if ({condition}) {{ {stores} }}

@@ -1,11 +1,13 @@
 """Memory that has several views, or atomics that WGSL cannot type, and the order that fences give."""
 
+import re
+
 import pytest
 
 from spirvkit._internal.errors import UnsupportedError
 from support.both_routes import assert_ports, ported_words
 from support.operations import assembly, bits
-from support.tools import opcodes, transform
+from support.tools import opcodes, spirv_as, spirv_dis, transform
 from support.webgpu import BUFFER, compute, glsl, lower
 
 BLOCKS = {"env": "vulkan1.3", "extensions": ["GL_EXT_shared_memory_block", "GL_EXT_null_initializer"]}
@@ -15,7 +17,7 @@ FLOAT_ATOMICS = ["GL_EXT_shader_atomic_float", "GL_EXT_shader_atomic_float2"]
 @pytest.mark.parametrize("level", ["O0", "O"])
 def test_workgroup_blocks_overlap_at_their_offsets(level):
     declarations = """shared A { uint words[12]; } a; shared P { uint head; vec2 pair; mat2 m; } p;
-        shared Far { layout(offset = 60) int last; } far; shared uint apart;"""
+        shared Far { layout(offset = 60) int last; } far; uint apart;"""
     body = """for (int i = 0; i < 12; i++) a.words[i] = floatBitsToUint(float(i));
         apart = 9u; far.last = -1; barrier();
         data[1] = uint(p.pair.y + 10.0 * p.m[data[0]].x); p.head = 5u; barrier();
@@ -26,9 +28,11 @@ def test_workgroup_blocks_overlap_at_their_offsets(level):
 
 def test_the_initializer_of_one_block_zeroes_what_another_reads():
     source = f"""layout(local_size_x = 2) in; {BUFFER}
-        shared A {{ uint w[5]; }} a; shared B {{ uvec4 v; }} b = {{}};
+        shared A {{ uint w[5]; }} a; shared B {{ uvec4 v; }} b;
         void main() {{ data[gl_GlobalInvocationID.x] = a.w[3] + 1u; barrier(); b.v.w = 7u; }}"""
-    assert ported_words(glsl("comp", source, **BLOCKS), groups=(4, 1, 1))[:8] == [1] * 8
+    text = spirv_dis(glsl("comp", source, **BLOCKS))  # GLSL has no initializer for a block
+    text = re.sub(r"%b = OpVariable .*", r"%zeros = OpConstantNull %B\n\g<0> %zeros", text)
+    assert ported_words(spirv_as(text, "vulkan1.3"), groups=(4, 1, 1))[:8] == [1] * 8
 
 
 def test_written_views_share_one_binding():

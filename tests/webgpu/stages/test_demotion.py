@@ -22,7 +22,7 @@ def fragment(body, declarations="", env="vulkan1.2"):
         ("", f"if ({ODD}) demote; {GROW} o = vec4(dFdxFine(v));"),
         (
             f"void drop() {{ if ({ODD}) demote; }} float slope(float v) {{ return dFdxFine(v); }}",
-            f"o = vec4(0); for (int n = 0; n < 2; n++) {{ {GROW} o += slope(v); drop(); }}",
+            "o = vec4(0); for (int n = 0; n < 2; n++) { o += slope(a.x * o.y + a.y); drop(); }",
         ),
         (
             "layout(binding = 0) buffer B { uint count; uint seen[2]; };",

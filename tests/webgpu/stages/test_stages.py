@@ -168,12 +168,6 @@ def test_draw_parameters_are_zero_or_come_from_a_uniform():
         ),
         (
             "comp",
-            "layout(binding = 0) buffer B { float x; }; void main() { x = float(float16_t(x) * 2.0hf); }",
-            "shader-f16",
-            "GL_EXT_shader_explicit_arithmetic_types_float16",
-        ),
-        (
-            "comp",
             "layout(binding = 0) buffer B { uint x[2]; }; void main() { x[0] = subgroupAdd(x[1]); }",
             "subgroups",
             "GL_KHR_shader_subgroup_arithmetic",

@@ -35,7 +35,7 @@ def options_from(arguments: Namespace) -> Options:
     if arguments.pipeline and arguments.target_env != "webgpu" and emit != "wgsl":
         raise UsageError("--pipeline applies only to the target webgpu")
     _check_side_files(arguments)
-    formats = dict(arguments.storage_format)
+    formats, sizes = dict(arguments.storage_format), dict(arguments.array_size)
     return Options(
         level=arguments.level,
         passes=arguments.passes,
@@ -60,6 +60,12 @@ def options_from(arguments: Namespace) -> Options:
         storage_formats=formats,
         features=arguments.feature,
         emulate=arguments.emulate,
+        flip_y=arguments.flip_y,
+        array_size=sizes.pop(None, None),
+        array_sizes=sizes,
+        textures=dict(arguments.texture),
+        limits=dict(arguments.limit),
+        fit_limits=arguments.fit_limits,
         validate=arguments.validate,
         verify=arguments.verify,
         device=arguments.device,
@@ -163,6 +169,14 @@ def _declare_target(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="an optional feature that the device has, such as shader-f16",
     )
+    for flag, value, form, meaning in (
+        ("--array-size", values.array_size, "[SET:BINDING=]N", "the length of unsized arrays of resources"),
+        ("--texture", values.texture, "SET:BINDING=KIND", "a texture holds depth, or is unfilterable"),
+        ("--limit", values.limit, "NAME=VALUE", "a limit of the device, such as maxBindGroups=4"),
+    ):
+        add(flag, type=value, action="append", default=[], metavar=form, help=meaning)
+    add("--fit-limits", action="store_true", help="fold groups and renumber bindings to fit the limits")
+    add("--flip-y", action="store_true", help="negate y in the position that a vertex shader writes")
     add("--pipeline", action="store_true", help="give all modules one agreed binding assignment")
 
 

@@ -72,8 +72,9 @@ def run(arguments: Namespace) -> int:
         for name, result in zip(_file_stems(entries), results, strict=True):
             outcomes.take(subject, os.path.join(output, name + suffix), result)
     else:
-        with explained(arguments.explain, subject) as observer:
-            result = link(sources, options, observer=observer, **how)
+        result = explained(
+            arguments.explain, subject, lambda seen: link(sources, options, observer=seen, **how)
+        )
         outcomes.take(subject, output, result)
     return outcomes.finish(arguments.report, arguments.quiet)
 

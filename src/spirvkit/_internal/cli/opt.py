@@ -56,7 +56,8 @@ def run(arguments: Namespace) -> int:
     tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
-    outcomes = Outcomes(make_folders=arguments.out_dir is not None)
+    is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
+    outcomes = Outcomes(arguments.out_dir is not None, is_port)
     if arguments.pipeline:
         _optimize_together(tasks, options, arguments.explain, outcomes)
         return outcomes.finish(arguments.report, arguments.quiet)
@@ -89,8 +90,11 @@ def _optimize_together(
 
 
 def _on_file(work: Callable[..., object], options: Options, page_path: str | None, path: str) -> object:
-    with explained(page_path, display_name(path)) as observer, opened(path) as source:
-        return work(source, options, observer)
+    def run(observer: pipeline.Observer | None) -> object:
+        with opened(path) as source:
+            return work(source, options, observer)
+
+    return explained(page_path, display_name(path), run)
 
 
 def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str) -> list[Task]:

@@ -10,7 +10,8 @@ from spirvkit._internal.report.report import Report
 
 
 class Outcomes:
-    def __init__(self, make_folders: bool) -> None:
+    def __init__(self, make_folders: bool, is_port: bool = False) -> None:
+        self._is_port = is_port
         self._make_folders = make_folders
         self._started = time.perf_counter()
         self._records: list[tuple[str, str, Report | Error]] = []
@@ -28,6 +29,11 @@ class Outcomes:
         errors = [record for _, _, record in self._records if isinstance(record, Error)]
         if report_path is not None:
             self._write_report(report_path)
+        if not quiet and self._is_port:
+            from spirvkit._internal.cli.overview import overview
+
+            for line in overview(reports, errors):
+                console.note(line)
         if not quiet and (reports or len(errors) > 1):
             console.note(self._summary(reports, len(errors)))
         if not errors:

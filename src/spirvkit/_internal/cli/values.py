@@ -53,6 +53,28 @@ def storage_format(text: str) -> tuple[Binding | None, str]:
     return binding(place) if separator else None, name
 
 
+def array_size(text: str) -> tuple[Binding | None, int]:
+    place, size = storage_format(text)
+    return place, positive(size)
+
+
+def texture(text: str) -> tuple[Binding, str]:
+    place, kind = _sides(text, "SET:BINDING=depth or SET:BINDING=unfilterable")
+    return binding(place), kind
+
+
+def limit(text: str) -> tuple[str, int]:
+    name, value = _sides(text, "NAME=VALUE, such as maxBindGroups=4")
+    return name, positive(value)
+
+
+def _sides(text: str, form: str) -> tuple[str, str]:
+    left, _, right = text.partition("=")
+    if not left or not right:
+        raise ArgumentTypeError(f"expected {form}, not {text!r}")
+    return left, right
+
+
 def spec_constants(text: str) -> list[tuple[int, str]]:
     """`3=1.5`, or several of them; also spirv-opt's `3:1.5 4:true`."""
     settings = [re.fullmatch(r"([0-9]{1,10})[=:](.+)", each) for each in names(text)]

@@ -19,11 +19,14 @@ from spirvkit._internal.cli.files import (
     modules_in,
     opened,
     opened_module,
+    output_name,
     print_lines,
+    read_input,
     some_modules_in,
 )
 from spirvkit._internal.cli.verify_data import data_file, given_data, group_counts, keep
 from spirvkit._internal.errors import Error, UsageError, error_for
+from spirvkit._internal.options import OUTPUT_SUFFIXES
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.validation import validate
@@ -33,7 +36,7 @@ from spirvkit._internal.verify.verifier import SEARCH_TIME, Verifier
 EXAMPLES = """
 spirvkit verify shader.spv small.spv
 spirvkit verify shaders build/shaders --device nvidia
-spirvkit verify shader.spv web.spv --report web.json
+spirvkit verify shader.spv web.wgsl --report web.json
 spirvkit verify blur.spv small.spv --data 0:0=pixels.npy --groups 8,8,1 --min-coverage 90
 """
 
@@ -154,9 +157,14 @@ def _plan(before: str, after: str) -> list[Task]:
     if not os.path.isdir(before):
         return [Task(before, after, "")]
     results = {binary_name(name): name for name in modules_in(after)}
+
+    def result_of(name: str) -> str:
+        text = os.path.join(after, output_name(name, "wgsl"))
+        is_text = binary_name(name) not in results and os.path.exists(text)
+        return text if is_text else os.path.join(after, results.get(binary_name(name), name))
+
     return [
-        Task(os.path.join(before, name), os.path.join(after, results.get(binary_name(name), name)), name)
-        for name in some_modules_in(before, after)
+        Task(os.path.join(before, name), result_of(name), name) for name in some_modules_in(before, after)
     ]
 
 
@@ -164,8 +172,11 @@ def _verify(
     verifier: Verifier, task: Task, entries: list[ReportEntry] | None, options: dict[str, Any]
 ) -> Verification:
     try:
-        before, after = _load(task.before), _load(task.after)
+        is_text = task.after.lower().endswith(OUTPUT_SUFFIXES["wgsl"])
+        before, after = _load(task.before), read_input(task.after) if is_text else _load(task.after)
         report = None if entries is None else _report_for(task, entries)
+        if is_text and (report is None or report.wgsl is None):
+            raise UsageError(f"{task.after}: WGSL needs the --report of the run that wrote it")
         return verifier.verify(before, after, report=report, **options)
     except Exception as fault:
         if isinstance(fault, UsageError) and not task.name:

@@ -13,7 +13,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
-_SET: Final = "NonSemantic.ClspvReflection"
+_SET: Final = "NonSemantic.ClspvReflection."
 _KERNEL: Final = "Kernel"
 _ARGUMENT_INFO: Final = "ArgumentInfo"
 _WORKGROUP_VARIABLE: Final = "WorkgroupVariableSize"
@@ -34,7 +34,7 @@ def records(module: Module) -> list[Instruction]:
 
 
 def kind_of(record: Instruction) -> str:
-    form = grammar.extended_set(_SET).get(record.literals[0])
+    form = grammar.extended_set(record.set_name).get(record.literals[0])
     return "" if form is None else form.name
 
 

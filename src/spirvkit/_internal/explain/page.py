@@ -29,7 +29,7 @@ _LEGEND: Final = (
 )
 
 
-def render(title: str, recorder: Recorder, error: str | None = None) -> bytes:
+def render(title: str, recorder: Recorder, error: str | None = None, wgsl: str = "") -> bytes:
     """`error` is what ended the run, if it did not finish. There must be at least one observation."""
     style = files("spirvkit._internal.explain").joinpath("page.css").read_text("utf-8")
     steps = recorder.steps
@@ -41,6 +41,7 @@ def render(title: str, recorder: Recorder, error: str | None = None) -> bytes:
         f"<p>{_totals(steps)}</p>",
         "" if error is None else f'<p class="error">{escape(error)}</p>',
         *[f'<p class="warning">{escape(warning)}</p>' for warning in recorder.report.warnings],
+        f"<h2>WGSL</h2><pre>{escape(wgsl)}</pre>" if wgsl else "",
         "<h2>Passes</h2>",
         _COLUMNS,
         *[_step(step) for step in steps],

@@ -56,7 +56,7 @@ _OWN_MEMORY: Final = (StorageClass.Function, StorageClass.Private)
 @define("lower-version", "Bring the module down to the target's SPIR-V version", provides=[TARGET_VERSION])
 def lower_version(module: Module, context: Context) -> bool:
     if context.options.target_env is None:
-        return False
+        return module.version < grammar.V1_6 and lower_size_ids(module)
     target = target_named(context.options.target_env)
     version = target.spirv_version
     # Ids as the size of a workgroup need Vulkan 1.3, or WGSL.

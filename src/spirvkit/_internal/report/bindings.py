@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Final, TypedDict
+from typing import Any, Final, NotRequired, TypedDict
 
 from spirvkit._internal.errors import UsageError
 
 DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"
 DRAW_PARAMETERS: Final = "draw-parameters"
+VIEW_INDEX: Final = "view-index"
+READ_COPY: Final = "read-copy"  # an emulation that is fed with a copy of its source
 
 BINDINGS_PER_GROUP: Final = 1000  # WebGPU's limit on the number of a binding
 
@@ -25,6 +27,16 @@ class Source(TypedDict):
     element: int  # in an array of descriptors; nested arrays count in row-major order
 
 
+class Emulation(TypedDict):
+    """What a binding stands in for. docs/porting.md says what the host does for each `kind`."""
+
+    kind: str
+    format: NotRequired[str]  # of the original's texels
+    texel_size: NotRequired[int]  # in bytes, in a buffer
+    header_size: NotRequired[int]  # bytes before the texels: the width, the height and the depth as words
+    samplers: NotRequired[list[list[int]]]  # the set and binding of each that is no longer used
+
+
 class Binding(TypedDict):
     """One binding of the output. `kind` and `layout` are a member of `GPUBindGroupLayoutEntry`."""
 
@@ -35,6 +47,7 @@ class Binding(TypedDict):
     visibility: list[str]  # vertex, fragment, compute
     kind: str  # buffer, sampler, texture or storage_texture
     layout: dict[str, Any]
+    emulates: NotRequired[Emulation]
 
 
 class Origin:
@@ -45,6 +58,7 @@ class Origin:
         self.set = descriptor_set
         self.binding = binding
         self.element = element
+        self.emulates: Emulation | None = None
 
     def key(self) -> tuple[str, int, int, int]:
         return self.kind, self.set, self.binding, self.element
@@ -58,6 +72,7 @@ def origins_of(bindings: list[Binding]) -> dict[tuple[int, int], Origin]:
     for each in bindings:
         source = each["source"]
         origin = Origin(source["kind"], source["set"], source["binding"], source["element"])
+        origin.emulates = each.get("emulates")
         origins[each["group"], each["binding"]] = origin
     return origins
 

@@ -88,6 +88,19 @@ class WgslNames(TypedDict):
     overrides: list[Override]
 
 
+class WebGpuSetup(TypedDict):
+    """What a JavaScript host passes to WebGPU, under WebGPU's own keys."""
+
+    requiredFeatures: list[str]
+    requiredLimits: dict[str, int]
+    wgslLanguageFeatures: list[str]
+    bindGroupLayouts: list[dict[str, Any]]
+    immediateSize: int
+    attributes: dict[str, list[dict[str, Any]]]  # of each vertex entry point
+    constants: dict[str, bool | int | float]
+    flipY: bool
+
+
 class Report:
     """What a run did to one module, and what the host must know to use the result."""
 
@@ -104,6 +117,7 @@ class Report:
         self.uniform_layouts: list[RewrittenBlock] = []
         self.verification: VerificationRecord | None = None
         self.wgsl: WgslNames | None = None
+        self.webgpu: WebGpuSetup | None = None
 
     def warn(self, text: str | Diagnostic) -> None:
         """Add a one-line warning, unless it is there already."""
@@ -132,6 +146,7 @@ class Report:
             "uniform_layouts": self.uniform_layouts,
             "verification": self.verification,
             "wgsl": self.wgsl,
+            "webgpu": self.webgpu,
             "diagnostics": [each._asdict() for each in self.diagnostics],
         }
 
@@ -146,6 +161,7 @@ class Report:
             for field in _FIRST_FIELDS:
                 setattr(report, field, data[field])
             report.wgsl = data.get("wgsl")
+            report.webgpu = data.get("webgpu")
             given = data.get("diagnostics") or [
                 {"code": "warning", "message": each} for each in report.warnings
             ]

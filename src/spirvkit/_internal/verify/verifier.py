@@ -11,6 +11,7 @@ from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import Source, binary_of, checked
 from spirvkit._internal.verify.result import DataPlace, Verification
 from spirvkit._internal.verify.run.driver import Driver
+from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
 from spirvkit._internal.verify.run.job import Job, Outcome
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ class Verifier:
         from spirvkit._internal.verify.search.finder import Finder
         from spirvkit._internal.verify.shaders.collisions import moved_apart
         from spirvkit._internal.verify.shaders.program import Program
+        from spirvkit._internal.verify.shaders.wgsl import WgslProgram
 
         if seed < 0:
             raise UsageError("the seed must not be negative")
@@ -89,8 +91,23 @@ class Verifier:
         given = Given(data or {}, push_constants, groups)
         with about("the first module"), binary_of(checked(before)) as code:
             original = first = Program(code)
-        with about("the second module"), binary_of(checked(after)) as code:
-            second = Program(code)
+        after = checked(after)
+        if report is not None and report.wgsl is not None:
+            try:
+                second: Program = WgslProgram(
+                    after if isinstance(after, str) else after.decode("utf-8-sig"), report
+                )
+            except UnicodeError:
+                raise UsageError(
+                    "the report is of a run that wrote WGSL, which the second module is not"
+                ) from None
+            except CannotRunError as error:
+                return Verification("not comparable", str(error))
+            except InterfaceChangedError as error:
+                return Verification("different", str(error))
+        else:
+            with about("the second module"), binary_of(after) as code:
+                second = Program(code)
         self._finder = self._finder or Finder(self._run_on_vulkan)
         device = (self._run_on_vulkan, "llvmpipe" in self.device, self._finder)
         notes: list[str] = []
@@ -98,7 +115,7 @@ class Verifier:
         frozen = first.spec_ids() if freeze_spec_constants else set()
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
-            pair = WebGpuPair(first, second, *device, report.bindings, self._webgpu.run)
+            pair = WebGpuPair(first, second, *device, report, self._webgpu.run)
             frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
         else:
             first, second, notes = moved_apart(first, second)

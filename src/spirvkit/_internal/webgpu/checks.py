@@ -13,11 +13,13 @@ from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Function, Instruction
-from spirvkit._internal.ir.module import Module
+from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.facts import LEGAL_LAYOUT, TARGET_VERSION
+from spirvkit._internal.legalize.numbers.dot_products import PACKED_FEATURE
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import (
@@ -33,6 +35,9 @@ from spirvkit._internal.webgpu.facts import (
     DEPTH_TYPES,
     DIRECT_RESOURCES,
     EXPRESSIBLE,
+    FLOAT_SAMPLING,
+    NO_ATTACHMENTS,
+    NO_TEXEL_BUFFERS,
     NOTHING_UNUSED,
     ONLY_SEMANTICS,
     PLAIN_ANNOTATIONS,
@@ -41,7 +46,7 @@ from spirvkit._internal.webgpu.facts import (
     WEBGPU_TYPES,
 )
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
-from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
+from spirvkit._internal.webgpu.refusal import Obstacles, first_use, needs_feature, refusal
 from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
 
 _OPCODES: Final = frozenset(
@@ -70,19 +75,11 @@ _DECLARATIONS: Final = frozenset(
 _MOST_LANES: Final = 4
 _LEAVE_OUT: Final = "build a variant of the shader without it"
 _CONSTRUCTS: Final = {
-    op.ImageTexelPointer: ("atomics on images", "keep the counters in a storage buffer"),
-    op.ImageQueryLod: ("query of the level of detail", "compute it from derivatives"),
+    op.ImageTexelPointer: ("atomics on multisampled images", "keep the counters in a storage buffer"),
     op.IsHelperInvocationEXT: ("test for helper invocations", "keep a flag of your own"),
     op.GlslInterpolateAtCentroid: ("interpolation functions", "declare the input as centroid"),
     op.GlslInterpolateAtSample: ("interpolation functions", "declare the input as per-sample"),
     op.GlslInterpolateAtOffset: ("interpolation functions", "step along the input's derivatives"),
-}
-_DIMS: Final = {
-    Dim.Buffer: ("texel buffers", "use a storage buffer"),
-    Dim.SubpassData: (
-        "input attachments",
-        "end the pass, and fetch from a texture at the fragment's position",
-    ),
 }
 _STORAGE_CLASSES: Final = (
     *(StorageClass.UniformConstant, StorageClass.Input, StorageClass.Uniform, StorageClass.Output),
@@ -97,6 +94,7 @@ _CAPABILITIES: Final = (
 _FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
     "clip-distances": (Capability.ClipDistance,),
     "primitive-index": (Capability.Geometry,),
+    PACKED_FEATURE: (Capability.DotProduct, Capability.DotProductInput4x8BitPacked),
     "shader-f16": (
         Capability.Float16,
         Capability.StorageBuffer16BitAccess,
@@ -112,7 +110,14 @@ _FEATURE_CAPABILITIES: Final[dict[str, tuple[int, ...]]] = {
 @define(
     "webgpu-check-stages",
     "Refuse the stages and instructions that WebGPU lacks",
-    requires=[ONLY_SEMANTICS, DIRECT_RESOURCES, NOTHING_UNUSED],
+    requires=[
+        ONLY_SEMANTICS,
+        DIRECT_RESOURCES,
+        NOTHING_UNUSED,
+        NO_TEXEL_BUFFERS,
+        NO_ATTACHMENTS,
+        FLOAT_SAMPLING,
+    ],
     provides=[EXPRESSIBLE],
 )
 def check_stages(module: Module, context: Context) -> bool:
@@ -120,32 +125,42 @@ def check_stages(module: Module, context: Context) -> bool:
         raise UnsupportedError(
             Diagnostic("no-entry-point", "WebGPU has no module without an entry point", "link it with one")
         )
-    for entry_point in module.entry_points:
-        if entry_point.model not in STAGE_NAMES:
-            stage = grammar.label("ExecutionModel", entry_point.model)
-            raise refusal(
-                "stage", entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader"
-            )
-        if entry_point.model == ExecutionModel.GLCompute:
-            _check_compute(entry_point.function)
-    for each in module.globals:
-        _check_declaration(module, each)
-    for function in module.functions:
-        if not function.blocks:
-            raise refusal(
-                "imported-function", function, "imported functions", "link the module that defines it"
-            )
-        for each in function.instructions():
-            if each.op not in _OPCODES:
-                _check_instruction(each, context)
-            elif each.type.op == op.TypePointer and each.op in (op.Phi, op.Select):
-                raise refusal(
-                    "variable-pointer", each, "pointer that is chosen at run time", "choose an index instead"
-                )
+    with Obstacles() as obstacles:
+        for entry_point in module.entry_points:
+            with obstacles.noted():
+                _check_stage(entry_point)
+        for each in module.globals:
+            if each.op in (op.TypePointer, op.TypeImage, op.TypeVector) or each.decorations:
+                with obstacles.noted():
+                    _check_declaration(module, each)
+        for function in module.functions:
+            _check_code(function, context, obstacles)
     for each in module.globals:  # last, since an instruction says more about the place
         if each.op not in _DECLARATIONS:
             raise refusal("instruction", first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
     return False
+
+
+def _check_stage(entry_point: EntryPoint) -> None:
+    if entry_point.model not in STAGE_NAMES:
+        stage = grammar.label("ExecutionModel", entry_point.model)
+        raise refusal(
+            "stage", entry_point.function, f"{stage} stage", "do its work in a compute or vertex shader"
+        )
+    if entry_point.model == ExecutionModel.GLCompute:
+        _check_compute(entry_point.function)
+
+
+def _check_code(function: Function, context: Context, obstacles: Obstacles) -> None:
+    if not function.blocks:
+        obstacles.add(
+            refusal("imported-function", function, "imported functions", "link the module that defines it")
+        )
+    for each in function.instructions():
+        if each.op not in _OPCODES and not _is_optional(each, context.options.features):
+            obstacles.add(_lack_of(each))
+        elif each.type.op == op.TypeFloat and each.type.width > 32:
+            obstacles.add(refusal("number-width", each, "64-bit floats", "compute in 32 bits"))
 
 
 def _check_compute(kernel: Function) -> None:
@@ -173,9 +188,8 @@ def _check_declaration(module: Module, declared: Instruction) -> None:
         raise refusal(
             "storage-class", first_use(module, declared), f"storage class {name}", "use a storage buffer"
         )
-    if declared.op == op.TypeImage and (dim := images.ImageType(declared).dim) > Dim.Cube:
-        construct, remedy = _DIMS.get(dim, ("images of this kind", "use a 2D texture"))
-        raise refusal("image-kind", first_use(module, declared), construct, remedy)
+    if declared.op == op.TypeImage and images.ImageType(declared).dim > Dim.Cube:
+        raise refusal("image-kind", first_use(module, declared), "images of this kind", "use a 2D texture")
     if any(each.kind == Decoration.PerVertexKHR for each in declared.decorations):
         remedy = "pass each corner's value in a flat input of its own"
         raise refusal("per-vertex-input", first_use(module, declared), "per-vertex fragment inputs", remedy)
@@ -185,13 +199,19 @@ def _check_declaration(module: Module, declared: Instruction) -> None:
         )
 
 
-def _check_instruction(instruction: Instruction, context: Context) -> None:
-    if instruction.op not in SUBGROUP_OPCODES:
-        name = instruction.set_name or grammar.form(instruction.op).name
-        construct, remedy = _CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT))
-        raise refusal("instruction", instruction, construct, remedy)
-    if "subgroups" not in context.options.features:
-        raise refusal("subgroups", instruction, "subgroup operations by default", needs_feature("subgroups"))
+def _is_optional(instruction: Instruction, features: tuple[str, ...]) -> bool:
+    if instruction.op in (op.SDot, op.UDot):
+        return PACKED_FEATURE in features
+    return instruction.op in SUBGROUP_OPCODES and "subgroups" in features
+
+
+def _lack_of(instruction: Instruction) -> UnsupportedError:
+    if instruction.op in SUBGROUP_OPCODES:
+        return refusal("subgroups", instruction, "subgroup operations by default", needs_feature("subgroups"))
+    name = instruction.set_name or grammar.form(instruction.op).name
+    if "CooperativeMatrix" in name:
+        return refusal("instruction", instruction, "cooperative matrices", _LEAVE_OUT)
+    return refusal("instruction", instruction, *_CONSTRUCTS.get(instruction.op, (name, _LEAVE_OUT)))
 
 
 @define(
@@ -218,6 +238,8 @@ def check_types(module: Module, context: Context) -> bool:
     optional = [each for feature in sorted(set(features)) for each in _FEATURE_CAPABILITIES.get(feature, ())]
     module.capabilities = [*_CAPABILITIES, *optional]
     trim_capabilities(module, context)
+    if find(module, frozenset([op.SDot, op.UDot])):
+        module.extensions = ["SPV_KHR_integer_dot_product"]
     return True
 
 

@@ -1,41 +1,30 @@
-"""Warnings for what a WebGPU device with the default limits would refuse. The module does not change.
+"""What a lowered module asks of a device's limits.
 
-layout(local_size_x = 32, local_size_y = 32) in;     =>     warning: 'main' has 1024 invocations ...
+    layout(local_size_x = 32, local_size_y = 32) in;     =>     maxComputeInvocationsPerWorkgroup: 1024
+
+Above a default limit there is a warning, since the host can ask for more. Above a stated one it is an error.
 """
 
 from __future__ import annotations
 
 import math
-from typing import Final
+from typing import Final, NamedTuple
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
 from spirvkit._internal.analysis.workgroup_size import default_size
 from spirvkit._internal.context import Context
-from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.stage_copies import by_location
+from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.options import limit_of
 from spirvkit._internal.report.bindings import Binding
-from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
-from spirvkit._internal.webgpu.facts import FIXED_SIZES, SINGLE_LOCATIONS
+from spirvkit._internal.target import DEFAULT_LIMITS
 
-_GROUPS: Final = 4
-_UNIFORM_BYTES: Final = 65536
-_INVOCATIONS: Final = 256
-_WORKGROUP_DEPTH: Final = 64
-_WORKGROUP_BYTES: Final = 16384
-_LOCATIONS: Final = 16
-_COLORS: Final = 8
-PER_STAGE: Final = {
-    "sampled textures": 16,
-    "samplers": 16,
-    "storage textures": 4,
-    "storage buffers": 8,
-    "uniform buffers": 12,
-}
+_VARYINGS: Final = "maxInterStageShaderVariables"
 _COUNTED_BUILT_INS: Final = (
     *(BuiltIn.FrontFacing, BuiltIn.SampleId, BuiltIn.SampleMask, BuiltIn.PrimitiveId),
     *(BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupSize),
@@ -47,59 +36,80 @@ _COUNTED_AS: Final = {
 }
 
 
-@define(
-    "webgpu-limits",
-    "Warn of workgroups and locations above the default limits",
-    requires=[FIXED_SIZES, SINGLE_LOCATIONS],
-)
-def warn_of_stage_limits(module: Module, context: Context) -> bool:
+class Demand(NamedTuple):
+    limit: str
+    amount: int
+    fact: str
+
+
+def required_limits(demands: list[Demand], context: Context) -> dict[str, int]:
+    """Those above the default, which the host must ask for."""
+    required: dict[str, int] = {}
+    for limit, amount, fact in demands:
+        if amount > limit_of(context.options, limit):
+            can_fit = limit in ("maxBindGroups", "maxBindingsPerBindGroup")
+            advice = "pass --fit-limits" if can_fit else None
+            if limit in context.options.limits:
+                message = f"{fact}, and the device's {limit} is {context.options.limits[limit]}"
+                raise UnsupportedError(Diagnostic("above-limit", message, advice))
+            message = f"{fact}, and WebGPU's default limit is {DEFAULT_LIMITS[limit]}"
+            context.report.warn(Diagnostic("above-limit", message, advice or f"ask the device for {limit}"))
+        if amount > required.get(limit, DEFAULT_LIMITS[limit]):
+            required[limit] = amount
+    return required
+
+
+def stage_demands(module: Module, entry_point: EntryPoint) -> list[Demand]:
+    is_kernel = entry_point.model == ExecutionModel.GLCompute
+    needs = _workgroup_needs(module, entry_point) if is_kernel else _location_needs(entry_point)
+    return [
+        Demand(limit, count, f"{entry_point.name!r} needs {count} {what}") for limit, count, what in needs
+    ]
+
+
+def _workgroup_needs(module: Module, entry_point: EntryPoint) -> list[tuple[str, int, str]]:
     layouter = Layouter()
-    for entry_point in module.entry_points:
-        for what, count, limit in _demands_of(module, entry_point, layouter):
-            if count > limit:
-                _warn(context.report, f"{entry_point.name!r} needs {count} {what}", limit)
-    return False
-
-
-def _demands_of(module: Module, entry_point: EntryPoint, layouter: Layouter) -> list[tuple[str, int, int]]:
-    if entry_point.model != ExecutionModel.GLCompute:
-        return _location_demands(entry_point)
-    used = globals_used(entry_point.function)
     shared = [
-        layouter.padded_size(each.type.pointee)
-        for each in used
-        if each.storage_class == StorageClass.Workgroup
+        each for each in globals_used(entry_point.function) if each.storage_class == StorageClass.Workgroup
     ]
-    demands = [
-        ("bytes of workgroup memory", sum([round_up(each, LINE) for each in shared]), _WORKGROUP_BYTES)
-    ]
+    room = sum([round_up(layouter.padded_size(each.type.pointee), LINE) for each in shared])
     size = default_size(module, entry_point.function)
-    if size:
-        demands.append(("invocations in a workgroup", math.prod(size), _INVOCATIONS))
-        demands.append(("invocations along z", size[-1], _WORKGROUP_DEPTH))
-    return demands
+    return [
+        ("maxComputeWorkgroupStorageSize", room, "bytes of workgroup memory"),
+        ("maxComputeInvocationsPerWorkgroup", math.prod(size), "invocations in a workgroup"),
+        *[
+            (f"maxComputeWorkgroupSize{axis.upper()}", side, f"invocations along {axis}")
+            for axis, side in zip("xyz", size, strict=False)
+        ],
+    ]
 
 
-def _location_demands(entry_point: EntryPoint) -> list[tuple[str, int, int]]:
-    inputs, outputs = (
-        by_location(entry_point, StorageClass.Input),
-        by_location(entry_point, StorageClass.Output),
-    )
+def _location_needs(entry_point: EntryPoint) -> list[tuple[str, int, str]]:
+    inputs, outputs = [by_location(entry_point, each) for each in (StorageClass.Input, StorageClass.Output)]
     used = globals_used(entry_point.function)
     built_ins = {(each.decoration_value(Decoration.BuiltIn), each.storage_class): each for each in used}
     input_count, output_count = max(inputs, default=-1) + 1, max(outputs, default=-1) + 1
     if entry_point.model == ExecutionModel.Fragment:
         counted = len(inputs) + sum([(each, StorageClass.Input) in built_ins for each in _COUNTED_BUILT_INS])
-        demands = [("input locations", input_count, _LOCATIONS), ("output locations", output_count, _COLORS)]
-        return demands + [("inputs with its built-in ones", counted, _LOCATIONS)] * (counted > len(inputs))
+        needs = [
+            (_VARYINGS, input_count, "input locations"),
+            ("maxColorAttachments", output_count, "output locations"),
+        ]
+        return needs + [(_VARYINGS, counted, "inputs with its built-in ones")] * (counted > len(inputs))
     distances = built_ins.get((BuiltIn.ClipDistance, StorageClass.Output))
     if distances is not None:
         output_count += round_up(types.part_count(distances.type.pointee), 4) // 4
     what = "output locations" + ("" if distances is None else " with its clip distances")
-    return [("input locations", input_count, _LOCATIONS), (what, output_count, _LOCATIONS)]
+    return [("maxVertexAttributes", input_count, "input locations"), (_VARYINGS, output_count, what)]
 
 
-def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
+def binding_demands(bindings: list[Binding]) -> list[Demand]:
+    groups = max([binding["group"] + 1 for binding in bindings], default=0)
+    highest = max([binding["binding"] for binding in bindings], default=-1)
+    demands = [
+        Demand("maxBindGroups", groups, f"the layout has {groups} bind groups"),
+        Demand("maxBindingsPerBindGroup", highest + 1, f"a binding has the number {highest}"),
+    ]
     counts: dict[tuple[str, str], int] = {}
     for binding in bindings:
         layout = binding["layout"]
@@ -107,15 +117,10 @@ def warn_of_binding_limits(bindings: list[Binding], report: Report) -> None:
         what = _COUNTED_AS.get(binding["kind"], "uniform buffers" if is_uniform else "storage buffers")
         for stage in binding["visibility"]:
             counts[stage, what] = counts.get((stage, what), 0) + 1
-        if is_uniform and layout["min_binding_size"] > _UNIFORM_BYTES:
-            _warn(report, f"a uniform buffer has {layout['min_binding_size']} bytes", _UNIFORM_BYTES)
+        if is_uniform:
+            size = layout["min_binding_size"]
+            demands.append(Demand("maxUniformBufferBindingSize", size, f"a uniform buffer has {size} bytes"))
     for (stage, what), count in counts.items():
-        if count > PER_STAGE[what]:
-            _warn(report, f"the {stage} stage has {count} {what}", PER_STAGE[what])
-    groups = max([binding["group"] + 1 for binding in bindings], default=0)
-    if groups > _GROUPS:
-        _warn(report, f"the layout has {groups} bind groups", _GROUPS)
-
-
-def _warn(report: Report, fact: str, limit: int) -> None:
-    report.warn(Diagnostic("above-limit", f"{fact}, and WebGPU's default limit is {limit}"))
+        stem = "max" + what.title().replace(" ", "")
+        demands.append(Demand(f"{stem}PerShaderStage", count, f"the {stage} stage has {count} {what}"))
+    return demands

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
@@ -28,3 +32,30 @@ def first_use(module: Module, declaration: Instruction) -> Instruction:
 
 def needs_feature(name: str) -> str:
     return f"pass --feature {name} if the device has it"
+
+
+class Obstacles:
+    """Gathers refusals, so that the user learns of all at once. Leaving the block raises them together."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], Diagnostic] = {}  # the first place of each
+
+    def __enter__(self) -> Obstacles:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, UnsupportedError):
+            self.add(error)
+        if self._found and (error is None or isinstance(error, UnsupportedError)):
+            raise UnsupportedError(*self._found.values()) from None
+
+    def add(self, error: UnsupportedError) -> None:
+        for each in error.diagnostics:
+            self._found.setdefault((each.code, each.message), each)
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except UnsupportedError as error:
+            self.add(error)

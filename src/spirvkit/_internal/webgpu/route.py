@@ -1,7 +1,12 @@
 """The passes that lower a module for WebGPU, in their order."""
 
+from collections.abc import Sequence
 from typing import Final
 
+from spirvkit._internal.context import Context
+from spirvkit._internal.contract import Pass
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
 from spirvkit._internal.legalize.numbers.dot_products import emulate_dot_products
 from spirvkit._internal.legalize.numbers.emulate import emulate_numbers, isolate_numbers
@@ -26,12 +31,15 @@ from spirvkit._internal.webgpu.front_ends.layers import separate_layers
 from spirvkit._internal.webgpu.front_ends.loop_headers import separate_loop_headers
 from spirvkit._internal.webgpu.front_ends.naga_gaps import close_naga_gaps
 from spirvkit._internal.webgpu.front_ends.undefined import zero_undefined
+from spirvkit._internal.webgpu.host import describe_for_host
+from spirvkit._internal.webgpu.images.as_buffers import images_to_buffers
+from spirvkit._internal.webgpu.images.attachments import load_attachments
 from spirvkit._internal.webgpu.images.combined_samplers import split_combined_samplers
 from spirvkit._internal.webgpu.images.depth_textures import separate_depth_textures
+from spirvkit._internal.webgpu.images.levels import compute_levels
 from spirvkit._internal.webgpu.images.operations import respell_image_operations
 from spirvkit._internal.webgpu.images.shapes import reshape_images
 from spirvkit._internal.webgpu.images.storage_images import type_storage_images
-from spirvkit._internal.webgpu.limits import warn_of_stage_limits
 from spirvkit._internal.webgpu.memory.atomics import separate_atomics
 from spirvkit._internal.webgpu.memory.copies import expand_copies
 from spirvkit._internal.webgpu.memory.float_atomics import lower_float_atomics
@@ -41,6 +49,7 @@ from spirvkit._internal.webgpu.memory.views import merge_views
 from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
 from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
 from spirvkit._internal.webgpu.required_sizes import honour_required_sizes
+from spirvkit._internal.webgpu.resources.array_sizes import size_arrays
 from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
 from spirvkit._internal.webgpu.resources.bindings import assign_bindings
 from spirvkit._internal.webgpu.resources.calls import inline_resource_calls
@@ -52,18 +61,21 @@ from spirvkit._internal.webgpu.stages.built_ins import replace_built_ins
 from spirvkit._internal.webgpu.stages.colors import widen_colors
 from spirvkit._internal.webgpu.stages.discard import lower_discards
 from spirvkit._internal.webgpu.stages.locations import flatten_stage_variables
-from spirvkit._internal.webgpu.stages.position import add_missing_position
+from spirvkit._internal.webgpu.stages.position import add_missing_position, flip_position
 from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
-OPENING: Final = (honour_required_sizes,)
+OPENING: Final = (honour_required_sizes, size_arrays, flip_position)
 LOWERING: Final = (
     remove_non_semantic,
     lower_variable_pointers,
     inline_resource_calls,
     remove_unused,
     emulate_dot_products,
+    load_attachments,
+    images_to_buffers,
+    compute_levels,
     check_stages,
     isolate_numbers,
     lower_spec_constants,
@@ -117,8 +129,8 @@ LOWERING: Final = (
     hide_constant_operands,
     trim_annotations,
     check_types,
-    warn_of_stage_limits,
     assign_bindings,
+    describe_for_host,
 )
 # The WGSL writer does these things by itself, or has no need of them.
 _ONLY_FOR_SPIRV: Final = frozenset(
@@ -127,7 +139,6 @@ _ONLY_FOR_SPIRV: Final = frozenset(
         match_signedness,
         localize_pointers,
         close_naga_gaps,
-        flatten_workgroups,
         separate_loop_headers,
     ]
 )
@@ -135,4 +146,25 @@ _ONLY_FOR_WGSL: Final = frozenset([tidy_copies, make_barriers_uniform])
 FOR_SPIRV: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_WGSL])
 FOR_WGSL: Final = tuple([each for each in LOWERING if each not in _ONLY_FOR_SPIRV])
 # For the stages of a pipeline, once each is lowered.
-AGREEMENT: Final = (agree_bindings, match_stages)
+AGREEMENT: Final = (agree_bindings, match_stages, describe_for_host)
+
+
+def with_further_obstacles(
+    error: UnsupportedError, rest: Sequence[Pass], module: Module, context: Context
+) -> UnsupportedError:
+    """The first of `rest` has refused. Run those that do not need its work, only to hear their refusals."""
+    found = {(each.code, each.message): each for each in error.diagnostics}
+    failed, *others = rest
+    lacking = set() if failed is check_stages else set(failed.provides)
+    for each in others:
+        if not lacking.isdisjoint(each.requires):
+            lacking.update(each.provides)
+            continue
+        try:
+            each(module, context)
+        except UnsupportedError as further:
+            found = found | {(each.code, each.message): each for each in further.diagnostics} | found
+            lacking.update(() if each is check_stages else each.provides)
+        except Exception:  # it met what was refused, so nothing more can be learned
+            break
+    return UnsupportedError(*found.values())

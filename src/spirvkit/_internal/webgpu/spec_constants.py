@@ -25,6 +25,7 @@ from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.facts import TARGET_VERSION
 from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ImageOperands
@@ -43,6 +44,7 @@ _SIZES_WORKGROUP: Final = "that sizes the workgroup"
     "webgpu-spec-constants",
     "Keep specialization constants as overrides, or freeze",
     provides=[FIXED_SIZES],
+    spoils=[TARGET_VERSION],
 )
 def lower_spec_constants(module: Module, context: Context) -> bool:
     changed = _move_workgroup_size(module)

@@ -9,6 +9,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.report import Override
 from spirvkit._internal.spec.enums import Decoration
+from spirvkit._internal.webgpu.host import language_features
 from spirvkit._internal.webgpu.resources.bindings import STAGE_NAMES
 from spirvkit._internal.wgsl.types import scalar_name
 from spirvkit._internal.wgsl.writer import write_wgsl
@@ -16,7 +17,9 @@ from spirvkit._internal.wgsl.writer import write_wgsl
 
 def emit_wgsl(module: Module, context: Context) -> bytes:
     options, report = context.options, context.report
-    written = write_wgsl(module, is_compact=options.level == "Os" and options.strip_debug)
+    written = write_wgsl(
+        module, options.level == "Os" and options.strip_debug, language_features(module, options)
+    )
     entry_points = list(zip(module.entry_points, written.entry_points, strict=True))
     report.wgsl = {
         "entry_points": [

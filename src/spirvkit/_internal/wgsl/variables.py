@@ -26,6 +26,7 @@ _LONGEST_UNNAMED: Final = 50  # characters
 _SPACES: Final = {
     StorageClass.Uniform: "uniform",
     StorageClass.StorageBuffer: "storage",
+    StorageClass.PushConstant: "immediate",
     StorageClass.Workgroup: "workgroup",
     StorageClass.Private: "private",
     StorageClass.Output: "private",

@@ -33,8 +33,8 @@ class Written:
         self.overrides = overrides
 
 
-def write_wgsl(module: Module, is_compact: bool = False) -> Written:
-    """Compact text has short names and no spare space."""
+def write_wgsl(module: Module, is_compact: bool, required: list[str]) -> Written:
+    """Compact text has short names and no spare space. `required` are the language features that it uses."""
     scope = ModuleScope(is_compact)
     entry_names = _name_entry_points(module, scope)
     entries = [each.function for each in module.entry_points]
@@ -72,6 +72,7 @@ def write_wgsl(module: Module, is_compact: bool = False) -> Written:
         scope.extensions.add("f16")
     sections = [
         "\n".join([f"enable {each};" for each in sorted(scope.extensions)]),
+        "\n".join([f"requires {each};" for each in required]),
         "\n".join(overrides),
         *scope.types.declarations,
         *scope.constants.declarations,

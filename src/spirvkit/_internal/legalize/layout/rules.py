@@ -41,7 +41,9 @@ class Rules:
         self._options = options
         is_webgpu = self.target.is_webgpu
         scalar = options.scalar_block_layout and not is_webgpu
-        standard = scalar or (options.uniform_buffer_standard_layout and not is_webgpu)
+        standard = scalar or options.uniform_buffer_standard_layout
+        if is_webgpu:
+            standard = "uniform_buffer_standard_layout" in options.features and options.emit == "wgsl"
         # Our WGSL states a stride with a struct around the element. Readers of SPIR-V drop it instead.
         has_strides = not is_webgpu or options.emit == "wgsl"
         self._uniform = _Offsets(self.target, scalar, not standard, has_strides)

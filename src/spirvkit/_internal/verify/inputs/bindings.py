@@ -73,6 +73,7 @@ class BindingPlan:
         self.image = images[0] if images else None
         self.compares = self.slot in usage.compared
         self.format = texel_format or (self._format(self.image) if self.image else "")
+        self._address_modes = _ADDRESS_MODES[-1:] if self.slot in usage.clamped else _ADDRESS_MODES
         self.filter = "nearest" if self.slot in usage.unfilterable else "linear"
 
     def _kind(self, kinds: set[str]) -> str:
@@ -141,7 +142,9 @@ class BindingPlan:
         if self.kind == "acceleration-structure":
             return Resource(scene=scene_at(key))
         # Neighbouring samplers differ, so that a mix-up shows.
-        sampler = Sampler(self.filter, _ADDRESS_MODES[sum(key) % len(_ADDRESS_MODES)], self.compares)
+        sampler = Sampler(
+            self.filter, self._address_modes[sum(key) % len(self._address_modes)], self.compares
+        )
         return Resource(
             image=self._image(self.image, data, key) if self.image else None,
             sampler=sampler if self.kind.endswith("sampler") else None,

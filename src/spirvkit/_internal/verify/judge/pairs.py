@@ -6,28 +6,31 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from spirvkit._internal.edit.clspv import required_sizes
+from spirvkit._internal.edit.flip import flip_y
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.reflection.records import Descriptor, EntryPointInfo
 from spirvkit._internal.report import bindings as binding_map
+from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.inputs.given import Given
 from spirvkit._internal.verify.inputs.scenario import Scenario
 from spirvkit._internal.verify.inputs.specialization import Setting, settings
 from spirvkit._internal.verify.judge.comparison import Comparison, Devices
 from spirvkit._internal.verify.judge.coverage import Position
 from spirvkit._internal.verify.judge.rebinding import (
-    InterfaceChangedError,
     VulkanRebinding,
     WebGpuRebinding,
     required_formats,
     source_slot,
 )
 from spirvkit._internal.verify.result import Verification
-from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
 from spirvkit._internal.verify.run.job import Job, Outcome, Run
 from spirvkit._internal.verify.search.finder import Finder
 from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.shaders.wgsl import WgslProgram
 from spirvkit._internal.verify.stages.pipeline_state import (
     advance_builtins,
     is_steady,
@@ -61,6 +64,7 @@ class Pair:
         self.before, self.after, self.run = before, after, run
         self._is_serial, self._finder = is_serial, finder or Finder(run)
         self.reached: set[Position] = set()
+        self.also_taken: set[int] = set()  # bindings of set 0
 
     def verify(self, request: Request) -> Verification:
         entries = [each for each in self.before.reflection.entry_points if request.entry in (None, each.name)]
@@ -92,19 +96,30 @@ class Pair:
         scenario = Scenario(before, descriptors, self.free_binding(), {}, request.seed, request.given)
         return scenario, VulkanRebinding(after.info.descriptors, self.run).run
 
+    def as_expected(self, before: Entry) -> Entry:
+        """With the changes that the second module was asked to make."""
+        return before
+
     def declared_at(self, slot: BindingSlot) -> list[Descriptor]:
         return [each for each in self.before.reflection.descriptors if (each.set, each.binding) == slot]
 
     def free_binding(self) -> int:
         declared = (*self.before.reflection.descriptors, *self.after.reflection.descriptors)
-        taken = {each.binding for each in declared if each.set == 0}
+        taken = {each.binding for each in declared if each.set == 0} | self.also_taken
         return next(each for each in itertools.count() if taken.isdisjoint((each, each + 1)))
 
     def _compare(self, entry: EntryPointInfo, request: Request) -> Verification:
-        before, after = Entry(self.before, entry), self.counterpart(entry)
-        if entry.workgroup_size != after.info.workgroup_size and not request.spec_values:
-            sizes = f"{entry.workgroup_size} before, {after.info.workgroup_size} after"
-            raise InterfaceChangedError(f"the workgroup size is {sizes}")
+        before, after = self.as_expected(Entry(self.before, entry)), self.counterpart(entry)
+        sizes = (
+            entry.workgroup_size,
+            tuple(required_sizes(self.before.module).get(before.entry_point.function, ())),
+        )
+        flat = (
+            () if self.is_one_api else ((math.prod(entry.workgroup_size or ()), 1, 1),)
+        )  # with the same ids
+        if after.info.workgroup_size not in (*sizes, *flat, None) and not request.spec_values:
+            change = f"{entry.workgroup_size} before, {after.info.workgroup_size} after"
+            raise InterfaceChangedError(f"the workgroup size is {change}")
         supplied = {slot.location for slot in before.inputs}
         for slot in after.inputs:
             if slot.location is not None and slot.location not in supplied:
@@ -190,15 +205,19 @@ class WebGpuPair(Pair):
         run: Run,
         is_serial: bool,
         finder: Finder,
-        bindings: Sequence[binding_map.Binding],
+        report: Report,
         run_webgpu: Run,
     ) -> None:
         super().__init__(before, after, run, is_serial, finder)
-        self._map = {(each["group"], each["binding"]): each for each in bindings}
+        self._map = {(each["group"], each["binding"]): each for each in report.bindings}
+        self._flips_y = report.webgpu is not None and report.webgpu["flipY"]
         self._run_webgpu = run_webgpu
+        self.also_taken = {binding for group, binding in self._map if group == 0}
 
     def arrange(self, before: Entry, after: Entry, request: Request) -> tuple[Scenario, Run]:
         entries = [self._entry_for(each) for each in after.info.descriptors]
+        if isinstance(self.after, WgslProgram):
+            entries = [each for each in self._map.values() if after.info.stage in each["visibility"]]
         fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
         used = {(each.set, each.binding) for each in before.info.descriptors}
         unused = [
@@ -210,12 +229,15 @@ class WebGpuPair(Pair):
         before.usage.unfilterable |= {
             source_slot(each) for each in fed if each["layout"].get("type") == "non-filtering"
         }
+        for each in fed:
+            ignored = each["emulates"].get("samplers", []) if "emulates" in each else []
+            before.usage.clamped.update((group, binding) for group, binding in ignored)
         before.outputs = [slot for slot in before.outputs if slot.builtin != "PointSize"]  # WebGPU has none.
         binding = self.free_binding()
         may_offset = any(each["source"]["kind"] == binding_map.DRAW_PARAMETERS for each in entries)
         scenario = Scenario(
             before,
-            [*before.info.descriptors, *unused],
+            [_sized(each, fed) for each in (*before.info.descriptors, *unused)],
             binding,
             required_formats(fed),
             request.seed,
@@ -229,6 +251,9 @@ class WebGpuPair(Pair):
                 )
         rebinding = WebGpuRebinding(entries, (0, binding), self._run_lowered)
         return scenario, rebinding.run
+
+    def as_expected(self, before: Entry) -> Entry:
+        return (self._flips_y and before.edited(lambda module, _: flip_y(module), 0)) or before
 
     def with_advanced_builtins(self, before: Entry, after: Entry) -> None:
         """WebGPU has none of these built-ins."""
@@ -254,3 +279,13 @@ class WebGpuPair(Pair):
             replace(each, constants=tuple(c for c in each.constants if c.id in kept)) for each in job.shaders
         ]
         return self._run_webgpu(replace(job, shaders=tuple(shaders)))
+
+
+def _sized(descriptor: Descriptor, fed: Sequence[binding_map.Binding]) -> Descriptor:
+    """An unsized array is as long as the user said, as far as the report shows."""
+    elements = [
+        each["source"]["element"] for each in fed if source_slot(each) == (descriptor.set, descriptor.binding)
+    ]
+    return (
+        replace(descriptor, count=max(elements) + 1) if descriptor.count is None and elements else descriptor
+    )

@@ -7,15 +7,12 @@ from dataclasses import replace
 from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
-from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
+from spirvkit._internal.verify.judge.stand_ins import BY_WEBGPU_NAME, as_original, stand_in
+from spirvkit._internal.verify.run.failures import InterfaceChangedError
+from spirvkit._internal.verify.run.formats import DEPTH
 from spirvkit._internal.verify.run.job import Binding, Draw, Job, Outcome, Place, Resource, Run
 
 _STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
-
-
-class InterfaceChangedError(Exception):
-    """A host that suits the first module would not suit the second."""
 
 
 class VulkanRebinding:
@@ -47,15 +44,19 @@ class WebGpuRebinding:
 
     def run(self, job: Job) -> Outcome:
         sources = {(each.set, each.binding): each for each in job.bindings}
-        bindings = [_rebind(entry, _source(entry["source"], sources, job)) for entry in self._entries]
-        origins = {(each["group"], each["binding"], 0): _place(each["source"]) for each in self._entries}
+        bindings = [
+            _rebind(each, stand_in(each, _source(each["source"], sources, job))) for each in self._entries
+        ]
+        entries = {(each["group"], each["binding"], 0): each for each in self._entries}
         if self._kept in sources:
             bindings.append(sources[self._kept])
         outcome = self._run(Job(job.shaders, tuple(bindings), job.work))
         initial = _initial_contents(job)
         resources = dict(initial)
         for place, data in outcome.resources.items():
-            origin = origins.get(place, place)
+            origin = place
+            if place in entries:
+                origin, data = _place(entries[place]["source"]), as_original(entries[place], data)
             if origin in initial and not data.startswith(initial[origin]):
                 resources[origin] = data[: len(initial[origin])]
         return replace(outcome, resources=resources)
@@ -63,16 +64,13 @@ class WebGpuRebinding:
 
 def required_formats(entries: Sequence[binding_map.Binding]) -> dict[BindingSlot, str]:
     """The texel formats that the original's images need, to be bound as the map says."""
-    by_webgpu_name = {each.webgpu: name for name, each in FORMATS.items()}
     formats = {}
     for entry in entries:
         layout = entry["layout"]
         if layout.get("sample_type") == "depth":
             formats[source_slot(entry)] = DEPTH
-        elif "format" in layout:
-            if layout["format"] not in by_webgpu_name:
-                raise CannotRunError(f"the storage format {layout['format']} is not supported")
-            formats[source_slot(entry)] = by_webgpu_name[layout["format"]]
+        elif name := entry.get("emulates", layout).get("format", layout.get("format")):
+            formats[source_slot(entry)] = BY_WEBGPU_NAME[str(name)]
     return formats
 
 
@@ -103,6 +101,8 @@ def _padded(data: bytes | None, size: int) -> Resource:
 def _source(source: binding_map.Source, bindings: dict[BindingSlot, Binding], job: Job) -> Resource:
     if source["kind"] == binding_map.PUSH_CONSTANTS:
         return Resource(job.push_constants)
+    if source["kind"] == binding_map.VIEW_INDEX:
+        return Resource(b"")  # the first view
     if source["kind"] == binding_map.DRAW_PARAMETERS:
         work = job.work
         bases = (work.first_vertex, work.first_instance) if isinstance(work, Draw) else ()

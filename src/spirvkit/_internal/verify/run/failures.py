@@ -17,3 +17,7 @@ class DriverFailedError(VerifyError):
 
 class TimedOutError(DriverFailedError):
     """The driver was still at work when its time was up."""
+
+
+class InterfaceChangedError(Exception):
+    """A host that suits the first module would not suit the second."""

@@ -26,6 +26,7 @@ class Usage:
     compared: set[BindingSlot] = field(default_factory=set)  # images and samplers in depth comparisons
     filtered: set[BindingSlot] = field(default_factory=set)  # those sampled without one
     unfilterable: set[BindingSlot] = field(default_factory=set)  # those sampled for integers
+    clamped: set[BindingSlot] = field(default_factory=set)  # samplers that must not repeat
     dynamically_indexed: set[BindingSlot] = field(default_factory=set)  # arrays of descriptors
     last_element: dict[BindingSlot, int] = field(default_factory=dict)  # their largest constant index
     # The values on which the length of a loop, an index of descriptors or an address depends.

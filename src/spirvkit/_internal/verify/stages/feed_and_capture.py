@@ -4,24 +4,25 @@ from collections.abc import Sequence
 
 from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.binary.writer import write
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import WHOLE, Block, Function, Instruction
+from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.run.formats import LANES, UNWRITTEN
+from spirvkit._internal.verify.shaders.additions import new_function, new_storage_buffer
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.stages.slots import Slot, SlotKey, find_slots
+from spirvkit._internal.verify.stages.words import from_row, slot_type, to_words
 
 _INPUT, _OUTPUT = enums.StorageClass.Input, enums.StorageClass.Output
-_CONVERSIONS = {"float": op.FConvert, "int": op.SConvert, "uint": op.UConvert}
 
 
 def feeding_vertex_shader(inputs: Sequence[Slot], locations: list[int]) -> bytes:
     """Passes on its attributes, all raw words: the position first, then one for each of `locations`."""
     module = Module(grammar.V1_3)
     module.require(enums.Capability.Shader)
-    builder = _begin_function(module)
+    builder = new_function(module)
     entry_point = EntryPoint(enums.ExecutionModel.Vertex, builder.function, "main", [])
     module.entry_points.append(entry_point)
     words = module.vector_type(module.uint_type(), LANES)
@@ -39,13 +40,7 @@ def feeding_vertex_shader(inputs: Sequence[Slot], locations: list[int]) -> bytes
     for slot in inputs:
         assert slot.location is not None
         attribute = attributes[locations.index(slot.location)]
-        lanes = [builder.extract(attribute, slot.component + lane) for lane in range(slot.count)]
-        raw = (
-            builder.construct(module.vector_type(module.uint_type(), slot.count), lanes)
-            if lanes[1:]
-            else lanes[0]
-        )
-        value = _resized(builder, builder.bitcast(raw, _slot_type(module, slot, 32)), slot, slot.bits)
+        value = from_row(builder, attribute, slot, slot_type(module, slot, slot.bits))
         output = _interface_variable(
             module, entry_point, _OUTPUT, value.type, enums.Decoration.Location, slot.location
         )
@@ -70,7 +65,7 @@ def capture_outputs(entry: Entry, rows: list[SlotKey], vertices: int, binding: i
     module, entry_point = entry.copy()
     module.entry_points = [entry_point]
     outputs = [slot for slot in find_slots(module, entry_point, _OUTPUT) if slot.key in rows]
-    builder = _begin_function(module)
+    builder = new_function(module)
     original, entry_point.function = entry_point.function, builder.function
     modes = original.execution_modes
     for function in module.functions:
@@ -86,15 +81,13 @@ def capture_outputs(entry: Entry, rows: list[SlotKey], vertices: int, binding: i
     blank = module.uint(UNWRITTEN)
     words = {key: [blank] * LANES for key in rows}
     for slot, pointer in zip(outputs, pointers, strict=True):
-        value = _resized(builder, builder.load(pointer), slot, 32)
-        value = builder.bitcast(value, module.vector_type(module.uint_type(), slot.count))
-        lanes = [builder.extract(value, lane) for lane in range(slot.count)] if slot.count > 1 else [value]
-        words[slot.key][slot.lanes()] = lanes
+        words[slot.key][slot.lanes()] = to_words(builder, builder.load(pointer), slot)
+
     instance = _load_index(builder, entry_point, enums.BuiltIn.InstanceIndex)
     vertex = _load_index(builder, entry_point, enums.BuiltIn.VertexIndex)
     record = builder.binary(op.IAdd, builder.binary(op.IMul, instance, module.uint(vertices)), vertex)
     start = builder.binary(op.IMul, record, module.uint(len(rows)))
-    buffer = _capture_buffer(module, entry_point, binding)
+    buffer = new_storage_buffer(module, module.vector_type(module.uint_type(), LANES), binding)
     for number, row in enumerate(words.values()):
         pointer = builder.access(
             buffer, [module.uint(0), builder.binary(op.IAdd, start, module.uint(number))]
@@ -102,13 +95,6 @@ def capture_outputs(entry: Entry, rows: list[SlotKey], vertices: int, binding: i
         builder.store(pointer, builder.construct(pointer.type.pointee, row))
     builder.ret()
     return write(module)
-
-
-def _begin_function(module: Module) -> Builder:
-    builder = Builder(module, Function(module.void_type()))
-    module.functions.append(builder.function)
-    builder.enter(Block())
-    return builder
 
 
 def _interface_variable(
@@ -125,17 +111,6 @@ def _interface_variable(
     return variable
 
 
-def _slot_type(module: Module, slot: Slot, bits: int) -> Instruction:
-    scalar = module.float_type(bits) if slot.kind == "float" else module.int_type(bits, slot.kind == "int")
-    return module.vector_type(scalar, slot.count)
-
-
-def _resized(builder: Builder, value: Instruction, slot: Slot, bits: int) -> Instruction:
-    if types.scalar_of(value.type).width == bits:
-        return value
-    return builder.emit(_CONVERSIONS[slot.kind], _slot_type(builder.module, slot, bits), [value])
-
-
 def _load_index(builder: Builder, entry_point: EntryPoint, builtin: int) -> Instruction:
     module, decoration = builder.module, enums.Decoration.BuiltIn
     for part in stage_parts(entry_point, _INPUT):
@@ -147,19 +122,3 @@ def _load_index(builder: Builder, entry_point: EntryPoint, builtin: int) -> Inst
     return builder.load(
         _interface_variable(module, entry_point, _INPUT, module.uint_type(), decoration, builtin)
     )
-
-
-def _capture_buffer(module: Module, entry_point: EntryPoint, binding: int) -> Instruction:
-    row = module.vector_type(module.uint_type(), LANES)
-    block = module.struct_type([module.array_type(row, None, stride=LANES * 4)])
-    block.decorate(enums.Decoration.Offset, 0, member=0)
-    is_modern = module.version >= grammar.V1_3
-    block.decorate(enums.Decoration.Block if is_modern else enums.Decoration.BufferBlock)
-    buffer = module.variable(
-        enums.StorageClass.StorageBuffer if is_modern else enums.StorageClass.Uniform, block
-    )
-    buffer.decorate(enums.Decoration.DescriptorSet, 0)
-    buffer.decorate(enums.Decoration.Binding, binding)
-    if module.version >= grammar.V1_4:
-        entry_point.interface.append(buffer)
-    return buffer

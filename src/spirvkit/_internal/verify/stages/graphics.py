@@ -11,6 +11,7 @@ from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import CLEAR_DEPTH, LANES, TARGET_SIZE, UNWRITTEN, WIDE
 from spirvkit._internal.verify.run.job import Attribute, Binding, Dispatch, Draw, Outcome, Resource, Shader
 from spirvkit._internal.verify.shaders.program import Entry
+from spirvkit._internal.verify.shaders.wgsl import WgslProgram
 from spirvkit._internal.verify.stages.feed_and_capture import capture_outputs, feeding_vertex_shader
 from spirvkit._internal.verify.stages.slots import Slot
 from spirvkit._internal.verify.stages.stage import Stage
@@ -80,7 +81,10 @@ class VertexStage(Stage):
         return (Binding(0, self._binding, "storage-buffer", (self._blank,), "read-write"),)
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
-        return (entry.shader(capture_outputs(entry, self._rows, self._vertices, self._binding)),)
+        where = (self._rows, self._vertices, self._binding)
+        if isinstance(entry.program, WgslProgram):
+            return (entry.shader(entry.program.capturing(entry.info.name, *where)),)
+        return (entry.shader(capture_outputs(entry, *where)),)
 
     def work(self, data: Data) -> Draw:
         count = self._instances if self._per_instance else self._vertices

@@ -17,8 +17,7 @@ from spirvkit._internal.spec.enums import ExecutionMode, MemorySemantics, Storag
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.data import GEOMETRY, Data
 from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.judge.rebinding import InterfaceChangedError
-from spirvkit._internal.verify.run.failures import CannotRunError
+from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
 from spirvkit._internal.verify.run.formats import LANES, UNWRITTEN
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Draw, Outcome, Resource, Shader
 from spirvkit._internal.verify.shaders import additions

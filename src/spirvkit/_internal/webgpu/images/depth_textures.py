@@ -16,19 +16,23 @@ from spirvkit._internal.analysis.pointers import Reference, is_handle
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.convert import retype_variable
+from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.ir import images
+from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import ImageFormat
+from spirvkit._internal.spec.enums import Dim, ImageFormat, ImageOperands
 from spirvkit._internal.webgpu.facts import DEPTH_TYPES, SEPARATE_SAMPLERS
+from spirvkit._internal.webgpu.images.texels import completed
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.slots import Slots
+from spirvkit._internal.webgpu.resources.slots import Slots, origin_of
 
 # The kinds of use, each with the suffix of a variable that is made for it.
 _PLAIN: Final = "_plain"
 _COMPARISON: Final = "_comparison"
 _DEPTH_VALUES: Final = "_values"
+_READS: Final = (images.SAMPLES - images.COMPARISONS) | {op.ImageFetch}
 
 
 @define(
@@ -43,14 +47,24 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
         return False
     compared = {use.image.variable for use in uses if use.instruction.op in images.COMPARISONS}
     twins = _Twins(module, context)
+    hints = {each: _hint_for(each, context) for each in dict.fromkeys([use.image.variable for use in uses])}
+    not_as_depth = {
+        use.image.variable for use in uses if not _suits_depth(use, context.options.emit == "wgsl")
+    }
+    as_depth = {each for each, hint in hints.items() if hint == "depth" and each not in not_as_depth}
+    depth_reads = {use.instruction for use in uses if use.image.variable in as_depth} & set(
+        find(module, _READS)
+    )
     for use in uses:
         if use.instruction.op in images.COMPARISONS:
             kind = _COMPARISON
         elif use.instruction.op in images.QUERIES:
             continue  # either kind of texture knows the size
         else:
-            kind = _DEPTH_VALUES if use.image.variable in compared else _PLAIN
-        use.image = twins.serving(use.image, kind)
+            is_integer = images.image_type_of(images.handle_of(use.instruction).type).scalar.op == op.TypeInt
+            is_unfilterable = use.image.variable in compared or hints[use.image.variable] or is_integer
+            kind = _DEPTH_VALUES if is_unfilterable else _PLAIN
+        use.image = twins.serving(use.image, _COMPARISON if use.image.variable in as_depth else kind)
         if use.sampler is not None:
             use.sampler = twins.serving(use.sampler, kind)
 
@@ -72,7 +86,35 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
     )
     if changed:
         handles.reload(module, uses)
-    return changed
+    return rewrite(module, depth_reads, _only_red) or changed
+
+
+def _hint_for(texture: Instruction, context: Context) -> str | None:
+    origin = origin_of(texture, context)
+    return context.options.textures.get((origin.set, origin.binding))
+
+
+def _suits_depth(use: handles.TextureUse, is_wgsl: bool) -> bool:
+    """Whether WGSL has this for depth textures. If not, depth is bound as unfilterable floats."""
+    image = images.image_type_of(images.handle_of(use.instruction).type)
+    if image.is_storage or image.scalar.op != op.TypeFloat or image.dim not in (Dim.Dim2D, Dim.Cube):
+        return False
+    if not is_wgsl and use.instruction.op not in (
+        op.ImageSampleImplicitLod,
+        *images.COMPARISONS,
+        *images.QUERIES,
+    ):
+        return False  # naga reads no more from SPIR-V
+    if use.instruction.op == op.ImageGather:
+        return images.ImageAccess(use.instruction).argument[0].bits == 0
+    return use.instruction.op not in _READS or not use.instruction.mask & (
+        ImageOperands.Bias | ImageOperands.Grad
+    )
+
+
+def _only_red(builder: Builder, read: Instruction) -> Instruction:
+    """Front ends differ in what the other channels of a depth texture hold."""
+    return completed(builder, [builder.extract(builder.keep(read.clone()), 0)])
 
 
 class _Twins:

@@ -24,7 +24,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.webgpu.facts import WEBGPU_IMAGE_OPERATIONS, WEBGPU_SHAPES
-from spirvkit._internal.webgpu.refusal import refusal
+from spirvkit._internal.webgpu.refusal import Obstacles, refusal
 
 _UNPROJECTED: Final = {
     op.ImageSampleProjImplicitLod: op.ImageSampleImplicitLod,
@@ -44,7 +44,14 @@ _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to th
     provides=[WEBGPU_IMAGE_OPERATIONS],
 )
 def respell_image_operations(module: Module, context: Context) -> bool:
-    return rewrite_opcodes(module, images.ACCESSES, _respell)
+    with Obstacles() as obstacles:
+
+        def respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+            with obstacles.noted():
+                return _respell(builder, instruction)
+            return None
+
+        return rewrite_opcodes(module, images.ACCESSES, respell)
 
 
 def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
@@ -77,9 +84,7 @@ def _project(builder: Builder, access: ImageAccess, image: ImageType) -> None:
 def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) -> None:
     instruction, options = access.instruction, access.options
     if image.scalar.op == op.TypeInt and instruction.op in images.SAMPLES:
-        raise refusal(
-            "integer-sampling", instruction, "sampling of integer textures", "fetch or gather the texels"
-        )
+        raise refusal("integer-sampling", instruction, "sampling of integer cubes", "gather the texels")
     if ImageOperands.MinLod in options:
         raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
     if ImageOperands.Offsets in options:

@@ -1,70 +1,126 @@
-"""Give each storage image the format and the access that WebGPU wants in its type.
+"""Give each storage image a format and an access that the device has, in its type.
 
-The access is what the code really does. The format is the one given for the binding, else the
-declared one, else the one given for all images of unknown format.
+The access is what the code really does. A format that the device cannot store to gives way to a wider one,
+which gets the values that the narrow one would hold. An image that is read and then written, in a format
+that allows only one of the two, gets a binding for each.
 
-    %image = OpTypeImage %float 2D 0 0 0 2 Unknown     =>     %image = OpTypeImage %float 2D 0 0 0 2 Rgba8
-                                                              OpDecorate %target NonReadable
+    layout(r8) image2D mask;  imageStore(mask, at, v);     =>     layout(rgba8) writeonly image2D mask;
+                                                                  imageStore(mask, at, vec4(v.x, 0, 0, 1));
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal import target
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.pointers import Reference
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.convert import retype_variable
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import images
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.spec.enums import Decoration, ExecutionModel
-from spirvkit._internal.webgpu.facts import SINGLE_RESOURCES, TYPED_STORAGE_IMAGES
-from spirvkit._internal.webgpu.refusal import needs_feature, refusal
+from spirvkit._internal.report.bindings import READ_COPY
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel, ImageFormat
+from spirvkit._internal.webgpu.facts import NO_TEXEL_BUFFERS, SINGLE_RESOURCES, TYPED_STORAGE_IMAGES
+from spirvkit._internal.webgpu.images.formats import WEBGPU_NAMES, Format, feature_for, format_of
+from spirvkit._internal.webgpu.images.texels import as_stored
+from spirvkit._internal.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.webgpu.resources import handles
-from spirvkit._internal.webgpu.resources.slots import origin_of
+from spirvkit._internal.webgpu.resources.handles import TextureUse
+from spirvkit._internal.webgpu.resources.slots import Slots, spelled
 
-_TIER1: Final = "texture-formats-tier1"
-_TIER2: Final = "texture-formats-tier2"
-_READ_WRITE: Final = ("R32f", "R32ui", "R32i")
-_TIER2_READ_WRITE: Final = (
-    *("R8", "R8ui", "R8i", "Rgba8", "Rgba8ui", "Rgba8i", "R16f", "R16ui", "R16i"),
-    *("Rgba16f", "Rgba16ui", "Rgba16i", "Rgba32f", "Rgba32ui", "Rgba32i"),
-)
+_ACCESSES: Final = (op.ImageRead, op.ImageWrite)
 
 
 @define(
     "webgpu-storage-images",
     "Give storage images a format and an access mode",
-    requires=[SINGLE_RESOURCES],
+    requires=[SINGLE_RESOURCES, NO_TEXEL_BUFFERS],
     provides=[TYPED_STORAGE_IMAGES],
 )
 def type_storage_images(module: Module, context: Context) -> bool:
     uses = handles.texture_uses(module)
-    by_variable: dict[Instruction, list[Instruction]] = {}
+    by_variable: dict[Instruction, list[TextureUse]] = {}
     for use in uses:
         held = use.image.variable.type.pointee
         if held.op == op.TypeImage and images.ImageType(held).is_storage:
-            by_variable.setdefault(use.image.variable, []).append(use.instruction)
-    for variable, instructions in by_variable.items():
-        reads = any(each.op == op.ImageRead for each in instructions)
-        writes = any(each.op == op.ImageWrite for each in instructions)
+            by_variable.setdefault(use.image.variable, []).append(use)
+    if not by_variable:
+        return False
+    typing = _Typing(module, context)
+    with Obstacles() as obstacles:
+        for variable, own in by_variable.items():
+            with obstacles.noted():
+                typing.settle(variable, own)
+        _check_vertex_shaders(module)
+    handles.reload(module, uses)
+    rewrite(module, set(typing.widened), typing.narrow_texel)
+    return True
+
+
+class _Typing:
+    def __init__(self, module: Module, context: Context) -> None:
+        self._module, self._context = module, context
+        self._slots = Slots(module, context)
+        self.widened: dict[Instruction, tuple[Format, Format]] = {}  # the writes
+
+    def settle(self, variable: Instruction, uses: list[TextureUse]) -> None:
+        context, place = self._context, uses[0].instruction
         image = images.ImageType(variable.type.pointee)
-        name = _format_of(variable, image, instructions[0], context)
-        _check(name, image, reads and writes, instructions[0], context.options.features)
-        formats = grammar.operand_kind("ImageFormat").enumerants
-        (image.format,) = [value for value, each in formats.items() if each.name == name]
-        retype_variable(module, variable, image.declare(module))
+        if image.is_multisampled:
+            remedy = "render to it, or keep the samples in layers"
+            raise refusal("image-kind", place, "multisampled storage image", remedy)
+        own = format_of(variable, image, place, context)
+        reads, writes = [[each for each in uses if each.instruction.op == kind] for kind in _ACCESSES]
+        is_read_write = len(reads) > 0 and len(writes) > 0
+        if is_read_write and len(own.widths) > 1 and not own.is_storable(True, context.options.features):
+            copy = self._slots.derive(variable, variable.type.pointee, "_before")
+            message = f"{spelled(variable, context)} is read through one binding and written through another"
+            warning = diagnose("storage-access", place, message, "bind a copy of the texture for reading")
+            self._slots.note(copy, {"kind": READ_COPY}, warning)
+            for use in reads:
+                use.image = Reference(copy, [])
+            self._retype(copy, own, reads, [], place)
+            reads = []
+        self._retype(variable, own, reads, writes, place)
+
+    def _retype(
+        self,
+        variable: Instruction,
+        own: Format,
+        reads: list[TextureUse],
+        writes: list[TextureUse],
+        place: Instruction,
+    ) -> None:
+        is_read_write = len(reads) > 0 and len(writes) > 0
+        stored = own
+        if not own.is_storable(is_read_write, self._context.options.features):
+            stored = own.wider(is_read_write)
+            self.widened.update({each.instruction: (own, stored) for each in writes})
+            old, new = WEBGPU_NAMES[own.name], WEBGPU_NAMES[stored.name]
+            message = f"{spelled(variable, self._context)} must be a texture of format {new}, not {old}"
+            feature = feature_for(own.name, is_read_write)
+            advice = None if feature is None else f"to keep it, {needs_feature(feature)}"
+            warning = diagnose("storage-format-widened", place, message, advice)
+            self._slots.note(variable, {"kind": "storage-format", "format": old}, warning)
+        image = images.ImageType(variable.type.pointee)
+        image.format = getattr(ImageFormat, stored.name)
+        retype_variable(self._module, variable, image.declare(self._module))
+        self._module.require(Capability.StorageImageExtendedFormats)
         variable.undecorate(Decoration.NonReadable)
         variable.undecorate(Decoration.NonWritable)
-        if not (reads and writes):
+        if not is_read_write:
             variable.decorate(Decoration.NonReadable if writes else Decoration.NonWritable)
-    if by_variable:
-        _check_vertex_shaders(module)
-        handles.reload(module, uses)
-    return len(by_variable) > 0
+
+    def narrow_texel(self, builder: Builder, write: Instruction) -> Instruction:
+        access = images.ImageAccess(write)
+        access.argument = [as_stored(builder, access.argument[0], *self.widened[write])]
+        access.apply()
+        return write
 
 
 def _check_vertex_shaders(module: Module) -> None:
@@ -76,55 +132,3 @@ def _check_vertex_shaders(module: Module) -> None:
                 raise refusal(
                     "write-in-vertex-shader", each, construct, "write it in a compute or fragment shader"
                 )
-
-
-def _format_of(variable: Instruction, image: images.ImageType, place: Instruction, context: Context) -> str:
-    origin = origin_of(variable, context)
-    remedy = f"give it one, as in --storage-format {origin.set}:{origin.binding}={_example_for(image.scalar)}"
-    declared = grammar.label("ImageFormat", image.format)
-    given = context.options.storage_formats.get((origin.set, origin.binding))
-    if given is None and declared != "Unknown":
-        return declared
-    given = given or context.options.storage_format
-    if given is None:
-        raise refusal("storage-format-unknown", place, "storage image of unknown format", remedy)
-    name = target.storage_format_named(given)
-    if _suffix_of(name) != _suffix_of(_example_for(image.scalar)):
-        raise refusal(
-            "storage-format-mismatch",
-            place,
-            f"storage image of format {given} with texels of another type",
-            remedy,
-        )
-    return name
-
-
-def _example_for(scalar: Instruction) -> str:
-    return "rgba8" if scalar.op == op.TypeFloat else "rgba8i" if scalar.signed else "rgba8ui"
-
-
-def _suffix_of(name: str) -> str:
-    return "ui" if name.endswith("ui") else "i" if name.endswith("i") else ""
-
-
-def _check(
-    name: str, image: images.ImageType, is_read_write: bool, place: Instruction, features: tuple[str, ...]
-) -> None:
-    if image.is_multisampled:
-        raise refusal(
-            "image-kind", place, "multisampled storage image", "render to it, or keep the samples in layers"
-        )
-    if name not in target.STORAGE_FORMATS:
-        if name not in target.TIER1_STORAGE_FORMATS:
-            raise refusal(
-                "storage-format", place, f"storage format {name}", "choose another with --storage-format"
-            )
-        if _TIER1 not in features and _TIER2 not in features:
-            raise refusal("storage-format", place, f"storage format {name} by default", needs_feature(_TIER1))
-    if is_read_write and name not in _READ_WRITE and not (name in _TIER2_READ_WRITE and _TIER2 in features):
-        remedy = "read one image and write another, or use r32f, r32i or r32ui"
-        if name in _TIER2_READ_WRITE:
-            remedy += f", or {needs_feature(_TIER2)}"
-        raise refusal(
-            "storage-access", place, f"storage image of format {name} that is both read and written", remedy
-        )

@@ -19,7 +19,14 @@ from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import ImageOperands, MemoryModel, MemorySemantics, Scope, StorageClass
+from spirvkit._internal.spec.enums import (
+    Capability,
+    ImageOperands,
+    MemoryModel,
+    MemorySemantics,
+    Scope,
+    StorageClass,
+)
 from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, EXPRESSIBLE, NO_COPIES, PLAIN_MEMORY
 from spirvkit._internal.webgpu.memory.barriers import MEMORIES, lower_barriers
 
@@ -47,6 +54,8 @@ def lower_memory_model(module: Module, context: Context) -> bool:
     changed = lower_barriers(module, context, ATOMICS | FLOAT_ATOMICS)
     changed = changed or module.memory_model != MemoryModel.GLSL450
     module.memory_model = MemoryModel.GLSL450
+    of_vulkan = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
+    module.capabilities = [each for each in module.capabilities if each not in of_vulkan]
     for each in find(module, frozenset([op.Load, op.Store])):
         if each.literals:
             each.become(each.op, [each.pointer] if each.op == op.Load else [each.pointer, each.stored])

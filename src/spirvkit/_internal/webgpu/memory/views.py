@@ -16,9 +16,9 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.legalize.layout.to_words import to_words
+from spirvkit._internal.options import limit_of
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, FIXED_SIZES, NO_COPIES, SINGLE_VIEWS
-from spirvkit._internal.webgpu.limits import PER_STAGE
 from spirvkit._internal.webgpu.resources.slots import origin_of
 
 
@@ -43,7 +43,9 @@ def merge_views(module: Module, context: Context) -> bool:
         for views in viewed:
             own = [each for each in views if each in used]
             is_written = not all(each.has(Decoration.NonWritable) for each in own)
-            if len(own) > 1 and (is_written or buffers > PER_STAGE["storage buffers"]):
+            if len(own) > 1 and (
+                is_written or buffers > limit_of(context.options, "maxStorageBuffersPerShaderStage")
+            ):
                 clashing.update(own)
     if not clashing:
         return False

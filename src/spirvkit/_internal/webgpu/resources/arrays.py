@@ -25,7 +25,13 @@ from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
 from spirvkit._internal.spec import op
-from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES, SINGLE_RESOURCES
+from spirvkit._internal.webgpu.facts import (
+    DIRECT_RESOURCES,
+    EXPRESSIBLE,
+    FIXED_SIZES,
+    NO_COPIES,
+    SINGLE_RESOURCES,
+)
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.webgpu.resources.handles import TextureUse
@@ -37,7 +43,7 @@ _REMEDY: Final = "use a layered texture or one large buffer, or give the array a
 @define(
     "webgpu-resource-arrays",
     "Give each element of a resource array a binding",
-    requires=[DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES],
+    requires=[EXPRESSIBLE, DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES],
     provides=[SINGLE_RESOURCES],
 )
 def split_resource_arrays(module: Module, context: Context) -> bool:
@@ -60,7 +66,8 @@ def _lengths_of(module: Module, variable: Instruction) -> list[int]:
         lengths.append(types.part_count(held))
         held = held.element
     if types.UNKNOWN in lengths:
-        raise refusal("unsized-array", first_use(module, variable), "unsized array of resources", _REMEDY)
+        remedy = "give its length with --array-size N, or use a layered texture or one large buffer"
+        raise refusal("unsized-array", first_use(module, variable), "unsized array of resources", remedy)
     return lengths
 
 

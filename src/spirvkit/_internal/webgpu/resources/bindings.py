@@ -21,19 +21,19 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.options import Binding as Slot
-from spirvkit._internal.options import Options
+from spirvkit._internal.options import Options, limit_of
 from spirvkit._internal.report import bindings
-from spirvkit._internal.report.bindings import Binding, Origin
+from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ExecutionModel
 from spirvkit._internal.webgpu.facts import BINDING_MAP, WEBGPU_TYPES
-from spirvkit._internal.webgpu.limits import warn_of_binding_limits
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources.layout_entries import Layouts
 from spirvkit._internal.webgpu.resources.slots import origin_of
 from spirvkit._internal.webgpu.resources.storage_buffers import agree_access
 
+_FOLDING_STEP: Final = 100  # between the bindings of sets that share the last group
 STAGE_NAMES: Final = {
     ExecutionModel.Vertex: "vertex",
     ExecutionModel.Fragment: "fragment",
@@ -82,7 +82,6 @@ def assign_together(stages: list[Stage]) -> bool:
     for module, context in stages:
         context.report.bindings = bindings.merge_bindings([maps[module]])
         context.origins = bindings.origins_of(context.report.bindings)
-        warn_of_binding_limits(merged, context.report)
         _warn_of_conflicts(merged, context.report)
     return changed
 
@@ -90,6 +89,8 @@ def assign_together(stages: list[Stage]) -> bool:
 def _warn_of_conflicts(merged: list[Binding], report: Report) -> None:
     first: dict[object, Binding] = {}
     for each in merged:
+        if "emulates" in each and each["emulates"]["kind"] == READ_COPY:
+            continue
         other = first.setdefault(tuple(each["source"].values()), each)
         if other is not each and (_is_writable(each) or _is_writable(other)):
             report.warn(
@@ -128,6 +129,8 @@ class _Demand:
             "kind": kind,
             "layout": layout,
         }
+        if origin.emulates is not None:
+            self.binding["emulates"] = origin.emulates
 
     def priority(self) -> tuple[str, int, int, int, bool, str]:
         """Does not depend on the order of the modules."""
@@ -152,7 +155,11 @@ def _demands(stages: list[Stage]) -> list[_Demand]:
     demands: list[_Demand] = []
     for module, context in stages:
         origins = {each: origin_of(each, context) for each in resources(module)}
-        layouts = Layouts(module, {each for each, origin in origins.items() if origin.key() in depth})
+        hinted = context.options.textures
+        unfilterable = {
+            each for each, at in origins.items() if at.key() in depth or (at.set, at.binding) in hinted
+        }
+        layouts = Layouts(module, unfilterable)
         for sampler, texture in layouts.unfiltering.items():
             context.report.warn(
                 Diagnostic(
@@ -172,14 +179,19 @@ class _Numbers:
     def __init__(self, stages: list[Stage], demands: list[_Demand]) -> None:
         self._options = stages[0][1].options
         self._given: set[Slot] = set()
+        fits = self._options.fit_limits
+        self._last_group = limit_of(self._options, "maxBindGroups") - 1 if fits else None
+        self._count = (
+            limit_of(self._options, "maxBindingsPerBindGroup") if fits else bindings.BINDINGS_PER_GROUP
+        )
         # The numbers of pruned resources stay free, for a host that still binds them.
         self._reserved = {
-            (each["set"], each["binding"])
+            self._fitted(each["set"], each["binding"])
             for _, context in stages
             for each in context.report.removed_resources
         }
         sources = {
-            (each.origin.set, each.origin.binding)
+            self._fitted(each.origin.set, each.origin.binding)
             for each in demands
             if each.origin.kind == bindings.DESCRIPTOR
         }
@@ -205,29 +217,38 @@ class _Numbers:
         self._reserved |= sources
         self._next: dict[int, int] = {}
         for group, binding in self._reserved:
-            if binding < bindings.BINDINGS_PER_GROUP:
+            if binding < self._count:
                 self._next[group] = max(self._next.get(group, 0), binding + 1)
 
     def take(self, origin: Origin) -> Slot:
         slot = _requested(self._options, origin.kind)
-        if origin.kind == bindings.DESCRIPTOR and origin.binding < bindings.BINDINGS_PER_GROUP:
-            slot = (origin.set, origin.binding)
+        group, binding = self._fitted(origin.set, origin.binding)
+        if origin.kind == bindings.DESCRIPTOR and binding < self._count:
+            slot = (group, binding)
         if slot is None or slot in self._given:
-            slot = self._free(origin.set)
+            slot = self._free(group)
         self._given.add(slot)
         return slot
 
-    def _free(self, group: int) -> Slot:
-        start = self._next.get(group, 0)
-        for number in range(start, start + bindings.BINDINGS_PER_GROUP):
-            slot = (group, number % bindings.BINDINGS_PER_GROUP)
-            if slot not in self._reserved and slot not in self._given:
-                self._next[group] = number + 1
-                return slot
+    def _fitted(self, group: int, binding: int) -> Slot:
+        """It depends on nothing else, so that stages agree even if they are lowered one by one."""
+        if self._last_group is None or group <= self._last_group:
+            return group, binding
+        return self._last_group, binding + (group - self._last_group) * _FOLDING_STEP
+
+    def _free(self, own_group: int) -> Slot:
+        others = [] if self._last_group is None else range(self._last_group + 1)
+        for group in (own_group, *others):
+            start = self._next.get(group, 0)
+            for number in range(start, start + self._count):
+                slot = (group, number % self._count)
+                if slot not in self._reserved and slot not in self._given:
+                    self._next[group] = number + 1
+                    return slot
         raise UnsupportedError(
             Diagnostic(
                 "too-many-bindings",
-                f"set {group}: WebGPU has no group of more than {bindings.BINDINGS_PER_GROUP} bindings",
+                f"set {own_group}: WebGPU has no group of more than {self._count} bindings",
                 "use fewer resources",
             )
         )

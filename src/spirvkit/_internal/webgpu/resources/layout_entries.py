@@ -18,9 +18,9 @@ _VIEWS: Final = {Dim.Dim1D: "1d", Dim.Dim2D: "2d", Dim.Dim3D: "3d", Dim.Cube: "c
 
 
 class Layouts:
-    """`depth` are the textures fed with depth, which cannot be filtered when read as plain values."""
+    """`unfilterable` are the textures that cannot be filtered when read as plain values, as depth cannot."""
 
-    def __init__(self, module: Module, depth: set[Instruction]) -> None:
+    def __init__(self, module: Module, unfilterable: set[Instruction]) -> None:
         self._layouter = Layouter()
         self._comparing: set[Instruction] = set()
         self._filtered: set[Instruction] = set()
@@ -31,7 +31,7 @@ class Layouts:
             texture, sampler = use.image.variable, use.sampler.variable
             if use.instruction.op in images.COMPARISONS:
                 self._comparing.add(sampler)
-            elif texture in depth or texture.type.pointee.element.op == op.TypeInt:
+            elif texture in unfilterable or texture.type.pointee.element.op == op.TypeInt:
                 self.unfiltering[sampler] = texture
             else:
                 self._filtered.add(texture)

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
+from spirvkit._internal.report.bindings import DESCRIPTOR, Emulation, Origin
+from spirvkit._internal.spec import op
 
 
 def origin_of(variable: Instruction, context: Context) -> Origin:
@@ -37,5 +39,21 @@ class Slots:
         derived = self._module.variable(variable.storage_class, held, name)
         derived.decorations = variable.decorations
         origin = origin_of(variable, self._context)
-        self.place(derived, Origin(origin.kind, origin.set, origin.binding, origin.element + element))
+        own = Origin(origin.kind, origin.set, origin.binding, origin.element + element)
+        own.emulates = None if held.op == op.TypeSampler else origin.emulates
+        self.place(derived, own)
         return derived
+
+    def note(self, variable: Instruction, emulation: Emulation, warning: Diagnostic) -> None:
+        """Record that the host must bind something else than before."""
+        old = origin_of(variable, self._context)
+        origin = Origin(*old.key())
+        origin.emulates = emulation | old.emulates if old.emulates else emulation
+        self.place(variable, origin)
+        self._context.report.warn(warning)
+
+
+def spelled(variable: Instruction, context: Context) -> str:
+    """As the host knows it, for messages."""
+    origin = origin_of(variable, context)
+    return f"{origin.set}:{origin.binding}" + (f" ({variable.name})" if variable.name else "")

@@ -19,7 +19,7 @@ from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, SINGLE_RESOURCES
 from spirvkit._internal.webgpu.refusal import refusal
@@ -41,6 +41,7 @@ def set_buffer_access(module: Module, context: Context) -> bool:
     if not buffers:
         return False
 
+    module.version = max(module.version, grammar.V1_3)  # the first with that storage class
     writes = _first_writes(module, buffers)
     read_only = {
         each for each in buffers if each not in writes and _is_declared_read_only(each, blocks[each])

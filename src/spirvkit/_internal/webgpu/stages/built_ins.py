@@ -25,11 +25,13 @@ from spirvkit._internal.report import bindings
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, StorageClass
 from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_MASKS
-from spirvkit._internal.webgpu.facts import NATIVE_BUILT_INS, NO_STAGE_BLOCKS
-from spirvkit._internal.webgpu.refusal import needs_feature, refusal
+from spirvkit._internal.webgpu.facts import EXPRESSIBLE, NATIVE_BUILT_INS, NO_STAGE_BLOCKS
+from spirvkit._internal.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.webgpu.resources.slots import Slots
+from spirvkit._internal.webgpu.stages.inputs import built_in_of
 
 DRAW_PARAMETERS: Final = (BuiltIn.BaseVertex, BuiltIn.BaseInstance, BuiltIn.DrawIndex)
+_SAMPLE_POSITIONS: Final = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 _NATIVE: Final = (
     *(BuiltIn.Position, BuiltIn.VertexIndex, BuiltIn.InstanceIndex),
     *(BuiltIn.FragCoord, BuiltIn.FrontFacing, BuiltIn.FragDepth, BuiltIn.SampleId, BuiltIn.SampleMask),
@@ -48,17 +50,15 @@ _OPTIONAL: Final = {
 _REMEDIES: Final = {
     BuiltIn.ClipDistance: "pass the distance in a variable of your own",
     BuiltIn.CullDistance: "pass the distance to the fragment shader, and discard there",
-    BuiltIn.SamplePosition: "look it up by the sample's index",
     BuiltIn.Layer: "draw each layer in a pass of its own",
     BuiltIn.ViewportIndex: "draw once for each viewport",
-    BuiltIn.ViewIndex: "draw each view in a pass of its own, with its number in a uniform",
 }
 
 
 @define(
     "webgpu-built-ins",
     "Drop or replace the built-in variables that WebGPU lacks",
-    requires=[NO_STAGE_BLOCKS],
+    requires=[EXPRESSIBLE, NO_STAGE_BLOCKS],
     provides=[NATIVE_BUILT_INS],
     spoils=[LEGAL_LAYOUT],
 )
@@ -77,17 +77,17 @@ def replace_built_ins(module: Module, context: Context) -> bool:
         for value, found in users(function).items():
             if value in uses:
                 uses[value] += found
-    replaced = [
-        each
-        for each in lacking
-        if not uses[each] or _replace(module, each, lacking[each], uses[each], context)
-    ]
+    replaced: list[Instruction] = []
+    with Obstacles() as obstacles:
+        for each in lacking:
+            with obstacles.noted():
+                if not uses[each] or _replace(module, each, lacking[each], uses[each], context):
+                    replaced.append(each)
+    used = {each: lacking[each] for each in replaced if uses[each]}
     if context.options.draw_parameters_binding is not None:
-        _read_draw_parameters(
-            module,
-            {each: lacking[each] for each in replaced if uses[each] and lacking[each] in DRAW_PARAMETERS},
-            context,
-        )
+        _read_from_host(module, used, DRAW_PARAMETERS, bindings.DRAW_PARAMETERS, context)
+    _read_from_host(module, used, (BuiltIn.ViewIndex,), bindings.VIEW_INDEX, context)
+    _look_up_sample_positions(module, [each for each in used if used[each] == BuiltIn.SamplePosition])
     make_private(module, replaced)
     return len(ignored) + len(replaced) > 0
 
@@ -127,6 +127,11 @@ def _replace(
                 "draw quads",
             )
         )
+    elif built_in == BuiltIn.ViewIndex:
+        advice = "draw each view by itself, with its number in that buffer"
+        warn(diagnose("view-index", uses[0], "ViewIndex comes from a uniform buffer of one word", advice))
+    elif built_in == BuiltIn.SamplePosition:
+        warn(diagnose("sample-position", uses[0], "SamplePosition is right only for targets of 4 samples"))
     elif built_in in DRAW_PARAMETERS or built_in == BuiltIn.DeviceIndex:
         variable.operands = [module.constant(held, 0)]
         if built_in in DRAW_PARAMETERS and context.options.draw_parameters_binding is None:
@@ -144,21 +149,42 @@ def _replace(
     return True
 
 
-def _read_draw_parameters(module: Module, variables: dict[Instruction, int], context: Context) -> None:
+def _read_from_host(
+    module: Module, used: dict[Instruction, int], words: tuple[int, ...], kind: str, context: Context
+) -> None:
+    """From a uniform buffer that has a word for each of some built-ins."""
+    variables = {each: words.index(built_in) for each, built_in in used.items() if built_in in words}
     if not variables:
         return
-    block = module.struct_type([module.uint_type()] * len(DRAW_PARAMETERS), "DrawParameters")
+    block = module.struct_type([module.uint_type()] * len(words), kind.title().replace("-", ""))
     block.decorate(Decoration.Block)
-    for member in range(len(DRAW_PARAMETERS)):
+    for member in range(len(words)):
         block.decorate(Decoration.Offset, 4 * member, member=member)
-    buffer = module.variable(StorageClass.Uniform, block, "draw_parameters")
-    Slots(module, context).place(buffer, bindings.Origin(bindings.DRAW_PARAMETERS))
+    buffer = module.variable(StorageClass.Uniform, block, kind.replace("-", "_"))
+    Slots(module, context).place(buffer, bindings.Origin(kind))
     for entry_point in module.entry_points:
         prologue = Builder(module, entry_point.function)
         for variable in entry_point.interface:
             if variable in variables:
-                word = prologue.load(
-                    prologue.access(buffer, [module.uint(DRAW_PARAMETERS.index(variables[variable]))])
-                )
+                word = prologue.load(prologue.access(buffer, [module.uint(variables[variable])]))
                 prologue.store(variable, prologue.bitcast(word, variable.type.pointee))
         prepend(entry_point.function, prologue)
+
+
+def _look_up_sample_positions(module: Module, variables: list[Instruction]) -> None:
+    """WebGPU has one number of samples besides 1, and fixes where they are."""
+    for variable in variables:
+        pair = variable.type.pointee
+        rows = [
+            module.composite(pair, [constants.number(module, pair.element, each) for each in position])
+            for position in _SAMPLE_POSITIONS
+        ]
+        table = module.variable(StorageClass.Private, module.array_type(pair, len(rows)), "sample_positions")
+        table.operands = [module.composite(table.type.pointee, rows)]
+        for entry_point in module.entry_points:
+            if variable in entry_point.interface:
+                index = built_in_of(module, entry_point, BuiltIn.SampleId, module.int_type())
+                index.decorate(Decoration.Flat)
+                prologue = Builder(module, entry_point.function)
+                prologue.store(variable, prologue.load(prologue.access(table, [prologue.load(index)])))
+                prepend(entry_point.function, prologue)

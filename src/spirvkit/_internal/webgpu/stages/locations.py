@@ -23,7 +23,7 @@ from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.spec.enums import StorageClass
-from spirvkit._internal.webgpu.facts import NO_STAGE_BLOCKS, SINGLE_LOCATIONS
+from spirvkit._internal.webgpu.facts import EXPRESSIBLE, NO_STAGE_BLOCKS, SINGLE_LOCATIONS
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 
 _MOST_LOCATIONS: Final = 1024  # far above any device's limit
@@ -37,7 +37,7 @@ _INHERITED: Final = (
 @define(
     "webgpu-stage-locations",
     "Make each input and output location one variable",
-    requires=[NO_STAGE_BLOCKS],
+    requires=[EXPRESSIBLE, NO_STAGE_BLOCKS],
     provides=[SINGLE_LOCATIONS],
 )
 def flatten_stage_variables(module: Module, context: Context) -> bool:

@@ -9,6 +9,7 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.edit.flip import flip_y
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.module import Module
@@ -46,3 +47,8 @@ def add_missing_position(module: Module, context: Context) -> bool:
         )
         changed = True
     return changed
+
+
+@define("webgpu-flip-y", "Negate y in the position, if the options ask")
+def flip_position(module: Module, context: Context) -> bool:
+    return context.options.flip_y and flip_y(module)

@@ -130,6 +130,10 @@ def arithmetic(instruction: Instruction, values: Values) -> Expression | None:
         return expressions.negation(values.of(instruction.operand))
     if op.ConvertFToU <= opcode <= op.FConvert:
         return _conversion(instruction, values)
+    if opcode == op.SDot or opcode == op.UDot:
+        name, scalar = ("dot4I8Packed", "i32") if opcode == op.SDot else ("dot4U8Packed", "u32")
+        words = [values.taken_as(each, "u32") for each in instruction.operands]
+        return values.result(expressions.call(name, words), scalar, instruction.type)
     if opcode == op.FMod:
         dividend, divisor = values.each(instruction.operands)
         quotient = expressions.call("floor", [expressions.binary(dividend, "/", divisor)])

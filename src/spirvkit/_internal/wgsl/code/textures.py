@@ -54,6 +54,8 @@ def texture_call(instruction: Instruction, values: Values) -> Expression | None:
     else:
         level = access.options.get(ImageOperands.Sample) or access.options.get(ImageOperands.Lod, [])
         texels = expressions.call("textureLoad", arguments + [values.index(each) for each in level])
+    if image.depth == 1 and types.lanes(instruction.type) > 1 and opcode not in images.GATHERS:
+        return expressions.call("vec4f", [texels])
     return values.result(texels, texel_scalar(image), instruction.type)
 
 
@@ -89,15 +91,19 @@ def _coordinates(coordinate: Instruction, image: ImageType, values: Values) -> l
 def _sample(access: ImageAccess, arguments: list[Expression], values: Values) -> Expression:
     opcode = access.instruction.op
     function = _FUNCTIONS[opcode]
-    if opcode == op.ImageGather:
-        arguments.insert(0, Expression(str(access.argument[0].bits)))
-    else:
+    is_depth = images.image_type_of(access.image.type).depth == 1
+    if opcode != op.ImageGather:
         arguments += values.each(access.argument)
+    elif not is_depth:
+        arguments.insert(0, Expression(str(access.argument[0].bits)))
     for option, suffix in _LEVELS.items():
         if option in access.options:
             function += suffix
-            if opcode not in images.COMPARISONS:  # those are at level 0
+            if not is_depth:
                 arguments += values.each(access.options[option])
+            elif opcode not in images.COMPARISONS:  # those are at level 0
+                nearest = expressions.call("round", values.each(access.options[option]))
+                arguments.append(expressions.call("i32", [nearest]))
     return expressions.action(
         function, arguments + values.each(access.options.get(ImageOperands.ConstOffset, []))
     )

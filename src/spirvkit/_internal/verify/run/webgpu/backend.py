@@ -4,6 +4,7 @@ from typing import Any
 
 import wgpu
 
+from spirvkit._internal.binary.words import is_binary
 from spirvkit._internal.verify.run.devices import PipelineCache, choose_device
 from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
 from spirvkit._internal.verify.run.formats import ATTRIBUTE_SIZE, CLEAR_DEPTH, FORMATS, TARGET_SIZE
@@ -41,7 +42,8 @@ class WebGpuBackend:
         index = choose_device(names, wanted)
         adapter: Any = adapters[index]
         self.name = f"wgpu {wgpu.__version__} on {names[index]}"
-        self._device = adapter.request_device_sync(required_features=sorted(_FEATURES & adapter.features))
+        features = sorted(_FEATURES & adapter.features)
+        self._device = adapter.request_device_sync(required_features=features, required_limits=adapter.limits)
         self._pipelines = PipelineCache(self._build, lambda _: None)
 
     def run(self, job: Job) -> Outcome:
@@ -54,7 +56,9 @@ class WebGpuBackend:
 
     def _stage(self, shader: Shader) -> dict[str, Any]:
         return {
-            "module": self._device.create_shader_module(code=shader.code),
+            "module": self._device.create_shader_module(
+                code=shader.code if is_binary(shader.code) else shader.code.decode()
+            ),
             "entry_point": shader.entry,
             "constants": {constant.id: constant.value for constant in shader.constants},
         }

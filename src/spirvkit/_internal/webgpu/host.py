@@ -1,0 +1,139 @@
+"""Tell a JavaScript host what to ask a device for, and how to lay out a pipeline."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any, Final
+
+from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.analysis.spec_defaults import default_number
+from spirvkit._internal.contract import Stage, define_joint
+from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.edit.stage_copies import by_location
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.legalize.layout.buffers import find_buffers
+from spirvkit._internal.legalize.layout.rules import Rules
+from spirvkit._internal.options import Options
+from spirvkit._internal.report import bindings
+from spirvkit._internal.report.bindings import Binding
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.target import storage_format_named
+from spirvkit._internal.webgpu import limits
+from spirvkit._internal.webgpu.facts import BINDING_MAP
+from spirvkit._internal.webgpu.images.formats import feature_for
+
+_OF_BUILT_INS: Final = {
+    BuiltIn.ClipDistance: "clip-distances",
+    BuiltIn.PrimitiveId: "primitive-index",
+    **dict.fromkeys([BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId], "subgroups"),
+    **dict.fromkeys([BuiltIn.SubgroupId, BuiltIn.NumSubgroups], "subgroups"),
+}
+
+
+@define_joint("webgpu-limits", "Report the features, limits and layouts for the host", requires=[BINDING_MAP])
+def describe_for_host(stages: list[Stage]) -> bool:
+    """The stages of a pipeline share a device and a layout, so each report has those of all."""
+    merged = bindings.merge_bindings([context.report.bindings for _, context in stages])
+    layouts = [
+        {"entries": [_in_camel_case(each) for each in group]} for group in bindings.layout_entries([merged])
+    ]
+    features = {each for module, _ in stages for each in _device_features(module)} | _format_features(merged)
+    language = {each for module, context in stages for each in language_features(module, context.options)}
+    immediate_size = max([_immediate_size(module) for module, _ in stages], default=0)
+    shared = limits.binding_demands(merged)
+    shared.append(
+        limits.Demand("maxImmediateSize", immediate_size, f"there are {immediate_size} immediate bytes")
+    )
+    required: dict[str, int] = {}
+    for module, context in stages:
+        own = [demand for each in module.entry_points for demand in limits.stage_demands(module, each)]
+        for name, amount in limits.required_limits(own + shared, context).items():
+            required[name] = max(amount, required.get(name, 0))
+    for module, context in stages:
+        context.report.webgpu = {
+            "requiredFeatures": sorted(features),
+            "requiredLimits": required,
+            "wgslLanguageFeatures": sorted(language),
+            "bindGroupLayouts": layouts,
+            "immediateSize": immediate_size,
+            "attributes": {
+                each.name: _attributes(each)
+                for each in module.entry_points
+                if each.model == ExecutionModel.Vertex
+            },
+            "constants": {
+                str(each.decoration_value(Decoration.SpecId)): default_number(each)
+                for each in module.globals
+                if each.has(Decoration.SpecId)
+            },
+            "flipY": context.options.flip_y,
+        }
+    return False
+
+
+def language_features(module: Module, options: Options) -> list[str]:
+    """Those of WGSL that the module uses."""
+    uses: dict[str, Callable[[], bool]] = {
+        "immediate_address_space": lambda: _immediate_size(module) > 0,
+        "packed_4x8_integer_dot_product": lambda: len(find(module, frozenset([op.SDot, op.UDot]))) > 0,
+        "uniform_buffer_standard_layout": lambda: _has_tight_uniforms(module, options),
+    }
+    return [name for name, is_used in uses.items() if name in options.features and is_used()]
+
+
+def _has_tight_uniforms(module: Module, options: Options) -> bool:
+    strict = Rules(module, options.replace(features=[each for each in options.features if "_" not in each]))
+    return any(each.is_uniform and strict.violation(each) for each in find_buffers(module))
+
+
+def _immediate_size(module: Module) -> int:
+    pushed = [each for each in module.variables() if each.storage_class == StorageClass.PushConstant]
+    return max([Layouter().padded_size(each.type.pointee) for each in pushed], default=0)
+
+
+def _device_features(module: Module) -> set[str]:
+    features: set[str] = set()
+    for each in module.globals:
+        built_in = each.decoration_value(Decoration.BuiltIn)
+        if built_in is not None and built_in in _OF_BUILT_INS:
+            features.add(_OF_BUILT_INS[built_in])
+        elif each.decoration_value(Decoration.Index):
+            features.add("dual-source-blending")
+        elif each.op == op.TypeFloat and each.width == 16:
+            features.add("shader-f16")
+    if any(
+        Capability.GroupNonUniform <= each <= Capability.GroupNonUniformQuad for each in module.capabilities
+    ):
+        features.add("subgroups")
+    return features
+
+
+def _format_features(merged: list[Binding]) -> set[str]:
+    stored = [each["layout"] for each in merged if each["kind"] == "storage_texture"]
+    needed = [
+        feature_for(storage_format_named(each["format"]), each["access"] == "read-write") for each in stored
+    ]
+    return {each for each in needed if each}
+
+
+def _in_camel_case(entry: dict[str, Any]) -> dict[str, Any]:
+    return {
+        re.sub("_(.)", lambda found: found[1].upper(), key): _in_camel_case(value)
+        if isinstance(value, dict)
+        else value
+        for key, value in entry.items()
+    }
+
+
+def _attributes(entry_point: EntryPoint) -> list[dict[str, Any]]:
+    """Each has the format that fills it exactly; the host may use a narrower one, and adds the offset."""
+    found: list[dict[str, Any]] = []
+    for location, variable in sorted(by_location(entry_point, StorageClass.Input).items()):
+        held = variable.type.pointee
+        scalar, lanes = types.scalar_of(held), types.lanes(held)
+        kind = "float" if scalar.op == op.TypeFloat else "sint" if scalar.signed else "uint"
+        found.append({"shaderLocation": location, "format": f"{kind}32" + f"x{lanes}" * (lanes > 1)})
+    return found
