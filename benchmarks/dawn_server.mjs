@@ -30,9 +30,10 @@ function entryPoints(code) {
   const signature = new RegExp(String.raw`(${ATTRIBUTES}+)fn\s+(${NAME})\s*\(([^{]*)\{`, "gu");
   return [...code.matchAll(signature)].flatMap(([, attributes, name, rest]) => {
     const stage = attributes.match(/@(compute|vertex|fragment)\b/)?.[1];
+    if (!stage) return [];
     const [parameters, result] = rest.split("->");
     const outputs = result ? variables(code, result.replace(new RegExp(`${TYPE}\\s*$`, "u"), " result: $&")) : [];
-    return stage ? [{ name, stage, inputs: variables(code, parameters), outputs }] : [];
+    return [{ name, stage, inputs: variables(code, parameters), outputs }];
   });
 }
 
@@ -152,7 +153,11 @@ async function run(device, { code, entry, constants, groups, buffers }) {
 
 for await (const line of createInterface({ input: process.stdin })) {
   const request = JSON.parse(line);
-  const device = await deviceFor(request.backend, request.features, request.limits);
+  const device = await deviceFor(request.backend, request.features, request.limits).catch((error) => error);
+  if (device instanceof Error) {
+    console.log(JSON.stringify({ error: device.message }));
+    continue;
+  }
   device.pushErrorScope("internal");
   device.pushErrorScope("validation");
   const result = await { check, run }[request.action](device, request);

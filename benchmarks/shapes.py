@@ -12,6 +12,19 @@ HEADER = """#version 450
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer Data { uint words[]; };
 """
+ASSEMBLY_HEADER = """OpDecorate %Data Block
+OpMemberDecorate %Data 0 Offset 0
+OpMemberDecorate %Data 0 Coherent
+OpDecorate %data DescriptorSet 0
+OpDecorate %data Binding 0
+%void = OpTypeVoid
+%action = OpTypeFunction %void
+%uint = OpTypeInt 32 0
+%zero = OpConstant %uint 0
+%Data = OpTypeStruct %uint
+%to_data = OpTypePointer StorageBuffer %Data
+%to_word = OpTypePointer StorageBuffer %uint
+%data = OpVariable %to_data StorageBuffer"""
 
 
 def _main(lines):
@@ -74,6 +87,58 @@ def many_resources(count):
     return text + _main(f"x += u{n}.v.y; y ^= uint(textureLod(t{n}, vec2(x), 0.0).x);" for n in range(count))
 
 
+def _variables(count):
+    return [f"uint v{n} = words[{n}];" for n in range(count)], [f"x ^= v{n};" for n in range(count)]
+
+
+def switch_in_loop(count):
+    """Each case changes one of many variables that live around the loop."""
+    before, after = _variables(count)
+    cases = [f"case {n}u: v{n} += i; break;" for n in range(count)]
+    return _main([*before, "for (uint i = 0u; i < y; i++) switch (words[i]) {", *cases, "}", *after])
+
+
+def many_breaks(count):
+    before, after = _variables(count)
+    steps = [f"v{n} += i; if (words[{n}] == i) break;" for n in range(count)]
+    return _main([*before, "for (uint i = 0u; i < y; i++) {", *steps, "}", *after])
+
+
+def insert_chain(count):
+    """As assembly, since glslang keeps an array in memory."""
+    inserts = [f"%a{n + 1} = OpCompositeInsert %Array %x{n % 2} %a{n} {n}" for n in range(count)]
+    extracts = [f"%e{n} = OpCompositeExtract %uint %a{count} {n}\nOpStore %at %e{n}" for n in range(count)]
+    return _assembly(
+        [f"%length = OpConstant %uint {count}", "%Array = OpTypeArray %uint %length", "%a0 = OpUndef %Array"],
+        {"main": [*inserts, *extracts]},
+    )
+
+
+def many_entry_points(count):
+    """All call one long function."""
+    shared = [f"%s{n} = OpIMul %uint %x0shared %x1shared\nOpStore %at_shared %s{n}" for n in range(count)]
+    callers = {f"main{n}": [f"%call{n} = OpFunctionCall %void %shared"] for n in range(count)}
+    return _assembly([], {"shared": shared, **callers})
+
+
+def _assembly(declarations, functions):
+    entries = [name for name in functions if name.startswith("main")]
+    lines = ["OpCapability Shader", "OpMemoryModel Logical GLSL450"]
+    lines += [f'OpEntryPoint GLCompute %{name} "{name}"' for name in entries]
+    lines += [f"OpExecutionMode %{name} LocalSize 1 1 1" for name in entries]
+    lines += [ASSEMBLY_HEADER, *declarations]
+    for name, body in functions.items():
+        own = "" if name == "main" else name
+        at = f"%at_{own}" if own else "%at"
+        lines += [f"%{name} = OpFunction %void None %action", f"%start_{name} = OpLabel"]
+        lines += [
+            f"{at} = OpAccessChain %to_word %data %zero",
+            *[f"%x{n}{own} = OpLoad %uint {at}" for n in (0, 1)],
+        ]
+        lines += [*body, "OpReturn", "OpFunctionEnd"]
+    return "\n".join(lines)
+
+
 def doubling_calls(count):
     """Each function calls the one before it twice."""
     text = "uint f0(uint x) { return x * words[x & 15u] + 1u; }\n"
@@ -90,13 +155,23 @@ SHAPES = {
         huge_switch,
         many_types,
         many_resources,
+        switch_in_loop,
+        many_breaks,
+        insert_chain,
+        many_entry_points,
         doubling_calls,
     )
 }
 
 
 def compile_shape(name, count, output):
-    source = HEADER + SHAPES[name](count)
+    source = SHAPES[name](count)
+    if source.startswith("OpCapability"):
+        subprocess.run(
+            ["spirv-as", "--target-env", "vulkan1.1", "-", "-o", output], input=source.encode(), check=True
+        )
+        return
+    source = HEADER + source
     command = ["glslang", "-V", "--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o", output]
     subprocess.run(command, input=source.encode(), check=True)
 

@@ -25,6 +25,10 @@ COUNTS = {
     "huge-switch": 1500,
     "many-types": 1000,
     "many-resources": 500,
+    "switch-in-loop": 400,
+    "many-breaks": 400,
+    "insert-chain": 3000,
+    "many-entry-points": 400,
 }
 _TIMED_OUT = 124
 _COLD_STARTS = 41

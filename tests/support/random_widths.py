@@ -14,7 +14,7 @@ DECLARATIONS = (
 
 
 def bits_of(kind):
-    return int(kind.strip("uint_t"))
+    return int(kind.partition("int")[2].removesuffix("_t"))
 
 
 class Kernel:
@@ -28,7 +28,8 @@ class Kernel:
             edge = chance.choice(
                 [1, 3, (1 << bits_of(other) - 1) - 1, 1 << bits_of(other) - 1, (1 << bits_of(other)) - 1]
             )
-            return f"{kind}({chance.choice([f'v_{other}', f'v_{other}', f'narrow.of_{other}[id]', f'{edge}ul'])})"
+            leaves = [f"v_{other}", f"v_{other}", f"narrow.of_{other}[id]", f"{edge}ul"]
+            return f"{kind}({chance.choice(leaves)})"
         other = chance.choice([kind, chance.choice(TYPES)])
         a, b = self.value(other, depth - 1), self.value(other, chance.randrange(depth))
         forms = [

@@ -49,10 +49,19 @@ def define(
     requires: Sequence[Fact] = (),
     provides: Sequence[Fact] = (),
     spoils: Sequence[Fact] = (),
+    is_local: bool = False,
 ) -> Callable[[Action], Pass]:
+    """A pass `is_local` if it changes only the insides of functions, and tells `Context.note` which."""
+
     def record(action: Action) -> Pass:
         def on_all(stages: list[Stage]) -> bool:
-            return sum([action(module, context) for module, context in stages]) > 0
+            changed = False
+            for module, context in stages:
+                if action(module, context):
+                    changed = True
+                    if not is_local and context.settled is not None:
+                        context.settled = {}
+            return changed
 
         return Pass(name, summary, on_all, requires, provides, spoils)
 

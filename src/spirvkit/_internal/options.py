@@ -68,6 +68,8 @@ class Options:
         textures: Mapping[Binding, str] | None = None,
         limits: Mapping[str, int] | None = None,
         fit_limits: bool = False,
+        fast_math: bool = False,
+        preserve_members: bool = False,
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -109,6 +111,8 @@ class Options:
         }
         self.limits = dict(limits or {})
         self.fit_limits = fit_limits
+        self.fast_math = fast_math
+        self.preserve_members = preserve_members
         self.validate = validate
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on

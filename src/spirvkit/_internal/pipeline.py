@@ -152,7 +152,9 @@ class Run:
 
     def _take(self, step: routes.Step) -> None:
         if step is None:
-            self._run_unless_idle(levels.passes_of(self.context.options.level))
+            self.context.settled = {}
+            self._run_unless_idle(levels.passes_of(self.context.options))
+            self.context.settled = None
         elif isinstance(step, Pass):
             _apply(step, [self])
         else:

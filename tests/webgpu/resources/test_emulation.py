@@ -41,10 +41,15 @@ def layouts(report, kind):
 @pytest.mark.parametrize("level", ["O0", "O"])
 @pytest.mark.parametrize("name", sorted(each.name for each in (CASES / "wgsl").iterdir()))
 def test_a_case_reaches_a_pipeline_and_does_the_same(name, level):
-    """A driver only estimates the level at which integers are sampled."""
+    """A driver only estimates the level at which integers are sampled, and the case of subgroup ids races."""
     spirv, _, words, expected = case(f"wgsl/{name}")
     options = CASE_OPTIONS.get(name, {"features": ["subgroups"] * ("subgroup" in name or "ballot" in name)})
-    ported(spirv, level=level, compare=not words and "integer" not in name, **options)
+    ported(
+        spirv,
+        level=level,
+        compare=not words and not name.startswith(("sampled-integer", "subgroup-id")),
+        **options,
+    )
     if words:
         text = transform(spirv, level=level, emit="wgsl").data.decode()
         assert dawn.run_compute(text, words)[: len(expected)] == expected
@@ -245,7 +250,8 @@ def test_a_language_feature_is_used_only_if_it_is_given(feature, declarations, v
 
 BLOCKED = f"""{FRAGMENT} layout(binding = 0) uniform sampler2D all_of_them[];
     layout(binding = 1) uniform U {{ double d; }};
-    void main() {{ o = texture(all_of_them[int(uv.x)], uv) * float(d * d) + subgroupAdd(uv.y) + gl_Layer; }}"""
+    void main() {{ o = texture(all_of_them[int(uv.x)], uv) * float(d * d)
+        + subgroupAdd(uv.y) + gl_Layer; }}"""
 BLOCKED_NEEDS = ["GL_EXT_nonuniform_qualifier", "GL_KHR_shader_subgroup_arithmetic"]
 
 

@@ -2,7 +2,7 @@
 
 Pointers into one variable are apart if they differ in a constant index before any dynamic one.
 Variables of an invocation's own are apart from all else. Buffers, workgroup blocks and whatever a
-pointer of unknown origin leads to may all overlap.
+pointer of unknown origin leads to may all overlap, unless a buffer is `restrict`.
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ from spirvkit._internal.spec import effects, op
 class _Place:
     """A variable, or a part of one."""
 
-    def __init__(self, root: Instruction, parent: _Place | None) -> None:
+    def __init__(self, root: Instruction, parent: _Place | None, may_overlap: bool) -> None:
+        self.may_overlap = may_overlap  # with other variables
         self.root = root
         self.parent = parent
         self.parts: dict[int, _Place] = {}
@@ -39,7 +40,7 @@ class _History:
         root = place.root
         if root.op != op.Variable:
             self.anywhere = time
-        elif may_be_aliased(root):
+        elif place.may_overlap:
             if root is not self._shared_root:
                 self._shared_by_other_root = self._shared
             self._shared_root = root
@@ -55,7 +56,7 @@ class _History:
         if root.op != op.Variable:
             return max(self.anywhere, self._latest)
         time = max(self.anywhere, self._within.get(place, 0))
-        if may_be_aliased(root):
+        if place.may_overlap:
             time = max(time, self._shared_by_other_root if root is self._shared_root else self._shared)
         outer = place.parent
         while outer is not None:
@@ -67,7 +68,8 @@ class _History:
 class AccessTimes:
     """Tell it of accesses in the order of their times, which start at 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, exclusive: set[Instruction]) -> None:
+        self._exclusive = exclusive
         self._reads = _History()
         self._writes = _History()
         self._places: dict[Instruction, _Place] = {}
@@ -97,7 +99,9 @@ class AccessTimes:
             chains.append(pointer)
             pointer = pointer.pointer
         if pointer not in self._places:
-            self._places[pointer] = _Place(pointer, None)
+            self._places[pointer] = _Place(
+                pointer, None, may_be_aliased(pointer) and pointer not in self._exclusive
+            )
         place = self._places[pointer]
         for chain in reversed(chains):
             place = self._places[chain] = self._descend(place, chain)
@@ -107,7 +111,7 @@ class AccessTimes:
         reached = chain.pointer.type.pointee
         # Two elements of an array of descriptors may be one buffer.
         is_exact = chain.pointer not in self._inexact and not (
-            place.parent is None and types.is_array(reached) and may_be_aliased(place.root)
+            place.parent is None and types.is_array(reached) and place.may_overlap
         )
         for index in chain.indices:
             part = constants.index_into(reached, index)
@@ -117,7 +121,7 @@ class AccessTimes:
                 self._inexact.add(chain)
                 break
             if part not in place.parts:
-                place.parts[part] = _Place(place.root, place)
+                place.parts[part] = _Place(place.root, place, place.may_overlap)
             place = place.parts[part]
             reached = types.part_type(reached, part)
         return place

@@ -19,6 +19,10 @@ def callees(function: Function) -> list[Function]:
 
 def reachable_functions(roots: list[Function]) -> list[Function]:
     """The roots and all that they call, each once, callees before their callers."""
+    return _callees_first(roots, {})
+
+
+def _callees_first(roots: list[Function], known_callees: dict[Function, list[Function]]) -> list[Function]:
     order: list[Function] = []
     finished: dict[Function, bool] = {}
     path: list[Function] = []
@@ -33,7 +37,9 @@ def reachable_functions(roots: list[Function]) -> list[Function]:
         if function not in finished:
             finished[function] = False
             path.append(function)
-            waiting.append(callees(function)[::-1])
+            if function not in known_callees:
+                known_callees[function] = list(dict.fromkeys(callees(function)))
+            waiting.append(known_callees[function][::-1])
         elif not finished[function]:
             raise InvalidModuleError(f"{function!r} calls itself, and recursion is not allowed")
     return order
@@ -54,16 +60,35 @@ def is_exported(symbol: Instruction) -> bool:
 
 def globals_used(function: Function) -> list[Instruction]:
     """The global variables that a function or its callees really use, each once."""
+    return GlobalUsage().of(function)
+
+
+class GlobalUsage:
+    """`globals_used` for many functions, which reads each body once."""
+
+    def __init__(self) -> None:
+        self._own: dict[Function, dict[Instruction, None]] = {}
+        self._callees: dict[Function, list[Function]] = {}
+
+    def of(self, function: Function) -> list[Instruction]:
+        used: dict[Instruction, None] = {}
+        for reached in _callees_first([function], self._callees):
+            if reached not in self._own:
+                self._own[reached] = _own_globals(reached)
+            used.update(self._own[reached])
+        return list(used)
+
+
+def _own_globals(function: Function) -> dict[Instruction, None]:
     used: dict[Instruction, None] = {}
-    for reached in reachable_functions([function]):
-        for instruction in reached.instructions():
-            if not effects.is_debug(instruction.op):
-                for operand in instruction.operands:
-                    _note_global(operand, used)
-        for block in reached.blocks:
-            for value in block.phi_inputs.values():
-                _note_global(value, used)
-    return list(used)
+    for instruction in function.instructions():
+        if not effects.is_debug(instruction.op):
+            for operand in instruction.operands:
+                _note_global(operand, used)
+    for block in function.blocks:
+        for value in block.phi_inputs.values():
+            _note_global(value, used)
+    return used
 
 
 def is_global_variable(value: Instruction) -> bool:

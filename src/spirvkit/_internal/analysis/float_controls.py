@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums
 
@@ -26,6 +27,17 @@ def rounds_to_nearest(module: Module) -> bool:
 def is_lax(module: Module) -> bool:
     """Whether the sign of a zero, and whether a denormal is flushed, are left open."""
     return module.is_shader and not _has_mode(module, _EXACT_SPECIAL_VALUES)
+
+
+def has_invariant_output(module: Module) -> bool:
+    """Whether another shader must be able to compute the very same bits."""
+    for entry_point in module.entry_points:
+        for variable in entry_point.interface:
+            if variable.storage_class == enums.StorageClass.Output:
+                for each in variable.decorations + types.without_arrays(variable.type.pointee).decorations:
+                    if each.kind == enums.Decoration.Invariant:
+                        return True
+    return False
 
 
 def _has_mode(module: Module, kinds: tuple[int, ...]) -> bool:

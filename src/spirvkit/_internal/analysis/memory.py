@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.pointers import is_local, root_of
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
@@ -12,6 +13,7 @@ from spirvkit._internal.spec import enums, op
 
 _VOLATILE: Final = 1
 _COHERENT: Final = 2
+_RESTRICT: Final = 4
 _HINTS: Final = enums.MemoryAccess.Aligned | enums.MemoryAccess.Nontemporal
 # These change while a shader runs, and older modules do not say so.
 _CHANGING_BUILT_INS: Final = (enums.BuiltIn.HelperInvocation, enums.BuiltIn.RayTmaxKHR)
@@ -46,15 +48,25 @@ class Qualifiers:
     def __init__(self, module: Module) -> None:
         self._anywhere = 0
         self._of_variable: dict[Instruction, int] = {}
+        self.exclusive: set[Instruction] = set()  # the buffers that no other variable leads to
         for instruction in module.globals:
             self._anywhere |= _declared(instruction)
+        if self._anywhere & _RESTRICT:
+            self.exclusive = _restricted_buffers(module)
+            self._anywhere &= ~_RESTRICT
+        self._unwritten = {
+            each for each in self.exclusive if _has_throughout(each, enums.Decoration.NonWritable)
+        }
+
+    def never_changes(self, root: Instruction) -> bool:
+        return (is_read_only(root) or root in self._unwritten) and self.is_stable(root)
 
     def is_volatile(self, root: Instruction) -> bool:
         return self._at(root) & _VOLATILE != 0
 
     def is_stable(self, root: Instruction) -> bool:
         """Whether the memory keeps its value until this invocation writes it or synchronizes."""
-        return self._at(root) == 0
+        return self._at(root) & ~_RESTRICT == 0
 
     def must_read(self, instruction: Instruction) -> bool:
         """Whether this is a read that has to happen: a loop may be waiting on it for another invocation."""
@@ -78,12 +90,34 @@ class Qualifiers:
         return found
 
 
+def _restricted_buffers(module: Module) -> set[Instruction]:
+    """Two views of one binding are the same memory, whatever they say, and so may be an array's elements."""
+    views: dict[tuple[int, int], list[Instruction]] = {}
+    for variable in resources(module):
+        views.setdefault(slot_of(variable), []).append(variable)
+    alone = [each[0] for each in views.values() if len(each) == 1 and each[0].op == op.Variable]
+    return {
+        each
+        for each in alone
+        if each.type.pointee.op == op.TypeStruct and _has_throughout(each, enums.Decoration.Restrict)
+    }
+
+
+def _has_throughout(buffer: Instruction, kind: int) -> bool:
+    block = buffer.type.pointee
+    return buffer.has(kind) or len({each.member for each in block.decorations if each.kind == kind}) == len(
+        block.operands
+    )
+
+
 def _declared(target: Instruction) -> int:
     found = 0
     for decoration in target.decorations:
         kind = decoration.kind
         if kind == enums.Decoration.Coherent:
             found |= _COHERENT
+        elif kind == enums.Decoration.Restrict:
+            found |= _RESTRICT
         elif kind == enums.Decoration.Volatile or (
             kind == enums.Decoration.BuiltIn and decoration.value in _CHANGING_BUILT_INS
         ):

@@ -60,6 +60,8 @@ def options_from(arguments: Namespace) -> Options:
         storage_formats=formats,
         features=arguments.feature,
         emulate=arguments.emulate,
+        fast_math=arguments.fast_math,
+        preserve_members=arguments.preserve_members,
         flip_y=arguments.flip_y,
         array_size=sizes.pop(None, None),
         array_sizes=sizes,
@@ -100,11 +102,13 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
     parser.set_defaults(level=default_level)
     add("--passes", type=values.names, action="extend", metavar="A,B,C", help="run these passes instead")
     for flag, meaning in {
+        "--fast-math": "allow float rewrites that change rounding, or lose a NaN or an infinity",
         "--strip-debug": "remove names, sources and locations",
         "--strip-nonsemantic": "remove NonSemantic instructions, printf included",
         "--prune-all-resources": "also remove unused storage images and combined samplers",
         "--preserve-bindings": "keep unused descriptors",
         "--preserve-interface": "keep unused stage inputs",
+        "--preserve-members": "keep the unused members of blocks at -Os",
         "--preserve-spec-constants": "keep unused specialization constants",
         "--freeze-spec-const": "make specialization constants plain, and fold them",
     }.items():

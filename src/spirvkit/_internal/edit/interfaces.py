@@ -18,9 +18,10 @@ from spirvkit._internal.spec import enums, grammar
 def complete_interfaces(module: Module, context: Context) -> bool:
     lists_everything = module.version >= grammar.V1_4
     changed = False
+    usage = calls.GlobalUsage()
     for entry_point in module.entry_points:
         listed = [each for each in entry_point.interface if each.storage_class != enums.StorageClass.Private]
-        used = calls.globals_used(entry_point.function)
+        used = usage.of(entry_point.function)
         wanted = {each for each in listed + used if lists_everything or _is_input_or_output(each)}
         interface = [each for each in dict.fromkeys(entry_point.interface + used) if each in wanted]
         changed = changed or interface != entry_point.interface

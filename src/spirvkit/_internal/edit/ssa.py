@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import cfg, memory
+from spirvkit._internal.analysis.code_size import block_size
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.local_handles import keep_handles_local
@@ -23,6 +24,9 @@ from spirvkit._internal.spec import effects, enums, op
 
 _MAX_PARTS_FOR_INSERTS: Final = 64  # each insert copies the whole array, for all that a driver knows
 _MAX_LIVE_BLOCKS: Final = 64  # a longer search for where a local is live costs more than spare phis
+# Many locals times many edges would make the output quadratic. Past this, the costly ones stay in memory.
+_SPARE_PHI_INPUTS: Final = 400
+_PHI_INPUTS_PER_ACCESS: Final = 4
 _MAX_DECLARATIONS: Final = 4  # inlining declares a local again for each call that took its address
 
 
@@ -59,6 +63,7 @@ class _Promotion:
         self.function = function
         self.locals = [_Local(variable) for variable in function.variables]
         self.first_mark = fresh_mark()  # a pointer's mark is this plus the number of its local
+        self.size = 0  # in instructions
         self.paths: dict[Instruction, tuple[int, ...]] = {}
         self.new_phis: dict[Instruction, _Local] = {}
         self.undo: list[tuple[_Local, Instruction | None]] = []
@@ -70,9 +75,16 @@ class _Promotion:
         function = self.function
         dominators = Dominators(function)
         sites = _PhiSites(function, dominators)
-        for local in self.locals:
-            if local.qualifies and local.readers and local.writers:
-                self._add_phis(local, sites.of(local))
+        needs = [
+            (each, sites.of(each)) for each in self.locals if each.qualifies and each.readers and each.writers
+        ]
+        costs = [sum([len(sites.predecessors[block.index]) for block in blocks]) for _, blocks in needs]
+        is_affordable = self.with_references or sum(costs) <= _SPARE_PHI_INPUTS + self.size
+        for (local, blocks), cost in zip(needs, costs, strict=True):
+            if is_affordable or cost <= _PHI_INPUTS_PER_ACCESS * (len(local.readers) + len(local.writers)):
+                self._add_phis(local, blocks)
+            else:
+                local.qualifies = False
         kept = [local.variable for local in self.locals if not local.qualifies]
         if len(kept) == len(self.locals):
             return False
@@ -93,6 +105,7 @@ class _Promotion:
         for local in self.locals:
             self._disqualify(local.variable.operands, 0)
         for block in self.function.blocks:
+            self.size += block_size(block)
             for instruction in block.body:
                 self._note_access(block, instruction)
             self._disqualify(block.terminator.operands, 0)
@@ -278,7 +291,10 @@ class _PhiSites:
         limit = len(live) + _MAX_LIVE_BLOCKS
         pending = local.readers.copy()
         while pending:
-            for source in self.predecessors[pending.pop().index]:
+            sources = self.predecessors[pending.pop().index]
+            if len(sources) > limit:
+                return None
+            for source in sources:
                 if source not in live and source not in writers:
                     live.add(source)
                     pending.append(source)

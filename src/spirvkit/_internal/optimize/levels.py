@@ -9,9 +9,11 @@ from spirvkit._internal.optimize.cleanup.dedupe import dedupe
 from spirvkit._internal.optimize.cleanup.prune_resources import prune_resources
 from spirvkit._internal.optimize.cleanup.strip import strip_debug, strip_nonsemantic
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.control.hoist import hoist_invariants
 from spirvkit._internal.optimize.control.if_convert import if_convert
 from spirvkit._internal.optimize.control.simplify_cfg import shorten_loops, simplify_cfg
 from spirvkit._internal.optimize.control.unroll import unroll
+from spirvkit._internal.optimize.functions.constant_calls import inline_constant_calls
 from spirvkit._internal.optimize.functions.inline import inline_functions
 from spirvkit._internal.optimize.functions.parameters import simplify_parameters
 from spirvkit._internal.optimize.memory.copy_arrays import copy_arrays
@@ -19,11 +21,16 @@ from spirvkit._internal.optimize.memory.forward_memory import forward_memory
 from spirvkit._internal.optimize.memory.private_to_local import private_to_local
 from spirvkit._internal.optimize.memory.promote import promote
 from spirvkit._internal.optimize.memory.split_aggregates import split_aggregates
+from spirvkit._internal.optimize.memory.unread import remove_unread_memory
 from spirvkit._internal.optimize.values.construct_composites import construct_composites
 from spirvkit._internal.optimize.values.dead_lanes import dead_lanes
+from spirvkit._internal.optimize.values.fast_math import fast_math
 from spirvkit._internal.optimize.values.fuse_bools import fuse_bools
+from spirvkit._internal.optimize.values.pack_lanes import pack_lanes
+from spirvkit._internal.optimize.values.reassociate import reassociate
 from spirvkit._internal.optimize.values.simplify import simplify
 from spirvkit._internal.optimize.values.specialize import specialize
+from spirvkit._internal.optimize.values.use_ranges import use_ranges
 from spirvkit._internal.optimize.values.vectorize import vectorize
 from spirvkit._internal.options import Options
 
@@ -46,15 +53,20 @@ REPEATED: Final = (
     unroll,
 )
 MAX_ROUNDS: Final = 8
-FOR_SIZE: Final = (remove_dead_globals, dead_members, dedupe)
+# These cost more or find less, so they get one turn, on code that is already simple.
+LATE: Final = (inline_constant_calls, remove_unread_memory, reassociate, use_ranges, hoist_invariants)
+FOR_SIZE: Final = (pack_lanes, simplify, remove_dead_code, remove_dead_globals, dead_members, dedupe)
 CLOSING: Final = (remove_dead_code, shorten_loops, prune_resources, remove_dead_globals, trim_capabilities)
 # These run only if an option or their name asks for them.
-ON_REQUEST: Final = (dce, specialize, strip_debug, strip_nonsemantic)
-PASSES: Final = {each.name: each for each in (*OPENING, *REPEATED, *FOR_SIZE, *CLOSING, *ON_REQUEST)}
+ON_REQUEST: Final = (dce, specialize, strip_debug, strip_nonsemantic, fast_math)
+
+PASSES: Final = {each.name: each for each in (*OPENING, *REPEATED, *LATE, *FOR_SIZE, *CLOSING, *ON_REQUEST)}
+_ROUNDS: Final = REPEATED * MAX_ROUNDS
 
 
-def passes_of(level: str) -> list[Pass]:
-    return [*OPENING, *REPEATED * MAX_ROUNDS, *(FOR_SIZE if level == "Os" else ()), *CLOSING]
+def passes_of(options: Options) -> list[Pass]:
+    late = (*LATE, fast_math) if options.fast_math else LATE
+    return [*OPENING, *_ROUNDS, *late, *_ROUNDS, *(FOR_SIZE if options.level == "Os" else ()), *CLOSING]
 
 
 def asked_for(options: Options) -> list[Pass]:

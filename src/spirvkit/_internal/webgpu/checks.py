@@ -21,6 +21,7 @@ from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.facts import LEGAL_LAYOUT, TARGET_VERSION
 from spirvkit._internal.legalize.numbers.dot_products import PACKED_FEATURE
 from spirvkit._internal.optimize.cleanup.trim_capabilities import trim_capabilities
+from spirvkit._internal.optimize.values.specialize import refuse_empty_arrays
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import (
     AddressingModel,
@@ -229,6 +230,7 @@ def _lack_of(instruction: Instruction) -> UnsupportedError:
 )
 def check_types(module: Module, context: Context) -> bool:
     features = context.options.features
+    refuse_empty_arrays(module)
     for each in module.globals:
         if effects.is_type(each.op):
             _check_type(module, each, features)

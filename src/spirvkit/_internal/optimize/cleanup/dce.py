@@ -46,12 +46,12 @@ def dce(module: Module, context: Context) -> bool:
     return remove_dead_globals(module, context) or changed
 
 
-@define("dead-code", "The part of dce that works inside functions")
+@define("dead-code", "The part of dce that works inside functions", is_local=True)
 def remove_dead_code(module: Module, context: Context) -> bool:
     dead_code = DeadCode(module)
     changed = False
     for function in calls.callees_first(module):
-        changed = dead_code.remove_from(function) or changed
+        changed = context.note(function, dead_code.remove_from(function)) or changed
     return changed
 
 

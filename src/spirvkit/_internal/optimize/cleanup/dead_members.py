@@ -1,7 +1,7 @@
 """Remove the members of buffer and push constant blocks that no code reaches.
 
 The others keep their offsets, so the host uploads the same bytes. Reflection no longer shows what
-went, which is why only `-Os` does this, and not if bindings or the interface are to be preserved.
+went, which is why only `-Os` does this, and not if members, bindings or the interface are to be preserved.
 
     uniform U { mat4 view; float far; };        =>      uniform U { layout(offset = 64) float far; };
 """
@@ -27,7 +27,8 @@ _LAID_OUT: Final = (
 
 @define("dead-members", "Remove unread members of buffer blocks, keeping all offsets")
 def dead_members(module: Module, context: Context) -> bool:
-    if context.options.preserve_bindings or context.options.preserve_interface:
+    options = context.options
+    if options.preserve_members or options.preserve_bindings or options.preserve_interface:
         return False
     if not any(_is_block(each) for each in module.globals):
         return False

@@ -26,11 +26,13 @@ _MAX_COST_IF_WANTED: Final = 32
 _MAX_PHIS: Final = 8
 
 
-@define("if-convert", "Replace short selections by selects")
+@define("if-convert", "Replace short selections by selects", is_local=True)
 def if_convert(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = if_convert_in(module, function, context.options.level == "Os") or changed
+    for function in context.due("if-convert", module.functions):
+        changed = (
+            context.note(function, if_convert_in(module, function, context.options.level == "Os")) or changed
+        )
     return changed
 
 

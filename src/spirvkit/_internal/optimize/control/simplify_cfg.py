@@ -18,11 +18,11 @@ from spirvkit._internal.optimize.control.one_trip import dissolve_one_trip
 from spirvkit._internal.spec import effects, op
 
 
-@define("simplify-cfg", "Merge blocks, and remove constructs that decide nothing")
+@define("simplify-cfg", "Merge blocks, and remove constructs that decide nothing", is_local=True)
 def simplify_cfg(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = simplify_cfg_in(module, function) or changed
+    for function in context.due("simplify-cfg", module.functions):
+        changed = context.note(function, simplify_cfg_in(module, function)) or changed
     return changed
 
 

@@ -31,20 +31,22 @@ _LOOP_OVERHEAD: Final = 9  # four blocks with their branches, and the merge inst
 _MAX_FUNCTION_SIZE: Final = 1_000_000
 
 
-@define("unroll", "Unroll loops that ask for it, or shrink by it")
+@define("unroll", "Unroll loops that ask for it, or shrink by it", is_local=True)
 def unroll(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions if module.is_shader else []:
+    obeys_hints = context.options.level != "Os"  # the hint stays, for the driver
+    for function in context.due("unroll", module.functions) if module.is_shader else []:
         if any(block.continue_target is not None for block in function.blocks):
-            changed = edges.tidy(module, function) or changed
-            changed = _Unrolling(module, function).run() or changed
+            changed = context.note(function, edges.tidy(module, function)) or changed
+            changed = context.note(function, _Unrolling(module, function, obeys_hints).run()) or changed
     return changed
 
 
 class _Unrolling:
     """Of loops that nest, one run takes only the innermost that it can."""
 
-    def __init__(self, module: Module, function: Function) -> None:
+    def __init__(self, module: Module, function: Function, obeys_hints: bool) -> None:
+        self.obeys_hints = obeys_hints
         self.module = module
         self.function = function
         self.constructs = Constructs(function)
@@ -75,7 +77,7 @@ class _Unrolling:
     def _try(self, loop: Construct) -> int | None:
         header = loop.header
         size = self.sizes_before[loop.merge.index] - self.sizes_before[header.index]
-        is_asked_for = header.control[0] & enums.LoopControl.Unroll != 0
+        is_asked_for = self.obeys_hints and header.control[0] & enums.LoopControl.Unroll != 0
         if header.control[0] & enums.LoopControl.DontUnroll or size > (
             _MAX_UNROLLED_SIZE if is_asked_for else _MAX_SHRINKING_SIZE
         ):

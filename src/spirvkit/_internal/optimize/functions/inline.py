@@ -28,7 +28,7 @@ from spirvkit._internal.optimize.values.simplify import Simplifier
 from spirvkit._internal.spec import effects, enums, op
 
 MAX_FORCED_GROWTH: Final = 500_000  # instructions
-_GROWTH_PER_CALLEE: Final = {"O": 24, "Os": 0}
+GROWTH_PER_CALLEE: Final = {"O": 24, "Os": 0}
 _SPARE_GROWTH: Final = 2000  # in all, beyond the module's own size
 _FUNCTION_OVERHEAD: Final = 5  # its type, its start and end, a label and a return
 _POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
@@ -38,7 +38,7 @@ _POINTER_OVERHEAD: Final = 3  # a variable, a store and a load
 def inline_functions(module: Module, context: Context) -> bool:
     if len(module.functions) < 2:
         return False
-    return _Plan(module, _GROWTH_PER_CALLEE.get(context.options.level, 0)).carry_out()
+    return _Plan(module, GROWTH_PER_CALLEE.get(context.options.level, 0)).carry_out()
 
 
 class _Plan:
@@ -67,8 +67,8 @@ class _Plan:
         for function in self.functions:
             sites = self.calls_to[function]
             is_forced = self.module.is_shader and any(is_illegal_call(self.module, call) for call in sites)
-            is_candidate = len(sites) > 0 and (is_forced or _is_inlinable(function))
-            if is_candidate and len(sites) == 1 and function not in self.roots and not _may_leave(function):
+            is_candidate = len(sites) > 0 and (is_forced or is_inlinable(function))
+            if is_candidate and len(sites) == 1 and function not in self.roots and not may_leave(function):
                 self.chosen.add(function)  # its own calls are expanded once it stands in its caller
                 if function.blocks:
                     # This is cheaper now than as part of a large function.
@@ -126,7 +126,7 @@ class _Plan:
         self.chosen.add(function)
 
 
-def _is_inlinable(function: Function) -> bool:
+def is_inlinable(function: Function) -> bool:
     """A kernel's `ByVal` pointer leads to a copy, which only the call makes."""
     by_value = enums.FunctionParameterAttribute.ByVal
     return not function.control & enums.FunctionControl.DontInline and not any(
@@ -136,7 +136,7 @@ def _is_inlinable(function: Function) -> bool:
     )
 
 
-def _may_leave(function: Function) -> bool:
+def may_leave(function: Function) -> bool:
     """Whether a call might have to stay, for being in a continue construct."""
     return any(not (block.targets or effects.is_return(block.terminator.op)) for block in function.blocks)
 

@@ -23,12 +23,12 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
-@define("copy-arrays", "Read constant and uniform arrays in place of their local copies")
+@define("copy-arrays", "Read constant and uniform arrays in place of their local copies", is_local=True)
 def copy_arrays(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions if module.is_shader else []:
+    for function in context.due("copy-arrays", module.functions) if module.is_shader else []:
         if any(_is_candidate(variable) for variable in function.variables):
-            changed = _Copies(module, function).run() or changed
+            changed = context.note(function, _Copies(module, function).run()) or changed
     return changed
 
 

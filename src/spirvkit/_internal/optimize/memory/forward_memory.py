@@ -1,7 +1,7 @@
 """Reuse what memory is known to hold, and drop stores that cannot matter.
 
 This is for memory that `promote` cannot turn into values: buffers, outputs, workgroup and private
-variables, and locals with dynamic indices. Any two buffers may overlap. Volatile and coherent
+variables, and locals with dynamic indices. Buffers may overlap unless `restrict`. Volatile and coherent
 memory is left alone, and nothing is known after a call, a barrier, an atomic or anything unknown.
 
     OpStore %p %a
@@ -26,14 +26,14 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 
 
-@define("forward-memory", "Reuse loaded and stored values, and remove dead stores")
+@define("forward-memory", "Reuse loaded and stored values, and remove dead stores", is_local=True)
 def forward_memory(module: Module, context: Context) -> bool:
     qualifiers = memory.Qualifiers(module)
     changed = False
-    for function in module.functions:
+    for function in context.due("forward-memory", module.functions):
         if _has_opportunity(function):
-            changed = edges.tidy(module, function) or changed
-            changed = _Forwarding(function, qualifiers).run() or changed
+            changed = context.note(function, edges.tidy(module, function)) or changed
+            changed = context.note(function, _Forwarding(function, qualifiers).run()) or changed
     return changed
 
 
@@ -80,7 +80,7 @@ class _Forwarding:
         self.function = function
         self.qualifiers = qualifiers
         self.dominators = Dominators(function)
-        self.places = AccessTimes()
+        self.places = AccessTimes(qualifiers.exclusive)
         self.facts: dict[Instruction, _Fact] = {}
         self.dead: set[Instruction] = set()
         self.time = 0
@@ -112,7 +112,7 @@ class _Forwarding:
 
     def _all_writes(self) -> AccessTimes:
         """As things stand at the end of the function."""
-        places = AccessTimes()
+        places = AccessTimes(self.qualifiers.exclusive)
         time = 0
         for block in self.function.blocks:
             for instruction in block.body:

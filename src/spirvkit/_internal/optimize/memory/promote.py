@@ -8,9 +8,9 @@ from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir.module import Module
 
 
-@define("promote", "Turn local variables into SSA values")
+@define("promote", "Turn local variables into SSA values", is_local=True)
 def promote(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = promote_locals(module, function) or changed
+    for function in context.due("promote", module.functions):
+        changed = context.note(function, promote_locals(module, function)) or changed
     return changed

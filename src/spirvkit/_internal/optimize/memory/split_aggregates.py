@@ -22,11 +22,11 @@ from spirvkit._internal.spec import effects, enums, op
 _MAX_PARTS_MOVED: Final = 100  # by one load or store of the whole
 
 
-@define("split-aggregates", "Split local structs and arrays into their parts")
+@define("split-aggregates", "Split local structs and arrays into their parts", is_local=True)
 def split_aggregates(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = split_aggregates_in(module, function) or changed
+    for function in context.due("split-aggregates", module.functions):
+        changed = context.note(function, split_aggregates_in(module, function)) or changed
     return changed
 
 

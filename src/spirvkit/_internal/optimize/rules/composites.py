@@ -54,7 +54,7 @@ def _extract(rewriter: Rewriter, instruction: Instruction) -> Instruction | None
         return source
     return (
         None
-        if source is instruction.operand
+        if source is instruction.operand or skipped == _MAX_INSERTS_SKIPPED
         else changed_to(instruction, op.CompositeExtract, [source], path)
     )
 

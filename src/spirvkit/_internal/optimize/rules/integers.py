@@ -57,7 +57,23 @@ def _binary(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
         return _as_result(instruction, right)
     if opcode == op.UMod and _is_splat_of(right, 1):
         return constants.splat(rewriter.module, instruction.type, 0)
+    if opcode == left.op and op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical:
+        return _join_shifts(rewriter, instruction, left, right)
     return _join_constants(rewriter, instruction, left, right)
+
+
+def _join_shifts(
+    rewriter: Rewriter, instruction: Instruction, left: Instruction, right: Instruction
+) -> Instruction | None:
+    """(x >> 2) >> 3 is x >> 5."""
+    value, inner = left.operands
+    first, second = constants.splat_bits(inner), constants.splat_bits(right)
+    width = min(types.scalar_of(instruction.type).width, 1 << types.scalar_of(right.type).width - 1)
+    if first is None or second is None or first + second >= width:
+        return None
+    return changed_to(
+        instruction, instruction.op, [value, constants.splat(rewriter.module, right.type, first + second)]
+    )
 
 
 def _cancel(instruction: Instruction, left: Instruction, right: Instruction) -> Instruction | None:

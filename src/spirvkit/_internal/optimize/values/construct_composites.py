@@ -8,6 +8,8 @@ The last insert of a slot wins. Links that something else uses stay.
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from operator import itemgetter
 from typing import Final
 
 from spirvkit._internal.context import Context
@@ -23,11 +25,11 @@ _MAX_PARTS: Final = grammar.MAX_WORDS - 3
 _MAX_SHARED_LINKS: Final = 16
 
 
-@define("construct-composites", "Turn chains of inserts into one construction")
+@define("construct-composites", "Turn chains of inserts into one construction", is_local=True)
 def construct_composites(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = construct_composites_in(module, function) or changed
+    for function in context.due("construct-composites", module.functions):
+        changed = context.note(function, construct_composites_in(module, function)) or changed
     return changed
 
 
@@ -43,9 +45,44 @@ def construct_composites_in(module: Module, function: Function) -> bool:
         if parts is not None:
             bypassed.append(_base(end))
             end.become(op.CompositeConstruct, parts)
+    if len(links) > _MAX_SHARED_LINKS:
+        bypassed += _read_through(function, links)
     if bypassed:
         remove_if_unused(function, bypassed)
     return len(bypassed) > 0
+
+
+def _read_through(function: Function, links: list[Instruction]) -> list[Instruction]:
+    """Give each extract from a long chain its part at once. `simplify` searches only a short way back."""
+    chains: dict[Instruction, tuple[_Chain, int]] = {}
+    for link in links:
+        if _is_link(link):
+            chain, length = chains.get(_base(link), (None, 0))
+            if chain is None or length < chain.length:  # a fork starts a chain of its own
+                chain = _Chain(_base(link))
+            chain.length += 1
+            chain.inserts.setdefault(link.literals[0], []).append((chain.length, link.operands[0]))
+            chains[link] = (chain, chain.length)
+    bypassed: list[Instruction] = []
+    for block in function.blocks:
+        for each in block.body:
+            if each.op == op.CompositeExtract and each.operand in chains:
+                bypassed.append(each.operand)
+                chain, length = chains[each.operand]
+                inserts = chain.inserts.get(each.literals[0], [])
+                earlier = bisect_right(inserts, length, key=itemgetter(0))
+                source, path = (
+                    (inserts[earlier - 1][1], each.literals[1:]) if earlier else (chain.start, each.literals)
+                )
+                each.become(op.CompositeExtract if path else op.CopyObject, [source], path)
+    return bypassed
+
+
+class _Chain:
+    def __init__(self, start: Instruction) -> None:
+        self.start = start
+        self.length = 0
+        self.inserts: dict[int, list[tuple[int, Instruction]]] = {}  # for each index: when, and what
 
 
 def _is_link(instruction: Instruction) -> bool:

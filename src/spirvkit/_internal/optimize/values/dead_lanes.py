@@ -20,11 +20,11 @@ from spirvkit._internal.spec import effects, enums, op
 _MAX_LANES: Final = 32  # the bits that a mark has room for
 
 
-@define("dead-lanes", "Stop computing vector lanes that nothing reads")
+@define("dead-lanes", "Stop computing vector lanes that nothing reads", is_local=True)
 def dead_lanes(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = _Demand(module, function).run() or changed
+    for function in context.due("dead-lanes", module.functions):
+        changed = context.note(function, _Demand(module, function).run()) or changed
     return changed
 
 

@@ -23,11 +23,11 @@ from spirvkit._internal.spec import op
 _NEITHER: Final = -1
 
 
-@define("fuse-bools", "Remove round trips of booleans through integers")
+@define("fuse-bools", "Remove round trips of booleans through integers", is_local=True)
 def fuse_bools(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = fuse_bools_in(module, function) or changed
+    for function in context.due("fuse-bools", module.functions):
+        changed = context.note(function, fuse_bools_in(module, function)) or changed
     return changed
 
 

@@ -51,11 +51,8 @@ class Numbering:
         """Whether this reads only what cannot change."""
         opcode = instruction.op
         if opcode == op.Load:
-            root = root_of(instruction.pointer)
-            return (
-                memory.is_read_only(root)
-                and memory.is_plain_access(instruction)
-                and self._qualifiers.is_stable(root)
+            return self._qualifiers.never_changes(root_of(instruction.pointer)) and memory.is_plain_access(
+                instruction
             )
         return (
             op.ImageSampleImplicitLod <= opcode <= op.ImageDrefGather or op.DPdx <= opcode <= op.FwidthCoarse

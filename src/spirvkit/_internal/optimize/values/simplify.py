@@ -43,12 +43,12 @@ def _rules_by_opcode() -> list[Rule | None]:
 _RULES: Final = _rules_by_opcode()
 
 
-@define("simplify", "Fold constants and branches, apply identities, and reuse equal values")
+@define("simplify", "Fold constants and branches, apply identities, and reuse equal values", is_local=True)
 def simplify(module: Module, context: Context) -> bool:
     simplifier = Simplifier(module)
     changed = False
-    for function in module.functions:
-        changed = simplifier.run(function) or changed
+    for function in context.due("simplify", module.functions):
+        changed = context.note(function, simplifier.run(function)) or changed
     return changed
 
 

@@ -63,14 +63,22 @@ def _freeze(module: Module) -> bool:
     if not frozen:
         return False
     module.resolve()
+    refuse_empty_arrays(module)
+    return True
+
+
+def refuse_empty_arrays(module: Module) -> None:
     for each in module.globals:
         if each.op == op.TypeArray and each.length.op == op.Constant:
             length = each.length
             if length.bits == 0 or (length.type.signed and length.bits >> (length.type.width - 1)):
                 raise UnsupportedError(
-                    Diagnostic("empty-array", f"the specialization constants leave {each!r} with no elements")
+                    Diagnostic(
+                        "empty-array",
+                        f"the specialization constants leave {each!r} with no elements",
+                        "give them values with --set-spec-const",
+                    )
                 )
-    return True
 
 
 def _freeze_one(simplifier: Simplifier, constant: Instruction) -> bool:

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.float_controls import has_invariant_output
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
@@ -41,11 +42,11 @@ _MAX_DOT_LANES: Final = 4
 _MAX_LOOKAHEAD: Final = 8  # operations between a product and the vector that tells its width
 
 
-@define("vectorize", "Fuse the same operation on each lane into one vector operation")
+@define("vectorize", "Fuse the same operation on each lane into one vector operation", is_local=True)
 def vectorize(module: Module, context: Context) -> bool:
     changed = False
-    for function in module.functions:
-        changed = vectorize_in(module, function) or changed
+    for function in context.due("vectorize", module.functions):
+        changed = context.note(function, vectorize_in(module, function)) or changed
     return changed
 
 
@@ -193,17 +194,7 @@ def _shared_decorations(lanes: list[Instruction]) -> tuple[Decoration, ...] | No
 
 def _may_form_dots(module: Module) -> bool:
     """`OpDot` may add in any order, which float controls and invariant outputs rule out."""
-    if not _FLOAT_CONTROLS.isdisjoint(module.capabilities):
-        return False
-    for entry_point in module.entry_points:
-        for variable in entry_point.interface:
-            if variable.storage_class == enums.StorageClass.Output:
-                for decoration in (
-                    variable.decorations + types.without_arrays(variable.type.pointee).decorations
-                ):
-                    if decoration.kind == enums.Decoration.Invariant:
-                        return False
-    return True
+    return _FLOAT_CONTROLS.isdisjoint(module.capabilities) and not has_invariant_output(module)
 
 
 class _Bundle:

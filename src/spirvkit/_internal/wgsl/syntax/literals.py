@@ -8,8 +8,8 @@ from spirvkit._internal.ir import constants
 from spirvkit._internal.wgsl.syntax import expressions
 from spirvkit._internal.wgsl.syntax.expressions import ABSTRACT, PRIMARY, UNARY, Expression
 
-_LARGEST: Final = {16: 65504.0, 32: float.fromhex("0x1.fffffep127")}
-_SMALLEST_NORMAL: Final = {16: 2.0**-14, 32: 2.0**-126}
+_LARGEST: Final = float.fromhex("0x1.fffffep127")
+_SMALLEST_NORMAL: Final = 2.0**-126
 _LEAST_I32: Final = 0x80000000
 _LEAST_IN_HEX: Final = 0xFFFF
 
@@ -51,7 +51,7 @@ def _scalar(scalar: str, bits: int) -> Expression:
 
 def _float(bits: int, width: int) -> str:
     value = constants.to_float(bits, width)
-    if abs(value) == _LARGEST[width] > _LARGEST[16] or 0 < abs(value) < _SMALLEST_NORMAL[width]:
+    if width == 32 and (abs(value) == _LARGEST or 0 < abs(value) < _SMALLEST_NORMAL):
         mantissa, _, exponent = value.hex().partition("p")  # a short decimal lies out of range
         return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
     digits = 6 if width == 32 else 3  # with fewer, the same text would come out
