@@ -6,8 +6,8 @@ from support.tools import ROOT
 
 INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
 LAYERS = """diagnostics errors atomic collector workers target options spec ir report context contract
-analysis edit validation binary text reflection optimize legalize webgpu wgsl routes oracle verify pipeline
-batch link reduce building explain api cli""".split()  # noqa: SIM905
+analysis edit validation binary text reflection optimize legalize stages webgpu wgsl routes oracle verify
+pipeline batch manifest link reduce building explain api cli""".split()  # noqa: SIM905
 
 
 def imported_layers(path):

@@ -86,3 +86,12 @@ def test_an_offset_that_only_the_data_knows_is_refused():
     source = TEXTURE + "float main(int2 at : AT) : SV_Target { return t.Sample(s, 0.5, at); }"
     with pytest.raises(UnsupportedError, match="texel offset is not a constant"):
         transform(compile_hlsl(source, "frag"), target_env="vulkan1.1")
+
+
+def test_an_array_of_arrays_of_buffers_gets_one_dimension():
+    spirv = compile_hlsl("""struct S { uint x; }; [[vk::binding(1)]] ConstantBuffer<S> cb[2][4];
+        [[vk::binding(0)]] RWStructuredBuffer<uint> io;
+        [numthreads(1, 1, 1)] void main() { io[0] = cb[1][2].x + cb[io[1]][3].x; }""")
+    text = spirv_dis(run_passes(spirv))
+    assert re.search(r"OpTypeArray \S+ %uint_8", text)
+    assert re.search(r"OpAccessChain \S+ %cb\S* %u?int_6", text)

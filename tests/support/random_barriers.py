@@ -87,7 +87,7 @@ class _Body:
                 f"TRADE({chance.choice('xy')}, {chance.randint(1, 7)})",
                 f"TELL({chance.randrange(8)})",
             ]
-            simple += ["COUNT", f"u += {self.value(True)};", f"remembered += {self.value(True)};"]
+            simple += ["COUNT;", f"u += {self.value(True)};", f"remembered += {self.value(True)};"]
         return chance.choice(simple)
 
     def selection(self, depth, is_uniform, exits):

@@ -25,6 +25,8 @@ from spirvkit._internal.errors import (
     VerifyError,
     about,
 )
+from spirvkit._internal.explain.comparing import differences
+from spirvkit._internal.explain.statistics import Statistics, statistics
 from spirvkit._internal.link import linking
 from spirvkit._internal.link.linking import EntryResult
 from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
@@ -38,7 +40,7 @@ from spirvkit._internal.report.report import Report
 from spirvkit._internal.text import disassembler
 from spirvkit._internal.text.loading import BytesLike, Source, binary_of, checked, to_binary
 from spirvkit._internal.verify.result import Difference, Verification
-from spirvkit._internal.verify.verifier import Verifier, verify
+from spirvkit._internal.verify.verifier import Verifier, verify, verify_picture
 
 __all__ = [
     "Diagnostic",
@@ -52,12 +54,15 @@ __all__ = [
     "Reflection",
     "Report",
     "Result",
+    "Statistics",
     "UnsupportedError",
     "UsageError",
     "Verification",
     "Verifier",
     "VerifyError",
     "assemble",
+    "build_manifest",
+    "diff",
     "disassemble",
     "layout_entries",
     "link",
@@ -69,8 +74,10 @@ __all__ = [
     "read_reports",
     "reflect",
     "save",
+    "stats",
     "trace",
     "verify",
+    "verify_picture",
 ]
 
 
@@ -80,14 +87,18 @@ def load(path: str | os.PathLike[str]) -> bytes:
         return to_binary(Path(path).read_bytes())
 
 
-def save(path: str | os.PathLike[str], data: BytesLike) -> None:
-    """Write a binary, or WGSL to a `.wgsl` file. The file is replaced as a whole, or left as it was."""
+def save(path: str | os.PathLike[str], data: BytesLike, *, only_if_changed: bool = False) -> None:
+    """Write the `data` of a result. The file is replaced as a whole, or left as it was.
+
+    With `only_if_changed`, a file that has these bytes already keeps its modification time.
+    """
+    holds_text = os.fspath(path).lower().endswith((OUTPUT_SUFFIXES["c"], OUTPUT_SUFFIXES["assembly"]))
     if os.fspath(path).lower().endswith(OUTPUT_SUFFIXES["wgsl"]):
         if not isinstance(data, BytesLike) or is_binary(bytes(data)):
             raise UsageError('a .wgsl file takes the `data` of a result that was made with emit="wgsl"')
-    elif not isinstance(data, BytesLike) or not is_binary(bytes(data)):
+    elif not isinstance(data, BytesLike) or not (holds_text or is_binary(bytes(data))):
         raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
-    write_atomically(os.fspath(path), bytes(data))
+    write_atomically(os.fspath(path), bytes(data), only_if_changed)
 
 
 def assemble(text: str) -> bytes:
@@ -130,11 +141,42 @@ def optimize_many(
 
 
 def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result]:
-    """Lower the stages of one pipeline for WebGPU, with one binding assignment that all agree on."""
-    if options.target_env != "webgpu":
-        raise UsageError("a pipeline's stages are lowered together only for the target webgpu")
+    """Optimize the stages of one pipeline, with one layout that all agree on.
+
+    With `link_stages` in the options, also remove and propagate what passes between them.
+    """
     with CollectorPaused():
-        return pipeline.finish_together([pipeline.start(each, options) for each in _all_checked(stages)])
+        runs = [pipeline.start(each, options) for each in _all_checked(stages)]
+        for number, run in enumerate(runs, 1):
+            run.context.name = f"input {number}"
+        return pipeline.finish_together(runs)
+
+
+def build_manifest(
+    path: str | os.PathLike[str], *, jobs: int | None = None, only_if_changed: bool = False
+) -> dict[str, list[Result] | Error]:
+    """Make and write the pipelines of a TOML manifest. One that fails has its error under its name."""
+    from spirvkit._internal.manifest import read_manifest, run_pipelines
+
+    pipelines = read_manifest(Path(path))
+    outcomes = run_pipelines(pipelines, jobs)
+    for each, outcome in zip(pipelines, outcomes, strict=True):
+        for output, result in zip(each.outputs, [] if isinstance(outcome, Error) else outcome, strict=False):
+            output.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(str(output), result.data, only_if_changed)
+    return {each.name: outcome for each, outcome in zip(pipelines, outcomes, strict=True)}
+
+
+def diff(before: Source, after: Source) -> str:
+    """What changed between two modules, whatever their ids; "" if nothing did."""
+    with binary_of(checked(before)) as old, binary_of(checked(after)) as new:
+        return "".join([line + "\n" for line in differences(old, new)])
+
+
+def stats(source: Source) -> Statistics:
+    """Where the bytes and instructions of a module go."""
+    with binary_of(checked(source)) as data:
+        return statistics(data)
 
 
 def layout_entries(reports: Iterable[Report]) -> list[list[dict[str, Any]]]:

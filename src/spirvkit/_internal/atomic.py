@@ -5,11 +5,13 @@ import stat
 from contextlib import suppress
 
 
-def write_atomically(path: str, data: bytes) -> None:
+def write_atomically(path: str, data: bytes, only_if_changed: bool = False) -> None:
     mode = os.stat(path).st_mode if os.path.exists(path) else None
     if mode is not None and not stat.S_ISREG(mode):  # a pipe or /dev/null must not be replaced
         with open(path, "wb") as file:
             file.write(data)
+        return
+    if only_if_changed and mode is not None and _holds(path, data):
         return
     if os.path.islink(path):
         path = os.path.realpath(path)
@@ -24,3 +26,8 @@ def write_atomically(path: str, data: bytes) -> None:
         with suppress(OSError):
             os.remove(temporary)
         raise
+
+
+def _holds(path: str, data: bytes) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(data) + 1) == data

@@ -14,6 +14,7 @@ class Context:
     def __init__(self, options: Options, report: Report) -> None:
         self.options = options
         self.report = report
+        self.name = "the module"  # in messages about several
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
         # While a level runs: for each function, the local passes that have seen it as it is now.
         self.settled: dict[Function, set[str]] | None = None

@@ -88,10 +88,14 @@ def reworded(error: Error, reword: Callable[[str], str]) -> Error:
     return error._saying(reword(str(error)), tuple(diagnostics))
 
 
+def named(subject: str, error: Error) -> Error:
+    return error._saying(f"{subject}: {error}", error.diagnostics)
+
+
 @contextmanager
 def about(subject: str) -> Iterator[None]:
     """Errors in the block start with `subject`, such as the name of a file."""
     try:
         yield
     except Error as error:
-        raise error._saying(f"{subject}: {error}", error.diagnostics) from None
+        raise named(subject, error) from None

@@ -9,7 +9,12 @@ from spirvkit._internal import target
 from spirvkit._internal.errors import UsageError
 
 LEVELS: Final = ("O", "Os", "O0")
-OUTPUT_SUFFIXES: Final = {"spirv": ".spv", "wgsl": ".wgsl"}  # for each value of `emit`
+OUTPUT_SUFFIXES: Final = {
+    "spirv": ".spv",
+    "wgsl": ".wgsl",
+    "c": ".h",
+    "assembly": ".spvasm",
+}  # for each value of `emit`
 ABORT_STRATEGIES: Final = (
     "return",
     "unreachable",
@@ -70,6 +75,13 @@ class Options:
         fit_limits: bool = False,
         fast_math: bool = False,
         preserve_members: bool = False,
+        link_stages: bool = False,
+        pack_varyings: bool = False,
+        move_bindings: Mapping[Binding, Binding] | None = None,
+        move_sets: Mapping[int, int] | None = None,
+        compact_bindings: bool = False,
+        rename_entries: Mapping[str, str] | None = None,
+        symbol: str = "shader",
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -113,6 +125,13 @@ class Options:
         self.fit_limits = fit_limits
         self.fast_math = fast_math
         self.preserve_members = preserve_members
+        self.link_stages = link_stages or pack_varyings
+        self.pack_varyings = pack_varyings
+        self.move_bindings = {_binding(old): _binding(new) for old, new in (move_bindings or {}).items()}
+        self.move_sets = dict([_binding(each) for each in (move_sets or {}).items()])
+        self.compact_bindings = compact_bindings
+        self.rename_entries = dict(rename_entries or {})
+        self.symbol = symbol  # what the array in a C header is named after
         self.validate = validate
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on
@@ -127,6 +146,8 @@ class Options:
             raise UsageError(
                 "--emulate needs a Vulkan target; for webgpu, what is missing is always emulated"
             )
+        if not all(name and "\0" not in name for name in self.rename_entries.values()):
+            raise UsageError("the new name of an entry point must not be empty, or hold a zero byte")
         self._check_webgpu_fields()
 
     def replace(self, **changes: Any) -> Options:
@@ -200,3 +221,7 @@ def promises_legality(options: Options) -> bool:
 def limit_of(options: Options, name: str) -> int:
     """Of the WebGPU device."""
     return options.limits.get(name, target.DEFAULT_LIMITS[name])
+
+
+def moves_bindings(options: Options) -> bool:
+    return len(options.move_bindings) + len(options.move_sets) > 0 or options.compact_bindings

@@ -17,12 +17,20 @@ from spirvkit._internal.contract import Pass
 from spirvkit._internal.edit.clspv import update_reflection
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.local_handles import localize_handles
-from spirvkit._internal.errors import Error, InternalError, InvalidModuleError, UnsupportedError, UsageError
+from spirvkit._internal.errors import (
+    Error,
+    InternalError,
+    InvalidModuleError,
+    UnsupportedError,
+    UsageError,
+    about,
+)
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.last_check import last_check
 from spirvkit._internal.legalize.prepare import preparation_passes, remedial_passes
 from spirvkit._internal.optimize import levels
-from spirvkit._internal.options import Options, OwnPass, promises_legality
+from spirvkit._internal.optimize.cleanup.dce import dce
+from spirvkit._internal.options import Options, OwnPass, moves_bindings, promises_legality
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text.loading import in_source_terms, to_binary
 
@@ -49,20 +57,55 @@ def optimize(source: bytes | str, options: Options, observer: Observer | None = 
 
 
 def start(source: bytes | str, options: Options, observer: Observer | None = None) -> Run:
-    """`optimize`, short of writing the module."""
+    """`optimize`, as far as a module can go without the other stages of its pipeline."""
     data = to_binary(source, options.target_env)
     report = Report()
     report.input_bytes = len(data)
     blame = partial(_blaming, source, data)
     with blame():
-        return Run(read(data), Context(options, report), observer, blame).transform(data)
+        return Run(read(data), Context(options, report), observer, blame).begin(data)
 
 
 def finish_together(runs: list[Run]) -> list[Result]:
     """Make the stages of one pipeline fit each other, and write them."""
-    for each in routes.joint_route(runs[0].context.options) if runs else ():
+    if not runs:
+        return []
+    options = runs[0].context.options
+    if options.link_stages:
+        _link_stages(runs)
+    for each in routes.joint_route(options):
         _apply(each, runs)
-    return [run.finish() for run in runs]
+    results = [run.write() for run in runs]
+    _forget_absences([run.context.report for run in runs])
+    if options.link_stages and options.verify:
+        from spirvkit._internal.verify.pass_checker import check_picture
+
+        check_picture([(run.checker, run.module, run.context.report) for run in runs])
+    return results
+
+
+def _link_stages(runs: list[Run]) -> None:
+    from spirvkit._internal.stages.packing import pack_varyings
+    from spirvkit._internal.stages.varyings import link_stages
+
+    while _apply(link_stages, runs):
+        for run in runs:
+            run.optimize_again()
+    if runs[0].context.options.pack_varyings:
+        _apply(pack_varyings, runs)
+    for run in runs:
+        with about(run.context.name):
+            run.legalize()
+
+
+def _forget_absences(reports: list[Report]) -> None:
+    """An option may name something that only one of the stages has."""
+    everywhere = set(reports[0].diagnostics).intersection(*[each.diagnostics for each in reports])
+    for report in reports:
+        report.diagnostics = [
+            each for each in report.diagnostics if each in everywhere or not each.code.startswith("no-such-")
+        ]
+        report.warnings = [str(each) for each in report.diagnostics]
 
 
 class Run:
@@ -79,12 +122,12 @@ class Run:
         self.context = context
         self._observer = observer
         self._blame = blame
-        self._checker: PassChecker | None = None
+        self.checker: PassChecker | None = None
         self._validation: Validation | None = None
         self._changes = 0
         self._changes_at_last_run: dict[Pass, int] = {}
 
-    def transform(self, original: bytes | None = None) -> Run:
+    def begin(self, original: bytes | None = None) -> Run:
         """Prepare, optimize and legalize. `original` is what the module was read from, for verifying."""
         module, options, report = self.module, self.context.options, self.context.report
         report.target_env = options.target_env
@@ -96,7 +139,7 @@ class Run:
             from spirvkit._internal.verify.pass_checker import PassChecker
 
             # No driver runs a module that needs preparing, so the comparison starts from the prepared one.
-            self._checker = PassChecker(None if self._changes else original, module, options)
+            self.checker = PassChecker(None if self._changes else original, module, options)
         if options.validate:
             from spirvkit._internal.oracle import Validation
 
@@ -110,45 +153,67 @@ class Run:
             self._run_all(remedial_passes(module))
             if self._changes > changes and None in steps:
                 self._take(None)
-        if self._checker is not None:
-            self._checker.enter_target()
-        self._legalize(routes.target_route(options))
-        self._run_all([localize_handles, complete_interfaces, update_reflection] if self._changes else [])
-        self._run_all([last_check])
-        if self._checker is not None:
-            self._checker.conclude(self.finish().data, report)
-            self._checker = None
+        if not options.link_stages:  # or else that comes first
+            self.legalize()
         return self
 
-    def finish(self) -> Result:
+    def optimize_again(self) -> None:
+        with about(self.context.name), self._blame():
+            if None in routes.wanted_steps(self.context.options):
+                self._take(None)
+            else:
+                self._run_all([dce])
+
+    def legalize(self) -> None:
         with self._blame():
-            try:
-                data = self._written()
-            except (Error, MemoryError):
-                raise
-            except Exception as error:
-                raise our_fault("writing", error) from error
-        if self._validation is not None:
-            self._validation.conclude(self.module)
+            if self.checker is not None:
+                self.checker.enter_target()
+            self._follow(routes.target_route(self.context.options))
+            self._run_all([localize_handles, complete_interfaces, update_reflection] if self._changes else [])
+            self._run_all([last_check])
+            if self.checker is not None and not self.context.options.link_stages:
+                self.checker.conclude(self._written(self.context.options.emit == "wgsl"), self.context.report)
+                self.checker = None
+
+    def finish(self) -> Result:
+        """For a module that is on its own."""
+        options = self.context.options
+        return finish_together([self])[0] if options.link_stages or moves_bindings(options) else self.write()
+
+    def write(self) -> Result:
+        options = self.context.options
+        with self._blame():
+            data = self._written(options.emit == "wgsl")
+            if self._validation is not None:
+                self._validation.conclude(self.module)
+            if options.emit == "c" or options.emit == "assembly":
+                from spirvkit._internal.text.embedding import as_text
+
+                data = as_text(data, options)
         self.context.report.output_bytes = len(data)
         return Result(data, self.context.report)
 
     def record(self, name: str, seconds: float, changed: bool) -> None:
         self.context.report.record_pass(name, seconds, changed)
         self._changes += changed
-        if changed and self._checker is not None:
-            self._checker.record(name, self.module)
+        if changed and self.checker is not None:
+            self.checker.record(name, self.module)
         if changed and self._validation is not None:
             self._validation.record(name, self.module)
         if self._observer is not None:
             self._observer(name, self.module, self.context.report)
 
-    def _written(self) -> bytes:
-        if self.context.options.emit == "wgsl":
-            from spirvkit._internal.wgsl.emit import emit_wgsl
+    def _written(self, as_wgsl: bool) -> bytes:
+        try:
+            if as_wgsl:
+                from spirvkit._internal.wgsl.emit import emit_wgsl
 
-            return emit_wgsl(self.module, self.context)
-        return write(self.module)
+                return emit_wgsl(self.module, self.context)
+            return write(self.module)
+        except (Error, MemoryError):
+            raise
+        except Exception as error:
+            raise our_fault("writing", error) from error
 
     def _take(self, step: routes.Step) -> None:
         if step is None:
@@ -164,7 +229,7 @@ class Run:
         for each in passes:
             _apply(each, [self])
 
-    def _legalize(self, route: Sequence[Pass]) -> None:
+    def _follow(self, route: Sequence[Pass]) -> None:
         for position, each in enumerate(route):
             try:
                 _apply(each, [self])
@@ -197,7 +262,7 @@ class Run:
         self.record(name, time.perf_counter() - started, changed)
 
 
-def _apply(record: Pass, runs: list[Run]) -> None:
+def _apply(record: Pass, runs: list[Run]) -> bool:
     started = time.perf_counter()
     try:
         changed = record.on_all([(run.module, run.context) for run in runs])
@@ -208,6 +273,7 @@ def _apply(record: Pass, runs: list[Run]) -> None:
     seconds = time.perf_counter() - started
     for run in runs:
         run.record(record.name, seconds, changed)
+    return changed
 
 
 @contextmanager

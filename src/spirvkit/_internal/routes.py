@@ -25,10 +25,13 @@ def all_passes() -> dict[str, Pass]:
     from spirvkit._internal.edit.local_handles import localize_handles
     from spirvkit._internal.legalize.aborts.lower import lower_aborts
     from spirvkit._internal.legalize.control.structurize import structurize
+    from spirvkit._internal.legalize.declarations import flatten_descriptor_arrays, locate_members
     from spirvkit._internal.legalize.interlocks import merge_interlocks
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
     from spirvkit._internal.legalize.offsets import make_offsets_constant
     from spirvkit._internal.legalize.pointers.legalize import legalize_pointers
+    from spirvkit._internal.stages.layouts import describe_layouts
+    from spirvkit._internal.stages.moving import move_bindings, rename_entries
     from spirvkit._internal.webgpu import route
 
     others = (
@@ -38,8 +41,13 @@ def all_passes() -> dict[str, Pass]:
         legalize_pointers,
         make_offsets_constant,
         merge_interlocks,
+        flatten_descriptor_arrays,
+        locate_members,
         localize_handles,
         complete_interfaces,
+        rename_entries,
+        move_bindings,
+        describe_layouts,
         *route.OPENING,
         *route.LOWERING,
         *route.AGREEMENT,
@@ -105,14 +113,18 @@ def facts_after(route: Sequence[Pass], facts: set[Fact]) -> set[Fact]:
 
 
 def opening_route(options: Options) -> Sequence[Pass]:
-    """The passes for a target that come before any optimizing."""
-    if options.target_env != "webgpu":
-        return ()
+    """The passes that come before any optimizing."""
+    passes: list[Pass] = []
+    if options.rename_entries:
+        from spirvkit._internal.stages.moving import rename_entries
 
-    from spirvkit._internal.webgpu import route
-    from spirvkit._internal.wgsl.source_names import hint_names
+        passes.append(rename_entries)
+    if options.target_env == "webgpu":
+        from spirvkit._internal.webgpu import route
+        from spirvkit._internal.wgsl.source_names import hint_names
 
-    return (*route.OPENING, *[hint_names] * (options.emit == "wgsl" and not options.strip_debug))
+        passes += [*route.OPENING, *[hint_names] * (options.emit == "wgsl" and not options.strip_debug)]
+    return passes
 
 
 def target_route(options: Options) -> Sequence[Pass]:
@@ -151,6 +163,12 @@ def target_route(options: Options) -> Sequence[Pass]:
 
 def joint_route(options: Options) -> Sequence[Pass]:
     """The passes that make the legal stages of one pipeline fit together."""
-    from spirvkit._internal.webgpu import route
+    if options.target_env == "webgpu":
+        from spirvkit._internal.webgpu import route
 
-    return route.AGREEMENT if options.target_env == "webgpu" else ()
+        return route.AGREEMENT
+
+    from spirvkit._internal.stages.layouts import describe_layouts
+    from spirvkit._internal.stages.moving import move_bindings
+
+    return (move_bindings, describe_layouts)

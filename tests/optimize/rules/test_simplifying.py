@@ -55,7 +55,7 @@ def test_lanes_and_members_are_taken_from_where_they_came():
     [
         ("data[3] = a * b; if (c > 1) data[4] = a * b;", 1),
         ("if (c > 1) data[3] = a * b; if (c > 2) data[4] = a * b;", 2),
-        ("for (uint i = 0; i < c; i++) data[3] += a * b; data[4] = a * b;", 2),
+        ("for (uint i = 0; i < c; i++) if (data[3] > i) data[3] += a * b; data[4] = a * b;", 2),
     ],
 )
 def test_a_value_is_reused_only_where_it_dominates(code, products):

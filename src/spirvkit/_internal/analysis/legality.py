@@ -16,7 +16,7 @@ from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
-from spirvkit._internal.spec.enums import AddressingModel, Capability, ImageOperands, StorageClass
+from spirvkit._internal.spec.enums import AddressingModel, Capability, Decoration, ImageOperands, StorageClass
 
 _FREELY_PASSED: Final = (
     *(StorageClass.UniformConstant, StorageClass.Function, StorageClass.Private, StorageClass.Workgroup),
@@ -232,3 +232,19 @@ def needs_its_caller(module: Module, function: Function) -> bool:
 
 def is_illegal_call(module: Module, call: Instruction) -> bool:
     return References(module).is_illegal_call(call)
+
+
+def is_nested_array(variable: Instruction) -> bool:
+    """Whether this is an array of arrays of descriptors."""
+    held = variable.type.pointee if variable.op == op.Variable else variable
+    return types.is_array(held) and types.is_array(held.element) and variable.has(Decoration.Binding)
+
+
+def is_located_twice(variable: Instruction) -> bool:
+    """Whether both a block and one of its members state a location."""
+    if variable.op != op.Variable or not variable.has(Decoration.Location):
+        return False
+    for decoration in types.without_arrays(variable.type.pointee).decorations:
+        if decoration.kind == Decoration.Location:
+            return True
+    return False

@@ -16,10 +16,13 @@ from spirvkit._internal.errors import Error, UsageError, error_for
 # The module and the summary of each command.
 COMMANDS = {
     "opt": ("opt", "optimize modules, and make them legal for a target"),
+    "build": ("build", "make the pipelines that a manifest lists"),
     "verify": ("verify", "run two modules, and compare what they write"),
     "reduce": ("reduce", "shrink a module while it still fails"),
     "reflect": ("reflect", "list inputs, outputs, descriptors and constants"),
     "link": ("link", "link modules into one"),
+    "diff": ("diff", "show what changed between two modules"),
+    "stats": ("stats", "show where a module's bytes and instructions go"),
     "dis": ("disassemble", "write a module as assembly"),
     "as": ("assemble", "make a module from assembly"),
     "cfg": ("cfg", "write control-flow graphs for Graphviz"),
@@ -60,6 +63,9 @@ def _dispatch(words: list[str]) -> int:
     if "--version" in words[:2]:
         print(_version())
         return 0
+    if words == ["--cmake-dir"]:
+        print(os.path.abspath(os.path.join(__file__, "..", "..", "..", "cmake")))
+        return 0
     if words[:1] in (["-h"], ["--help"], ["help"]):
         if words[-1] in COMMANDS:
             return _dispatch([words[-1], "--help"])
@@ -91,7 +97,7 @@ def _version() -> str:
 def _overview() -> str:
     return "\n".join(
         [
-            "usage: spirvkit COMMAND ...  |  spirvkit --version",
+            "usage: spirvkit COMMAND ...  |  spirvkit --version  |  spirvkit --cmake-dir",
             "",
             "Link, optimize and legalize SPIR-V.",
             "",

@@ -50,15 +50,15 @@ def opened_module(path: str) -> Iterator[bytes]:
         yield data
 
 
-def write_output(path: str, data: bytes, make_folders: bool = False) -> None:
+def write_output(path: str, data: bytes, make_folders: bool = False, only_if_changed: bool = False) -> None:
     """A file is either replaced as a whole or left as it was."""
     try:
         if path == STANDARD_STREAM:
             _write_standard_output(data)
             return
         if make_folders:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-        write_atomically(path, data)
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        write_atomically(path, data, only_if_changed)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -2,19 +2,23 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from typing import TypeVar
 
 from spirvkit._internal.cli import values
-from spirvkit._internal.cli.files import is_module_name
+from spirvkit._internal.cli.files import STANDARD_STREAM, is_module_name
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import EMULATED, OUTPUT_SUFFIXES, Options
 from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
+
+Key = TypeVar("Key")
 
 
 def declare(parser: ArgumentParser, default_level: str) -> None:
     _declare_optimization(parser, default_level)
     _declare_target(parser)
     _declare_aborts(parser)
+    _declare_pipeline(parser)
     _declare_insight(parser)
 
 
@@ -24,6 +28,7 @@ def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
     _declare_target(parser)
     _declare_aborts(parser)
     others = ArgumentParser()
+    _declare_pipeline(others)
     _declare_insight(others)
     parser.set_defaults(**vars(others.parse_args([])))
 
@@ -32,8 +37,6 @@ def options_from(arguments: Namespace) -> Options:
     for name in arguments.passes or []:
         pass_named(name)  # so that a batch reports a wrong name once
     emit = _output_format(arguments)
-    if arguments.pipeline and arguments.target_env != "webgpu" and emit != "wgsl":
-        raise UsageError("--pipeline applies only to the target webgpu")
     _check_side_files(arguments)
     formats, sizes = dict(arguments.storage_format), dict(arguments.array_size)
     return Options(
@@ -62,6 +65,12 @@ def options_from(arguments: Namespace) -> Options:
         emulate=arguments.emulate,
         fast_math=arguments.fast_math,
         preserve_members=arguments.preserve_members,
+        link_stages=arguments.link_stages,
+        pack_varyings=arguments.pack_varyings,
+        move_bindings=_once_each("--move-binding", arguments.move_binding),
+        move_sets=_once_each("--move-set", arguments.move_set),
+        compact_bindings=arguments.compact_bindings,
+        rename_entries=_once_each("--rename-entry", arguments.rename_entry),
         flip_y=arguments.flip_y,
         array_size=sizes.pop(None, None),
         array_sizes=sizes,
@@ -73,6 +82,28 @@ def options_from(arguments: Namespace) -> Options:
         device=arguments.device,
         emit=emit,
     )
+
+
+def is_pipeline(arguments: Namespace, options: Options) -> bool:
+    """Whether the modules must be seen together."""
+    return arguments.pipeline or options.link_stages or options.compact_bindings
+
+
+def for_output(options: Options, path: str) -> Options:
+    """A C array is named after its header."""
+    return (
+        options.replace(symbol=os.path.splitext(path)[0])
+        if options.emit == "c" and path != STANDARD_STREAM
+        else options
+    )
+
+
+def _once_each(flag: str, pairs: list[tuple[Key, Key]]) -> dict[Key, Key]:
+    found = dict(pairs)
+    for old, new in pairs:
+        if found[old] != new:
+            raise UsageError(f"{flag} sends {old!r} to both {new!r} and {found[old]!r}")
+    return found
 
 
 def _output_format(arguments: Namespace) -> str:
@@ -181,7 +212,23 @@ def _declare_target(parser: ArgumentParser) -> None:
         add(flag, type=value, action="append", default=[], metavar=form, help=meaning)
     add("--fit-limits", action="store_true", help="fold groups and renumber bindings to fit the limits")
     add("--flip-y", action="store_true", help="negate y in the position that a vertex shader writes")
-    add("--pipeline", action="store_true", help="give all modules one agreed binding assignment")
+
+
+def _declare_pipeline(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("pipelines and bindings").add_argument
+    for flag, meaning in {
+        "--pipeline": "the inputs are the stages of one pipeline, and get one layout",
+        "--link-stages": "also remove and propagate what passes between the stages",
+        "--pack-varyings": "also pack what is left into fewer locations",
+        "--compact-bindings": "number the bindings of each set from 0, alike in all inputs",
+    }.items():
+        add(flag, action="store_true", help=meaning)
+    for flag, value, form, meaning in (
+        ("--move-binding", values.binding_move, "SET:BINDING=SET:BINDING", "give a resource another place"),
+        ("--move-set", values.set_move, "OLD=NEW", "give a descriptor set another number"),
+        ("--rename-entry", values.renaming, "OLD=NEW", "give an entry point another name"),
+    ):
+        add(flag, type=value, action="append", default=[], metavar=form, help=meaning)
 
 
 def _declare_aborts(parser: ArgumentParser) -> None:
@@ -202,4 +249,5 @@ def _declare_insight(parser: ArgumentParser) -> None:
     add("--device", metavar="NAME", help="the GPU for --verify: its number or part of its name")
     add("--report", metavar="FILE", help="write sizes, times, bindings and warnings as JSON")
     add("--explain", metavar="FILE.html", help="write a page that shows what each pass did")
+    add("--only-if-changed", action="store_true", help="leave a file alone if it has these bytes already")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")

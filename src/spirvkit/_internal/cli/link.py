@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
     options = flags.options_from(arguments)
     suffix = OUTPUT_SUFFIXES[options.emit]
     output = _destination(arguments, suffix)
-    outcomes = Outcomes(make_folders=arguments.split_entry_points)
+    outcomes = Outcomes(arguments.split_entry_points, arguments.only_if_changed)
     paths = [path for each in arguments.inputs for path in _expanded(each)]
     sources = [read_input(path) for path in paths]
     names = [display_name(path) for path in paths]
@@ -64,7 +64,7 @@ def run(arguments: Namespace) -> int:
         "create_library": arguments.create_library,
         "allow_partial_linkage": arguments.allow_partial_linkage,
         "entries": arguments.entry,
-        "together": arguments.pipeline,
+        "together": flags.is_pipeline(arguments, options),
     }
     if arguments.split_entry_points:
         entries = link_split(sources, options, **how)
@@ -72,6 +72,7 @@ def run(arguments: Namespace) -> int:
         for name, result in zip(_file_stems(entries), results, strict=True):
             outcomes.take(subject, os.path.join(output, name + suffix), result)
     else:
+        options = flags.for_output(options, os.path.basename(output))
         result = explained(
             arguments.explain, subject, lambda seen: link(sources, options, observer=seen, **how)
         )

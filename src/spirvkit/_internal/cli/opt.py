@@ -27,6 +27,7 @@ spirvkit opt shader.spv -o small.spv
 spirvkit opt shader.spv -o shader.wgsl
 spirvkit opt -Os --strip-debug shaders --out-dir build/shaders
 spirvkit opt shader.spv -o small.spv --verify --explain passes.html
+spirvkit opt a.vert.spv a.frag.spv --link-stages --emit c --out-dir generated
 spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web --report web.json
 """
 
@@ -34,6 +35,7 @@ spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web 
 class Task(NamedTuple):
     source: str
     output: str
+    name: str  # of the output, within its folder
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,20 +59,23 @@ def run(arguments: Namespace) -> int:
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
     is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
-    outcomes = Outcomes(arguments.out_dir is not None, is_port)
-    if arguments.pipeline:
+    outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, is_port)
+    if flags.is_pipeline(arguments, options):
         _optimize_together(tasks, options, arguments.explain, outcomes)
         return outcomes.finish(arguments.report, arguments.quiet)
+
     with Progress(len(tasks), arguments.quiet) as progress:
 
         def take(index: int, outcome: Result | Error) -> None:
+            task = tasks[index]
             if isinstance(outcome, WorkerLostError):
-                outcome = Error(f"{tasks[index].source}: {outcome}")
-            outcomes.take(*tasks[index], outcome)
+                outcome = Error(f"{task.source}: {outcome}")
+            outcomes.take(task.source, task.output, outcome)
             progress.advance()
 
-        work = partial(_on_file, pipeline.optimize, options, arguments.explain)
-        batch.run_each(work, [task.source for task in tasks], take, jobs=arguments.jobs)
+        batch.run_each(
+            partial(_on_file, pipeline.optimize, options, arguments.explain), tasks, take, jobs=arguments.jobs
+        )
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
@@ -80,28 +85,30 @@ def _optimize_together(
     """The stages of a pipeline are written together or not at all."""
     runs: list[pipeline.Run | Error] = []
     work = partial(_on_file, pipeline.start, options, page_path)
-    batch.run_each(work, [task.source for task in tasks], lambda _, run: runs.append(run), jobs=1)
+    batch.run_each(work, tasks, lambda _, run: runs.append(run), jobs=1)
     started = [run for run in runs if isinstance(run, pipeline.Run)]
+    for run, task in zip(started, tasks, strict=False):
+        run.context.name = display_name(task.source)
     results = pipeline.finish_together(started) if len(started) == len(runs) else runs
     for task, result in zip(tasks, results, strict=True):
         if isinstance(result, pipeline.Run):
             result = Error(f"{task.source}: not written, since another stage of the pipeline failed")
-        outcomes.take(*task, result)
+        outcomes.take(task.source, task.output, result)
 
 
-def _on_file(work: Callable[..., object], options: Options, page_path: str | None, path: str) -> object:
+def _on_file(work: Callable[..., object], options: Options, page_path: str | None, task: Task) -> object:
     def run(observer: pipeline.Observer | None) -> object:
-        with opened(path) as source:
-            return work(source, options, observer)
+        with opened(task.source) as source:
+            return work(source, flags.for_output(options, task.name), observer)
 
-    return explained(page_path, display_name(path), run)
+    return explained(page_path, display_name(task.source), run)
 
 
 def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str) -> list[Task]:
     if output is not None and out_dir is None:
         if len(inputs) > 1 or os.path.isdir(inputs[0]):
             raise UsageError("-o takes one module; for several or a folder, use --out-dir")
-        return [Task(inputs[0], output)]
+        return [Task(inputs[0], output, os.path.basename(output))]
     if output is not None or not out_dir:
         raise UsageError("give either -o FILE or --out-dir DIR")
     if STANDARD_STREAM in inputs:
@@ -115,4 +122,4 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str)
             target = os.path.join(out_dir, output_name(name, emit))
             if sources.setdefault(target, source) != source:
                 raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
-    return [Task(source, target) for target, source in sources.items()]
+    return [Task(source, target, os.path.relpath(target, out_dir)) for target, source in sources.items()]

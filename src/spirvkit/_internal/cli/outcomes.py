@@ -10,7 +10,8 @@ from spirvkit._internal.report.report import Report
 
 
 class Outcomes:
-    def __init__(self, make_folders: bool, is_port: bool = False) -> None:
+    def __init__(self, make_folders: bool, only_if_changed: bool, is_port: bool = False) -> None:
+        self._only_if_changed = only_if_changed
         self._is_port = is_port
         self._make_folders = make_folders
         self._started = time.perf_counter()
@@ -47,7 +48,7 @@ class Outcomes:
         if report.verification is not None and report.verification["verdict"] != "same":
             console.warning(f"{display_name(source)}: not verified: {report.verification['reason']}")
         try:
-            write_output(output, result.data, self._make_folders)
+            write_output(output, result.data, self._make_folders, self._only_if_changed)
         except Error as error:
             return error
         return report

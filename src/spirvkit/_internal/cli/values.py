@@ -68,6 +68,22 @@ def limit(text: str) -> tuple[str, int]:
     return name, positive(value)
 
 
+def binding_move(text: str) -> tuple[Binding, Binding]:
+    old, new = _sides(text, "SET:BINDING=SET:BINDING, such as 0:3=1:0")
+    return binding(old), binding(new)
+
+
+def set_move(text: str) -> tuple[int, int]:
+    old, new = _sides(text, "OLD=NEW, such as 2=0")
+    if not (old.isdecimal() and new.isdecimal()):
+        raise ArgumentTypeError(f"expected two numbers, such as 2=0, not {text!r}")
+    return int(old), int(new)
+
+
+def renaming(text: str) -> tuple[str, str]:
+    return _sides(text, "OLD=NEW, such as main=vs_main")
+
+
 def _sides(text: str, form: str) -> tuple[str, str]:
     left, _, right = text.partition("=")
     if not left or not right:

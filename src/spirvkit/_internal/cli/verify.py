@@ -37,6 +37,7 @@ EXAMPLES = """
 spirvkit verify shader.spv small.spv
 spirvkit verify shaders build/shaders --device nvidia
 spirvkit verify shader.spv web.wgsl --report web.json
+spirvkit verify sky.vert.spv out/sky.vert.spv --fragment sky.frag.spv out/sky.frag.spv
 spirvkit verify blur.spv small.spv --data 0:0=pixels.npy --groups 8,8,1 --min-coverage 90
 """
 
@@ -54,6 +55,12 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("before", metavar="BEFORE", help="the original: a module, assembly, or a folder of them")
     add("after", metavar="AFTER", help="what it became")
+    add(
+        "--fragment",
+        nargs=2,
+        metavar=("BEFORE", "AFTER"),
+        help="draw with these too, and compare the pictures",
+    )
     add("--report", metavar="FILE", help="from the run that made AFTER; a result for WebGPU needs it")
     add("--device", metavar="NAME", help="a number or part of a name (default: a GPU before the CPU)")
     add("--seed", type=int, default=0, metavar="N", help="of the generated data (default: 0)")
@@ -122,7 +129,12 @@ def _compare_all(arguments: Namespace) -> int:
         options = _options(arguments)
         with console.Progress(len(tasks), arguments.quiet) as progress:
             for task in tasks:
-                result = _verify(verifier, task, entries, options)
+                if arguments.fragment:
+                    result = _verify_picture(
+                        verifier, task, Task._make([*arguments.fragment, ""]), entries, options
+                    )
+                else:
+                    result = _verify(verifier, task, entries, options)
                 verdicts[result.verdict] += 1
                 if result.coverage:
                     instructions += result.coverage.instructions
@@ -184,6 +196,28 @@ def _verify(
         return Verification("not comparable", str(error_for(fault)))
 
 
+def _verify_picture(
+    verifier: Verifier,
+    vertex: Task,
+    fragment: Task,
+    entries: list[ReportEntry] | None,
+    options: dict[str, Any],
+) -> Verification:
+    tasks = (vertex, fragment)
+    if vertex.name or any(
+        options.get(each) for each in ("data", "push_constants", "groups", "entry", "min_coverage")
+    ):
+        raise UsageError(
+            "--fragment takes files, and only --seed, --set-spec-const, --search-time and --report"
+        )
+    return verifier.verify_picture(
+        [_load(each.before) for each in tasks],
+        [_load(each.after) for each in tasks],
+        reports=[] if entries is None else [_report_for(each, entries) for each in tasks],
+        **{name: options[name] for name in ("seed", "spec_constants", "search_time")},
+    )
+
+
 def _load(path: str) -> bytes:
     with opened_module(path) as data:
         validate(read(data))
@@ -213,7 +247,7 @@ def _details(task: Task, result: Verification, arguments: Namespace) -> list[str
             shown, rest = coverage.missed[:_PLACES_SHOWN], coverage.missed[_PLACES_SHOWN:]
             lines.append(f"not reached: {', '.join(shown)}" + (f" and {len(rest):,} more" if rest else ""))
     lines += [f"note: {note}" for note in result.notes]
-    if result.repeat and arguments.keep is not None:
+    if result.repeat and arguments.keep is not None and not arguments.fragment:
         words = [task.before, task.after]
         for flag, value in (("--report", arguments.report), ("--device", arguments.device)):
             words += [] if value is None else [flag, value]

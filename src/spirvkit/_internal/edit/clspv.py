@@ -74,6 +74,12 @@ def move_slot(module: Module, record: Instruction, slot: tuple[int, int]) -> Non
     record.operands[at : at + 2] = [module.uint(each) for each in slot]
 
 
+def rename_kernels(module: Module, names: dict[str, str]) -> None:
+    for record in records(module):
+        if kind_of(record) == _KERNEL and record.operands[2].text in names:
+            record.operands[2] = module.string(names[record.operands[2].text])
+
+
 def required_sizes(module: Module) -> dict[Instruction | None, list[int]]:
     """By the function of the kernel."""
     required = [each for each in records(module) if kind_of(each) == REQUIRED_SIZE]

@@ -32,6 +32,22 @@ def diff(before: list[str], after: list[str]) -> list[tuple[str, str]]:
     ]
 
 
+def matches(
+    before: list[str], after: list[str], rough_before: list[str], rough_after: list[str]
+) -> list[tuple[int, int]]:
+    """The positions of lines that correspond: the anchors, and between them those that are roughly alike."""
+    found: list[tuple[int, int]] = []
+    old = new = 0
+    for old_end, new_end in [*_anchors(before, after), (len(before), len(after))]:
+        for mark, _ in _gap(rough_before[old:old_end], rough_after[new:new_end]):
+            if mark == " ":
+                found.append((old, new))
+            old, new = old + (mark != "+"), new + (mark != "-")
+        found.append((old_end, new_end))
+        old, new = old_end + 1, new_end + 1
+    return found[:-1]
+
+
 def _anchors(before: list[str], after: list[str]) -> list[tuple[int, int]]:
     """The longest rising sequence of the positions, on both sides, of lines that are unique on both."""
     old_counts, new_counts = Counter(before), Counter(after)
@@ -54,7 +70,15 @@ def _gap(before: list[str], after: list[str]) -> list[tuple[str, str]]:
     if before == after:
         return [(" ", line) for line in before]
     if max(len(before), len(after)) > _WIDEST_GAP:
-        return _replaced(before, after)
+        head = _alike(before, after)
+        tail = _alike(before[head:][::-1], after[head:][::-1])
+        middles = [each[head : len(each) - tail] for each in (before, after)]
+        middle = _replaced(*middles) if max(map(len, middles)) > _WIDEST_GAP else _gap(*middles)
+        return [
+            *[(" ", line) for line in before[:head]],
+            *middle,
+            *[(" ", line) for line in before[len(before) - tail :]],
+        ]
     marked: list[tuple[str, str]] = []
     for tag, old, old_end, new, new_end in SequenceMatcher(None, before, after, False).get_opcodes():
         if tag == "equal":
@@ -62,6 +86,12 @@ def _gap(before: list[str], after: list[str]) -> list[tuple[str, str]]:
         else:
             marked += _replaced(before[old:old_end], after[new:new_end])
     return marked
+
+
+def _alike(before: list[str], after: list[str]) -> int:
+    """How many lines are the same at the start."""
+    pairs = enumerate(zip(before, after, strict=False))
+    return next((at for at, (old, new) in pairs if old != new), min(len(before), len(after)))
 
 
 def _replaced(before: list[str], after: list[str]) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ imported only when it is needed.
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.legality import Survey
+from spirvkit._internal.analysis.legality import Survey, is_located_twice, is_nested_array
 from spirvkit._internal.contract import Pass
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.control.detect import unstructured_functions
@@ -33,6 +33,10 @@ def remedial_passes(module: Module) -> list[Pass]:
         from spirvkit._internal.legalize.pointers.legalize import legalize_pointers
 
         passes += [legalize_pointers, make_offsets_constant]
+    if any(is_nested_array(each) or is_located_twice(each) for each in module.variables()):
+        from spirvkit._internal.legalize.declarations import flatten_descriptor_arrays, locate_members
+
+        passes += [flatten_descriptor_arrays, locate_members]
     if "SPV_EXT_fragment_shader_interlock" in module.extensions:
         from spirvkit._internal.legalize.interlocks import merge_interlocks
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.legality import is_nested_array
 from spirvkit._internal.analysis.requirements import (
     Requirement,
     capability_requirement,
@@ -60,7 +61,7 @@ def vulkan_faults(module: Module, report: Report) -> list[Diagnostic]:
             faults.append(diagnose("not-vulkan", need.place, f"Vulkan has no {need.name}", _FOR_VULKAN))
         elif not need.capabilities:
             faults += _unavailable(module, need)
-        elif declared.isdisjoint(need.capabilities):
+        elif declared.isdisjoint(need.capabilities) and not _is_of_amd_ballots(module, need):
             wanted = " or ".join([grammar.label("Capability", each) for each in need.capabilities])
             faults.append(_undeclared(need, f"the capability {wanted}"))
     for capability in module.capabilities:
@@ -74,6 +75,11 @@ def vulkan_faults(module: Module, report: Report) -> list[Diagnostic]:
 
 def _declared(module: Module) -> set[int]:
     return set(with_implied(module.capabilities))
+
+
+def _is_of_amd_ballots(module: Module, need: Requirement) -> bool:
+    """That extension allows group operations, though the grammar does not say so."""
+    return need.name.startswith("GroupOperation") and "SPV_AMD_shader_ballot" in module.extensions
 
 
 def _unavailable(module: Module, need: Requirement) -> list[Diagnostic]:
@@ -107,5 +113,7 @@ def _lack(variable: Instruction) -> str | None:
             return "uniform outside a block"
     elif not (held.has(Decoration.Block) or held.has(Decoration.BufferBlock)):
         return "buffer that is not a Block"
+    if is_nested_array(variable):
+        return "array of arrays of descriptors"
     is_bound = variable.has(Decoration.Binding) and variable.has(Decoration.DescriptorSet)
     return None if is_bound else "resource without a set and a binding"

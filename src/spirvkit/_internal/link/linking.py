@@ -90,6 +90,9 @@ def link_split(
             for key in group:
                 needed = inputs if create_library else [inputs[each] for each in positions[key]]
                 runs.append(linker.start(needed, [each.read() for each in needed], {key}, None))
+                runs[-1].context.name = key[0]
+                if options.emit == "c":
+                    runs[-1].context.options = options.replace(symbol=key[0])
             results += pipeline.finish_together(runs) if together else [runs[0].finish()]
     return [
         EntryResult(name, stage_name(model), *result)
@@ -159,7 +162,7 @@ class _Linker:
         report.input_bytes = sum([len(each.binary) for each in inputs])
         return pipeline.Run(
             self.linked(units, chosen, report), Context(self.options, report), observer
-        ).transform()
+        ).begin()
 
     def linked(self, units: list[Unit], chosen: set[EntryKey] | None, report: Report) -> Module:
         context = Context(self.options, report)

@@ -101,6 +101,10 @@ def _workgroup_size(module: Module, entry_point: EntryPoint) -> tuple[int, int, 
     return x, y, z
 
 
+def type_name(value_type: Instruction) -> str:
+    return str(block_layout(value_type)["name"])
+
+
 def stage_name(model: int) -> str:
     name = re.sub("^GL|(KHR|EXT|NV)$", "", grammar.label("ExecutionModel", model))
     return re.sub("(?<=.)([A-Z])", r"-\1", name).lower()

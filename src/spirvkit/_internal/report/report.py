@@ -88,6 +88,24 @@ class WgslNames(TypedDict):
     overrides: list[Override]
 
 
+class Place(TypedDict):
+    set: int
+    binding: int
+
+
+class MovedBinding(TypedDict):
+    name: str | None
+    old: Place
+    new: Place
+
+
+class VulkanLayout(TypedDict):
+    """What `vkCreatePipelineLayout` needs, under Vulkan's own keys."""
+
+    setLayouts: list[dict[str, Any]]
+    pushConstantRanges: list[dict[str, int]]
+
+
 class WebGpuSetup(TypedDict):
     """What a JavaScript host passes to WebGPU, under WebGPU's own keys."""
 
@@ -118,6 +136,9 @@ class Report:
         self.verification: VerificationRecord | None = None
         self.wgsl: WgslNames | None = None
         self.webgpu: WebGpuSetup | None = None
+        self.vulkan: VulkanLayout | None = None  # of a pipeline
+        self.moved_bindings: list[MovedBinding] = []
+        self.renamed_entries: dict[str, str] = {}
 
     def warn(self, text: str | Diagnostic) -> None:
         """Add a one-line warning, unless it is there already."""
@@ -147,6 +168,9 @@ class Report:
             "verification": self.verification,
             "wgsl": self.wgsl,
             "webgpu": self.webgpu,
+            "vulkan": self.vulkan,
+            "moved_bindings": self.moved_bindings,
+            "renamed_entries": self.renamed_entries,
             "diagnostics": [each._asdict() for each in self.diagnostics],
         }
 
@@ -162,6 +186,9 @@ class Report:
                 setattr(report, field, data[field])
             report.wgsl = data.get("wgsl")
             report.webgpu = data.get("webgpu")
+            report.vulkan = data.get("vulkan")
+            report.moved_bindings = data.get("moved_bindings", [])
+            report.renamed_entries = data.get("renamed_entries", {})
             given = data.get("diagnostics") or [
                 {"code": "warning", "message": each} for each in report.warnings
             ]

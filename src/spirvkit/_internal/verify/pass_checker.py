@@ -1,5 +1,7 @@
 """`opt --verify`: watching the passes, then checking the result and naming the pass that broke it."""
 
+from __future__ import annotations
+
 import functools
 import os
 import threading
@@ -10,8 +12,10 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import VerifyError
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.optimize.values.specialize import specialize
 from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec.enums import ExecutionModel
 from spirvkit._internal.verify.result import Verification
 from spirvkit._internal.verify.verifier import Verifier
 
@@ -53,6 +57,19 @@ class PassChecker:
         for note in verification.notes:
             report.warn(f"verify: {note}")
 
+    def conclude_picture(
+        self, fragment: PassChecker, results: list[bytes], reports: list[Report]
+    ) -> Verification:
+        """This is the vertex shader's checker. Constants that the options set are set on both sides."""
+        options = Options(level="O0", spec_constants=self._options.spec_constants)
+        originals = []
+        for each in (self, fragment):
+            module = read(each._original)
+            specialize(module, Context(options, Report()))
+            originals.append(write(module))
+        with _turn:
+            return self._verifier.verify_picture(originals, results, reports=reports)
+
     def _blame(self, final: Verification) -> str:
         for name, step in self._steps:
             verification = self._compare(self._runnable(step))
@@ -74,3 +91,16 @@ class PassChecker:
         """Passes leave the interface lists for the end of the pipeline."""
         module = read(step)
         return write(module) if complete_interfaces(module, Context(self._options, Report())) else step
+
+
+def check_picture(stages: list[tuple[PassChecker | None, Module, Report]]) -> None:
+    """Linked stages can be compared only as a whole."""
+    stages = sorted(stages, key=lambda each: each[1].entry_points[0].model)
+    checkers, reports = [each[0] for each in stages if each[0]], [each[2] for each in stages]
+    verification = Verification("not comparable", "only a vertex and a fragment shader can be drawn together")
+    if [each[1].entry_points[0].model for each in stages] == [ExecutionModel.Vertex, ExecutionModel.Fragment]:
+        verification = checkers[0].conclude_picture(checkers[1], [write(each[1]) for each in stages], reports)
+    if verification.verdict == "different":
+        raise VerifyError(f"the stages draw another picture: {verification.reason}")
+    for report in reports:
+        report.verification = {"verdict": verification.verdict, "reason": verification.reason}

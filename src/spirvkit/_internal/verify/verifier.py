@@ -1,6 +1,6 @@
 """The library's way in: `verify` for one pair, `Verifier` for many."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from spirvkit._internal.errors import UsageError, VerifyError, about
 from spirvkit._internal.options import SpecValue
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.text.loading import Source, binary_of, checked
+from spirvkit._internal.text.loading import Source, binary_of, checked, to_binary
 from spirvkit._internal.verify.result import DataPlace, Verification
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
@@ -80,6 +80,7 @@ class Verifier:
         from spirvkit._internal.verify.search.finder import Finder
         from spirvkit._internal.verify.shaders.collisions import moved_apart
         from spirvkit._internal.verify.shaders.program import Program
+        from spirvkit._internal.verify.shaders.renaming import as_before
         from spirvkit._internal.verify.shaders.wgsl import WgslProgram
 
         if seed < 0:
@@ -107,7 +108,7 @@ class Verifier:
                 return Verification("different", str(error))
         else:
             with about("the second module"), binary_of(after) as code:
-                second = Program(code)
+                second = Program(as_before(code, report))
         self._finder = self._finder or Finder(self._run_on_vulkan)
         device = (self._run_on_vulkan, "llvmpipe" in self.device, self._finder)
         notes: list[str] = []
@@ -128,6 +129,54 @@ class Verifier:
             reason = f"no difference was found, but only {covered}, and {min_coverage:g}% is required"
             result = replace(result, verdict="not comparable", reason=reason)
         return replace(result, notes=(*result.notes, *notes), coverage=covered)
+
+    def verify_picture(
+        self,
+        before: Sequence[Source],
+        after: Sequence[Source],
+        *,
+        seed: int = 0,
+        spec_constants: SpecValues | None = None,
+        reports: Sequence[Report] = (),
+        search_time: float = SEARCH_TIME,
+    ) -> Verification:
+        """Draw with two pipelines, each a vertex and then a fragment shader, and compare the pictures.
+
+        What passes between the stages may differ. `reports` are those of the run that made `after`.
+        The coverage is that of the fragment shader.
+        """
+        _require_package("numpy")
+        from spirvkit._internal.verify.judge.coverage import coverage
+        from spirvkit._internal.verify.judge.pairs import Request
+        from spirvkit._internal.verify.judge.pictures import PicturePair, only_entry
+        from spirvkit._internal.verify.search.finder import Finder
+        from spirvkit._internal.verify.shaders.program import Program
+        from spirvkit._internal.verify.shaders.renaming import as_before
+
+        def programs(sources: Sequence[Source], own: Sequence[Report | None]) -> tuple[Program, Program]:
+            if isinstance(sources, Source) or len(sources) != 2 or len(own) != 2:
+                raise UsageError("a picture takes two modules on each side: a vertex and a fragment shader")
+            vertex, fragment = (
+                Program(as_before(to_binary(checked(each)), report))
+                for each, report in zip(sources, own, strict=True)
+            )
+            only_entry(fragment, "fragment")
+            return vertex, fragment
+
+        if any(each.target_env == "webgpu" for each in reports):
+            return Verification("not comparable", "pictures are drawn only on Vulkan")
+        layout = reports[0].vulkan if reports and not any(each.moved_bindings for each in reports) else None
+        self._finder = self._finder or Finder(self._run_on_vulkan)
+        try:
+            first, second = programs(before, [None, None]), programs(after, reports or [None, None])
+            pair = PicturePair(
+                first, second, self._run_on_vulkan, "llvmpipe" in self.device, self._finder, layout
+            )
+        except CannotRunError as error:
+            return Verification("not comparable", str(error))
+        frozen = first[1].spec_ids() - second[1].spec_ids()
+        result = pair.verify(Request(seed, None, spec_constants or {}, frozen, search_time=search_time))
+        return replace(result, coverage=coverage(first[1].module, None, pair.reached))
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)
@@ -177,6 +226,19 @@ def verify(
             search_time=search_time,
             min_coverage=min_coverage,
         )
+
+
+def verify_picture(
+    before: Sequence[Source],
+    after: Sequence[Source],
+    *,
+    device: str | None = None,
+    seed: int = 0,
+    reports: Sequence[Report] = (),
+) -> Verification:
+    """Draw with two pipelines, each a vertex and then a fragment shader, and compare the pictures."""
+    with Verifier(device=device) as verifier:
+        return verifier.verify_picture(before, after, seed=seed, reports=reports)
 
 
 def _require_package(name: str) -> None:

@@ -66,10 +66,11 @@ class Scenario:
         seed: int,
         given: Given,
         may_offset: bool = True,
+        stage: Stage | None = None,
     ) -> None:
         self.seed, self._given = seed, given
         self._steering, self._pacing = _streams(original.usage.steering), _streams(original.usage.pacing)
-        self.stage = _stage(original, free_binding, may_offset)
+        self.stage = stage or _stage(original, free_binding, may_offset)
         self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
         push = original.info.push_constants
         self._push = Block(push.type, 1) if push else None
@@ -82,7 +83,9 @@ class Scenario:
         if follows and not self._heap.addresses:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
         self.descriptor_counts = {plan.slot: plan.declared for plan in self.plans}
-        taken = [each.binding for each in original.program.reflection.descriptors if each.set == 0]
+        taken = [
+            each.binding for each in (*original.program.reflection.descriptors, *descriptors) if each.set == 0
+        ]
         self.unused_binding = max([free_binding + self.stage.own_bindings, *taken]) + 1
 
         sample = self._data(Round(0, PROFILES[0], Setting()), 0)

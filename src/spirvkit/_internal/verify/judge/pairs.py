@@ -57,6 +57,7 @@ class Pair:
     """
 
     is_one_api = True
+    checks_inputs = True
 
     def __init__(
         self, before: Program, after: Program, run: Run, is_serial: bool, finder: Finder | None = None
@@ -91,7 +92,7 @@ class Pair:
         if after.info.push_constants and not self.before.reflection.push_constants:
             raise InterfaceChangedError("only the second module has push constants")
         descriptors = list(
-            dict.fromkeys([*before.info.descriptors, *map(self._original_of, after.info.descriptors)])
+            dict.fromkeys([*before.info.descriptors, *map(self.original_of, after.info.descriptors)])
         )
         scenario = Scenario(before, descriptors, self.free_binding(), {}, request.seed, request.given)
         return scenario, VulkanRebinding(after.info.descriptors, self.run).run
@@ -121,7 +122,7 @@ class Pair:
             change = f"{entry.workgroup_size} before, {after.info.workgroup_size} after"
             raise InterfaceChangedError(f"the workgroup size is {change}")
         supplied = {slot.location for slot in before.inputs}
-        for slot in after.inputs:
+        for slot in after.inputs if self.checks_inputs else ():
             if slot.location is not None and slot.location not in supplied:
                 raise InterfaceChangedError(
                     f"only the second module has an input at location {slot.location}"
@@ -165,7 +166,7 @@ class Pair:
                 return Entry(self.after, other)
         raise InterfaceChangedError(f"the second module has no such {entry.stage} entry point")
 
-    def _original_of(self, descriptor: Descriptor) -> Descriptor:
+    def original_of(self, descriptor: Descriptor) -> Descriptor:
         place = f"set {descriptor.set} binding {descriptor.binding}"
         candidates = self.declared_at((descriptor.set, descriptor.binding))
         for each in candidates:

@@ -98,6 +98,7 @@ class Binding:
     access: str = "read"  # or write, read-write; what may be written is read back
     attachment_index: int = 0
     layout: dict[str, Any] | None = None  # for WebGPU, instead of the entry that the resource implies
+    stage_flags: int = 0  # by default, those of all the job's shaders
     repeats: int = 0  # further descriptors, which refer to the same resources again
 
     @property
@@ -139,6 +140,7 @@ class Job:
     work: Dispatch | Draw
     push_constants: bytes = b""
     heap: bytes = b""  # what buffer addresses point into
+    push_ranges: tuple[tuple[int, int, int], ...] = ()  # stage flags, offset and size; by default one for all
 
     def rasterizes(self) -> bool:
         return self.shaders[-1].stage == "fragment"
@@ -157,12 +159,20 @@ class Job:
     def pipeline_key(self) -> object:
         """Equal for jobs that differ only in their data, so that one compilation serves them all."""
         layout = tuple(
-            (each.set, each.binding, each.kind, each.access, each.attachment_index, _shape(each))
+            (
+                each.set,
+                each.binding,
+                each.kind,
+                each.access,
+                each.attachment_index,
+                each.stage_flags,
+                _shape(each),
+            )
             for each in self.bindings
         )
         work = self.work
         interface = (work.attributes, work.per_instance, work.targets) if isinstance(work, Draw) else None
-        return self.shaders, layout, interface, len(self.push_constants)
+        return self.shaders, layout, interface, len(self.push_constants), self.push_ranges
 
 
 def _shape(binding: Binding) -> object:

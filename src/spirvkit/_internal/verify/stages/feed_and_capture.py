@@ -9,6 +9,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import LANES, UNWRITTEN
 from spirvkit._internal.verify.shaders.additions import new_function, new_storage_buffer
 from spirvkit._internal.verify.shaders.program import Entry
@@ -57,10 +59,13 @@ def feeding_vertex_shader(inputs: Sequence[Slot], locations: list[int]) -> bytes
     return write(module)
 
 
-def capture_outputs(entry: Entry, rows: list[SlotKey], vertices: int, binding: int) -> bytes:
+def capture_outputs(
+    entry: Entry, rows: list[SlotKey], vertices: int, binding: int, corners: Array | None
+) -> bytes:
     """The vertex shader, called from a new entry point that then stores its outputs in a buffer.
 
-    Each vertex of each instance has one row of words for each key in `rows`.
+    Each vertex of each instance has one row of words for each key in `rows`. Afterwards it takes
+    its position from `corners`, if there are any.
     """
     module, entry_point = entry.copy()
     module.entry_points = [entry_point]
@@ -93,8 +98,23 @@ def capture_outputs(entry: Entry, rows: list[SlotKey], vertices: int, binding: i
             buffer, [module.uint(0), builder.binary(op.IAdd, start, module.uint(number))]
         )
         builder.store(pointer, builder.construct(pointer.type.pointee, row))
+    if corners is not None:
+        positions = [
+            pointer for slot, pointer in zip(outputs, pointers, strict=True) if slot.builtin == "Position"
+        ]
+        if not positions:
+            raise CannotRunError("the vertex shader has no position")
+        _store_corner(builder, positions[0], corners, record)
     builder.ret()
     return write(module)
+
+
+def _store_corner(builder: Builder, position: Instruction, corners: Array, number: Instruction) -> None:
+    module, vector = builder.module, position.type.pointee
+    table = builder.local(module.array_type(vector, len(corners)))
+    rows = [constants.from_lanes(module, vector, each) for each in corners.view("u4").tolist()]
+    table.operands = [module.composite(table.type.pointee, rows)]
+    builder.store(position, builder.load(builder.access(table, [number])))
 
 
 def _interface_variable(

@@ -27,7 +27,7 @@ class FragmentStage(Stage):
         self._inputs = _located(original.inputs)
         self._outputs = _located(original.outputs)
         self._locations = _locations(self._inputs)
-        self._targets = _attributes(self._outputs)
+        self.targets = _attributes(self._outputs)
         builtins = {slot.builtin for slot in original.outputs}
         self._decides_depth = original.usage.discards or not builtins.isdisjoint(("FragDepth", "SampleMask"))
         if "FragStencilRefEXT" in builtins:
@@ -38,11 +38,11 @@ class FragmentStage(Stage):
         return Shader("vertex", feeder, "main"), entry.shader()
 
     def work(self, data: Data) -> Draw:
-        positions = _triangles(data)
+        positions = grid_of_triangles(data.generator((GEOMETRY,)))
         values = _input_words(data, self._inputs, self._locations, len(positions))
         words = np.concatenate([positions.view("u4")[:, None, :], values], axis=1)
         attributes = tuple(Attribute(index, WIDE["uint"]) for index in range(len(self._locations) + 1))
-        return Draw(len(positions), 1, attributes, words.tobytes(), targets=self._targets)
+        return Draw(len(positions), 1, attributes, words.tobytes(), targets=self.targets)
 
     def observe(self, outcome: Outcome) -> Iterator[Observation]:
         def pixel(index: int) -> str:
@@ -62,14 +62,20 @@ class VertexStage(Stage):
 
     own_bindings = 1
 
-    def __init__(self, original: Entry, free_binding: int, may_offset: bool) -> None:
+    def __init__(
+        self, original: Entry, free_binding: int, may_offset: bool, corners: Array | None = None
+    ) -> None:
+        """With `corners`, those are drawn in place of the positions, and only built-ins are recorded."""
+        self._corners = corners
         self._inputs = _located(original.inputs)
-        self._outputs = narrow(original.outputs)
+        self._outputs = narrow([slot for slot in original.outputs if corners is None or slot.builtin])
         self._rows = list(dict.fromkeys(slot.key for slot in self._outputs))
         self._binding = free_binding
         # The vertex index often picks from three corners, so then only instances get more data.
         self._per_instance = original.reads_builtin("VertexIndex")
         vertices, instances = (3, 8) if self._per_instance else (12, 2)
+        if corners is not None:
+            vertices, instances = (3, len(corners) // 3) if self._per_instance else (len(corners), 1)
         # A shader that reads where the draw starts is ready for that not to be 0.
         self._first_vertex = int(may_offset and original.reads_builtin("BaseVertex"))
         self._first_instance = 2 * int(may_offset and original.reads_builtin("BaseInstance"))
@@ -84,7 +90,7 @@ class VertexStage(Stage):
         where = (self._rows, self._vertices, self._binding)
         if isinstance(entry.program, WgslProgram):
             return (entry.shader(entry.program.capturing(entry.info.name, *where)),)
-        return (entry.shader(capture_outputs(entry, *where)),)
+        return (entry.shader(capture_outputs(entry, *where, self._corners)),)
 
     def work(self, data: Data) -> Draw:
         count = self._instances if self._per_instance else self._vertices
@@ -131,9 +137,8 @@ def _input_words(data: Data, slots: Sequence[Slot], locations: list[int], count:
     return words
 
 
-def _triangles(data: Data) -> Array:
+def grid_of_triangles(generator: np.random.Generator) -> Array:
     """Clip-space positions, three to a triangle."""
-    generator = data.generator((GEOMETRY,))
     cells = TARGET_SIZE // _CELL
     halves = np.array([[(0, 0), (1, 0), (0, 1)], [(1, 1), (0, 1), (1, 0)]])
     corners = (np.array(list(np.ndindex(cells, cells)))[:, None, None, :] + halves).reshape(-1, 3, 2)

@@ -21,12 +21,13 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.options import Binding as Slot
-from spirvkit._internal.options import Options, limit_of
+from spirvkit._internal.options import Options, limit_of, moves_bindings
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ExecutionModel
+from spirvkit._internal.stages.moving import new_places, record_move, warn_of_idle_moves
 from spirvkit._internal.webgpu.facts import BINDING_MAP, WEBGPU_TYPES
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources.layout_entries import Layouts
@@ -81,6 +82,11 @@ def assign_together(stages: list[Stage]) -> bool:
     merged = bindings.merge_bindings(maps.values())
     for module, context in stages:
         context.report.bindings = bindings.merge_bindings([maps[module]])
+        context.report.moved_bindings = []
+        for each in context.report.bindings if moves_bindings(context.options) else []:
+            if each["source"]["kind"] == bindings.DESCRIPTOR:
+                old = (each["source"]["set"], each["source"]["binding"])
+                record_move(context.report, each["name"], old, (each["group"], each["binding"]))
         context.origins = bindings.origins_of(context.report.bindings)
         _warn_of_conflicts(merged, context.report)
     return changed
@@ -180,6 +186,13 @@ class _Numbers:
         self._options = stages[0][1].options
         self._given: set[Slot] = set()
         fits = self._options.fit_limits
+        used = {
+            (each.origin.set, each.origin.binding)
+            for each in demands
+            if each.origin.kind == bindings.DESCRIPTOR
+        }
+        warn_of_idle_moves(used, stages)
+        self._places = new_places(used, stages)
         self._last_group = limit_of(self._options, "maxBindGroups") - 1 if fits else None
         self._count = (
             limit_of(self._options, "maxBindingsPerBindGroup") if fits else bindings.BINDINGS_PER_GROUP
@@ -189,6 +202,7 @@ class _Numbers:
             self._fitted(each["set"], each["binding"])
             for _, context in stages
             for each in context.report.removed_resources
+            if not self._options.compact_bindings
         }
         sources = {
             self._fitted(each.origin.set, each.origin.binding)
@@ -232,6 +246,9 @@ class _Numbers:
 
     def _fitted(self, group: int, binding: int) -> Slot:
         """It depends on nothing else, so that stages agree even if they are lowered one by one."""
+        group, binding = self._places.get(
+            (group, binding), (self._options.move_sets.get(group, group), binding)
+        )
         if self._last_group is None or group <= self._last_group:
             return group, binding
         return self._last_group, binding + (group - self._last_group) * _FOLDING_STEP

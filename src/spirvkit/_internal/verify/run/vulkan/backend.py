@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache, cached_property, partial
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from typing import Any
 
 from spirvkit._internal.verify.run.devices import PipelineCache
@@ -82,9 +82,17 @@ class _Run:
             self._heap.write(job.heap)
         if job.bindings:
             self._bind_descriptors()
-        if job.push_constants:
-            data = self._to_device(job.push_constants)
-            vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, len(data), data)
+        data, ranges = self._to_device(job.push_constants), pipeline.push_ranges
+        for start, end in pairwise(sorted({edge for _, at, size in ranges for edge in (at, at + size)})):
+            if stages := sum(flags for flags, at, size in ranges if at <= start < at + size):
+                vk.CmdPushConstants(
+                    commands,
+                    pipeline.layout,
+                    stages,
+                    start,
+                    end - start,
+                    data[start:end].ljust(end - start, b"\0"),
+                )
         colors: dict[int, DeviceImage] = {}
         depth = None
         if isinstance(job.work, Draw):

@@ -62,7 +62,9 @@ class Pipeline:
         _require_support(device, job)
         self.scope = Scope(device)
         # Only the last shader has resources; the first of two is generated to feed it.
-        self.stage = _STAGES[job.shaders[-1].stage]
+        self.stage = sum({_STAGES[each.stage] for each in job.shaders})
+        whole = ((self.stage, 0, len(job.push_constants)),) if job.push_constants else ()
+        self.push_ranges = job.push_ranges or whole
         try:
             self._build(job)
         except BaseException:
@@ -72,10 +74,11 @@ class Pipeline:
     def _build(self, job: Job) -> None:
         scope = self.scope
         self.set_layouts = [self._set_layout(job, index) for index in range(job.set_count())]
-        push_range = vk.PushConstantRange(stageFlags=self.stage, size=len(job.push_constants))
-        layout = vk.PipelineLayoutCreateInfo(
-            pSetLayouts=self.set_layouts, pPushConstantRanges=[push_range] if job.push_constants else []
-        )
+        ranges = [
+            vk.PushConstantRange(stageFlags=stages, offset=at, size=size)
+            for stages, at, size in self.push_ranges
+        ]
+        layout = vk.PipelineLayoutCreateInfo(pSetLayouts=self.set_layouts, pPushConstantRanges=ranges)
         self.layout = scope.create(vk.CreatePipelineLayout, vk.DestroyPipelineLayout, layout)
         stages = [self._stage(shader) for shader in job.shaders]
         if isinstance(job.work, Draw):
@@ -94,7 +97,7 @@ class Pipeline:
                 binding=binding.binding,
                 descriptorType=DESCRIPTOR_TYPES[binding.kind],
                 descriptorCount=binding.count,
-                stageFlags=self.stage,
+                stageFlags=binding.stage_flags or self.stage,
             )
             for binding in job.bindings
             if binding.set == index

@@ -1,0 +1,40 @@
+"""Make all the pipelines that a TOML manifest lists, on all cores. Paths in it are relative to its folder."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from spirvkit._internal.cli import values
+from spirvkit._internal.cli.files import is_module_name
+from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.errors import Error, UsageError, named
+from spirvkit._internal.manifest import read_manifest, run_pipelines
+
+EXAMPLES = """
+spirvkit build pipelines.toml --report report.json --only-if-changed
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("manifest", metavar="MANIFEST.toml")
+    add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
+    add("--report", metavar="FILE", help="write sizes, times, layouts and warnings as JSON")
+    add("--only-if-changed", action="store_true", help="leave a file alone if it has these bytes already")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def run(arguments: Namespace) -> int:
+    pipelines = read_manifest(Path(arguments.manifest))
+    report = arguments.report
+    if report is not None and (is_module_name(report) or Path(report).suffix == ".toml"):
+        raise UsageError(f"--report needs a file of its own, not {report}")
+    outcomes = Outcomes(True, arguments.only_if_changed)
+    for each, outcome in zip(pipelines, run_pipelines(pipelines, arguments.jobs), strict=True):
+        if isinstance(outcome, Error):
+            outcomes.take(each.name, "", named(each.name, outcome))
+            continue
+        for source, output, result in zip(each.inputs, each.outputs, outcome, strict=True):
+            outcomes.take(str(source), str(output), result)
+    return outcomes.finish(report, arguments.quiet)

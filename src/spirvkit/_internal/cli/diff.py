@@ -1,0 +1,37 @@
+"""Show what changed between two modules, whatever their ids and the order of their declarations.
+
+The exit status is 0 if nothing did, 1 if something did, and 2 if one cannot be read.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.cli.files import opened_module, print_lines
+from spirvkit._internal.errors import Error, UsageError
+from spirvkit._internal.explain.comparing import differences
+
+EXAMPLES = """
+spirvkit diff shader.spv small.spv
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("before", metavar="A", help="a module, or assembly")
+    parser.add_argument("after", metavar="B")
+
+
+def run(arguments: Namespace) -> int:
+    try:
+        lines = differences(_load(arguments.before), _load(arguments.after))
+    except Error as error:
+        raise UsageError(str(error)) from None
+    print_lines(lines)
+    return int(len(lines) > 0)
+
+
+def _load(path: str) -> bytes:
+    with opened_module(path) as data:
+        read(data)
+        return data

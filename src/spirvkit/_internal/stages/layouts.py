@@ -1,0 +1,79 @@
+"""Report the descriptor set layouts and push constant ranges that serve all stages of a Vulkan pipeline."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from spirvkit._internal.analysis.layout import round_up
+from spirvkit._internal.contract import Stage, define_joint
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.reflection.describe import reflect
+from spirvkit._internal.reflection.records import Descriptor
+from spirvkit._internal.report.report import Report
+
+# VkShaderStageFlagBits
+_STAGE_BITS: Final = {
+    name: 1 << bit
+    for bit, name in enumerate(
+        [
+            *("vertex", "tessellation-control", "tessellation-evaluation", "geometry", "fragment", "compute"),
+            *("task", "mesh", "ray-generation", "any-hit", "closest-hit", "miss", "intersection", "callable"),
+        ]
+    )
+}
+_COMBINABLE: Final = {"sampler", "sampled-image", "combined-image-sampler"}
+_WORD: Final = 4
+
+
+@define_joint("vulkan-layouts", "Report the layout of a Vulkan pipeline")
+def describe_layouts(stages: list[Stage]) -> bool:
+    uses: dict[tuple[int, int], list[tuple[Descriptor, int]]] = {}
+    spans: dict[int, tuple[int, int]] = {}  # of the push constants, by stage
+    for module, _ in stages:
+        reflection = reflect(module)
+        used = {each for entry_point in reflection.entry_points for each in entry_point.descriptors}
+        for entry_point in reflection.entry_points:
+            stage = _STAGE_BITS.get(entry_point.stage, 0)
+            for each in reflection.descriptors:
+                if each in entry_point.descriptors or each not in used:
+                    uses.setdefault((each.set, each.binding), []).append((each, stage))
+            if entry_point.push_constants is not None:
+                block = entry_point.push_constants.type
+                start, end = min([each.offset or 0 for each in block.members], default=0), block.size or 0
+                earlier = spans.get(stage, (start, end))
+                spans[stage] = (min(start - start % _WORD, earlier[0]), max(round_up(end, _WORD), earlier[1]))
+    sets: list[dict[str, Any]] = [
+        {"bindings": []} for _ in range(max([slot[0] + 1 for slot in uses], default=0))
+    ]
+    reports = [context.report for _, context in stages]
+    for slot in sorted(uses):
+        sets[slot[0]]["bindings"].append(_binding(uses[slot], reports))
+    ranges = [
+        {
+            "stageFlags": sum([stage for stage in spans if spans[stage] == (start, end)]),
+            "offset": start,
+            "size": end - start,
+        }
+        for start, end in sorted(set(spans.values()))
+    ]
+    for report in reports:
+        report.vulkan = {"setLayouts": sets, "pushConstantRanges": ranges}
+    return False
+
+
+def _binding(uses: list[tuple[Descriptor, int]], reports: list[Report]) -> dict[str, Any]:
+    """The count is None for an unsized array."""
+    first = uses[0][0]
+    kinds = {each.kind for each, _ in uses}
+    kind = "combined-image-sampler" if len(kinds) > 1 and kinds <= _COMBINABLE else first.kind
+    for report in reports if len(kinds) > 1 and not kinds <= _COMBINABLE else []:
+        message = f"no layout serves {first.set}:{first.binding} both as {' and as '.join(sorted(kinds))}"
+        report.warn(Diagnostic("binding-types-differ", message, "use --move-binding on one stage"))
+    counts = [each.count for each, _ in uses if each.count is not None]
+    name = kind.upper().replace("-", "_") + "_KHR" * (kind == "acceleration-structure")
+    return {
+        "binding": first.binding,
+        "descriptorType": f"VK_DESCRIPTOR_TYPE_{name}",
+        "descriptorCount": max(counts) if len(counts) == len(uses) else None,
+        "stageFlags": sum({stage for _, stage in uses}),
+    }
