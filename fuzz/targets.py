@@ -19,6 +19,12 @@ OPTION_SETS = [
     Options(target_env="vulkan1.0", abort_strategy="debug-printf+inputs+backtrace"),
     Options(target_env="webgpu", storage_format="rgba8", abort_strategy="buffer"),
     Options(level="O0", target_env="webgpu", storage_format="rgba8"),
+    Options(emit="wgsl", storage_format="rgba8", array_size=2, fit_limits=True),
+    Options(emit="wgsl", level="Os", strip_debug=True, storage_format="rgba8", flip_y=True),
+    Options(emit="wgsl", level="O0", storage_format="rgba8"),
+    Options(
+        target_env="vulkan1.2", fast_math=True, emulate=["int8", "int16", "int64"], compact_bindings=True
+    ),
 ]
 
 

@@ -92,6 +92,8 @@ def _deciding_loops(
             pending += [source.phi_inputs[value] for source in predecessors[home.index]]
             if home.continue_target is not None:
                 headers.add(home)
+                if home.merge is not None:  # its number of trips may depend on an outer counter
+                    pending += [source.terminator for source in predecessors[home.merge.index]]
             else:
                 pending.append((dominators.parent(home) or home).terminator)
     return headers

@@ -16,7 +16,7 @@ from spirvkit._internal.wgsl.syntax import expressions
 from spirvkit._internal.wgsl.syntax.expressions import Expression, Variable
 from spirvkit._internal.wgsl.tree.declarations import declare_variables
 from spirvkit._internal.wgsl.tree.idioms import use_idioms
-from spirvkit._internal.wgsl.tree.jumps import find_endings, tidy_jumps
+from spirvkit._internal.wgsl.tree.jumps import ends_in_loop, find_endings, tidy_jumps
 from spirvkit._internal.wgsl.tree.nesting import limit_nesting
 from spirvkit._internal.wgsl.tree.printing import INDENT, lines_of
 from spirvkit._internal.wgsl.tree.statements import NEXT, RETURN, Assign, Body, Jump, Perform, Statement
@@ -77,7 +77,7 @@ class FunctionWriter:
         if not limit_nesting(root, self._names):
             construct, remedy = "loops or switches nested this deep", "move the inner ones into a function"
             raise refusal("nesting-too-deep", function, construct, remedy)
-        if find_endings(root) & NEXT and self._result_type:
+        if self._result_type and (find_endings(root) & NEXT or ends_in_loop(root)):
             root.append(self._return_anything())
         use_idioms(root, declare_variables(root))
         return root

@@ -9,6 +9,7 @@ from spirvkit._internal.report.report import VulkanLayout
 from spirvkit._internal.verify.inputs.scenario import Scenario
 from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.judge.rebinding import VulkanRebinding
+from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Job, Outcome, Run
 from spirvkit._internal.verify.search.finder import Finder
 from spirvkit._internal.verify.shaders.program import Entry, Program
@@ -49,6 +50,8 @@ class PicturePair(Pair):
         """That would edit only one of the stages."""
 
     def arrange(self, before: Entry, after: Entry, request: Request) -> tuple[Scenario, Run]:
+        if self._vertices[0].program.reflection.pointees not in ((), before.program.reflection.pointees):
+            raise CannotRunError("its two stages reach different types through buffer addresses")
         binding = self.free_binding()
         descriptors = list(
             dict.fromkeys([*before.info.descriptors, *map(self.original_of, after.info.descriptors)])

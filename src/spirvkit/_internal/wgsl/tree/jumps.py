@@ -54,6 +54,17 @@ def find_endings(root: Body) -> int:
     return _endings_of(root)
 
 
+def ends_in_loop(root: Body) -> bool:
+    """naga expects a statement after a last loop, even after one that only a return leaves."""
+    pending = [root]
+    while pending:
+        for last in pending.pop()[-1:]:
+            if isinstance(last, Loop):
+                return True
+            pending += last.bodies
+    return False
+
+
 def _endings_of(body: Body) -> int:
     endings = NEXT
     for statement in body:
