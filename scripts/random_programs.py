@@ -13,11 +13,19 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from support import random_barriers, random_memory, random_programs, random_references, random_widths
+from support import (
+    random_barriers,
+    random_builds,
+    random_memory,
+    random_programs,
+    random_references,
+    random_widths,
+)
 from support.differential import assert_optimizer_agrees, assert_wgsl_agrees
 
 # Each takes a list of seeds, and raises if the programs of those seeds change their answers.
 KINDS = {
+    "builder": random_builds.assert_agrees,
     "plain": assert_optimizer_agrees,
     "memory": random_memory.assert_agrees,
     "references": random_references.assert_agrees,

@@ -7,7 +7,10 @@
 Of these classes, the attributes and methods that the manual lists are public.
 """
 
+from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.pointers import origins, root_of
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.convert import TypeConverter
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.constants import number
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -18,11 +21,15 @@ __all__ = [
     "Block",
     "Builder",
     "Context",
+    "Dominators",
     "EntryPoint",
     "Function",
     "Instruction",
     "Module",
+    "TypeConverter",
     "enums",
     "number",
     "op",
+    "origins",
+    "root_of",
 ]

@@ -42,13 +42,14 @@ def test_the_wgpu_host_prints_what_the_manual_shows(run_snippet):
 
 def test_the_manual_names_the_whole_builder():
     manual = (ROOT / "docs" / "builder.md").read_text()
-    methods = [*vars(build.ModuleBuilder), *vars(build.FunctionBuilder)]
+    methods = [*vars(build.ModuleBuilder), *dir(build.FunctionBuilder)]
     names = [each for each in build.__all__ + methods if not each.startswith("_")]
     assert [each for each in names if not re.search(rf"(`|# |`with ){each}\b", manual)] == []
 
 
-def test_the_example_compiler_imports_only_public_names():
-    nodes = list(ast.walk(ast.parse((ROOT / "examples" / "expression_compiler.py").read_text())))
+@pytest.mark.parametrize("name", ["expression_compiler.py", "shading_language/compiler.py"])
+def test_the_example_compilers_import_only_public_names(name):
+    nodes = list(ast.walk(ast.parse((ROOT / "examples" / name).read_text())))
     imported = {name.name for each in nodes if isinstance(each, ast.Import) for name in each.names}
     imported |= {
         f"{each.module}.{name.name}"

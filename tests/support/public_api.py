@@ -25,20 +25,22 @@ LISTING = ROOT / "tests" / "public" / "api.txt"
 UPDATE = "python tests/support/public_api.py"
 
 # Classes that users make themselves, besides dataclasses and tuples.
-_CONSTRUCTED = ("Builder", "ModuleBuilder", "Options", "Report", "Verifier")
+_CONSTRUCTED = ("Builder", "Dominators", "TypeConverter", "ModuleBuilder", "Options", "Report", "Verifier")
 _OPERATORS = """add sub mul truediv mod and or xor lshift rshift radd rsub rmul rtruediv rmod rand ror rxor
-    rlshift rrshift neg invert eq ne lt le gt ge getitem iter bool enter exit"""
+    rlshift rrshift neg invert eq ne lt le gt ge matmul getitem iter bool enter exit"""
 _SPECIAL = [f"__{name}__" for name in _OPERATORS.split()]
 # Of these classes only some members are public. docs/python-api.md has those of `spirvkit.passes`.
 _PARTLY_PUBLIC = {
     "Callee": [],
-    "FunctionBuilder": ["parameters", *[name for name in vars(build.FunctionBuilder) if name[0] != "_"]],
+    "FunctionBuilder": ["parameters", *[name for name in dir(build.FunctionBuilder) if name[0] != "_"]],
+    "Image": [],
     "Label": [],
     "Place": ["type", *_SPECIAL],
     "Report": [*spirvkit.Report().to_dict(), "from_dict", "to_dict", "warn"],
+    "Sampler": [],
     "Type": [],
     "Value": ["type", *_SPECIAL],
-    "Verifier": ["close", "device", "messages", "verify", *_SPECIAL],
+    "Verifier": ["close", "device", "messages", "verify", "verify_picture", *_SPECIAL],
 }
 
 

@@ -53,6 +53,10 @@ def assert_same(before, after, **options):
     assert result.verdict == "same", str(result)
 
 
+def run_job(job, api="vulkan"):
+    return _driver(api, False).run(job)
+
+
 def run_compute(spirv, words=(), **options):
     """The words at set 0, binding 0 after one dispatch. See `_run` for the options."""
     data = _run(spirv, words, **options).resources[0, 0, 0]

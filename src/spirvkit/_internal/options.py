@@ -82,6 +82,8 @@ class Options:
         compact_bindings: bool = False,
         rename_entries: Mapping[str, str] | None = None,
         symbol: str = "shader",
+        robust_access: bool = False,
+        check_bounds: bool = False,
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -132,6 +134,8 @@ class Options:
         self.compact_bindings = compact_bindings
         self.rename_entries = dict(rename_entries or {})
         self.symbol = symbol  # what the array in a C header is named after
+        self.robust_access = robust_access
+        self.check_bounds = check_bounds  # goes before `robust_access`
         self.validate = validate
         self.verify = verify
         self.device = device  # the GPU that `verify` runs on

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirvkit._internal import routes
+from spirvkit._internal.analysis.legality import has_generic_pointers
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.collector import CollectorPaused
@@ -20,7 +21,6 @@ from spirvkit._internal.edit.local_handles import localize_handles
 from spirvkit._internal.errors import (
     Error,
     InternalError,
-    InvalidModuleError,
     UnsupportedError,
     UsageError,
     about,
@@ -134,7 +134,10 @@ class Run:
         steps = routes.wanted_steps(options)
         if self._observer is not None:
             self._observer("input", module, report)
-        self._run_all(preparation_passes(module))
+        was_generic = has_generic_pointers(module)
+        self._run_all(preparation_passes(module, options))
+        if was_generic and not has_generic_pointers(module) and not promises_legality(options):
+            self._run_all(remedial_passes(module))  # such pointers are passed in ways that need it
         if options.verify:
             from spirvkit._internal.verify.pass_checker import PassChecker
 
@@ -249,16 +252,12 @@ class Run:
 
     def _run_own(self, action: OwnPass) -> None:
         """A user's pass. What it raises is theirs to see, and what it leaves is checked."""
-        from spirvkit._internal.validation.invariants import check
+        from spirvkit._internal.legalize.own_passes import settle_own_pass
 
         name = str(getattr(action, "__name__", type(action).__name__)).replace("_", "-")
         started = time.perf_counter()
         changed = action(self.module, self.context) is not False
-        self.module.resolve()
-        try:
-            check(self.module)
-        except InvalidModuleError as error:
-            raise UsageError(f"the pass {name} left a broken module: {error}") from None
+        settle_own_pass(name, self.module, self.context)
         self.record(name, time.perf_counter() - started, changed)
 
 

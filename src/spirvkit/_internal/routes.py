@@ -24,8 +24,10 @@ def all_passes() -> dict[str, Pass]:
     from spirvkit._internal.edit.interfaces import complete_interfaces
     from spirvkit._internal.edit.local_handles import localize_handles
     from spirvkit._internal.legalize.aborts.lower import lower_aborts
+    from spirvkit._internal.legalize.bounds.guards import check_bounds, robust_access
     from spirvkit._internal.legalize.control.structurize import structurize
     from spirvkit._internal.legalize.declarations import flatten_descriptor_arrays, locate_members
+    from spirvkit._internal.legalize.generic.infer import infer_storage_classes
     from spirvkit._internal.legalize.interlocks import merge_interlocks
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
     from spirvkit._internal.legalize.offsets import make_offsets_constant
@@ -35,7 +37,10 @@ def all_passes() -> dict[str, Pass]:
     from spirvkit._internal.webgpu import route
 
     others = (
+        infer_storage_classes,
         structurize,
+        robust_access,
+        check_bounds,
         lower_aborts,
         buffer_to_uniform,
         legalize_pointers,

@@ -257,7 +257,6 @@ def test_an_abort_without_operands():
         ("Abort %panic", "Abort %n4", InvalidModuleError, "needs an OpString"),
         ("%rust PopInlinedCallFrame", "%rust 9", InvalidModuleError, "9"),
         ('"Lsrc/lib.rs:40:0-43:1"', '"Zu128 is unsupported"', UnsupportedError, "u128 is unsupported"),
-        ("%row = ", "%any = OpTypePointer Generic %uint\n%row = ", UnsupportedError, "--dump-pre-inline"),
     ],
 )
 def test_refusals(old, new, error, words):

@@ -248,3 +248,11 @@ def is_located_twice(variable: Instruction) -> bool:
         if decoration.kind == Decoration.Location:
             return True
     return False
+
+
+def has_generic_pointers(module: Module) -> bool:
+    """Only an OpenCL kernel may keep them."""
+    for each in module.globals:
+        if each.op == op.TypePointer and each.storage_class == StorageClass.Generic:
+            return module.is_shader
+    return False

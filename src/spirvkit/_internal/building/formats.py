@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.building.types import Type, void
+from spirvkit._internal.building.types import Type
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.report.aborts import INTEGER_LETTERS, SPECIFIER, specifiers
 
@@ -15,7 +15,7 @@ def check_format(text: str, shown: list[Type]) -> None:
         raise UsageError(f"{text!r} takes {len(found)} values, not {len(shown)}")
     for specifier, value_type in zip(found, shown, strict=True):
         scalar = value_type.scalar
-        if scalar.is_aggregate or scalar == void:
+        if not value_type.is_numeric:
             raise UsageError(f"a message shows scalars and vectors, not {value_type}")
         size = (f"v{value_type.lanes}" if value_type.lanes > 1 else "") + ("l" if scalar.size == 64 else "")
         if specifier["size"] != size or (specifier["letter"] in INTEGER_LETTERS) == (scalar.kind == "f"):

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any, cast
 
-from spirvkit._internal.building.declarations import Declarations, Literal, word
+from spirvkit._internal.building.arguments import expect, optional_name, text, word
+from spirvkit._internal.building.declarations import Declarations, Literal
 from spirvkit._internal.building.formats import check_format
+from spirvkit._internal.building.operations import Operations
+from spirvkit._internal.building.places import Place
+from spirvkit._internal.building.raw import RawOperand, emit_raw
 from spirvkit._internal.building.types import Type, boolean, sized, u32, void, with_scalar
-from spirvkit._internal.building.values import Emitter, Operand, Place, Value
+from spirvkit._internal.building.values import Emitter, Operand, Value
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Frame, Function, Instruction, Location, Span
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import StorageClass
 
 _CONVERSIONS = {
     ("u", "f"): op.ConvertUToF,
@@ -41,8 +47,10 @@ class Callee:
     def __init__(
         self, declarations: Declarations, name: str, parameters: Sequence[Type], result: Type
     ) -> None:
-        self.name = name
-        self.parameter_types = [sized(each) for each in parameters]
+        if not isinstance(parameters, (list, tuple)):
+            raise UsageError(f"parameters are a list of types, not {parameters!r}")
+        self.name = text("a name", name)
+        self.parameter_types = [each if _is_pointer(each) else sized(each) for each in parameters]
         self.result_type = result if result == void else sized(result)
         self.declarations = declarations
         self.function = Function(declarations.type(result))
@@ -53,29 +61,44 @@ class Callee:
         declarations.module.functions.append(self.function)
 
 
-class FunctionBuilder(Callee):
+def _is_pointer(given: Type) -> bool:
+    return isinstance(given, Type) and given.kind == "pointer"
+
+
+class FunctionBuilder(Callee, Operations):
     """Appends to the current block. Branches are plain: any graph will do, and is structurized later."""
 
     def __init__(
-        self, declarations: Declarations, name: str, parameters: Sequence[Type], result: Type
+        self,
+        declarations: Declarations,
+        name: str,
+        parameters: Sequence[Type],
+        result: Type,
+        stage: str | None,
     ) -> None:
         super().__init__(declarations, name, parameters, result)
         self._module = declarations.module
         self._builder = Builder(self._module, self.function)
         self._builder.enter(Block())
-        self._emitter = Emitter(self._builder, declarations)
-        self.parameters = [
-            Value(self._emitter, *each) for each in zip(self.function.parameters, parameters, strict=True)
+        self._emitter = Emitter(self._builder, declarations, stage)
+        self.limits = self._emitter.limits
+        self.parameters: list[Any] = [  # a Place for each pointer, and else a Value
+            Place(each, of.parts[0], self._emitter, writable=of.writable)
+            if of.kind == "pointer"
+            else Value(self._emitter, each, of)
+            for each, of in zip(self.function.parameters, parameters, strict=True)
         ]
 
     # Values.
 
     def constant(self, value_type: Type, literal: Operand) -> Value:
-        return self._emitter.value(literal, value_type)
+        return self._emitter.value(literal, sized(value_type))
 
     def construct(self, value_type: Type, *parts: Operand) -> Value:
-        """A vector, array or struct."""
-        members = value_type.members()
+        """A vector, matrix, array or struct. A vector among the parts of a vector gives all its lanes."""
+        members = sized(value_type).members()
+        if value_type.kind == "vector":
+            parts = tuple([lane for each in parts for lane in _lanes(each)])
         if not members:
             raise UsageError(f"{value_type} cannot be constructed from parts")
         return self._emitter.emit(
@@ -90,7 +113,7 @@ class FunctionBuilder(Callee):
         """Of two scalars, or lane by lane of two vectors."""
         emitter = self._emitter
         chosen, other = emitter.alike(if_true, if_false)
-        if chosen.type.is_aggregate:
+        if not chosen.type.is_numeric:
             raise UsageError(f"select takes scalars and vectors, not {chosen.type}")
         test = emitter.spread(condition, with_scalar(chosen.type, boolean))
         return emitter.emit(op.Select, chosen.type, [test.instruction, chosen.instruction, other.instruction])
@@ -101,7 +124,7 @@ class FunctionBuilder(Callee):
         source, target = value.type.scalar, sized(to).scalar
         if value.type == to:
             return value
-        if value.type.lanes != to.lanes or source.is_aggregate or target.is_aggregate:
+        if value.type.lanes != to.lanes or not source.is_numeric or not target.is_numeric:
             raise UsageError(f"{value.type} cannot be converted to {to}")
         if source == boolean:
             return self.select(value, self.constant(to, 1), 0)
@@ -113,61 +136,65 @@ class FunctionBuilder(Callee):
             return self.convert(self.convert(value, with_scalar(to, Type("u", target.size))), to)
         return self._emitter.emit(_CONVERSIONS[source.kind, target.kind], to, operands)
 
-    def instruction(self, name: str, result: Type, *operands: Value | Place | int) -> Value:
-        """Any other instruction: "Dot" or "AtomicIAdd" of the core, "GlslSqrt" of GLSL.std.450.
+    def bitcast(self, value: Value, to: Type) -> Value:
+        """The same bits in another type."""
+        return self.instruction("Bitcast", sized(to), expect(Value, value))
 
-        A Python integer is a literal operand. Types are not checked, and no capability is added.
-        """
-        opcode = getattr(op, name, None)
-        if not isinstance(opcode, int) or name.isupper() or effects.is_terminator(opcode):
-            raise UsageError(f"{name!r} is not an instruction that can stand inside a block")
-        emitter = self._emitter
-        literals = [word("a literal operand", each) for each in operands if isinstance(each, int)]
-        ids = [
-            each.pointer(emitter) if isinstance(each, Place) else emitter.own(each)
-            for each in operands
-            if not isinstance(each, int)
-        ]
-        form = grammar.form(opcode)
-        if len(operands) < form.fewest:
-            raise UsageError(f"{name} takes at least {form.fewest} operands, not {len(operands)}")
-        return emitter.emit(opcode, result, ids, *literals)
+    def instruction(self, name: str, result: Type | None, *operands: RawOperand) -> Value:
+        """Any other instruction: "OuterProduct" of the core, "GlslSqrt" of GLSL.std.450."""
+        return emit_raw(self._emitter, name, void if result is None else result, operands)
 
-    def call(self, callee: Callee, *arguments: Operand) -> Value:
-        if callee.declarations is not self.declarations:
+    def call(self, callee: Callee, *arguments: Operand | Place) -> Value:
+        if expect(Callee, callee).declarations is not self.declarations:
             raise UsageError(f"{callee.name} belongs to another module; use `import_function` and link")
         if any(each.function is callee.function for each in self._module.entry_points):
             raise UsageError(f"{callee.name} is an entry point, which nothing may call")
         operands = self._operands(callee.name, arguments, callee.parameter_types)
         return self._emitter.emit(op.FunctionCall, callee.result_type, [callee.function, *operands])
 
-    def _operands(self, taker: object, given: Sequence[Operand], wanted: Sequence[Type]) -> list[Instruction]:
+    def _operands(
+        self, taker: object, given: Sequence[Operand | Place], wanted: Sequence[Type]
+    ) -> list[Instruction]:
         if len(given) != len(wanted):
             raise UsageError(f"{taker} takes {len(wanted)} values, not {len(given)}")
-        return [self._emitter.operand(*each) for each in zip(given, wanted, strict=True)]
+        return [self._operand(*each) for each in zip(given, wanted, strict=True)]
+
+    def _operand(self, given: Operand | Place, wanted: Type) -> Instruction:
+        if wanted.kind != "pointer":
+            return self._emitter.operand(cast(Operand, given), wanted)  # which refuses a place
+        place = _memory(given)
+        if place.type != wanted.parts[0]:
+            raise UsageError(f"a place of type {wanted.parts[0]} is needed here, not {place.type}")
+        if place.is_in_parts:
+            raise UsageError(
+                "a swizzle, or an array or struct in a buffer, cannot be passed; copy it to a `local`"
+            )
+        if wanted.writable:
+            place.check_writable()
+        return place.pointer(self._emitter)
 
     # Memory.
 
     def local(self, value_type: Type, value: Operand | None = None, name: str | None = None) -> Place:
         """A variable of this function. `value` is stored here and now."""
-        variable = self._builder.local(self.declarations.type(sized(value_type)), name)
+        variable = self._builder.local(self.declarations.type(sized(value_type)), optional_name(name))
         place = Place(variable, value_type, self._emitter)
         if value is not None:
             self.store(place, value)
         return place
 
     def load(self, place: Place) -> Value:
-        if sized(place.type).is_aggregate and place.layout:  # in a buffer it has another SPIR-V type
+        sized(_memory(place).type)
+        if place.is_in_parts:
             return self.construct(
                 place.type, *[self.load(place[n]) for n in range(len(place.type.members()))]
             )
         return self._emitter.emit(op.Load, place.type, [place.pointer(self._emitter)])
 
     def store(self, place: Place, value: Operand) -> None:
-        if not place.writable:
-            raise UsageError("this place is read-only")
+        _memory(place).check_writable()
         stored = self._emitter.value(value, sized(place.type))
-        if place.type.is_aggregate and place.layout:
+        if place.is_in_parts:
             for position in range(len(place.type.members())):
                 self.store(place[position], stored[position])
         else:
@@ -175,11 +202,11 @@ class FunctionBuilder(Callee):
 
     def length(self, place: Place) -> Value:
         """The number of elements of an array, as a u32."""
-        if place.type.kind != "array":
+        if expect(Place, place).type.kind != "array":
             raise UsageError(f"{place.type} has no length")
         if place.type.size:
-            return self.constant(u32, place.type.size)
-        block = Place(place.variable, place.type, place.owner).pointer(self._emitter)
+            return Value(self._emitter, self.declarations.length(place.type), u32)
+        block = place.root(self._emitter)
         return self._emitter.emit(op.ArrayLength, u32, [block], len(block.type.pointee.operands) - 1)
 
     # Control flow.
@@ -216,6 +243,8 @@ class FunctionBuilder(Callee):
         test = self._emitter.own(selector)
         if not selector.type.is_integer:
             raise UsageError(f"a switch needs an integer, not {selector.type}")
+        if not isinstance(cases, Mapping) or not all(isinstance(each, int) for each in cases):
+            raise UsageError(f"cases map whole numbers to labels, unlike {cases!r}")
         blocks = {
             self._emitter.operand(n, selector.type).bits: self._block(each) for n, each in cases.items()
         }
@@ -229,6 +258,7 @@ class FunctionBuilder(Callee):
 
     def discard(self) -> None:
         """End a fragment shader's invocation, and drop its outputs."""
+        self._emitter.only_in(("fragment",), "a discard")
         self._emitter.open().terminate(op.Kill, [], [])
 
     def unreachable(self) -> None:
@@ -245,28 +275,55 @@ class FunctionBuilder(Callee):
         self.enter(after)
 
     def _block(self, label: Label) -> Block:
-        if label.emitter is not self._emitter:
+        if expect(Label, label).emitter is not self._emitter:
             raise UsageError("this label belongs to another function")
         return label.block
 
-    # Aborts and locations.
+    # Messages and locations.
 
     def abort(self, message: str, *arguments: Value, kind: str = "panic") -> None:
         """End the whole invocation. `message` is a printf format for scalars and vectors."""
-        values = [self._emitter.own(each) for each in arguments]
-        check_format(message, [each.type for each in arguments])
-        texts = [self._module.string(kind), self._module.string(message)]
-        self._emitter.open().terminate(op.Abort, texts + values, [])
+        operands = [self._module.string(text("a kind", kind)), *self._message(message, arguments)]
+        self._emitter.open().terminate(op.Abort, operands, [])
+
+    def printf(self, message: str, *arguments: Value) -> None:
+        """Print through the Vulkan validation layer."""
+        self._emitter.emit(op.DebugPrintf, void, self._message(message, arguments))
+
+    def _message(self, message: str, arguments: Sequence[Value]) -> list[Instruction]:
+        """Formats have no letters for narrow numbers, so those are widened."""
+        for each in arguments:
+            self._emitter.own(each)
+        check_format(expect(str, message), [each.type for each in arguments])
+        values = [self._module.string(message)]
+        for each in arguments:
+            scalar = each.type.scalar
+            wide = Type(scalar.kind, 32) if 0 < scalar.size < 32 else scalar
+            values.append(self.convert(each, with_scalar(each.type, wide)).instruction)
+        return values
 
     def at(self, file: str, line: int, column: int = 0) -> None:
         """Where what follows comes from. Lines count from 1 and columns from 0, as in Python's `ast`."""
-        span = Span(self._module.string(file), word("a line", line), word("a column", column))
+        span = Span(self._module.string(text("a file", file)), word("a line", line), word("a column", column))
         self._builder.location = Location(span, (self._builder.location or Location()).frame)
 
     @contextmanager
     def inlined(self, name: str) -> Iterator[None]:
         """Backtraces show what the `with` statement emits as a call to `name` from the current location."""
         outer = self._builder.location or Location()
-        self._builder.location = Location(None, Frame(self._module.string(name), outer.span, outer.frame))
+        self._builder.location = Location(
+            None, Frame(self._module.string(text("a name", name)), outer.span, outer.frame)
+        )
         yield
         self._builder.location = outer
+
+
+def _lanes(part: Operand) -> list[Operand]:
+    return list(part) if isinstance(part, Value) and part.type.kind == "vector" else [part]
+
+
+def _memory(given: object) -> Place:
+    place = expect(Place, given)
+    if place.storage_class == StorageClass.Image:
+        raise UsageError("a texel's place is only for `atomic`; use `fetch` and `write`")
+    return place

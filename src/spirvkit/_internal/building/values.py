@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from spirvkit._internal.building.declarations import NO_LAYOUT, Declarations, Literal
-from spirvkit._internal.building.types import Type, boolean, u32, with_scalar
+from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES
+from spirvkit._internal.building.declarations import Declarations, Literal
+from spirvkit._internal.building.types import (
+    Key,
+    Type,
+    array,
+    boolean,
+    matrix,
+    of_lanes,
+    sized,
+    with_scalar,
+)
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import grammar, op
 
 # By symbol, the opcode for each kind of scalar. `/` and `%` round towards zero, as in C and Rust.
 _ARITHMETIC = {
@@ -36,12 +46,23 @@ _COMPARISONS = {
 }
 
 
-class Emitter:
-    """Where the instructions of one function go."""
+Stages = tuple[str, ...]
+EVERY_STAGE: Stages = ("compute", "vertex", "fragment")
 
-    def __init__(self, builder: Builder, declarations: Declarations) -> None:
+
+class Emitter:
+    """Where the instructions of one function go. `stage` is None unless it is an entry point."""
+
+    def __init__(self, builder: Builder, declarations: Declarations, stage: str | None) -> None:
         self.builder = builder
         self.declarations = declarations
+        self.stage = stage
+        self.limits: dict[str, Stages] = {}  # what it uses that only some stages have
+
+    def only_in(self, stages: Stages, what: str) -> None:
+        if self.stage is not None:
+            check_stage(self.stage, stages, what)
+        self.limits[what] = stages
 
     def open(self) -> Builder:
         if self.builder.is_terminated():
@@ -49,6 +70,8 @@ class Emitter:
         return self.builder
 
     def emit(self, opcode: int, result: Type, operands: list[Instruction], *literals: int) -> Value:
+        if opcode in LIMITED_OPCODES:
+            self.only_in(("fragment",), grammar.form(opcode).name)
         return Value(
             self, self.open().emit(opcode, self.declarations.type(result), operands, literals), result
         )
@@ -58,7 +81,7 @@ class Emitter:
 
     def value(self, given: Operand, wanted: Type) -> Value:
         """A value as it is, or a literal as a constant."""
-        if isinstance(given, Place):
+        if not isinstance(given, (Value, int, float, list, tuple)):
             raise UsageError(f"{given!r} is not a value; use `load` on a place")
         if not isinstance(given, Value):
             return Value(self, self.declarations.constant(wanted, given), wanted)
@@ -77,23 +100,40 @@ class Emitter:
             return self.emit(op.CompositeConstruct, wanted, [self.own(given)] * wanted.lanes)
         return self.value(given, wanted)
 
-    def alike(self, first: Operand, second: Operand) -> tuple[Value, Value]:
-        """Two operands as values of one type."""
-        found = [each.type for each in (first, second) if isinstance(each, Value)]
+    def alike(self, *given: Operand) -> list[Value]:
+        """Operands as values of one type."""
+        found = [each.type for each in given if isinstance(each, Value)]
         if not found:
-            raise UsageError(f"neither {first!r} nor {second!r} says its type; use `constant` on one")
-        wanted = max(found, key=lambda each: each.lanes)
-        return self.spread(first, wanted), self.spread(second, wanted)
+            raise UsageError(f"none of {given!r} says its type; use `constant` on one, or `load` on a place")
+        wanted = sized(max(found, key=lambda each: each.lanes))
+        return [self.spread(each, wanted) for each in given]
+
+    def typed(self, given: Operand, otherwise: Type) -> Value:
+        """A value of any type, or a literal as a constant of `otherwise`."""
+        return self.value(given, given.type if isinstance(given, Value) else otherwise)
+
+    def constants(self, *numbers: int) -> list[Instruction]:
+        return [self.declarations.module.uint(each) for each in numbers]
+
+    def compose(self, whole: Type, parts: Iterable[Value]) -> Value:
+        return self.emit(op.CompositeConstruct, whole, [each.instruction for each in parts])
 
     def own(self, given: Value) -> Instruction:
         """An operand of any type."""
         if not isinstance(given, Value):
             raise UsageError(f"{given!r} is not a value; use `load` on a place, or `constant` on a literal")
-        return self.operand(given, given.type)
+        return self.operand(given, sized(given.type))
+
+
+def check_stage(stage: str, stages: Stages, what: str) -> None:
+    if stage not in stages:
+        raise UsageError(f"{what} is only for {' and '.join(stages)} shaders, not for a {stage} shader")
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Value, Operand], Value]:
     def method(value: Value, other: Operand) -> Value:
+        if value.type.kind == "matrix" or (isinstance(other, Value) and other.type.kind == "matrix"):
+            return _by_column(symbol, other, value) if reflected else _by_column(symbol, value, other)
         left, right = value.emitter.alike(value, other)
         operands = [left.instruction, right.instruction]
         return _apply(symbol, left, operands[::-1] if reflected else operands)
@@ -107,6 +147,40 @@ def _apply(symbol: str, value: Value, operands: list[Instruction]) -> Value:
         raise UsageError(f"{value.type} has no {symbol}")
     result = value.type if symbol in _ARITHMETIC else with_scalar(value.type, boolean)
     return value.emitter.emit(opcode, result, operands)
+
+
+def _by_column(symbol: str, left: Operand, right: Operand) -> Value:
+    """A sum or difference of two matrices, or a matrix times a scalar."""
+    has_matrix_first = isinstance(left, Value) and left.type.kind == "matrix"
+    whole, other = (left, right) if has_matrix_first else (right, left)
+    assert isinstance(whole, Value)
+    emitter, scalar = whole.emitter, whole.type.parts[0].scalar
+    if symbol == "*" and emitter.typed(other, scalar).type == scalar:
+        return emitter.emit(
+            op.MatrixTimesScalar, whole.type, [whole.instruction, emitter.operand(other, scalar)]
+        )
+    if symbol not in ("+", "-"):
+        raise UsageError(f"{whole.type} has +, -, * with a scalar, and @ for products; not this {symbol}")
+    pairs = zip(emitter.value(left, whole.type), emitter.value(right, whole.type), strict=True)
+    return emitter.compose(whole.type, [a + b if symbol == "+" else a - b for a, b in pairs])
+
+
+def _product(left: Value, right: Value) -> Value:
+    """As in mathematics: a vector is a row on the left and a column on the right."""
+    a, b = left.type, right.type
+    operands = [left.instruction, left.emitter.own(right)]
+    if a.kind == "matrix":
+        column = a.parts[0]
+        row = of_lanes(column.scalar, a.size)
+        if b == row:
+            return left.emitter.emit(op.MatrixTimesVector, column, operands)
+        if b.kind == "matrix" and b.parts[0] == row:
+            return left.emitter.emit(op.MatrixTimesMatrix, matrix(row.scalar, b.size, column.size), operands)
+    elif b.kind == "matrix" and b.parts[0] == a:
+        return left.emitter.emit(op.VectorTimesMatrix, of_lanes(a.scalar, b.size), operands)
+    elif a == b and a.kind == "vector" and a.scalar.kind == "f":
+        return left.emitter.emit(op.Dot, a.scalar, operands)
+    raise UsageError(f"{a} @ {b} is no product: the columns on the left must match the rows on the right")
 
 
 class Value:
@@ -123,17 +197,29 @@ class Value:
     def __bool__(self) -> bool:
         raise UsageError("a value is not known until the shader runs; use `when`, `branch_if`, & or |")
 
-    def __getitem__(self, key: int | str) -> Value:
-        """A lane, element or member. To choose one by a value, index a place."""
+    def __getitem__(self, key: Key) -> Value:
+        """A lane, column, element or member; a swizzle or a slice. To choose by a value, index a place."""
         if isinstance(key, Value):
             raise UsageError("only a place can be indexed by a value; store this in a `local` first")
-        position, part = self.type.part(key)
+        picked = self.type.picked(key)
+        if picked and self.type.kind == "array":
+            return self.emitter.compose(array(self.type.parts[0], len(picked)), [self[n] for n in picked])
+        if len(picked) > 1:
+            result = of_lanes(self.type.scalar, len(picked))
+            return self.emitter.emit(op.VectorShuffle, result, [self.instruction] * 2, *picked)
+        position, part = self.type.part(picked[0] if picked else key)
         return self.emitter.emit(op.CompositeExtract, part, [self.instruction], position)
 
     def __iter__(self) -> Iterator[Value]:
         return iter([self[position] for position in range(len(self.type.members()))])
 
+    def __matmul__(self, other: Value) -> Value:
+        self.emitter.own(other)
+        return _product(self, other)
+
     def __neg__(self) -> Value:
+        if self.type.kind == "matrix":
+            return self.emitter.compose(self.type, [-column for column in self])
         return _apply("negation", self, [self.instruction])
 
     def __invert__(self) -> Value:
@@ -155,46 +241,3 @@ class Value:
 
 
 Operand = Value | Literal
-
-
-class Place:
-    """A variable, or a part of one. Indexing emits nothing; a function's `load` and `store` do."""
-
-    def __init__(
-        self,
-        variable: Instruction,
-        value_type: Type,
-        owner: Declarations | Emitter,
-        layout: int = NO_LAYOUT,
-        writable: bool = True,
-        path: tuple[int | Value, ...] = (),
-    ) -> None:
-        self.variable = variable
-        self.type = value_type
-        self.owner = owner  # a module's declarations, or a function's emitter
-        self.layout = layout
-        self.writable = writable
-        self.path = path
-
-    def __repr__(self) -> str:
-        return f"<a place of type {self.type}>"
-
-    def __getitem__(self, key: int | str | Value) -> Place:
-        step: int | Value
-        if not isinstance(key, Value):
-            step, part = self.type.part(key)
-        elif key.type.is_integer and self.type.kind in ("array", "vector"):
-            step, part = key, self.type.parts[0]
-        else:
-            raise UsageError(f"{self.type} cannot be indexed by a value of type {key.type}")
-        return Place(self.variable, part, self.owner, self.layout, self.writable, (*self.path, step))
-
-    __iter__ = None  # or Python would count up through a runtime array
-
-    def pointer(self, emitter: Emitter) -> Instruction:
-        if self.owner is not emitter and self.owner is not emitter.declarations:
-            raise UsageError("this place belongs to another function or module")
-        steps = [
-            emitter.own(each) if isinstance(each, Value) else emitter.operand(each, u32) for each in self.path
-        ]
-        return emitter.open().access(self.variable, steps)

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM, is_module_name
+from spirvkit._internal.cli.own_passes import pass_from
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.options import EMULATED, OUTPUT_SUFFIXES, Options
-from spirvkit._internal.routes import pass_named
 from spirvkit._internal.target import TARGETS
 
 Key = TypeVar("Key")
@@ -34,14 +34,12 @@ def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
 
 
 def options_from(arguments: Namespace) -> Options:
-    for name in arguments.passes or []:
-        pass_named(name)  # so that a batch reports a wrong name once
     emit = _output_format(arguments)
     _check_side_files(arguments)
     formats, sizes = dict(arguments.storage_format), dict(arguments.array_size)
     return Options(
         level=arguments.level,
-        passes=arguments.passes,
+        passes=arguments.passes and [pass_from(each) for each in arguments.passes],
         strip_debug=arguments.strip_debug,
         strip_nonsemantic=arguments.strip_nonsemantic,
         prune_all_resources=arguments.prune_all_resources,
@@ -64,6 +62,8 @@ def options_from(arguments: Namespace) -> Options:
         features=arguments.feature,
         emulate=arguments.emulate,
         fast_math=arguments.fast_math,
+        robust_access=arguments.robust_access,
+        check_bounds=arguments.check_bounds,
         preserve_members=arguments.preserve_members,
         link_stages=arguments.link_stages,
         pack_varyings=arguments.pack_varyings,
@@ -131,7 +131,13 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
         suffix = " (the default)" if level == default_level else ""
         add(f"-{level}", dest="level", action="store_const", const=level, help=meaning + suffix)
     parser.set_defaults(level=default_level)
-    add("--passes", type=values.names, action="extend", metavar="A,B,C", help="run these passes instead")
+    add(
+        "--passes",
+        type=values.names,
+        action="extend",
+        metavar="A,B,C",
+        help="run these passes instead; yours as package.module:function",
+    )
     for flag, meaning in {
         "--fast-math": "allow float rewrites that change rounding, or lose a NaN or an infinity",
         "--strip-debug": "remove names, sources and locations",
@@ -232,7 +238,9 @@ def _declare_pipeline(parser: ArgumentParser) -> None:
 
 
 def _declare_aborts(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("aborts").add_argument
+    add = parser.add_argument_group("bounds and aborts").add_argument
+    add("--robust-access", action="store_true", help="clamp indices and texel coordinates to their bounds")
+    add("--check-bounds", action="store_true", help="abort where an index or a coordinate is out of bounds")
     add(
         "--abort-strategy",
         default="return",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.ir.core import Block, Instruction
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Decoration
 
 
 class Cloner:
@@ -28,6 +30,17 @@ class Cloner:
                 self.copies[original] = clone
                 clones.append(clone)
         return clones
+
+    def clone_function(self, original: Function) -> Function:
+        """The copy is not yet in the module. It is no entry point, export or debug definition."""
+        copy = self.copies[original] = Function(original.type, original.control)
+        copy.name = original.name
+        copy.decorations = tuple([d for d in original.decorations if d.kind != Decoration.LinkageAttributes])
+        copy.parameters = self.clone_all(original.parameters)
+        copy.variables = self.clone_all(original.variables)
+        copy.blocks = self.clone_blocks(original.blocks)
+        copy.entry.body = [each for each in copy.entry.body if each.op != op.DebugFunctionDefinition]
+        return copy
 
     def clone_blocks(self, originals: list[Block]) -> list[Block]:
         clones: list[Block] = []

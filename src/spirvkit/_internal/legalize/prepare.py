@@ -4,19 +4,33 @@ imported only when it is needed.
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.legality import Survey, is_located_twice, is_nested_array
+from spirvkit._internal.analysis.legality import (
+    Survey,
+    has_generic_pointers,
+    is_located_twice,
+    is_nested_array,
+)
 from spirvkit._internal.contract import Pass
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.control.detect import unstructured_functions
+from spirvkit._internal.options import Options
 
 
-def preparation_passes(module: Module) -> list[Pass]:
+def preparation_passes(module: Module, options: Options) -> list[Pass]:
     """What the optimizer needs first."""
     passes: list[Pass] = []
+    if has_generic_pointers(module):
+        from spirvkit._internal.legalize.generic.infer import infer_storage_classes
+
+        passes.append(infer_storage_classes)
     if unstructured_functions(module):
         from spirvkit._internal.legalize.control.structurize import structurize
 
         passes.append(structurize)
+    if options.check_bounds or options.robust_access:
+        from spirvkit._internal.legalize.bounds.guards import check_bounds, robust_access
+
+        passes.append(check_bounds if options.check_bounds else robust_access)
     if module.rust_set is not None:
         from spirvkit._internal.legalize.aborts.lower import lower_aborts
 

@@ -13,7 +13,6 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError, about
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.aborts.rust_gpu import refuse_early_dumps
 from spirvkit._internal.link.entries import EntryKey, entry_keys, keep_entry_points, needed_positions
 from spirvkit._internal.link.merging import merge
 from spirvkit._internal.link.symbols import drop_exports, resolve_symbols
@@ -113,7 +112,6 @@ class _Input:
         with about(self.name):
             try:
                 module = read(self.binary)
-                refuse_early_dumps(module)
             except Error as error:
                 raise in_source_terms(error, self.source) from None
         return Unit(self.name, module)

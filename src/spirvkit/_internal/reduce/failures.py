@@ -78,7 +78,7 @@ class OwnTest:
         return Failure(kind, f"the output differs: {verification.reason}", shows_when_run=True)
 
     def _runnable(self, data: bytes) -> bytes:
-        if not preparation_passes(read(data)):
+        if not preparation_passes(read(data), Options()):
             return data
         aborts = {name: getattr(self._options, name) for name in ("abort_strategy", "abort_binding")}
         return pipeline.optimize(data, Options(level="O0", **aborts)).data

@@ -80,12 +80,8 @@ def unshare_entry_functions(module: Module) -> None:
     for entry_point in module.entry_points:
         original = entry_point.function
         if original in seen and aborting_blocks(original):
-            cloner = Cloner()
-            copy = entry_point.function = Function(original.type, original.control)
+            copy = entry_point.function = Cloner().clone_function(original)
             copy.execution_modes = original.execution_modes
-            copy.variables = cloner.clone_all(original.variables)
-            copy.blocks = cloner.clone_blocks(original.blocks)
-            copy.entry.body = [each for each in copy.entry.body if each.op != op.DebugFunctionDefinition]
             module.functions.append(copy)
         seen.add(original)
 

@@ -27,7 +27,6 @@ from spirvkit._internal.spec import grammar, op
 def lower_aborts(module: Module, context: Context) -> bool:
     if module.rust_set is None:
         return False
-    rust_gpu.refuse_early_dumps(module)
     aborting = exits.aborting_functions(module)
     if aborting and _awaits_linking(module, aborting):
         context.report.warn(

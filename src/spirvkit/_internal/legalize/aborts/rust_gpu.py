@@ -1,32 +1,22 @@
-"""What else is private to rust-gpu: its placeholder pointers, its decorations and its locations."""
+"""What else is private to rust-gpu: its decorations and its locations."""
 
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, Location, Span, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
+from spirvkit._internal.optimize.cleanup.dce import dce
+from spirvkit._internal.optimize.functions.parameters import simplify_parameters
+from spirvkit._internal.optimize.memory.promote import promote
 from spirvkit._internal.spec import enums, grammar, op
-
-
-def refuse_early_dumps(module: Module) -> None:
-    for each in module.globals if module.is_shader and module.rust_set is not None else []:
-        if each.op == op.TypePointer and each.storage_class == enums.StorageClass.Generic:
-            raise UnsupportedError(
-                Diagnostic(
-                    "generic-pointers",
-                    "rust-gpu has not inferred the storage classes of these Generic pointers yet",
-                    "use its --dump-pre-inline or --dump-post-inline output",
-                )
-            )
 
 
 def settle_decorations(module: Module, context: Context) -> None:
     """Raise the deferred errors ("zombies") on what is reachable, and drop the private decorations."""
     if any(_private_text(d).startswith("Z") for each in _everything(module) for d in each.decorations):
-        remove_dead_globals(module, context)
+        while any([each(module, context) for each in (dce, promote, simplify_parameters)]):  # noqa: C419
+            pass  # a parameter that goes may leave its argument unused, and so on up the calls
     changed = False
     for instruction in _everything(module):
         texts = [_private_text(decoration) for decoration in instruction.decorations]

@@ -1,0 +1,1 @@
+"""Keeping indices and texel coordinates within their bounds."""

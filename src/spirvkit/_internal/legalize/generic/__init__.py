@@ -1,0 +1,1 @@
+"""Inferring the storage classes of pointers that a front end left `Generic`."""
