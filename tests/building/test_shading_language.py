@@ -34,14 +34,12 @@ def test_the_picture_on_vulkan(tmp_path):
         shaders.append(Shader(stage, (tmp_path / f"picture.{stage[:4]}.spv").read_bytes(), "main"))
         validate(shaders[-1].code)
         assert_accepted((tmp_path / f"picture.{stage[:4]}.wgsl").read_text())
-    cloth = Resource(image=Image("2d", "rgba8unorm", (32, 32, 1), (CLOTH.tobytes(),)))
+    cloth = Resource(image=Image("2d", "Rgba8", (32, 32, 1), (CLOTH.tobytes(),)))
     bindings = (
         Binding(0, 0, "sampled-image", (cloth,)),
         Binding(0, 1, "sampler", (Resource(sampler=Sampler()),)),
     )
-    outcome = run_job(
-        Job(tuple(shaders), bindings, Draw(3, 1, (), b"", targets=(Attribute(0, "rgba32sfloat"),)))
-    )
+    outcome = run_job(Job(tuple(shaders), bindings, Draw(3, 1, (), b"", targets=(Attribute(0, "Rgba32f"),))))
     pixels = np.frombuffer(outcome.colors[0], np.float32).reshape(-1, 4)
     side = round(len(pixels) ** 0.5)
     assert abs(pixels.reshape(side, side, 4)[..., :3] * 255 - modelled(side)).max() < 3

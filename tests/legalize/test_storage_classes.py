@@ -4,6 +4,10 @@ import pytest
 
 import spirvkit
 from spirvkit import UnsupportedError
+from spirvkit._internal.binary.reader import read
+from spirvkit._internal.binary.writer import write
+from spirvkit._internal.context import Context
+from spirvkit._internal.legalize.generic.infer import infer_storage_classes
 from spirvkit.build import ModuleBuilder, array, pointer, u32
 from support.running import run_compute
 from support.snippets import compute
@@ -71,9 +75,10 @@ def test_classes_follow_pointers_through_structs_calls_and_results(level):
 
 def test_a_function_is_copied_once_for_each_class():
     calls = [f"%r{n} = OpFunctionCall %void %add %{to} %a" for n, to in enumerate(["local", "shared"] * 2)]
-    spirv = spirvkit.optimize(dump("\n".join(calls)), spirvkit.Options(level="O0")).data
-    validate(spirv)
-    assert spirv_dis(spirv).count("= OpFunction ") == 3
+    module = read(dump("\n".join(calls), variables="%local = OpVariable %any Function"))
+    assert infer_storage_classes(module, Context(spirvkit.Options(), spirvkit.Report()))
+    validate(write(module))
+    assert len(module.functions) == 3
 
 
 def test_a_conflict_names_both_places():
@@ -123,4 +128,4 @@ def test_a_deferred_error_goes_with_an_unused_parameter(use):
         with pytest.raises(UnsupportedError, match="u128 is unsupported"):
             spirvkit.optimize(source)
     else:
-        assert run_compute(run_passes(source, level="O0"))[1] == 7
+        assert run_compute(run_passes(source, level="O0", env="vulkan1.3"))[1] == 7

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,10 +71,15 @@ def finish_together(runs: list[Run]) -> list[Result]:
     if not runs:
         return []
     options = runs[0].context.options
-    if options.link_stages:
-        _link_stages(runs)
-    for each in routes.joint_route(options):
-        _apply(each, runs)
+    try:
+        if options.link_stages:
+            _link_stages(runs)
+        for each in routes.joint_route(options):
+            _apply(each, runs)
+    except InternalError:
+        for run in runs:
+            run.suspect_input()
+        raise
     results = [run.write() for run in runs]
     _forget_absences([run.context.report for run in runs])
     if options.link_stages and options.verify:
@@ -159,6 +164,11 @@ class Run:
         if not options.link_stages:  # or else that comes first
             self.legalize()
         return self
+
+    def suspect_input(self) -> None:
+        """While a fault is handled: raise the input's own error instead, if it has one."""
+        with suppress(InternalError), about(self.context.name), self._blame():
+            raise
 
     def optimize_again(self) -> None:
         with about(self.context.name), self._blame():

@@ -40,7 +40,7 @@ def side_constants(module: Module, kernel: Function) -> list[Instruction]:
 
 def _sides(module: Module, kernel: Function) -> list[Instruction] | list[int]:
     for size in size_constants(module):
-        return size.operands
+        return size.operands * 3 if len(size.operands) == 1 else size.operands  # one may stand for all
     for mode in kernel.execution_modes:
         if mode.kind in SIZE_MODES:
             return list(mode.operands) if mode.operands else list(mode.literals)

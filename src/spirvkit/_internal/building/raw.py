@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from spirvkit._internal.building.arguments import word
 from spirvkit._internal.building.places import Place
@@ -14,6 +15,7 @@ from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.validation.instructions import check_instruction
 
 RawOperand = Value | Place | int | float
+_WORDS = ("IdScope", "IdMemorySemantics")
 _NOT_IN_A_BODY = (op.Phi, op.Variable, op.Label, op.LoopMerge, op.SelectionMerge, op.FunctionCall)
 
 
@@ -53,15 +55,22 @@ def _split(
     literals: list[int] = []
     for position, each in enumerate(given):
         kind = form.slots[min(position, len(form.slots) - 1)].kind
-        if isinstance(each, Place):
+        if isinstance(each, Place) and kind.name not in _WORDS:
             ids.append(each.pointer(emitter))
         elif isinstance(each, Value):
+            if kind.name in _WORDS and not (
+                each.type.is_integer and each.type.size == 32 and each.instruction.op == op.Constant
+            ):
+                raise UsageError(f"{form.name} takes constants of 32 bits as its scopes and semantics")
             ids.append(emitter.own(each))
         elif isinstance(each, int) and (len(typed) >= wanted or kind.encoding != grammar.ID):
             literals.append(word("a literal operand", each))
         else:
-            is_word = kind.name in ("IdScope", "IdMemorySemantics")
-            ids.append(emitter.operand(each, u32 if is_word else typed[0] if typed else result))
+            ids.append(
+                emitter.operand(
+                    cast(float, each), u32 if kind.name in _WORDS else typed[0] if typed else result
+                )
+            )
     if len(ids) < wanted or len(literals) < form.fewest - wanted:
         raise UsageError(f"{form.name} takes {wanted} values and {form.fewest - wanted} literal numbers")
     return ids, literals

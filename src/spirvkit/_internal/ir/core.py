@@ -158,7 +158,8 @@ class Instruction:
 
     def replace_with(self, value: Instruction) -> None:
         """Have the next `resolve` drop this instruction and give its users `value`."""
-        self.replacement = value
+        if value is not self:
+            self.replacement = value
         if self.hint is not None and value.hint is None:
             value.hint = self.hint
 

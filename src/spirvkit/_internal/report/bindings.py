@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Final, NotRequired, TypedDict
 
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.errors import UnsupportedError, UsageError
 
 DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"
@@ -15,6 +16,7 @@ READ_COPY: Final = "read-copy"  # an emulation that is fed with a copy of its so
 
 BINDINGS_PER_GROUP: Final = 1000  # WebGPU's limit on the number of a binding
 
+_MOST_SETS: Final = 4096
 _STAGE_FLAGS: Final = {"vertex": 1, "fragment": 2, "compute": 4}
 
 
@@ -87,10 +89,18 @@ def merge_bindings(maps: Iterable[list[Binding]]) -> list[Binding]:
     return [merged[place] for place in sorted(merged)]
 
 
+def check_set_number(number: int) -> None:
+    """A host needs a layout for every lower number too."""
+    if number >= _MOST_SETS:
+        message = f"no device has a descriptor set {number}"
+        raise UnsupportedError(Diagnostic("set-too-high", message, "renumber it with --move-set"))
+
+
 def layout_entries(maps: Iterable[list[Binding]]) -> list[list[dict[str, Any]]]:
     """For each group from 0 up, the `entries` that wgpu-py's `create_bind_group_layout` takes."""
     groups: list[list[dict[str, Any]]] = []
     for binding in merge_bindings(maps):
+        check_set_number(binding["group"])
         while len(groups) <= binding["group"]:
             groups.append([])
         visibility = sum([_STAGE_FLAGS[stage] for stage in binding["visibility"]])

@@ -9,6 +9,7 @@ from spirvkit._internal.contract import Stage, define_joint
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import Descriptor
+from spirvkit._internal.report.bindings import check_set_number
 from spirvkit._internal.report.report import Report
 
 # VkShaderStageFlagBits
@@ -42,6 +43,7 @@ def describe_layouts(stages: list[Stage]) -> bool:
                 start, end = min([each.offset or 0 for each in block.members], default=0), block.size or 0
                 earlier = spans.get(stage, (start, end))
                 spans[stage] = (min(start - start % _WORD, earlier[0]), max(round_up(end, _WORD), earlier[1]))
+    check_set_number(max(uses, default=(0, 0))[0])
     sets: list[dict[str, Any]] = [
         {"bindings": []} for _ in range(max([slot[0] + 1 for slot in uses], default=0))
     ]

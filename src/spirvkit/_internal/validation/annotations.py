@@ -34,6 +34,9 @@ def check_annotations(module: Module) -> None:
             _check_parameters("ExecutionMode", mode, function)
         for instruction in [function, *function.parameters, *function.instructions()]:
             _check_decorations(instruction)
+        for block in function.blocks:
+            if any(each.operands for each in block.decorations):
+                raise InvalidModuleError(f"{block!r} is a label, and no id can decorate it")
         for variable in function.variables:
             if variable.storage_class != enums.StorageClass.Function:
                 raise InvalidModuleError(f"{variable!r} is in a function, but not in the Function class")
@@ -80,6 +83,8 @@ def _check_decorations(target: Instruction) -> None:
             raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
         if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
             raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
+        if decoration.kind in _SLOTS[1:] and not effects.is_variable(target.op):
+            raise InvalidModuleError(f"{target!r} is no variable, and cannot have a set or a binding")
         if decoration.kind in _SLOTS and decoration.value >= _MOST_SLOTS:
             raise InvalidModuleError(f"{decoration.value} is out of range as the place of {target!r}")
         if decoration.kind == enums.Decoration.BuiltIn:

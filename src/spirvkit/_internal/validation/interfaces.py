@@ -22,6 +22,7 @@ _NAMES_BY_SHAPE: Final = {  # the scalar's opcode and the lanes, arrays aside
         SampleMask LocalInvocationIndex Layer ViewportIndex ViewIndex DeviceIndex""",
     (op.TypeInt, 3): "NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId",
 }
+_ARRAYS: Final = ("SampleMask", "ClipDistance", "CullDistance")
 _SHAPES: Final = {name: shape for shape, names in _NAMES_BY_SHAPE.items() for name in names.split()}
 
 
@@ -54,7 +55,10 @@ def _check_variable(variable: Instruction) -> None:
 
 def _check_built_in(target: Instruction, member: int, name: str) -> None:
     held = target.type if member == WHOLE else types.part_type(target, member)
-    held = types.without_arrays(held.pointee if held.op == op.TypePointer else held)
+    held = held.pointee if held.op == op.TypePointer else held
+    if name in _ARRAYS and not types.is_array(held):
+        raise InvalidModuleError(f"the built-in {name} of {target!r} must be an array")
+    held = types.without_arrays(held)
     scalar = types.scalar_of(held)
     if (
         name in _SHAPES

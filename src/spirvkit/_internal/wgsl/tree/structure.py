@@ -5,6 +5,7 @@ No switch may fall through, or be left together with its loop. `jumps` then take
 
 from __future__ import annotations
 
+from spirvkit._internal.errors import InternalError
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.spec import op
 from spirvkit._internal.wgsl.syntax.expressions import Expression, Variable
@@ -52,7 +53,11 @@ class _Builder:
     def build(self, entry: Block) -> Body:
         root: Body = []
         self._pending.append((entry, root, _Exits(None, None, None)))
+        room = len(self._code)
         while self._pending:
+            room -= 1
+            if room < 0:  # which would go on for ever
+                raise InternalError("a block has two places in the tree of statements")
             block, body, exits = self._pending.pop()
             if block.merge is not None and block.continue_target is not None:
                 self._add_loop(block, block.merge, block.continue_target, body, exits)
