@@ -1,6 +1,8 @@
 """Compiles the hot modules with mypyc. Without a C compiler, the same source installs interpreted."""
 
+import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mypyc.build import mypycify
@@ -9,23 +11,19 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 PACKAGE = Path("src", "spirvkit", "_internal")
-# What every run does once per instruction. Anything more would lengthen the install for little gain.
-HOT = [
-    "analysis/*.py",
-    "binary/*.py",
-    "context.py",
-    "contract.py",
-    "edit/*.py",
-    "ir/*.py",
-    "legalize/control/detect.py",
-    "optimize/**/*.py",
-    "spec/effects.py",
-    "spec/grammar.py",
-    "spec/strings.py",
-    "text/assembler.py",
-    "text/tokens.py",
-]
-COLD = ["__init__.py", "flow.py", "clspv.py", "materialize.py", "stage_copies.py", "stage_variables.py"]
+# What a run does once per instruction. Anything more would lengthen the install for little gain.
+HOT = """
+    analysis/*.py binary/*.py context.py contract.py edit/*.py ir/*.py optimize/**/*.py wgsl/**/*.py
+    spec/effects.py spec/grammar.py spec/strings.py text/assembler.py text/tokens.py
+    legalize/control/detect.py legalize/layout/copied_bytes.py legalize/layout/rules.py
+    legalize/numbers/missing.py legalize/numbers/retyping.py
+    webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/checks.py webgpu/resources/handles.py
+    webgpu/uniformity/analysis.py webgpu/uniformity/waivers.py webgpu/unused.py
+"""
+COLD = """
+    __init__.py clspv.py fast_math.py flip.py flow.py levels.py materialize.py memory_operands.py narrow.py
+    opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py stage_limits.py
+"""
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try
 
 
@@ -44,12 +42,28 @@ class AllOrNothing(build_ext):
                 Path(output).unlink(missing_ok=True)
             self.extensions = []
 
+    def build_extensions(self):
+        """setuptools would compile the many sources of the shared library one at a time."""
+        compile_in_turn = self.compiler.compile
+
+        def compile_at_once(sources, **options):
+            objects = compile_in_turn(sources[:1], **options)  # the first call may set the compiler up
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                for each in pool.map(lambda source: compile_in_turn([source], **options), sources[1:]):
+                    objects += each
+            return objects
+
+        self.compiler.compile = compile_at_once
+        super().build_extensions()
+
 
 def extensions():
-    sources = sorted(str(path) for pattern in HOT for path in PACKAGE.glob(pattern) if path.name not in COLD)
+    paths = [path for pattern in HOT.split() for path in PACKAGE.glob(pattern)]
+    sources = sorted(str(path) for path in paths if path.name not in COLD.split())
+    gc.disable()  # mypyc frees little, and spends much of its time collecting
     # What they import is not checked here, where the optional dependencies are missing.
     arguments = ["--follow-imports=silent", *sources]
-    return mypycify(arguments, opt_level="2", debug_level="0", group_name="spirvkit")
+    return mypycify(arguments, opt_level="1", debug_level="0", group_name="spirvkit", multi_file=True)
 
 
 setup(ext_modules=[] if BUILD == "interpreted" else extensions(), cmdclass={"build_ext": AllOrNothing})

@@ -2,7 +2,7 @@
 
     python scripts/generate_vulkan.py PREFIX/share/vulkan/registry/vk.xml
 
-Only what the package mentions as `vk.Name` is written, so rerun this after using a new name.
+Only what the package or a benchmark mentions as `vk.Name` is written, so rerun this after using a new name.
 """
 
 import re
@@ -11,7 +11,8 @@ import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
-PACKAGE = Path(__file__).resolve().parent.parent / "src/spirvkit/_internal/verify/run/vulkan"
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = ROOT / "src/spirvkit/_internal/verify/run/vulkan"
 C_TYPES = {
     "char": "char",
     "void": "u8",
@@ -100,7 +101,8 @@ class Registry:
         if short not in self.structs:
             members = for_vulkan(self.types[name].findall("member"))
             if self.types[name].get("category") == "union":
-                members = members[:1]  # the largest, in those that we use
+                wide = [each for each in members if each.findtext("type") == "uint64_t"]
+                members = (wide or members)[:1]  # the largest, in those that we use
             names = [member.findtext("name") for member in members]
             spelled = []
             for member_name, member in zip(names, members, strict=True):
@@ -151,7 +153,8 @@ def table(name, annotation, entries):
 
 def main(path):
     registry = Registry(path)
-    sources = "".join(each.read_text() for each in PACKAGE.glob("*.py") if each.name != "registry.py")
+    paths = [*PACKAGE.glob("*.py"), *ROOT.glob("benchmarks/*.py")]
+    sources = "".join(each.read_text() for each in paths if each.name != "registry.py")
     used = set(re.findall(r"\bvk\.([A-Z]\w+)", sources)) - {"Name"}
     used |= {name[3:] for name in registry.values if PLAIN_FORMAT.fullmatch(name[3:])}
     commands, constants = {}, {}

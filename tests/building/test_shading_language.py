@@ -42,7 +42,8 @@ def test_the_picture_on_vulkan(tmp_path):
     outcome = run_job(Job(tuple(shaders), bindings, Draw(3, 1, (), b"", targets=(Attribute(0, "Rgba32f"),))))
     pixels = np.frombuffer(outcome.colors[0], np.float32).reshape(-1, 4)
     side = round(len(pixels) ** 0.5)
-    assert abs(pixels.reshape(side, side, 4)[..., :3] * 255 - modelled(side)).max() < 3
+    picture = pixels.reshape(side, side, 4)[::-1, :, :3]  # its viewport is flipped
+    assert abs(picture * 255 - modelled(side)).max() < 3
 
 
 def test_the_picture_on_webgpu(tmp_path):

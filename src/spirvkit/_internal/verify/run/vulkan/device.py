@@ -42,6 +42,7 @@ _EXTENSION_FEATURES = {
     "VK_KHR_deferred_host_operations": None,
     "VK_KHR_fragment_shader_barycentric": vk.PhysicalDeviceFragmentShaderBarycentricFeaturesKHR,
     "VK_KHR_fragment_shading_rate": vk.PhysicalDeviceFragmentShadingRateFeaturesKHR,
+    "VK_KHR_pipeline_executable_properties": vk.PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
     "VK_KHR_portability_subset": vk.PhysicalDevicePortabilitySubsetFeaturesKHR,
     "VK_KHR_ray_query": vk.PhysicalDeviceRayQueryFeaturesKHR,
     "VK_KHR_ray_tracing_pipeline": vk.PhysicalDeviceRayTracingPipelineFeaturesKHR,  # often declared idly

@@ -58,7 +58,7 @@ def input_attachments(job: Job) -> list[tuple[Binding, int]]:
 class Pipeline:
     """The attachments of its render pass are the colour targets, then depth, then the input attachments."""
 
-    def __init__(self, device: Device, job: Job) -> None:
+    def __init__(self, device: Device, job: Job, compute_flags: int = 0) -> None:
         _require_support(device, job)
         self.scope = Scope(device)
         # Only the last shader has resources; the first of two is generated to feed it.
@@ -66,12 +66,12 @@ class Pipeline:
         whole = ((self.stage, 0, len(job.push_constants)),) if job.push_constants else ()
         self.push_ranges = job.push_ranges or whole
         try:
-            self._build(job)
+            self._build(job, compute_flags)
         except BaseException:
             self.scope.close()
             raise
 
-    def _build(self, job: Job) -> None:
+    def _build(self, job: Job, compute_flags: int) -> None:
         scope = self.scope
         self.set_layouts = [self._set_layout(job, index) for index in range(job.set_count())]
         ranges = [
@@ -88,7 +88,7 @@ class Pipeline:
             self.handle = scope.create(vk.CreateGraphicsPipelines, vk.DestroyPipeline, 0, 1, info)
         else:
             self.bind_point = vk.PIPELINE_BIND_POINT_COMPUTE
-            info = vk.ComputePipelineCreateInfo(stage=stages[0], layout=self.layout)
+            info = vk.ComputePipelineCreateInfo(flags=compute_flags, stage=stages[0], layout=self.layout)
             self.handle = scope.create(vk.CreateComputePipelines, vk.DestroyPipeline, 0, 1, info)
 
     def _set_layout(self, job: Job, index: int) -> int:

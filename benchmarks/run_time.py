@@ -1,0 +1,111 @@
+"""How fast compute kernels run on a GPU, untouched and after each optimizer, and what the driver needs.
+
+    python benchmarks/run_time.py INPUTS OPTIMIZED... [--device NAME] [--statistics] [--only PATTERN]
+
+Each OPTIMIZED folder has the files of INPUTS under the same names. Kernels that have a workload in
+gpu_workloads.py are timed. The variants take turns, and the median counts. The input is compiled and timed
+twice, which shows the noise. --statistics only compiles, and takes every compute kernel.
+"""
+
+import argparse
+import functools
+import multiprocessing
+import os
+import re
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+
+import spirvkit
+from gpu_timing import Kernel, upload
+from gpu_workloads import BUFFER_BYTES, workload_of
+from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
+from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+
+TURNS = 21
+MOST_BINDINGS = 8
+TOLERANCE = 1.03
+
+
+@functools.cache
+def device_named(name):
+    return Device(name, False)
+
+
+def compiled(device_name, folders, name):
+    """A kernel from each folder; none if the device cannot run the input."""
+    modules = [(folder / name).read_bytes() for folder in folders]
+    descriptors, workload = spirvkit.reflect(modules[0]).descriptors, workload_of(name)
+    constants = workload.constants if workload else {}
+    try:
+        return [Kernel(device_named(device_name), each, descriptors, constants) for each in modules]
+    except (CannotRunError, RejectedError) as error:
+        print(f"{name}: left out, since {error}")
+        return []
+
+
+def driver_figures(device_name, folders, name):
+    kernels = compiled(device_name, folders, name)
+    return [each.statistics() | {"Compile ms": 1000 * each.compile_seconds} for each in kernels]
+
+
+def show_statistics(device_name, folders, names):
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        found = pool.map(functools.partial(driver_figures, device_name, folders), names)
+        rows = {name: row for name, row in zip(names, found, strict=True) if row}
+    for key in next(iter(rows.values()))[0]:
+        table = np.array([[each[key] for each in row] for row in rows.values()])
+        print(f"{key} of {len(rows)} kernels: sums {table.sum(axis=0).round()}")
+        for name, row in zip(rows, table, strict=True):
+            if re.search("Register|Spill|Local|Stack", key) and row[1:].max() > 1.1 * row[0]:
+                print(f"    {name}: {row}")
+
+
+def show_times(device_name, folders, names):
+    # Small positive numbers, whether they are read as halves or as floats.
+    halves = np.random.default_rng(0).integers(0x3000, 0x3C00, BUFFER_BYTES // 2, np.uint16).tobytes()
+    scope, ratios = Scope(device_named(device_name)), []
+    buffers = [upload(scope, halves) for _ in range(MOST_BINDINGS)]
+    print(scope.device.name)
+    for name in filter(workload_of, names):
+        kernels, workload = compiled(device_name, [folders[0], *folders], name), workload_of(name)
+        if not kernels:
+            continue
+        block = spirvkit.reflect((folders[0] / name).read_bytes()).entry_points[0].push_constants.type
+        for each in kernels:
+            each.bind(buffers)
+        arguments = workload.push_constants(block), workload.groups
+        turns = [[each.seconds(*arguments) for each in kernels] for _ in range(TURNS)]
+        first, *others = map(median, zip(*turns, strict=True))
+        ratios.append([each / first for each in others])
+        print(f"{name.stem:50} {first * 1e6:7.1f} µs", *[f"{each:.3f}" for each in ratios[-1]], flush=True)
+    for folder, column in zip(folders, zip(*ratios, strict=True), strict=True):
+        slower = sum(each > TOLERANCE for each in column)
+        span = f"from {min(column):.3f} to {max(column):.3f}"
+        print(
+            f"{folder}: mean {geometric_mean(column):.3f}, {span}; {slower} of {len(column)} over 3% slower"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--device")
+    parser.add_argument("--statistics", action="store_true")
+    parser.add_argument("--only", default="")
+    arguments = parser.parse_args()
+    os.environ.update(__GL_SHADER_DISK_CACHE="0", MESA_SHADER_CACHE_DISABLE="true")
+    inputs = arguments.folders[0]
+    names = [
+        path.relative_to(inputs)
+        for path in sorted(inputs.rglob("*.spv"))
+        if re.search(arguments.only, path.name)
+        and spirvkit.reflect(path.read_bytes()).entry_points[0].stage == "compute"
+    ]
+    (show_statistics if arguments.statistics else show_times)(arguments.device, arguments.folders, names)
+
+
+if __name__ == "__main__":
+    main()
