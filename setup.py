@@ -15,6 +15,7 @@ PACKAGE = Path("src", "spirvkit", "_internal")
 HOT = """
     analysis/*.py binary/*.py context.py contract.py edit/*.py ir/*.py optimize/**/*.py wgsl/**/*.py
     spec/effects.py spec/grammar.py spec/strings.py text/assembler.py text/tokens.py
+    legalize/last_check.py legalize/prepare.py
     legalize/control/detect.py legalize/layout/copied_bytes.py legalize/layout/rules.py
     legalize/numbers/missing.py legalize/numbers/retyping.py
     webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/checks.py webgpu/resources/handles.py
@@ -24,6 +25,7 @@ COLD = """
     __init__.py clspv.py fast_math.py flip.py flow.py levels.py materialize.py memory_operands.py narrow.py
     opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py stage_limits.py
 """
+UNITS = 16
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try
 
 
@@ -45,16 +47,29 @@ class AllOrNothing(build_ext):
     def build_extensions(self):
         """setuptools would compile the many sources of the shared library one at a time."""
         compile_in_turn = self.compiler.compile
+        if self.compiler.compiler_type == "unix":
+            for each in self.extensions:  # direct calls between modules, and into Python
+                each.extra_compile_args = [*each.extra_compile_args, "-fvisibility=hidden", "-fno-plt"]
 
         def compile_at_once(sources, **options):
-            objects = compile_in_turn(sources[:1], **options)  # the first call may set the compiler up
+            generated = [each for each in sources if Path(each).name.startswith("__native_")]
+            # The first call may set the compiler up, so it runs alone.
+            objects = compile_in_turn([each for each in sources if each not in generated], **options)
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                for each in pool.map(lambda source: compile_in_turn([source], **options), sources[1:]):
+                for each in pool.map(lambda unit: compile_in_turn([unit], **options), units_of(generated)):
                     objects += each
             return objects
 
         self.compiler.compile = compile_at_once
         super().build_extensions()
+
+
+def units_of(sources):
+    """A few files that include them all, so that their large header is read only a few times."""
+    for number in range(min(UNITS, len(sources))):
+        unit = Path(sources[0]).with_name(f"unit{number}.c")
+        unit.write_text("".join(f'#include "{Path(each).name}"\n' for each in sources[number::UNITS]))
+        yield str(unit)
 
 
 def extensions():

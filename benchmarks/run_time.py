@@ -12,7 +12,7 @@ import functools
 import multiprocessing
 import os
 import re
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -51,9 +51,21 @@ def driver_figures(device_name, folders, name):
     return [each.statistics() | {"Compile ms": 1000 * each.compile_seconds} for each in kernels]
 
 
+def figures_in_own_process(device_name, folders, name):
+    """At their default constants, some kernels crash a driver."""
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            return process.submit(driver_figures, device_name, folders, name).result()
+    except BrokenExecutor:
+        is_optimized = len(folders) > 1 and figures_in_own_process(device_name, folders[:1], name)
+        if len(folders) > 1:
+            print(f"{name}: the driver crashes on", "an optimized form" if is_optimized else "the input")
+        return []
+
+
 def show_statistics(device_name, folders, names):
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        found = pool.map(functools.partial(driver_figures, device_name, folders), names)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        found = pool.map(functools.partial(figures_in_own_process, device_name, folders), names)
         rows = {name: row for name, row in zip(names, found, strict=True) if row}
     for key in next(iter(rows.values()))[0]:
         table = np.array([[each[key] for each in row] for row in rows.values()])

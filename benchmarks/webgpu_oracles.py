@@ -82,6 +82,8 @@ class Dawn:
         print(json.dumps(request), file=self._process.stdin, flush=True)
         answered, _, _ = select.select([self._process.stdout], [], [], TIME_LIMIT)
         line = answered and self._process.stdout.readline()
+        while line and not line.startswith('{"'):  # the driver may print too
+            line = self._process.stdout.readline()
         if not line:
             self.close()
             raise RefusedError("Dawn crashed" if answered else "Dawn hung")

@@ -88,13 +88,13 @@ def large_answer_once_there_is(signal_file):
 
 
 def test_a_worker_killed_in_the_middle_of_an_answer_loses_nothing(tmp_path):
-    outcomes = []
+    outcomes, of_other_tests = [], set(active_children())
 
     def take(index, outcome):
         outcomes.append(outcome)
         (tmp_path / "go").touch()
         time.sleep(0.2)  # the second answer fills its pipe meanwhile
-        for worker in active_children():
+        for worker in set(active_children()) - of_other_tests:
             worker.kill()
 
     run_each(large_answer_once_there_is, [tmp_path, tmp_path / "go"], take, jobs=2)

@@ -145,7 +145,7 @@ def test_command_lines_of_spirv_opt_work(words):
         ("- --out-dir b", "use -o"),
         ("in.spv in.spvasm --out-dir b", "would both be written to b/in.spv"),
         (". --out-dir b --passes dce,nothing", "unknown pass 'nothing'"),
-        ("in.spv -o a --pipeline", "only to the target webgpu"),
+        ("in.spv -o a --flip-y", "only to the target webgpu"),
         ("--report in.spv in.spvasm -o a", "--report needs a file of its own, not in.spv"),
         ("in.spv -o - --explain -", "--explain needs a file of its own"),
         ("in.spv -o a -j 0", "positive number"),

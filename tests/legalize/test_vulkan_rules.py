@@ -121,12 +121,14 @@ def test_a_derivative_in_a_plain_compute_shader_is_refused():
     assert refusal(snippets.compute("%slope = OpDPdx %float %f1")).code == "wrong-stage"
 
 
-def test_a_pointer_that_is_still_illegal_is_refused_where_legality_is_promised():
+def test_an_illegal_pointer_is_legalized_for_a_target_and_otherwise_gets_a_warning():
     spirv = snippets.compute(
         "%odd = OpIEqual %bool %a %u1 %p = OpSelect %to_word %odd %slot1 %slot2 OpStore %p %c"
     )
-    assert refusal(spirv).code == "misplaced-pointer"
-    assert "OpSelect" in spirv_dis(transform(spirv, level="O0").data)
+    legal = transform(spirv, level="O0", target_env="vulkan1.1").data
+    validate(legal)
+    assert run_compute(legal, [1, 5, 7])[:3] == [1, 7, 7]
+    assert [each.code for each in transform(spirv, level="O0").report.diagnostics] == ["misplaced-pointer"]
 
 
 def test_a_library_gets_a_warning():

@@ -58,4 +58,4 @@ def test_the_example_compilers_import_only_public_names(name):
         for name in each.names
     }
     public = {"spirvkit", *[f"spirvkit.build.{each}" for each in build.__all__]}
-    assert imported - sys.stdlib_module_names <= public
+    assert {each for each in imported if each.split(".")[0] not in sys.stdlib_module_names} <= public

@@ -3,6 +3,7 @@
 import pytest
 
 from support.running import assert_same, verdict
+from support.tools import compile_glsl
 from support.variants import noticed, shader
 
 COLOR = "layout(location = 0) in vec4 v; layout(location = 0) out vec4 color;"
@@ -100,5 +101,7 @@ def test_an_output_that_was_never_written_may_hold_anything():
 
 
 def test_other_stages_are_not_comparable():
-    module = shader("geom", "layout(points) in; layout(points, max_vertices = 1) out;", "EmitVertex();")()
-    assert str(verdict(module, module)) == "not comparable: main: geometry shaders are not supported"
+    module = compile_glsl(
+        "#version 460\n#extension GL_EXT_ray_tracing : require\nvoid main() {}", "rgen", "vulkan1.2"
+    )
+    assert str(verdict(module, module)) == "not comparable: main: ray-generation shaders are not supported"

@@ -14,7 +14,7 @@ from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.collector import CollectorPaused
 from spirvkit._internal.context import Context
-from spirvkit._internal.contract import Pass
+from spirvkit._internal.contract import Pass, Stage
 from spirvkit._internal.edit.clspv import update_reflection
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.edit.local_handles import localize_handles
@@ -125,6 +125,7 @@ class Run:
     ) -> None:
         self.module = module
         self.context = context
+        self.stage: Stage = (module, context)
         self._observer = observer
         self._blame = blame
         self.checker: PassChecker | None = None
@@ -231,7 +232,10 @@ class Run:
     def _take(self, step: routes.Step) -> None:
         if step is None:
             self.context.settled = {}
-            self._run_unless_idle(levels.passes_of(self.context.options))
+            for passes, rounds in levels.phases_of(self.context.options):
+                for _ in range(rounds):
+                    if not self._run_unless_idle(passes):
+                        break
             self.context.settled = None
         elif isinstance(step, Pass):
             _apply(step, [self])
@@ -253,12 +257,14 @@ class Run:
 
                 raise with_further_obstacles(error, route[position:], self.module, self.context) from None
 
-    def _run_unless_idle(self, passes: Sequence[Pass]) -> None:
-        """Leave out each pass that would find the module as it left it."""
+    def _run_unless_idle(self, passes: Sequence[Pass]) -> bool:
+        """Leave out each pass that would find the module as it left it. True if any changed it."""
+        before = self._changes
         for each in passes:
             if self._changes_at_last_run.get(each) != self._changes:
                 _apply(each, [self])
                 self._changes_at_last_run[each] = self._changes
+        return self._changes != before
 
     def _run_own(self, action: OwnPass) -> None:
         """A user's pass. What it raises is theirs to see, and what it leaves is checked."""
@@ -274,7 +280,7 @@ class Run:
 def _apply(record: Pass, runs: list[Run]) -> bool:
     started = time.perf_counter()
     try:
-        changed = record.on_all([(run.module, run.context) for run in runs])
+        changed = record.on_all([run.stage for run in runs])
     except (Error, MemoryError):
         raise
     except Exception as error:

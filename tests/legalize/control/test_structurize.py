@@ -304,7 +304,7 @@ def test_structured_functions_and_kernels_are_left_alone():
         OpBranch %again
         OpFunctionEnd"""
     for spirv in (compile_glsl(GLSL), spirv_as(kernel, "spv1.0")):
-        assert transform(spirv, level="O0").report.passes == []
+        assert [each["name"] for each in transform(spirv, level="O0").report.passes] == ["last-check"]
 
 
 @pytest.mark.corpus

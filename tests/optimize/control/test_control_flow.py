@@ -4,6 +4,7 @@ import pytest
 
 from support.optimizing import ENV, glsl, remaining, remaining_after_run
 from support.snippets import compute
+from support.tools import opcodes, transform
 
 
 @pytest.mark.parametrize(
@@ -138,12 +139,19 @@ STEP = "{ data[3] = data[3] * 31 + uint(i) * a; data[4 + (data[3] & 3)] += b; }"
         (f"[[unroll]] for (int i = 0; i < 3; i++) {{ if (i == b) return; {STEP} }}", 0),
         ("uint sum = 0; for (uint i = 0; i < 4; i++) sum += i; data[3] = sum;", 0),
         (f"for (int i = 0; i < 12; i++) {STEP}", 1),
+        (f"[[unroll]] for (int i = 0; i < 12; i++) {STEP}", 1),
         (f"[[unroll]] for (int i = 0; i < c; i++) {STEP}", 1),
         ("uint sum = 0; [[dont_unroll]] for (uint i = 0; i < 2; i++) sum += i; data[3] = sum;", 1),
     ],
 )
 def test_unrolling(loop, loops):
     assert remaining_after_run(glsl(loop))["OpLoopMerge"] == loops
+
+
+@pytest.mark.parametrize("options", [{"target_env": "webgpu"}, {"passes": ["O", "unroll"]}])
+def test_a_hint_for_many_trips_is_obeyed_where_no_driver_would_get_it_or_on_request(options):
+    spirv = glsl(f"[[unroll]] for (int i = 0; i < 12; i++) {STEP}")
+    assert "OpLoopMerge" not in opcodes(transform(spirv, **options).data)
 
 
 def test_a_long_loop_is_not_unrolled_even_on_request():

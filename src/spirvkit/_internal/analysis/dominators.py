@@ -29,7 +29,8 @@ class Dominators:
             block = stack.pop()
             self._first[block.index] = len(self.preorder)
             self.preorder.append(block)
-            stack.extend(self._children[block.index][::-1])
+            for child in reversed(self._children[block.index]):
+                stack.append(child)
         self._last = self._first.copy()
         for block in reversed(self.preorder):
             children = self._children[block.index]
@@ -67,6 +68,8 @@ class Dominators:
 
 
 def _immediate_dominators(function: Function, structural: bool) -> list[Block | None]:
+    if len(function.blocks) == 1:
+        return [None]
     # Below, a block goes by its number in a depth-first walk.
     numbers = [-1] * len(function.blocks)
     blocks: list[Block] = []

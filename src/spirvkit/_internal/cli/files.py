@@ -27,7 +27,10 @@ def read_input(path: str) -> bytes:
         if path == STANDARD_STREAM:
             return sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
         with open(path, "rb") as file:
-            return file.read(limits.INPUT_BYTES + 1)
+            size = (
+                os.fstat(file.fileno()).st_size or limits.INPUT_BYTES
+            )  # `read` allocates all it is asked for
+            return file.read(min(size, limits.INPUT_BYTES) + 1)
     except OSError as error:
         raise Error(f"{display_name(path)}: cannot read: {error.strerror}") from None
 
@@ -56,8 +59,9 @@ def write_output(path: str, data: bytes, make_folders: bool = False, only_if_cha
         if path == STANDARD_STREAM:
             _write_standard_output(data)
             return
-        if make_folders:
-            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        folder = os.path.dirname(path) or "."
+        if make_folders and not os.path.isdir(folder):
+            os.makedirs(folder, exist_ok=True)
         write_atomically(path, data, only_if_changed)
     except BrokenPipeError:
         raise
@@ -82,7 +86,7 @@ def modules_in(folder: str) -> list[str]:
         raise Error(f"{error.filename}: cannot read: {error.strerror}")
 
     found = {
-        os.path.relpath(os.path.join(parent, name), folder)
+        os.path.join(parent, name).removeprefix(os.path.join(folder, ""))
         for parent, _, names in os.walk(folder, onerror=refuse)
         for name in names
         if is_module_name(name)

@@ -119,7 +119,8 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str)
         if os.path.isdir(path):
             named = {os.path.join(path, name): name for name in some_modules_in(path, out_dir)}
         for source, name in named.items():
-            target = os.path.join(out_dir, output_name(name, emit))
-            if sources.setdefault(target, source) != source:
-                raise UsageError(f"{sources[target]} and {source} would both be written to {target}")
-    return [Task(source, target, os.path.relpath(target, out_dir)) for target, source in sources.items()]
+            written = output_name(name, emit)
+            if sources.setdefault(written, source) != source:
+                target = os.path.join(out_dir, written)
+                raise UsageError(f"{sources[written]} and {source} would both be written to {target}")
+    return [Task(source, os.path.join(out_dir, name), name) for name, source in sources.items()]

@@ -28,7 +28,7 @@ _AS_UNIFORM: Final = {
 
 
 def records(module: Module) -> list[Instruction]:
-    if not any(each.op == op.ExtInstImport and each.text.startswith(_SET) for each in module.globals):
+    if not module.imports_any(_SET):
         return []
     return [each for each in module.globals + module.epilogue if each.set_name.startswith(_SET)]
 

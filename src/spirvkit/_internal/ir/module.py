@@ -208,6 +208,13 @@ class Module:
     def string(self, text: str) -> Instruction:
         return self.intern(op.String, NO_TYPE, [], strings.encode(text))
 
+    def imports_any(self, prefix: str) -> bool:
+        """Whether the name of an imported set starts with this."""
+        for each in self.globals:
+            if each.op == op.ExtInstImport and each.text.startswith(prefix):
+                return True
+        return False
+
     def import_set(self, name: str) -> Instruction:
         return self.intern(op.ExtInstImport, NO_TYPE, [], strings.encode(name))
 

@@ -1,5 +1,6 @@
 """Which passes `-O` and `-Os` run, and in what order. They differ in what the passes find worthwhile."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from spirvkit._internal.contract import Pass
@@ -61,12 +62,13 @@ CLOSING: Final = (remove_dead_code, shorten_loops, prune_resources, remove_dead_
 ON_REQUEST: Final = (dce, specialize, strip_debug, strip_nonsemantic, fast_math)
 
 PASSES: Final = {each.name: each for each in (*OPENING, *REPEATED, *LATE, *FOR_SIZE, *CLOSING, *ON_REQUEST)}
-_ROUNDS: Final = REPEATED * MAX_ROUNDS
 
 
-def passes_of(options: Options) -> list[Pass]:
+def phases_of(options: Options) -> list[tuple[Sequence[Pass], int]]:
+    """The passes of each phase, and the most rounds that they get."""
     late = (*LATE, fast_math) if options.fast_math else LATE
-    return [*OPENING, *_ROUNDS, *late, *_ROUNDS, *(FOR_SIZE if options.level == "Os" else ()), *CLOSING]
+    last = (*FOR_SIZE, *CLOSING) if options.level == "Os" else CLOSING
+    return [(OPENING, 1), (REPEATED, MAX_ROUNDS), (late, 1), (REPEATED, MAX_ROUNDS), (last, 1)]
 
 
 def asked_for(options: Options) -> list[Pass]:

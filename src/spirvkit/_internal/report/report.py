@@ -147,7 +147,7 @@ class Report:
             self.diagnostics.append(text if isinstance(text, Diagnostic) else Diagnostic("warning", text))
 
     def record_pass(self, name: str, seconds: float, changed: bool) -> None:
-        self.passes.append({"name": name, "seconds": round(seconds, 6), "changed": changed})
+        self.passes.append({"name": name, "seconds": int(seconds * 1e6) / 1e6, "changed": changed})
 
     def record_removed(self, descriptor_set: int, binding: int, name: str | None) -> None:
         self.removed_resources.append({"set": descriptor_set, "binding": binding, "name": name})

@@ -4,6 +4,7 @@
         out[i] = push.stride * id + i;    =>    for (i = 0; i < n; i++) out[i] = t + i;
 
 Only what is safe even if the loop never runs moves, and only so much as not to crowd the registers.
+A loop that is marked `Unroll` is left to the driver, which then does better.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from spirvkit._internal.ir.core import Block, Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.optimize.rules.rewriter import allow_overflow
 from spirvkit._internal.spec import effects, op
-from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.spec.enums import LoopControl, StorageClass
 
 _MAX_HOISTED: Final = 8  # for one loop
 
@@ -59,7 +60,7 @@ class _Hoisting:
             construct = self._constructs.innermost(block)
             loop = None if construct is None else construct.loop
             sources = [] if loop is None else self._predecessors[loop.header.index]
-            if loop is not None and len(sources) == 2:
+            if loop is not None and len(sources) == 2 and not loop.header.control[0] & LoopControl.Unroll:
                 entry, latch = sources
                 if (
                     len(entry.targets) == 1

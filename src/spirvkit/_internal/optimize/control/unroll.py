@@ -22,9 +22,11 @@ from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.options import Options
 from spirvkit._internal.spec import enums, op
 
 _MAX_UNROLLED_SIZE: Final = 4096  # instructions, of a loop that asks for it
+_MAX_HINTED_TRIPS: Final = 8  # drivers do better with longer loops if they get the hint instead
 _MAX_SHRINKING_SIZE: Final = 256  # a larger body cannot be repeated for the price of the loop around it
 _MAX_SHRINKING_TRIPS: Final = 16
 _LOOP_OVERHEAD: Final = 9  # four blocks with their branches, and the merge instruction
@@ -34,19 +36,27 @@ _MAX_FUNCTION_SIZE: Final = 1_000_000
 @define("unroll", "Unroll loops that ask for it, or shrink by it", is_local=True)
 def unroll(module: Module, context: Context) -> bool:
     changed = False
-    obeys_hints = context.options.level != "Os"  # the hint stays, for the driver
+    hinted_trips = _most_hinted_trips(context.options)
     for function in context.due("unroll", module.functions) if module.is_shader else []:
         if any(block.continue_target is not None for block in function.blocks):
             changed = context.note(function, edges.tidy(module, function)) or changed
-            changed = context.note(function, _Unrolling(module, function, obeys_hints).run()) or changed
+            changed = context.note(function, _Unrolling(module, function, hinted_trips).run()) or changed
     return changed
+
+
+def _most_hinted_trips(options: Options) -> int:
+    """A loop that is left keeps its hint for the driver. WebGPU has no way to pass it on."""
+    if options.level == "Os":
+        return 0
+    is_named = options.passes is not None and "unroll" in options.passes
+    return _MAX_UNROLLED_SIZE if is_named or options.target_env == "webgpu" else _MAX_HINTED_TRIPS
 
 
 class _Unrolling:
     """Of loops that nest, one run takes only the innermost that it can."""
 
-    def __init__(self, module: Module, function: Function, obeys_hints: bool) -> None:
-        self.obeys_hints = obeys_hints
+    def __init__(self, module: Module, function: Function, hinted_trips: int) -> None:
+        self.hinted_trips = hinted_trips
         self.module = module
         self.function = function
         self.constructs = Constructs(function)
@@ -77,7 +87,7 @@ class _Unrolling:
     def _try(self, loop: Construct) -> int | None:
         header = loop.header
         size = self.sizes_before[loop.merge.index] - self.sizes_before[header.index]
-        is_asked_for = self.obeys_hints and header.control[0] & enums.LoopControl.Unroll != 0
+        is_asked_for = self.hinted_trips > 0 and header.control[0] & enums.LoopControl.Unroll != 0
         if header.control[0] & enums.LoopControl.DontUnroll or size > (
             _MAX_UNROLLED_SIZE if is_asked_for else _MAX_SHRINKING_SIZE
         ):
@@ -91,7 +101,8 @@ class _Unrolling:
         counting = Counting(blocks, entry, latch)
         if not self.rounds_to_nearest and any(each.type.op == op.TypeFloat for each in counting.counters):
             return None
-        limit = _MAX_UNROLLED_SIZE // size if is_asked_for else _MAX_SHRINKING_TRIPS
+        granted = min(_MAX_UNROLLED_SIZE // size, self.hinted_trips) if is_asked_for else -1
+        limit = max(granted, _MAX_SHRINKING_TRIPS if size <= _MAX_SHRINKING_SIZE else 0)
         trips = counting.trips_until(test.terminator.operand, test.targets[0] is loop.merge, limit)
         if trips is None:
             return None
@@ -102,7 +113,7 @@ class _Unrolling:
             - len([each for each in header.phis if each not in counting.counters])
         )
         bodies = trips + int(test is latch)
-        if not is_asked_for and bodies * max(per_trip, 0) + bodies > size:
+        if trips > granted and bodies * max(per_trip, 0) + bodies > size:
             return None
         self._unroll(loop, blocks, entry, latch, test, trips)
         return trips * size

@@ -46,11 +46,8 @@ class _Copies:
         self.module = module
         self.function = function
         self.qualifiers = memory.Qualifiers(module)
-        self.dominators = Dominators(function)
+        self.dominators: Dominators | None = None  # few functions get far enough to need these
         self.homes: dict[Instruction, tuple[Block, int]] = {}
-        for block in function.blocks:
-            for position, instruction in enumerate(block.body):
-                self.homes[instruction] = (block, position)
         self.gone: set[Instruction] = set()
 
     def run(self) -> bool:
@@ -106,6 +103,11 @@ class _Copies:
         self.gone.update([store, variable])
 
     def _precedes(self, first: Instruction, second: Instruction) -> bool:
+        if self.dominators is None:
+            self.dominators = Dominators(self.function)
+            for block in self.function.blocks:
+                for position, instruction in enumerate(block.body):
+                    self.homes[instruction] = (block, position)
         block, position = self.homes[first]
         later_block, later_position = self.homes[second]
         return (

@@ -32,11 +32,7 @@ class Numbering:
         opcode = instruction.op
         if not (effects.is_pure(opcode) or self._is_repeatable(instruction)):
             return None
-        operands = instruction.operands
-        if effects.is_commutative(opcode) and id(operands[0]) > id(operands[1]):
-            operands = operands[::-1]  # only the key depends on addresses
-        decorations = decoration_set(instruction.decorations)
-        key = (opcode, instruction.type, tuple(operands), instruction.literals, decorations)
+        key = _key(instruction)
         twin = self._table.get(key)
         home = None if twin is None else self.home(twin)
         if home is block:
@@ -57,3 +53,16 @@ class Numbering:
         return (
             op.ImageSampleImplicitLod <= opcode <= op.ImageDrefGather or op.DPdx <= opcode <= op.FwidthCoarse
         )
+
+
+def _key(instruction: Instruction) -> object:
+    """Equal for instructions that compute the same. Most need no nested tuples, which are slow to hash."""
+    opcode, operands = instruction.op, instruction.operands
+    if effects.is_commutative(opcode) and id(operands[0]) > id(operands[1]):
+        operands = operands[::-1]  # only the key depends on addresses
+    if not instruction.decorations and len(operands) == 2 and not instruction.literals:
+        return (opcode, instruction.type, operands[0], operands[1])
+    if not instruction.decorations and len(operands) == 1:
+        return (opcode, instruction.type, operands[0], instruction.literals)
+    decorations = decoration_set(instruction.decorations)
+    return (opcode, instruction.type, tuple(operands), instruction.literals, decorations)

@@ -65,12 +65,15 @@ class Excuses:
     def repeats(self, finding: Finding, expected: list[Observation], times: int) -> Iterator[Excuse]:
         for _ in range(times):
             elements = differing(expected, self._observe(self._shaders, finding))
-            for each, differs in zip(expected, elements, strict=True):
-                if differs.any():
-                    yield Excuse(
-                        "it changes from run to run", elements, f"differs from itself in {each.where}"
-                    )
-                    break
+            if not any(each.any() for each in elements):
+                continue
+            # What an earlier run left in workgroup memory is undefined, but no race.
+            for observed in self._edited(undefined.BEHAVIOURS[undefined.STALE_MEMORY], 2, finding):
+                stale = differing(expected, observed)
+                elements = [mask & ~each for mask, each in zip(elements, stale, strict=True)]
+            places = [each.where for each, differs in zip(expected, elements, strict=True) if differs.any()]
+            if places:
+                yield Excuse("it changes from run to run", elements, f"differs from itself in {places[0]}")
 
     def _races(self, finding: Finding, expected: list[Observation]) -> Iterator[Excuse]:
         for observed in self._edited(reorder, ORDERS if self._may_reorder else 0, finding):

@@ -188,6 +188,7 @@ def rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
 
 
 OUT_OF_BOUNDS, OVERRUN = "an index that is out of bounds", "an index beyond the end of a buffer"
+STALE_MEMORY = "uninitialized workgroup memory"
 OVERFLOW = "an infinity or a NaN, which drivers need not keep apart"
 
 PROBED = (OUT_OF_BOUNDS, OVERRUN)
@@ -198,7 +199,7 @@ BEHAVIOURS = {
     OUT_OF_BOUNDS: rewriting(partial(_bound_indices, False)),
     "an operation whose result is undefined": rewriting(_settle_result),
     OVERRUN: rewriting(partial(_bound_indices, True)),
-    "uninitialized workgroup memory": _fill_workgroup_memory,
+    STALE_MEMORY: _fill_workgroup_memory,
     OVERFLOW: rewriting(_settle_overflow),
     "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
     "an array layer that overflows in the driver": rewriting(_bound_layer),

@@ -97,7 +97,9 @@ class Pipeline:
                 binding=binding.binding,
                 descriptorType=DESCRIPTOR_TYPES[binding.kind],
                 descriptorCount=binding.count,
-                stageFlags=binding.stage_flags or self.stage,
+                stageFlags=_STAGES["fragment"]
+                if binding.kind == "input-attachment"
+                else binding.stage_flags or self.stage,
             )
             for binding in job.bindings
             if binding.set == index
