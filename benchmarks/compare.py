@@ -3,7 +3,7 @@
     python benchmarks/compare.py FOLDER [--level Os]
 
 spirvkit gets the folder in one call with `-j 1`; spirv-opt takes one file to a process, without
-validating. Start-up counts on both sides.
+validating. Start-up counts on both sides, and each time is the best of three.
 """
 
 import argparse
@@ -52,9 +52,9 @@ def main():
     folder, level = arguments.folder, f"-{arguments.level}"
     with tempfile.TemporaryDirectory() as scratch:
         for name, run, flags in (("spirvkit", run_ours, ["-j", "1"]), ("spirv-opt", run_peer, [])):
-            output = Path(scratch, name)
-            cost = run(folder, output, level, *flags)
-            size = bytes_in(output)
+            outputs = [Path(scratch, f"{name}{turn}") for turn in range(3)]
+            cost = min(run(folder, output, level, *flags) for output in outputs)
+            size = bytes_in(outputs[0])
             print(f"{name:9} {level}: {cost.cpu_seconds:6.2f} s {cost.peak_mib:5.0f} MiB {size:12,} B")
     modules = [path.read_bytes() for path in sorted(folder.rglob("*.spv"))]
     instructions = sum(count_instructions(module)[0] for module in modules)

@@ -63,7 +63,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     generator = random.Random(options.seed)
-    pairs = [(name, before, after) for name, before, after in optimized_pairs(options) if after]
+    pairs = [(name, before, after) for name, before, after, _ in optimized_pairs(options) if after]
     generator.shuffle(pairs)
     tried = noticed = 0
     with Verifier(device=options.device) as verifier:

@@ -2,11 +2,12 @@
 
     python benchmarks/verify_pairs.py FOLDER [--level O|Os | --after FOLDER] [--device NAME] [--validate]
 
-The optimizer is `spirv-opt -O`, or ours with `--level`. Every pair that is not plainly the same is listed
-with the reason.
+The optimizer is `spirv-opt -O`, or ours with `--level`; `--options '{"robust_access": true}'` then gives
+it more. Every pair that is not plainly the same is listed with the reason.
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -23,12 +24,13 @@ def pair_options(description):
     parser.add_argument("folder", type=Path)
     parser.add_argument("--level", choices=("O", "Os"), help="run spirvkit instead of spirv-opt")
     parser.add_argument("--after", type=Path, help="a folder of results to use, instead of running spirv-opt")
+    parser.add_argument("--options", type=json.loads, default={}, help="keywords of Options, as JSON")
     parser.add_argument("--device")
     return parser
 
 
 def optimized_pairs(options):
-    """The name and both forms of each vertex, fragment and compute module; None where there is no result."""
+    """The name, the module, its result or None, and our report or None, for each that `verify` can run."""
     for path in sorted(options.folder.rglob("*.spv")):
         name, before = path.relative_to(options.folder), path.read_bytes()
         try:
@@ -37,21 +39,21 @@ def optimized_pairs(options):
             print(f"{name}: not read: {error}")
             continue
         if any(each.stage in STAGES for each in entry_points):
-            yield name, before, optimized(name, before, options)
+            yield name, before, *optimized(name, before, options)
 
 
 def optimized(name, before, options):
     if options.after:
-        return (options.after / name).read_bytes() if (options.after / name).exists() else None
+        return (options.after / name).read_bytes() if (options.after / name).exists() else None, None
     if options.level:
         try:
-            return spirvkit.optimize(before, spirvkit.Options(level=options.level)).data
+            return spirvkit.optimize(before, spirvkit.Options(level=options.level, **options.options))
         except spirvkit.Error as error:
             print(f"{name}: not optimized: {error}")
-            return None
+            return None, None
     command = ["spirv-opt", "-O", "--skip-validation", "-", "-o", "-"]
     result = subprocess.run(command, input=before, capture_output=True, check=False)
-    return None if result.returncode else result.stdout
+    return None if result.returncode else result.stdout, None
 
 
 def clocks():
@@ -73,12 +75,12 @@ def main():
     verdicts, complaints, seconds, excused = Counter(), Counter(), [], 0
     with spirvkit.Verifier(device=options.device, validate=options.validate) as verifier:
         print(verifier.device)
-        for name, before, after in optimized_pairs(options):
+        for name, before, after, report in optimized_pairs(options):
             if after is None:
                 verdicts["no result to compare with"] += 1
                 continue
             start = clocks()
-            result = verifier.verify(before, after)
+            result = verifier.verify(before, after, report=report)
             seconds.append([end - begin for begin, end in zip(start, clocks(), strict=True)])
             verdicts[result.verdict] += 1
             excused += bool(result and result.notes)
