@@ -4,7 +4,7 @@
 
 Each OPTIMIZED folder has the files of INPUTS under the same names. Kernels that have a workload in
 gpu_workloads.py are timed. The variants take turns, and the median counts. The input is compiled and timed
-twice, which shows the noise. --statistics only compiles, and takes every compute kernel.
+twice: the faster counts, and the other shows the noise. --statistics only compiles, and takes every compute kernel.
 """
 
 import argparse
@@ -90,8 +90,9 @@ def show_times(device_name, folders, names):
             each.bind(buffers)
         arguments = workload.push_constants(block), workload.groups
         turns = [[each.seconds(*arguments) for each in kernels] for _ in range(TURNS)]
-        first, *others = map(median, zip(*turns, strict=True))
-        ratios.append([each / first for each in others])
+        times = [median(each) for each in zip(*turns, strict=True)]
+        first = min(times[:2])
+        ratios.append([each / first for each in (max(times[:2]), *times[2:])])
         print(f"{name.stem:50} {first * 1e6:7.1f} µs", *[f"{each:.3f}" for each in ratios[-1]], flush=True)
     for folder, column in zip(folders, zip(*ratios, strict=True), strict=True):
         slower = sum(each > TOLERANCE for each in column)

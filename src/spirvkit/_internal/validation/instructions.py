@@ -22,6 +22,8 @@ def check_instruction(instruction: Instruction) -> None:
         _check_debug(instruction)
     elif op.AccessChain <= opcode <= op.PtrAccessChain and instruction.type.op != op.TypePointer:
         raise InvalidModuleError(f"{instruction!r} cannot give {instruction.type!r}")
+    elif op.AccessChain <= opcode <= op.PtrAccessChain and instruction.pointer.type.op != op.TypePointer:
+        raise InvalidModuleError(f"{instruction!r} needs a typed pointer, not {instruction.pointer!r}")
     elif not effects.is_type(opcode) and not _has_foreign_types(instruction):
         check_signature(instruction)
         if is_image_instruction(opcode):
