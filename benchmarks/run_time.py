@@ -4,7 +4,8 @@
 
 Each OPTIMIZED folder has the files of INPUTS under the same names. Kernels that have a workload in
 gpu_workloads.py are timed. The variants take turns, and the median counts. The input is compiled and timed
-twice: the faster counts, and the other shows the noise. --statistics only compiles, and takes every compute kernel.
+twice: the faster counts, and the other shows the noise.
+--statistics only compiles, and takes every compute kernel.
 """
 
 import argparse

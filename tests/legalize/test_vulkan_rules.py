@@ -143,3 +143,9 @@ def test_an_extension_that_came_in_too_old_a_module_gets_a_warning():
     spirv = snippets.compute(header='OpExtension "SPV_NV_tensor_addressing"')
     (warning,) = transform(spirv, target_env="vulkan1.1").report.diagnostics
     assert warning.code == "version-too-old" and "needs SPIR-V 1.6" in warning.message
+
+
+@pytest.mark.parametrize("declared", ["OpTypeFloat 64", "OpTypeInt 64 0"])
+def test_a_wide_number_needs_its_capability(declared):
+    spirv = snippets.compute(declarations=f"%wide = {declared}")
+    assert refusal(spirv).code == "undeclared-feature"

@@ -132,3 +132,13 @@ def fail(module, context):
     assert "OpUDiv" not in opcodes((tmp_path / "out" / "b.spv").read_bytes())
     assert "raised KeyError at" in run("mine:fail").stderr
     assert "cannot load the pass mine:absent" in run("mine:absent").stderr
+
+
+def test_a_python_number_as_an_operand_is_the_mistake_of_the_pass():
+    def halve(module, context):
+        for each in module.functions[0].instructions():
+            if each.op == op.UDiv:
+                each.operands[1] = 2
+
+    with pytest.raises(UsageError, match=r"halve left a broken module: OpUDiv.* has the operand 2"):
+        run_passes(compile_glsl(DIVIDING), [halve])

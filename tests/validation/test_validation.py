@@ -6,6 +6,7 @@ from spirvkit import assemble
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.validation import validate
+from support import snippets
 from support.command import SHADER
 from support.tools import corpus
 
@@ -32,3 +33,13 @@ def test_broken_control_flow_is_named(blocks, complaint):
     module = read(assemble(SHADER.replace("OpReturn", blocks + " OpReturn", 1)))
     with pytest.raises(InvalidModuleError, match=complaint):
         validate(module)
+
+
+def test_a_typed_access_chain_needs_a_typed_base():
+    spirv = snippets.compute(
+        "%p = OpAccessChain %to_word %loose %u0",
+        declarations="""%untyped = OpTypeUntypedPointerKHR StorageBuffer
+        %loose = OpUntypedVariableKHR %untyped StorageBuffer %uint""",
+    )
+    with pytest.raises(InvalidModuleError, match="needs a typed pointer"):
+        validate(read(spirv))

@@ -59,3 +59,10 @@ def test_uninitialized_workgroup_memory_may_hold_anything():
     source = kernel(OUTPUT + "shared float s[4];", "$ barrier(); f[8] = 50.0; f[g] = s[g];", 4)
     assert_same(source(""), source("s[g] = 77.0;"))
     assert verdict(source("s[g] = 66.0;"), source("s[g] = 77.0;")).verdict == "different"
+
+
+def test_a_texel_out_of_bounds_may_hold_anything():
+    declarations = OUTPUT + "layout(binding = 1, r32f) uniform readonly image2D image;"
+    source = kernel(declarations, "f[8] = 50.0; f[g] = imageLoad(image, ivec2($, 0)).x;", 4)
+    assert_same(source("int(g) - 1"), source("max(int(g) - 1, 0)"))
+    assert verdict(source("int(g) - 1"), source("max(int(g) - 1, 1)")).verdict == "different"

@@ -153,3 +153,11 @@ def test_what_naga_cannot_read_is_only_for_tint(body, construct):
 def test_wrong_options(fields):
     with pytest.raises(UsageError):
         Options(**fields)
+
+
+def test_an_unsized_array_does_not_hide_the_next_obstacle():
+    declarations = SAMPLER.replace("t;", "t[];") + "layout(binding = 2) writeonly uniform image2D image;"
+    spirv = compute(declarations, "imageStore(image, ivec2(0), texelFetch(t[data[1]], ivec2(0), 0));")
+    with pytest.raises(UnsupportedError) as caught:
+        transform(spirv, target_env="webgpu")
+    assert [each.code for each in caught.value.diagnostics] == ["unsized-array", "storage-format-unknown"]

@@ -80,12 +80,15 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
     own = _fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
     by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
+    formats = [by_suffix.get(each.suffix, fields.get("emit", "spirv")) for each in outputs]
     with about(key):
-        options = [Options(**{"emit": by_suffix.get(each.suffix, "spirv"), **fields}) for each in outputs]
+        if "emit" in fields and set(formats) != {fields["emit"]}:
+            raise UsageError(f"emit = {fields['emit']!r} does not go with the suffixes of the outputs")
+        if "wgsl" in formats and len(set(formats)) > 1 and "target_env" not in fields:
+            raise UsageError('some outputs are WGSL and some are not; set target_env = "webgpu"')
+        options = [Options(**fields | {"emit": each}) for each in formats]
         for name in options[0].passes or ():
             pass_named(str(name))
-        if len({each.target_env for each in options}) > 1:
-            raise UsageError('some outputs are WGSL and some are not; set target_env = "webgpu"')
     options = [
         each.replace(symbol=output.stem) if each.emit == "c" and "symbol" not in fields else each
         for each, output in zip(options, outputs, strict=True)

@@ -167,17 +167,28 @@ class Layouter:
         if value_type.op != op.TypeStruct:
             return scalar_size(value_type) * types.lanes(value_type)
         if value_type not in self._padded_sizes:
-            end = 0
-            for member in self.members(value_type):
-                offset = (
-                    round_up(end, self.alignment(member.type)) if member.offset is None else member.offset
-                )
-                end = max(end, offset + self.padded_size(member.type))
+            placed = zip(self.offsets(value_type), value_type.operands, strict=True)
+            end = max([0, *[offset + self.padded_size(member) for offset, member in placed]])
             self._padded_sizes[value_type] = round_up(end, self.alignment(value_type))
         return self._padded_sizes[value_type]
 
+    def offsets(self, struct: Instruction) -> list[int]:
+        """Of each member: as it is decorated, or else the first place that the rules allow."""
+        found: list[int] = []
+        end = 0
+        for member in self.members(struct):
+            found.append(
+                round_up(end, self.alignment(member.type)) if member.offset is None else member.offset
+            )
+            end = max(end, found[-1] + self.padded_size(member.type))
+        return found
+
     def natural_stride(self, array_or_matrix: Instruction) -> int:
-        return round_up(self.padded_size(array_or_matrix.element), self.alignment(array_or_matrix))
+        return self.stride_for(array_or_matrix.element)
+
+    def stride_for(self, element: Instruction) -> int:
+        alignment = self.alignment(element)
+        return round_up(self.padded_size(element), round_up(alignment, LINE) if self.extended else alignment)
 
 
 def _span(count: int, stride: int | None, last_size: int | None) -> int | None:

@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.pointers import is_local, root_of
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
 
@@ -55,7 +55,9 @@ class Qualifiers:
             self.exclusive = _restricted_buffers(module)
             self._anywhere &= ~_RESTRICT
         self._unwritten = {
-            each for each in self.exclusive if _has_throughout(each, enums.Decoration.NonWritable)
+            each
+            for each in self.exclusive
+            if has_throughout(each, each.type.pointee, enums.Decoration.NonWritable)
         }
 
     def never_changes(self, root: Instruction) -> bool:
@@ -99,15 +101,15 @@ def _restricted_buffers(module: Module) -> set[Instruction]:
     return {
         each
         for each in alone
-        if each.type.pointee.op == op.TypeStruct and _has_throughout(each, enums.Decoration.Restrict)
+        if each.type.pointee.op == op.TypeStruct
+        and has_throughout(each, each.type.pointee, enums.Decoration.Restrict)
     }
 
 
-def _has_throughout(buffer: Instruction, kind: int) -> bool:
-    block = buffer.type.pointee
-    return buffer.has(kind) or len({each.member for each in block.decorations if each.kind == kind}) == len(
-        block.operands
-    )
+def has_throughout(buffer: Instruction, block: Instruction, kind: int) -> bool:
+    """Whether the variable has this decoration, or every member of its block."""
+    members = {each.member for each in block.decorations if each.kind == kind and each.member != WHOLE}
+    return buffer.has(kind) or (block.op == op.TypeStruct and 0 < len(members) == len(block.operands))
 
 
 def _declared(target: Instruction) -> int:

@@ -19,7 +19,21 @@ STORAGE_BY_WIDTH: Final = {
     16: range(Capability.StorageBuffer16BitAccess, Capability.StorageInputOutput16 + 1),
 }
 
-
+# What numbers of 8 and of 16 bits need in each kind of block.
+NARROW_STORAGE: Final = {
+    enums.StorageClass.StorageBuffer: {
+        8: Capability.StorageBuffer8BitAccess,
+        16: Capability.StorageBuffer16BitAccess,
+    },
+    enums.StorageClass.Uniform: {
+        8: Capability.UniformAndStorageBuffer8BitAccess,
+        16: Capability.UniformAndStorageBuffer16BitAccess,
+    },
+    enums.StorageClass.PushConstant: {
+        8: Capability.StoragePushConstant8,
+        16: Capability.StoragePushConstant16,
+    },
+}
 ARITHMETIC: Final = {
     (op.TypeInt, 8): Capability.Int8,
     (op.TypeInt, 16): Capability.Int16,
@@ -81,6 +95,9 @@ class Requirement:
 
     def is_core_in(self, version: int) -> bool:
         return 0 < self.version <= version
+
+    def preferred_extension(self) -> str:
+        return min(self.extensions, key=lambda name: "_KHR_" not in name)
 
 
 def requirements(module: Module) -> list[Requirement]:
@@ -199,7 +216,10 @@ class _Survey:
         opcode = declaration.op
         if opcode == op.TypeInt or opcode == op.TypeFloat:
             self._possibly(declaration, *STORAGE_BY_WIDTH.get(declaration.width, ()))
-            if (opcode, declaration.width) in ARITHMETIC:
+            if declaration.width == 64:
+                needed = (ARITHMETIC[opcode, 64],)
+                self.found.append(Requirement("a 64-bit number", declaration, grammar.V1_0, needed, ()))
+            elif (opcode, declaration.width) in ARITHMETIC:  # a capability for storage may do instead
                 self._possibly(declaration, ARITHMETIC[opcode, declaration.width])
         elif opcode == op.TypeImage:
             self._image(declaration, ImageType(declaration))

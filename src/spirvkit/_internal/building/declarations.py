@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvkit._internal.analysis.layout import round_up, vector_alignment
+from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.building.arguments import word
 from spirvkit._internal.building.types import Type, sized, u32
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.ir import constants
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.core import Decoration as Annotation
 from spirvkit._internal.ir.module import Module
@@ -18,10 +18,7 @@ from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 Literal = bool | int | float | Sequence["Literal"]
 
-# A layout is named by the least alignment that it gives an array or a struct.
-NO_LAYOUT = 0
-STD430 = 1
-STD140 = 16
+NO_LAYOUT, STD430, STD140 = range(3)
 
 _SPECIALIZABLE = {
     op.Constant: op.SpecConstant,
@@ -36,6 +33,7 @@ class Declarations:
         self.needs_coherence = False  # a barrier orders the accesses to buffers or images
         self._spec_constants: dict[int, tuple[Instruction, Instruction]] = {}  # each with its default
         self._types: dict[tuple[Type, int], Instruction] = {}
+        self._layouters = {STD430: Layouter(), STD140: Layouter(extended=True)}
 
     def type(self, wanted: Type, layout: int = NO_LAYOUT) -> Instruction:
         if (wanted, layout) not in self._types:
@@ -49,7 +47,9 @@ class Declarations:
         if wanted.kind == "struct":
             return self._struct(wanted, parts, layout)
         if wanted.kind == "array":
-            stride = (Annotation(Decoration.ArrayStride, (_stride(wanted, layout),)),) if layout else ()
+            stride = (
+                (Annotation(Decoration.ArrayStride, (self._stride(parts[0], layout),)),) if layout else ()
+            )
             if not wanted.size:
                 return module.intern(op.TypeRuntimeArray, NO_TYPE, parts, (), stride)
             return module.intern(op.TypeArray, NO_TYPE, [*parts, self.length(wanted)], (), stride)
@@ -74,16 +74,16 @@ class Declarations:
     def _struct(self, wanted: Type, parts: list[Instruction], layout: int) -> Instruction:
         declared = self.module.struct_type(parts)
         declared.member_names = dict(enumerate(wanted.names))
-        offsets, _ = _placed(wanted, layout) if layout else ([], 0)
-        for member, offset in enumerate(offsets):
+        for member, offset in enumerate(self._layouters[layout].offsets(declared) if layout else []):
             declared.decorate(Decoration.Offset, word("an offset", offset), member=member)
-            inner = wanted.parts[member]
-            while inner.kind == "array":
-                inner = inner.parts[0]
-            if inner.kind == "matrix":
+            inner = types.without_arrays(parts[member])
+            if inner.op == op.TypeMatrix:
                 declared.decorate(Decoration.ColMajor, member=member)
-                declared.decorate(Decoration.MatrixStride, _stride(inner, layout), member=member)
+                declared.decorate(Decoration.MatrixStride, self._stride(inner.element, layout), member=member)
         return declared
+
+    def _stride(self, element: Instruction, layout: int) -> int:
+        return word("a stride", self._layouters[layout].stride_for(element))
 
     def length(self, array: Type) -> Instruction:
         if array.spec_id is None:
@@ -124,30 +124,3 @@ def _fits(number: int | float, scalar: Type) -> bool:
         return scalar.kind == "f"
     lowest = -(1 << scalar.size - 1) if scalar.kind == "i" else 0
     return isinstance(number, int) and lowest <= number < lowest + (1 << scalar.size)
-
-
-def _alignment(of: Type, layout: int) -> int:
-    if not of.is_numeric:
-        return max(layout, *[_alignment(part, layout) for part in of.parts])
-    return vector_alignment(of.scalar.size // 8, of.lanes)
-
-
-def _size(of: Type, layout: int) -> int:
-    if of.kind == "struct":
-        _, end = _placed(of, layout)
-        return round_up(end, _alignment(of, layout))
-    return of.scalar.size // 8 * of.lanes if of.is_numeric else of.size * _stride(of, layout)
-
-
-def _stride(array: Type, layout: int) -> int:
-    return word("a stride", round_up(_size(array.parts[0], layout), _alignment(array, layout)))
-
-
-def _placed(struct: Type, layout: int) -> tuple[list[int], int]:
-    """The offset of each member, and where the last one ends."""
-    offsets = []
-    end = 0
-    for member in struct.parts:
-        offsets.append(round_up(end, _alignment(member, layout)))
-        end = offsets[-1] + _size(member, layout)
-    return offsets, end

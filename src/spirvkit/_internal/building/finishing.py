@@ -139,7 +139,7 @@ def _declare_needs(module: Module) -> None:
     for need in needs + [capability_requirement(each) for each in module.capabilities]:
         if not need.is_core_in(module.version) and set(need.extensions).isdisjoint(module.extensions):
             if need.extensions:
-                module.require_extension(need.extensions[0])
+                module.require_extension(need.preferred_extension())
             elif need.version:
                 module.version = need.version
 

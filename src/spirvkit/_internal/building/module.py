@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirvkit._internal.analysis.descriptors import bind
+from spirvkit._internal.analysis.requirements import NARROW_STORAGE
+from spirvkit._internal.analysis.stage_variables import location_count
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.building.arguments import chosen, optional_name, text, word
 from spirvkit._internal.building.built_ins import BUILT_INS
@@ -22,18 +24,6 @@ from spirvkit._internal.spec import enums, grammar, op, strings
 from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, LinkageType, StorageClass
 
 _MOST_LOCATIONS = 1 << 16
-# What numbers of 8 and of 16 bits need in each kind of block.
-_NARROW_STORAGE = {
-    StorageClass.StorageBuffer: {
-        8: Capability.StorageBuffer8BitAccess,
-        16: Capability.StorageBuffer16BitAccess,
-    },
-    StorageClass.Uniform: {
-        8: Capability.UniformAndStorageBuffer8BitAccess,
-        16: Capability.UniformAndStorageBuffer16BitAccess,
-    },
-    StorageClass.PushConstant: {8: Capability.StoragePushConstant8, 16: Capability.StoragePushConstant16},
-}
 
 
 class ModuleBuilder:
@@ -253,7 +243,9 @@ class ModuleBuilder:
             raise UsageError(
                 "a stage's input or output cannot hold 8-bit numbers, or an array with a `spec_id`"
             )
-        span = range(word("a location", location), location + _location_count(value_type))
+        span = range(
+            word("a location", location), location + location_count(self._declarations.type(value_type))
+        )
         if span.stop > _MOST_LOCATIONS:
             raise UsageError(f"locations must stay below {_MOST_LOCATIONS}, but this ends at {span.stop}")
         if 16 in _widths(value_type):
@@ -271,7 +263,7 @@ class ModuleBuilder:
         *leading, last = members.parts
         if any(each.spec_id is not None for part in (*leading, *last.parts) for each in part.nested()):
             raise UsageError("in a buffer, only the last member can be an array with a `spec_id`")
-        for width, capability in _NARROW_STORAGE[storage_class].items():
+        for width, capability in NARROW_STORAGE[storage_class].items():
             if width in _widths(members):
                 self._module.require(capability)
         block = self._declarations.new_type(members, layout)
@@ -287,11 +279,3 @@ def _bind(variable: Instruction, descriptor_set: int, binding: int) -> None:
 
 def _widths(of: Type) -> set[int]:
     return {each.size for each in of.nested() if not each.parts}
-
-
-def _location_count(of: Type) -> int:
-    if of.kind == "struct":
-        return sum(map(_location_count, of.parts))
-    if of.is_numeric:
-        return 2 if of.scalar.size * of.lanes > 128 else 1
-    return of.size * _location_count(of.parts[0])

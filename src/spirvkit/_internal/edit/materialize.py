@@ -83,3 +83,9 @@ class _Materializer:
             else:
                 computed[value] = self._compute(self._prologue, value, parts)
         return computed.get(wanted, wanted)
+
+
+def compute_spec_operation(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
+    """The `Computation` of an `OpSpecConstantOp`."""
+    opcode, *literals = value.literals
+    return builder.emit(opcode, value.type, operands, tuple(literals))

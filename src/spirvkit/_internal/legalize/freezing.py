@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.context import Context
 from spirvkit._internal.diagnostics import Diagnostic
@@ -13,29 +15,29 @@ from spirvkit._internal.spec import effects, enums, op
 
 
 class Freezer:
-    """Warns once of each id. The module must be resolved afterwards."""
+    """The module must be resolved afterwards."""
 
-    def __init__(self, module: Module, context: Context) -> None:
+    def __init__(self, module: Module) -> None:
         self._module = module
-        self._context = context
-        self._seen: set[Instruction] = set()
-        self._reported: set[int] = set()
+        self._seen: dict[str, set[Instruction]] = {}  # for each purpose
+        self._purposes: dict[Instruction, list[str]] = {}  # of each constant that is frozen
 
     def freeze(self, root: Instruction, purpose: str) -> None:
         """Replace a value with a constant, and likewise the specialization constants that it depends on."""
-        if not effects.is_spec_constant(root.op) or root.replacement is not None:
+        if not effects.is_spec_constant(root.op):
             return
         root.replace_with(self._constant(root))
+        seen = self._seen.setdefault(purpose, set())
         pending = [root]
         while pending:
             value = pending.pop()
-            if value in self._seen or not effects.is_spec_constant(value.op):
+            if value in seen or not effects.is_spec_constant(value.op):
                 continue
-            self._seen.add(value)
+            seen.add(value)
             pending += value.operands
             if not value.operands:
                 value.replace_with(self._constant(value))
-                self._report(value, purpose)
+                self._purposes.setdefault(value, []).append(purpose)
 
     def _constant(self, value: Instruction) -> Instruction:
         if value.op == op.SpecConstantComposite:
@@ -44,23 +46,27 @@ class Freezer:
             return value
         return self._module.constant(value.type, default_value(value))
 
-    def _report(self, constant: Instruction, purpose: str) -> None:
-        spec_id = constant.decoration_value(enums.Decoration.SpecId)
-        if spec_id is None or spec_id in self._reported:
-            return
-        self._reported.add(spec_id)
-        options = self._context.options
-        is_webgpu = options.target_env == "webgpu"
-        cause = f"WebGPU has no override {purpose}" if is_webgpu else f"the target has no constant {purpose}"
-        if options.preserve_spec_constants:
-            raise UnsupportedError(
-                diagnose("override", constant, cause, "leave out --preserve-spec-constants")
-            )
-        name = f" ({constant.name})" if constant.name else ""
-        self._context.report.warn(
-            Diagnostic(
-                "spec-constant-frozen",
-                f"specialization constant {spec_id}{name} is frozen, since {cause}",
-                f"choose its value with --set-spec-const {spec_id}=VALUE",
-            )
+    def report(self, context: Context, remark: Callable[[Instruction, list[str]], str] | None = None) -> None:
+        """One warning for each id, with all its purposes and what `remark` adds about them."""
+        lacker = (
+            "WebGPU has no override"
+            if context.options.target_env == "webgpu"
+            else "the target has no constant"
         )
+        reported: set[int] = set()
+        for constant, purposes in self._purposes.items():
+            spec_id = constant.decoration_value(enums.Decoration.SpecId)
+            if spec_id is None or spec_id in reported:
+                continue
+            reported.add(spec_id)
+            cause = f"{lacker} {' or '.join(purposes)}"
+            if context.options.preserve_spec_constants:
+                raise UnsupportedError(
+                    diagnose("override", constant, cause, "leave out --preserve-spec-constants")
+                )
+            name = f" ({constant.name})" if constant.name else ""
+            message = f"specialization constant {spec_id}{name} is frozen, since {cause}"
+            message += remark(constant, purposes) if remark else ""
+            is_chosen = spec_id in context.options.spec_constants
+            advice = None if is_chosen else f"choose its value with --set-spec-const {spec_id}=VALUE"
+            context.report.warn(Diagnostic("spec-constant-frozen", message, advice))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.local_handles import localize_handles
@@ -18,6 +20,7 @@ from spirvkit._internal.validation.instructions import check_instruction
 def settle_own_pass(name: str, module: Module, context: Context) -> None:
     try:
         for function in module.functions:
+            _check_operands(function)
             _check_edges(function)
             _put_in_order(function)
         module.resolve()
@@ -30,6 +33,19 @@ def settle_own_pass(name: str, module: Module, context: Context) -> None:
         validate(module)
     except InvalidModuleError as error:
         raise UsageError(f"the pass {name} left a broken module: {error}") from None
+
+
+def _check_operands(function: Function) -> None:
+    instructions: Sequence[object] = function.instructions()
+    for each in instructions:
+        if not isinstance(each, Instruction):
+            raise InvalidModuleError(f"{function!r} holds {each!r} in place of an instruction")
+        operands: Sequence[object] = each.operands
+        for operand in operands:
+            if not isinstance(operand, Instruction):
+                raise InvalidModuleError(
+                    f"{each!r} has the operand {operand!r}; make a constant with `number`"
+                )
 
 
 def _check_edges(function: Function) -> None:

@@ -33,7 +33,6 @@ from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module, is_interned
 from spirvkit._internal.legalize.composites import copy_logically, select_by_parts
 from spirvkit._internal.legalize.facts import TARGET_VERSION
-from spirvkit._internal.legalize.helper_test import ask_for_helpers
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import (
     Capability,
@@ -67,8 +66,6 @@ def lower_version(module: Module, context: Context) -> bool:
         _test_for_helpers(module)
     module.version = version
     _drop_image_hints(module, version)
-    if module.version >= grammar.V1_6 and not target.is_webgpu:
-        ask_for_helpers(module)
     if version < grammar.V1_5:
         _lower_to_1_4(module)
     if version < grammar.V1_4:
@@ -94,7 +91,7 @@ def _meet(module: Module, target: Target, need: Requirement) -> None:
         return
     if not need.extensions:
         raise UnsupportedError(too_new(need, target.name))
-    module.require_extension(min(need.extensions, key=lambda name: "_KHR_" not in name))
+    module.require_extension(need.preferred_extension())
 
 
 def too_new(need: Requirement, lacker: str, remedy: str = "use") -> Diagnostic:

@@ -13,6 +13,7 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.requirements import with_implied
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.edit.lanes import resized
 from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -51,7 +52,7 @@ def follow_vulkan_rules(module: Module, context: Context) -> bool:
     found = find(module, _ORDERED | {op.ImageRead})
     changes = [
         strip_local_layouts(module),
-        rewrite(module, {each for each in found if _is_short_read(each)}, _read_whole_texel),
+        rewrite(module, {each for each in found if _is_short_read(each)}, read_whole_texel),
         *[_restate_semantics(module, each) for each in found if each.op in _ORDERED],
         _unlist_spare_variables(module),
         _restate_capabilities(module),
@@ -63,12 +64,10 @@ def _is_short_read(instruction: Instruction) -> bool:
     return instruction.op == op.ImageRead and types.lanes(instruction.type) < _TEXEL_LANES
 
 
-def _read_whole_texel(builder: Builder, read: Instruction) -> Instruction:
+def read_whole_texel(builder: Builder, read: Instruction) -> Instruction:
     whole = builder.keep(read.clone())
     whole.type = builder.module.vector_type(types.scalar_of(read.type), _TEXEL_LANES)
-    if read.type.op != op.TypeVector:
-        return builder.extract(whole, 0)
-    return builder.emit(op.VectorShuffle, read.type, [whole, whole], tuple(range(types.lanes(read.type))))
+    return resized(builder, whole, types.lanes(read.type))
 
 
 def _restate_semantics(module: Module, instruction: Instruction) -> bool:

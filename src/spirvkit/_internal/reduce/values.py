@@ -6,12 +6,13 @@ from itertools import islice
 
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.reduce.reduction import Reduction
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 
 # Each value, with what takes its place.
@@ -19,11 +20,6 @@ Swaps = Iterator[tuple[Instruction, Instruction]]
 
 _ANCESTORS_SEARCHED = 32
 # Without its capability, a narrow number can only be loaded, stored and converted.
-_ARITHMETIC = {
-    (op.TypeInt, 8): enums.Capability.Int8,
-    (op.TypeInt, 16): enums.Capability.Int16,
-    (op.TypeFloat, 16): enums.Capability.Float16,
-}
 
 
 def _unused(module: Module) -> list[Instruction]:
@@ -57,7 +53,7 @@ def _results(function: Function) -> list[Instruction]:
 
 def _has_constants(module: Module, value_type: Instruction) -> bool:
     for part in types.nested_types(value_type):
-        needed = _ARITHMETIC.get((part.op, part.width)) if part.op in (op.TypeInt, op.TypeFloat) else None
+        needed = ARITHMETIC.get((part.op, part.width)) if part.op in (op.TypeInt, op.TypeFloat) else None
         if types.is_pointer(part) or (needed is not None and needed not in module.capabilities):
             return False
     return True

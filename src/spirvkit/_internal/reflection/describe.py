@@ -9,6 +9,7 @@ from typing import Final
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.descriptors import slot_of
+from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.analysis.workgroup_size import default_size, kernels
 from spirvkit._internal.ir import constants, types
@@ -124,13 +125,9 @@ def _name_of(variable: Instruction) -> str:
 
 
 def _access(variable: Instruction, block: Instruction) -> str:
-    def forbids(kind: int) -> bool:
-        members = {each.member for each in block.decorations if each.kind == kind}
-        return variable.has(kind) or (block.op == op.TypeStruct and 0 < len(members) == len(block.operands))
-
-    if forbids(enums.Decoration.NonWritable):
+    if has_throughout(variable, block, enums.Decoration.NonWritable):
         return "read"
-    return "write" if forbids(enums.Decoration.NonReadable) else "read-write"
+    return "write" if has_throughout(variable, block, enums.Decoration.NonReadable) else "read-write"
 
 
 def _number_kind(scalar: Instruction) -> str:

@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import Trace, locate, trace
+from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir import constants, types
@@ -146,7 +147,7 @@ def _join(module: Module, traces: list[Trace]) -> None:
             total = derived(module, op.IMul, uint, [total, length])
         total.name = variable.name and f"{variable.name}_length"
         joined = module.intern(op.TypeArray, NO_TYPE, [arrays[-1].element, total])
-        variable.type = module.pointer_type(StorageClass.Workgroup, joined)
+        retype_variable(module, variable, joined)
 
     def through_one_index(builder: Builder, access: Instruction) -> Instruction:
         place = locate(module, access.pointer)

@@ -156,6 +156,9 @@ def with_further_obstacles(
     found = {(each.code, each.message): each for each in error.diagnostics}
     failed, *others = rest
     lacking = set() if failed is check_stages else set(failed.provides)
+    if any(each.code == "unsized-array" for each in error.diagnostics):  # any length lets the rest go on
+        size_arrays(module, Context(context.options.replace(array_size=1), context.report))
+        others, lacking = list(rest), set()
     for each in others:
         if not lacking.isdisjoint(each.requires):
             lacking.update(each.provides)

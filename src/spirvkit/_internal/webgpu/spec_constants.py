@@ -12,12 +12,11 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.evaluation import evaluate
-from spirvkit._internal.analysis.spec_defaults import default_number, default_value
+from spirvkit._internal.analysis.spec_defaults import default_number
 from spirvkit._internal.analysis.workgroup_size import size_constants
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.edit.materialize import materialize
+from spirvkit._internal.edit.materialize import compute_spec_operation, materialize
 from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.workgroup_size import move_size_to_modes
@@ -26,13 +25,13 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.facts import TARGET_VERSION
+from spirvkit._internal.legalize.freezing import Freezer
 from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.webgpu import override_sizes
 from spirvkit._internal.webgpu.arithmetic.non_finite import is_non_finite
 from spirvkit._internal.webgpu.facts import FIXED_SIZES
-from spirvkit._internal.webgpu.refusal import refusal
 
 _LARGEST_ID: Final = 0xFFFF
 _NOT_SET: Final = 1_999_999_999  # no size or flag that a host would choose
@@ -58,11 +57,11 @@ def lower_spec_constants(module: Module, context: Context) -> bool:
         twins = _derive_twins(module)
         resizable = override_sizes.join_shared_arrays(module)
         remove_unused_declarations(module)
-    freezer = _Freezer(module)
+    freezer = Freezer(module)
     for value, purpose in _needed_now(module, resizable, is_text):
         freezer.freeze(value, purpose)
     _freeze_unfit(module, freezer, is_text)
-    freezer.report(context, resizable)
+    _report_frozen(module, context, freezer, resizable)
     module.resolve()
 
     for value in override_sizes.sizes_in(module) + twins:
@@ -73,7 +72,7 @@ def lower_spec_constants(module: Module, context: Context) -> bool:
     kept = set(override_sizes.terms_of(override_sizes.sizes_in(module) + twins))
     derived = [each for each in module.globals if each.op in _DERIVED and each not in kept]
     if derived:
-        materialize(module, derived, _compute_for_text if is_text else _compute)
+        materialize(module, derived, _compute_for_text if is_text else compute_spec_operation)
         remove_dead_globals(module, context)
     return True
 
@@ -121,7 +120,7 @@ def _by_id(module: Module) -> dict[int, list[Instruction]]:
     return found
 
 
-def _freeze_unfit(module: Module, freezer: _Freezer, is_text: bool) -> None:
+def _freeze_unfit(module: Module, freezer: Freezer, is_text: bool) -> None:
     """Also makes one of those that are alike in all, their id included."""
     for each in module.globals.copy():
         if op.SpecConstantTrue <= each.op <= op.SpecConstant:
@@ -136,11 +135,6 @@ def _freeze_unfit(module: Module, freezer: _Freezer, is_text: bool) -> None:
             each.replace_with(each.replacement or twins[0])
 
 
-def _compute(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
-    opcode, *literals = value.literals
-    return builder.emit(opcode, value.type, operands, tuple(literals))
-
-
 def _compute_for_text(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
     if types.is_scalar(value.type) and all(constants.is_scalar(each) for each in operands):
         bits = evaluate(
@@ -148,7 +142,7 @@ def _compute_for_text(builder: Builder, value: Instruction, operands: list[Instr
         )
         if bits is not None:
             return builder.module.constant(value.type, bits)
-    computed = _compute(builder, value, operands)
+    computed = compute_spec_operation(builder, value, operands)
     computed.name = value.name
     return computed
 
@@ -207,57 +201,18 @@ def _other_types(module: Module, resizable: set[Instruction]) -> set[Instruction
     return found
 
 
-class _Freezer:
-    def __init__(self, module: Module) -> None:
-        self._module = module
-        self._seen: dict[str, set[Instruction]] = {}  # for each purpose
-        self._purposes: dict[Instruction, list[str]] = {}  # of each constant that is frozen
+def _report_frozen(module: Module, context: Context, freezer: Freezer, resizable: set[Instruction]) -> None:
+    """With the value that each keeps, and the other sizes that no longer follow it."""
+    followers = {
+        "the size of the workgroup": override_sizes.workgroup_sizes(module),
+        "the size of a workgroup array": [each.type.pointee.length for each in resizable],
+    }
+    terms = {what: set(override_sizes.terms_of(sizes)) for what, sizes in followers.items()}
 
-    def freeze(self, root: Instruction, purpose: str) -> None:
-        """Replace a value with a constant, and likewise the specialization constants that it depends on."""
-        if not effects.is_spec_constant(root.op):
-            return
-        root.replace_with(self._constant(root))
-        seen = self._seen.setdefault(purpose, set())
-        pending = [root]
-        while pending:
-            value = pending.pop()
-            if value in seen or not effects.is_spec_constant(value.op):
-                continue
-            seen.add(value)
-            pending += value.operands
-            if not value.operands:
-                value.replace_with(self._constant(value))
-                self._purposes.setdefault(value, []).append(purpose)
+    def remark(constant: Instruction, purposes: list[str]) -> str:
+        default = default_number(constant)
+        kept = "" if default == _NOT_SET else f"; it stays {str(default).lower()}"
+        fixed = [what for what in terms if constant in terms[what] and _SIZES_WORKGROUP not in purposes]
+        return kept + (f"; that fixes {' and '.join(fixed)} too" if fixed else "")
 
-    def _constant(self, value: Instruction) -> Instruction:
-        if value.op == op.SpecConstantComposite:
-            return self._module.composite(value.type, [self._constant(each) for each in value.operands])
-        if effects.is_constant(value.op) and not types.is_scalar(value.type):
-            return value
-        return self._module.constant(value.type, default_value(value))
-
-    def report(self, context: Context, resizable: set[Instruction]) -> None:
-        """One warning for each id, with all the reasons, and the other sizes that no longer follow it."""
-        followers = {
-            "the size of the workgroup": override_sizes.workgroup_sizes(self._module),
-            "the size of a workgroup array": [each.type.pointee.length for each in resizable],
-        }
-        terms = {what: set(override_sizes.terms_of(sizes)) for what, sizes in followers.items()}
-        reported: set[int] = set()
-        for constant, purposes in self._purposes.items():
-            spec_id = constant.decoration_value(enums.Decoration.SpecId)
-            if spec_id is None or spec_id in reported:
-                continue
-            reported.add(spec_id)
-            lacking = f"override {' or '.join(purposes)}"
-            if context.options.preserve_spec_constants:
-                raise refusal("override", constant, lacking, "leave out --preserve-spec-constants")
-            name = f" ({constant.name})" if constant.name else ""
-            message = f"specialization constant {spec_id}{name} is frozen, since WebGPU has no {lacking}"
-            default = default_number(constant)
-            message += "" if default == _NOT_SET else f"; it stays {str(default).lower()}"
-            fixed = [what for what in terms if constant in terms[what] and _SIZES_WORKGROUP not in purposes]
-            message += f"; that fixes {' and '.join(fixed)} too" if fixed else ""
-            advice = f"choose its value with --set-spec-const {spec_id}=VALUE"
-            context.report.warn(Diagnostic("spec-constant-frozen", message, advice))
+    freezer.report(context, remark)

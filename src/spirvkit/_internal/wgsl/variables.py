@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.pointers import locate, steps
 from spirvkit._internal.edit.rewriting import find
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS
 from spirvkit._internal.webgpu.override_sizes import sizes_in
@@ -133,16 +134,10 @@ def _space_of(variable: Instruction) -> str:
 def _atomic_paths(module: Module) -> dict[Instruction, list[tuple[int, ...]]]:
     paths: dict[Instruction, list[tuple[int, ...]]] = {}
     for atomic in find(module, ATOMICS):
-        pointer = atomic.pointer
-        indices: list[Instruction] = []
-        while effects.is_access_chain(pointer.op):
-            pointer, indices = pointer.pointer, pointer.indices + indices
-        reached = pointer.type.pointee
-        path: list[int] = []
-        for index in indices:
-            path.append(index.bits if reached.op == op.TypeStruct else 0)
-            reached = types.part_type(reached, path[-1])
-        paths.setdefault(pointer, []).append(tuple(path))
+        place = locate(module, atomic.pointer)
+        taken = steps(place.variable.type.pointee, place.indices)
+        path = [index.bits if whole.op == op.TypeStruct else 0 for whole, index in taken]
+        paths.setdefault(place.variable, []).append(tuple(path))
     return paths
 
 

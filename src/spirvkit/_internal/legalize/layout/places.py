@@ -6,7 +6,7 @@ Workgroup memory may have no explicit layout, and is then laid out as WGSL would
 from __future__ import annotations
 
 from spirvkit._internal.analysis import layout
-from spirvkit._internal.analysis.layout import Layouter, MemberLayout, round_up
+from spirvkit._internal.analysis.layout import Layouter, MemberLayout
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
@@ -108,10 +108,8 @@ class Places:
         return place
 
     def _members(self, struct: Instruction) -> list[MemberLayout]:
-        layouter = self._layouter
-        members = layouter.members(struct)
-        end = 0
-        for member in members if members[-1].offset is None else []:
-            member.offset = round_up(end, layouter.alignment(member.type))
-            end = member.offset + layouter.padded_size(member.type)
+        members = self._layouter.members(struct)
+        if members[-1].offset is None:
+            for member, offset in zip(members, self._layouter.offsets(struct), strict=True):
+                member.offset = offset
         return members

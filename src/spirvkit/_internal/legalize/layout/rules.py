@@ -5,10 +5,9 @@ A module for WebGPU must meet both Vulkan's rules, which Tint has a validator ap
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.layout import LINE, Layouter, MatrixLayout, MemberLayout, vector_alignment
+from spirvkit._internal.analysis.requirements import NARROW_STORAGE, with_implied
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -16,19 +15,8 @@ from spirvkit._internal.legalize.layout.buffers import Buffer
 from spirvkit._internal.legalize.numbers.missing import is_missing
 from spirvkit._internal.options import Options
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Capability, StorageClass
+from spirvkit._internal.spec.enums import StorageClass
 from spirvkit._internal.target import TARGETS, Target, target_named
-
-# By width, the capabilities that allow small numbers in each kind of block.
-_IN_UNIFORMS: Final = {
-    8: (Capability.UniformAndStorageBuffer8BitAccess,),
-    16: (Capability.UniformAndStorageBuffer16BitAccess,),
-}
-_IN_STORAGE: Final = {
-    8: (Capability.UniformAndStorageBuffer8BitAccess, Capability.StorageBuffer8BitAccess),
-    16: (Capability.UniformAndStorageBuffer16BitAccess, Capability.StorageBuffer16BitAccess),
-}
-_IN_PUSH_CONSTANTS: Final = {8: (Capability.StoragePushConstant8,), 16: (Capability.StoragePushConstant16,)}
 
 
 class Rules:
@@ -79,9 +67,11 @@ class Rules:
         if is_webgpu or is_missing(part, self._options):
             is_allowed = constants.is_ieee(part) and part.width == 16 and not is_missing(part, self._options)
         else:
-            table = _IN_UNIFORMS if buffer.is_uniform else _IN_STORAGE
-            needed = (_IN_PUSH_CONSTANTS if buffer.is_push_constant else table).get(part.width)
-            is_allowed = needed is None or any(each in self._module.capabilities for each in needed)
+            kind = StorageClass.Uniform if buffer.is_uniform else StorageClass.StorageBuffer
+            needed = NARROW_STORAGE[StorageClass.PushConstant if buffer.is_push_constant else kind].get(
+                part.width
+            )
+            is_allowed = needed is None or needed in with_implied(self._module.capabilities)
         return None if is_allowed else f"it holds {part.width}-bit numbers"
 
 

@@ -8,9 +8,8 @@ from it is computed in code. One of 64 bits, or one that must be known before th
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.materialize import materialize
+from spirvkit._internal.edit.materialize import compute_spec_operation, materialize
 from spirvkit._internal.ir import constants, images
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.freezing import Freezer
@@ -23,18 +22,19 @@ def convert_spec_constants(module: Module, missing: list[Instruction], context: 
     affected = _affected(module, missing)
     if not affected:
         return
-    freezer = Freezer(module, context)
+    freezer = Freezer(module)
     for each in affected:
         if each.op == op.SpecConstant and each.type.width == WIDE_BITS:
             freezer.freeze(each, "of 64 bits")
     for each in _needed_early(module, set(affected)):
         freezer.freeze(each, "that gives a size by way of emulated numbers")
+    freezer.report(context)
     module.resolve()
     for each in _affected(module, missing):
         if each.op == op.SpecConstant:
             _widen(module, each, context)
     computed = _affected(module, missing)
-    materialize(module, computed, _compute)
+    materialize(module, computed, compute_spec_operation)
     module.remove_globals(computed)
 
 
@@ -86,8 +86,3 @@ def _widen(module: Module, constant: Instruction, context: Context) -> None:
     if spec_id is not None and context.options.target_env != "webgpu":  # whose host gives numbers, not bytes
         message = f"specialization constant {spec_id} now has 32 bits"
         context.report.warn(diagnose("spec-constant-widened", None, message, "give its value in 4 bytes"))
-
-
-def _compute(builder: Builder, value: Instruction, operands: list[Instruction]) -> Instruction:
-    opcode, *literals = value.literals
-    return builder.emit(opcode, value.type, operands, tuple(literals))

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from spirvkit._internal.analysis import float_controls
+from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
-
-_ARITHMETIC_CAPABILITIES: Final = {
-    (op.TypeInt, 8): enums.Capability.Int8,
-    (op.TypeInt, 16): enums.Capability.Int16,
-    (op.TypeFloat, 16): enums.Capability.Float16,
-}
 
 
 class Rewriter:
@@ -50,10 +44,7 @@ class Rewriter:
         scalar = types.scalar_of(value_type)
         if scalar.op != op.TypeInt and scalar.op != op.TypeFloat:
             return True
-        return (
-            scalar.width >= 32
-            or _ARITHMETIC_CAPABILITIES.get((scalar.op, scalar.width)) in self.module.capabilities
-        )
+        return scalar.width >= 32 or ARITHMETIC.get((scalar.op, scalar.width)) in self.module.capabilities
 
 
 # A rule gives an equal value, or the instruction itself after changing it, or None to leave it.

@@ -14,6 +14,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import WITH_SAMPLER, ImageAccess, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.bounds.policies import clamp
+from spirvkit._internal.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.shaders.additions import fill_workgroup_memory, wrap_entry_point
@@ -87,6 +89,29 @@ def _bound_indices(is_robust: bool, builder: Builder, access: Instruction, choic
         index.confine(to_last=bool(choice))
     builder.keep(access)
     return bool(indices)
+
+
+def _bound_texel(builder: Builder, access: Instruction, choice: int) -> bool:
+    """Devices read zero there and drop a write, but need not: the nearest texel may stand in."""
+    is_bounded = choice == 0 and access.op in TEXEL_ACCESSES
+    if is_bounded:
+        guard_texel(builder, clamp, access)
+    builder.keep(access)
+    return is_bounded
+
+
+def _bias_level(builder: Builder, sample: Instruction, choice: int) -> bool:
+    """A driver only estimates the level. That shows with integers, which are never blended."""
+    is_open = sample.op == op.ImageSampleImplicitLod and types.scalar_of(sample.type).op == op.TypeInt
+    if is_open:
+        access = ImageAccess(sample)
+        bias = constants.number(builder.module, builder.module.float_type(), 2 * choice - 1)
+        for given in access.options.get(enums.ImageOperands.Bias, []):
+            bias = builder.binary(op.FAdd, given, bias)
+        access.options[enums.ImageOperands.Bias] = [bias]
+        access.apply()
+    builder.keep(sample)
+    return is_open
 
 
 def _settle_overflow(builder: Builder, result: Instruction, choice: int) -> bool:
@@ -199,6 +224,8 @@ BEHAVIOURS = {
     OUT_OF_BOUNDS: rewriting(partial(_bound_indices, False)),
     "an operation whose result is undefined": rewriting(_settle_result),
     OVERRUN: rewriting(partial(_bound_indices, True)),
+    "a texel that is out of bounds": rewriting(_bound_texel),
+    "which level the driver takes for the nearest": rewriting(_bias_level),
     STALE_MEMORY: _fill_workgroup_memory,
     OVERFLOW: rewriting(_settle_overflow),
     "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),

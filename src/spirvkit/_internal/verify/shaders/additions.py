@@ -1,5 +1,6 @@
 """What the edited copies of a shader add to it. Each such module has one entry point."""
 
+from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.analysis.workgroup_size import side_constants
 from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.ir import constants, types
@@ -40,8 +41,7 @@ def new_storage_buffer(module: Module, element: Instruction, binding: int) -> In
     block.decorate(enums.Decoration.Block if is_modern else enums.Decoration.BufferBlock)
     storage_class = enums.StorageClass.StorageBuffer if is_modern else enums.StorageClass.Uniform
     buffer = new_variable(module, storage_class, block)
-    buffer.decorate(enums.Decoration.DescriptorSet, 0)
-    buffer.decorate(enums.Decoration.Binding, binding)
+    bind(buffer, (0, binding))
     return buffer
 
 

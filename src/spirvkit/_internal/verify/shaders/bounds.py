@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import is_address
+from spirvkit._internal.analysis.pointers import locate
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -66,9 +67,8 @@ def open_indices(
 
 
 def _runtime_length(builder: Builder, access: Instruction, position: int) -> Instruction | None:
-    base, *path = access.operands[:position]
-    while not path and base.op in (op.AccessChain, op.InBoundsAccessChain):
-        base, *path = base.operands
+    place = locate(builder.module, access.pointer)
+    base, path = place.variable, place.indices + access.operands[1:position]
     if not path or types.indexed_type(base.type.pointee, path[:-1]).op != op.TypeStruct:
         return None
     block = builder.access(base, path[:-1])

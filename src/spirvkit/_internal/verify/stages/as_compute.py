@@ -8,6 +8,7 @@ itself, and every output can be seen, which a rasterizer would clip or round awa
 from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.binary.writer import write
 from spirvkit._internal.edit.convert import move_variables
 from spirvkit._internal.edit.flow import counted_loop
@@ -54,7 +55,6 @@ _PIPELINE_EXTENSIONS = (
     "SPV_EXT_shader_viewport_index_layer",
     "SPV_KHR_fragment_shading_rate",
 )
-_ARITHMETIC = {("float", 16): Capability.Float16, ("int", 16): Capability.Int16, ("int", 8): Capability.Int8}
 _COMPUTE_BUILTINS = (
     *(BuiltIn.NumWorkgroups, BuiltIn.WorkgroupId, BuiltIn.LocalInvocationId, BuiltIn.GlobalInvocationId),
     *(BuiltIn.LocalInvocationIndex, BuiltIn.NumSubgroups, BuiltIn.SubgroupId, BuiltIn.SubgroupSize),
@@ -122,7 +122,7 @@ class Conversion:
         module.extensions = [each for each in module.extensions if each not in _PIPELINE_EXTENSIONS]
         module.require(Capability.Shader)
         for slot in (*self._read, *self._written):
-            if needed := _ARITHMETIC.get((slot.kind.removeprefix("u"), slot.bits)):
+            if needed := ARITHMETIC.get((op.TypeFloat if slot.kind == "float" else op.TypeInt, slot.bits)):
                 module.require(needed)
 
         variables = [

@@ -21,6 +21,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.vulkan_rules import read_whole_texel
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.webgpu.facts import WEBGPU_IMAGE_OPERATIONS, WEBGPU_SHAPES
@@ -68,9 +69,7 @@ def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
         return _gather_each(builder, access)
     changed = access.apply()
     if instruction.op == op.ImageRead and types.lanes(instruction.type) != _TEXEL_LANES:
-        whole = builder.keep(instruction.clone())
-        whole.type = builder.module.vector_type(types.scalar_of(instruction.type), _TEXEL_LANES)
-        return resized(builder, whole, types.lanes(instruction.type))
+        return read_whole_texel(builder, instruction)
     return instruction if changed else None
 
 

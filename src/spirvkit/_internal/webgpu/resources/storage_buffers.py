@@ -12,12 +12,13 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.pointers import trace
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Stage, define
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import WHOLE, Instruction
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
@@ -44,7 +45,9 @@ def set_buffer_access(module: Module, context: Context) -> bool:
     module.version = max(module.version, grammar.V1_3)  # the first with that storage class
     writes = _first_writes(module, buffers)
     read_only = {
-        each for each in buffers if each not in writes and _is_declared_read_only(each, blocks[each])
+        each
+        for each in buffers
+        if each not in writes and has_throughout(each, blocks[each], Decoration.NonWritable)
     }
     for variable in _used_by_vertex_shaders(module):
         if variable in writes:
@@ -86,11 +89,6 @@ def agree_access(stages: list[Stage]) -> None:
 def _used_by_vertex_shaders(module: Module) -> list[Instruction]:
     vertices = [each.function for each in module.entry_points if each.model == ExecutionModel.Vertex]
     return [variable for function in vertices for variable in globals_used(function)]
-
-
-def _is_declared_read_only(variable: Instruction, block: Instruction) -> bool:
-    members = {each.member for each in block.decorations if each.kind == Decoration.NonWritable}
-    return variable.has(Decoration.NonWritable) or len(members - {WHOLE}) == len(block.operands)
 
 
 def _first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:

@@ -37,7 +37,7 @@ def match_varyings(module: Module, vertex: EntryPoint, fragment: EntryPoint, rep
                     Diagnostic(
                         "varying-missing",
                         f"no vertex output fits the fragment input at location {location}: "
-                        "what is missing is 0",
+                        "the missing components read as 0",
                     )
                 )
             output = _replace_output(module, vertex, output, held)
