@@ -157,7 +157,8 @@ def test_wrong_options(fields):
 
 def test_an_unsized_array_does_not_hide_the_next_obstacle():
     declarations = SAMPLER.replace("t;", "t[];") + "layout(binding = 2) writeonly uniform image2D image;"
-    spirv = compute(declarations, "imageStore(image, ivec2(0), texelFetch(t[data[1]], ivec2(0), 0));")
+    body = "imageStore(image, ivec2(0), texelFetch(t[data[1]], ivec2(0), 0));"
+    spirv = compute(body, declarations, extensions=["GL_EXT_nonuniform_qualifier"])
     with pytest.raises(UnsupportedError) as caught:
         transform(spirv, target_env="webgpu")
     assert [each.code for each in caught.value.diagnostics] == ["unsized-array", "storage-format-unknown"]

@@ -86,7 +86,8 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
             raise UsageError(f"emit = {fields['emit']!r} does not go with the suffixes of the outputs")
         if "wgsl" in formats and len(set(formats)) > 1 and "target_env" not in fields:
             raise UsageError('some outputs are WGSL and some are not; set target_env = "webgpu"')
-        options = [Options(**fields | {"emit": each}) for each in formats]
+        fields_by_stage: list[dict[str, Any]] = [fields | {"emit": each} for each in formats]
+        options = [Options(**each) for each in fields_by_stage]
         for name in options[0].passes or ():
             pass_named(str(name))
     options = [
