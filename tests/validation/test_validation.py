@@ -43,3 +43,10 @@ def test_a_typed_access_chain_needs_a_typed_base():
     )
     with pytest.raises(InvalidModuleError, match="needs a typed pointer"):
         validate(read(spirv))
+
+
+@pytest.mark.parametrize("chain", ["OpPtrAccessChain", "OpInBoundsPtrAccessChain"])
+def test_a_pointer_chain_needs_a_part_for_each_index(chain):
+    spirv = snippets.compute(f"%p = {chain} %to_word %slot0 %u0 %u0")
+    with pytest.raises(InvalidModuleError, match="do not fit together"):
+        validate(read(spirv))

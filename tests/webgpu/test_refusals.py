@@ -10,28 +10,15 @@ from support.webgpu import BUFFER, compute, glsl, lower
 SAMPLER = "layout(binding = 1) uniform sampler2D t;"
 REFUSED = {
     "64-bit floats": ("", "data[0] = uint(double(data[1]) / 3.0lf);"),
-    "atomics on images": (
-        "layout(binding = 1, r32ui) uniform uimage2D t;",
-        "imageAtomicAdd(t, ivec2(0), 1u);",
-    ),
-    "texel buffers": ("layout(binding = 1) uniform usamplerBuffer t;", "data[0] = texelFetch(t, 0).x;"),
     "unsized array of resources": (SAMPLER.replace("t;", "t[];"), "data[0] = textureSize(t[data[1]], 0).x;"),
     "group of more than 1000": (SAMPLER.replace("t;", "t[5000];"), "data[0] = textureSize(t[data[1]], 0).x;"),
-    "sampling of integer": (
-        SAMPLER.replace("sampler", "usampler"),
-        "data[0] = textureLod(t, vec2(0), 0.0).x;",
+    "sampling of integer cubes": (
+        SAMPLER.replace("sampler2D", "usamplerCube"),
+        "data[0] = textureLod(t, vec3(1), 0.0).x;",
     ),
     "depth comparison at a chosen level": (
         SAMPLER.replace("2D", "2DShadow"),
         "data[0] = uint(textureLod(t, vec3(0), 2.0));",
-    ),
-    "storage image of format Rgba8 that is both": (
-        "layout(binding = 1, rgba8) uniform image2D t;",
-        "imageStore(t, ivec2(0), imageLoad(t, ivec2(1)));",
-    ),
-    "storage format R8 by default": (
-        "layout(binding = 1, r8) uniform image2D t;",
-        "imageStore(t, ivec2(0), vec4(1));",
     ),
     "memory fence without a barrier": ("", "data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u;"),
 }

@@ -111,8 +111,8 @@ def test_a_format_of_a_higher_tier_is_widened_unless_the_device_has_it(name, wid
 )
 def test_an_image_that_is_read_and_written(name, after, kinds):
     source = f"""{KERNEL} layout(binding = 1, {name}) uniform image2D image; void main() {{
-        ivec2 at = ivec2(gl_GlobalInvocationID);
-        imageStore(image, at, imageLoad(image, at).wzyx * 0.25 + 0.1); {after} }}"""
+        ivec2 at = ivec2(i, 1);
+        imageStore(image, at, imageLoad(image, at).wzyx * 0.25 + 0.11); {after} }}"""
     found = [each.get("emulates", {}).get("kind") for each in ported(glsl("comp", source)).bindings]
     assert sorted(found[-len(kinds) :], key=str) == kinds
 

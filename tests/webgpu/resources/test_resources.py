@@ -154,9 +154,11 @@ def test_only_the_elements_that_are_used_get_bindings():
 def test_a_default_limit_that_is_passed_gets_a_warning():
     spirv = fragment("layout(set = 4, binding = 0) uniform sampler2D many[17];", "texture(many[pick], at.xy)")
     assert lower(spirv).report.warnings == [
-        "the fragment stage has 17 sampled textures, and WebGPU's default limit is 16",
-        "the fragment stage has 17 samplers, and WebGPU's default limit is 16",
-        "the layout has 5 bind groups, and WebGPU's default limit is 4",
+        "the layout has 5 bind groups, and WebGPU's default limit is 4; pass --fit-limits",
+        "the fragment stage has 17 sampled textures, and WebGPU's default limit is 16; "
+        "ask the device for maxSampledTexturesPerShaderStage",
+        "the fragment stage has 17 samplers, and WebGPU's default limit is 16; "
+        "ask the device for maxSamplersPerShaderStage",
     ]
 
 
@@ -184,7 +186,10 @@ def test_storage_formats_come_from_the_options():
     with pytest.raises(UnsupportedError, match=r"unknown format.*--storage-format 0:1=rgba8$"):
         lower(spirv)
     with pytest.raises(UnsupportedError, match=r"another type.*--storage-format 0:2=rgba8ui$"):
-        lower(spirv, storage_format="rgba8")
+        lower(spirv, storage_format="rgba8", storage_formats={(0, 2): "rgba8"})
+    adapted = lower(spirv, storage_format="rgba8").report
+    assert [each["layout"]["format"] for each in adapted.bindings] == ["rgba8unorm", "rgba8uint"]
+    assert [each.code for each in adapted.diagnostics] == ["storage-format-adapted"]
 
 
 def test_buffers_are_read_only_or_read_write():

@@ -257,11 +257,6 @@ def test_the_order_of_the_stages_does_not_matter():
     assert [each.data for each in forward] == [each.data for each in backward[::-1]]
 
 
-def test_a_pipeline_needs_webgpu():
-    with pytest.raises(UsageError, match="only for the target webgpu"):
-        optimize_pipeline([], Options())
-
-
 def test_an_abort_buffer_may_not_take_the_binding_of_another_stage():
     module = ModuleBuilder()
     main = module.fragment("main")

@@ -26,6 +26,8 @@ from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 @define("flatten-descriptor-arrays", "Give arrays of descriptors one dimension")
 def flatten_descriptor_arrays(module: Module, context: Context) -> bool:
+    if context.options.target_env == "webgpu":
+        return False  # its route splits them, and needs each index to see which elements are used
     nested = [each for each in resources(module) if is_nested_array(each)]
     return sum([_flatten(module, uses) for uses in trace(module, nested)]) > 0
 

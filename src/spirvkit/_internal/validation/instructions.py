@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.pointers import is_pointer_chain
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
@@ -12,6 +13,7 @@ from spirvkit._internal.validation.signatures import check_signature
 
 def check_instruction(instruction: Instruction) -> None:
     opcode = instruction.op
+    is_chain = effects.is_access_chain(opcode) or is_pointer_chain(opcode)
     if opcode == op.SpecConstantOp:
         computed = instruction.clone()
         computed.become(instruction.wrapped_op, instruction.operands, instruction.literals[1:])
@@ -20,9 +22,9 @@ def check_instruction(instruction: Instruction) -> None:
         check_instruction(computed)
     elif effects.is_debug(opcode):
         _check_debug(instruction)
-    elif op.AccessChain <= opcode <= op.PtrAccessChain and instruction.type.op != op.TypePointer:
+    elif is_chain and instruction.type.op != op.TypePointer:
         raise InvalidModuleError(f"{instruction!r} cannot give {instruction.type!r}")
-    elif op.AccessChain <= opcode <= op.PtrAccessChain and instruction.pointer.type.op != op.TypePointer:
+    elif is_chain and instruction.pointer.type.op != op.TypePointer:
         raise InvalidModuleError(f"{instruction!r} needs a typed pointer, not {instruction.pointer!r}")
     elif not effects.is_type(opcode) and not _has_foreign_types(instruction):
         check_signature(instruction)
@@ -52,7 +54,7 @@ def _memory_fits(instruction: Instruction) -> bool:
             and (initializer is None or initializer.type is result.pointee)
         )
     is_atomic = op.AtomicLoad <= opcode <= op.AtomicXor
-    if not (op.Load <= opcode <= op.ArrayLength or is_atomic):
+    if not (op.Load <= opcode <= op.ArrayLength or is_atomic or is_pointer_chain(opcode)):
         return True
     pointer = instruction.pointer.type
     if pointer.op != op.TypePointer:
@@ -75,7 +77,7 @@ def _memory_fits(instruction: Instruction) -> bool:
     indices = instruction.indices
     if result.op != op.TypePointer or result.storage_class != pointer.storage_class:
         return False
-    for index in indices[1:] if opcode == op.PtrAccessChain else indices:
+    for index in indices[1:] if is_pointer_chain(opcode) else indices:
         if held.op > op.TypeForwardPointer:
             return True
         if index.type.op != op.TypeInt or (held.op == op.TypeStruct and index.op != op.Constant):

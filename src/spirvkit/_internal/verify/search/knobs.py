@@ -18,6 +18,7 @@ from spirvkit._internal.verify.inputs.blocks import dtype_of
 from spirvkit._internal.verify.inputs.data import GROUPS, HEAP, INPUTS, PUSH_CONSTANTS, Key, Knob, Span
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS, Dataflow
 from spirvkit._internal.verify.shaders.program import Entry
+from spirvkit._internal.verify.shaders.usage import GROUP_BUILTINS
 
 _CHAINS = (op.AccessChain, op.InBoundsAccessChain)
 _WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
@@ -28,7 +29,6 @@ _SCRAMBLES = (
     *(op.BitwiseAnd, op.BitwiseXor, op.BitwiseOr, op.BitFieldSExtract, op.BitFieldUExtract, op.BitCount),
     *(op.UMulExtended, op.SMulExtended, op.ConvertFToS, op.ConvertFToU),
 )
-_GROUP_BUILTINS = (enums.BuiltIn.GlobalInvocationId, enums.BuiltIn.WorkgroupId)
 
 
 class Knobs:
@@ -178,7 +178,7 @@ class Knobs:
         if root.op != op.Variable:
             return
         info = self._entry.info
-        if root.decoration_value(enums.Decoration.BuiltIn) in _GROUP_BUILTINS and info.stage == "compute":
+        if root.decoration_value(enums.Decoration.BuiltIn) in GROUP_BUILTINS and info.stage == "compute":
             yield from (Knob((GROUPS, axis), "u4", 0) for axis in range(3) if path in ([], [None], [axis]))
         elif root.storage_class == enums.StorageClass.PushConstant and info.push_constants:
             yield from _scalars((PUSH_CONSTANTS,), info.push_constants.type, path, 0, ())

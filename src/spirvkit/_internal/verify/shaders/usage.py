@@ -14,6 +14,7 @@ from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 
+GROUP_BUILTINS = (enums.BuiltIn.GlobalInvocationId, enums.BuiltIn.WorkgroupId)
 _DISCARDS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation)
 _ATOMICS = {
     *range(op.AtomicExchange, op.AtomicXor + 1),
@@ -32,6 +33,7 @@ class Usage:
     # The values on which the length of a loop, an index of descriptors or an address depends.
     steering: list[Instruction] = field(default_factory=list)
     pacing: list[Instruction] = field(default_factory=list)  # those behind a loop that counts in floats
+    axes: set[int] = field(default_factory=set)  # along which workgroups can tell each other apart
     uses_atomic_results: bool = False
     reinterprets: bool = False  # floats as integers, or the reverse
     discards: bool = False
@@ -53,6 +55,7 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
             instruction.operand
         )
         usage.uses_atomic_results |= any(each.op in _ATOMICS for each in instruction.operands)
+        usage.axes.update(_axes_read(instruction))
         if is_address(instruction.type):
             usage.follows_addresses = True
             steered += _offsets(instruction)
@@ -106,3 +109,12 @@ def spec_ids(roots: list[Instruction]) -> set[int]:
             seen.add(constant)
             pending += constant.operands
     return {id for each in seen if (id := each.decoration_value(enums.Decoration.SpecId)) is not None}
+
+
+def _axes_read(instruction: Instruction) -> list[int]:
+    if not any(
+        each.decoration_value(enums.Decoration.BuiltIn) in GROUP_BUILTINS for each in instruction.operands
+    ):
+        return []
+    lanes = instruction.indices if effects.is_access_chain(instruction.op) else []
+    return [lanes[0].bits] if lanes and constants.is_scalar(lanes[0]) else [0, 1, 2]
