@@ -66,3 +66,16 @@ def test_a_texel_out_of_bounds_may_hold_anything():
     source = kernel(declarations, "f[8] = 50.0; f[g] = imageLoad(image, ivec2($, 0)).x;", 4)
     assert_same(source("int(g) - 1"), source("max(int(g) - 1, 0)"))
     assert verdict(source("int(g) - 1"), source("max(int(g) - 1, 1)")).verdict == "different"
+
+
+@pytest.mark.parametrize(
+    ("precision", "factor", "expected"),
+    [("mediump", "1.0004", "same"), ("mediump", "1.05", "different"), ("highp", "1.0004", "different")],
+)
+def test_relaxed_precision_may_round_as_a_half_does(precision, factor, expected):
+    shader = kernel(
+        f"layout(binding = 0) buffer F {{ {precision} float f[8]; uint u[8]; }};",
+        "f[g] *= 3.0 * $; u[g] = g;",
+        8,
+    )
+    assert verdict(shader("1.0"), shader(factor)).verdict == expected

@@ -113,8 +113,11 @@ class Excuses:
         if not finding.round.profile.float_step:
             for nudge in range(1, _NUDGES + 1):
                 yield "inputs", self._observe(self._shaders, finding, nudge)
-            # Floats that come in as integers have not moved, nor have the user's own.
-            if not (self._first.usage.reinterprets or self._scenario.given_keys or finding.round.turns):
+            # Floats that come in as integers have not moved, nor have the user's own. Halves move further.
+            usage = self._first.usage
+            if not (
+                usage.reinterprets or usage.is_relaxed or self._scenario.given_keys or finding.round.turns
+            ):
                 return
         for observed in self._edited(undefined.nudge_roundings, _ROUNDINGS, finding):
             yield "roundings", observed

@@ -178,14 +178,18 @@ def _bound_layer(builder: Builder, sample: Instruction, choice: int) -> bool:
 
 
 def nudge_roundings(module: Module, choice: int) -> bool:
-    """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it."""
+    """Every result that is rounded moves by about 2 ulp. Each odd choice mirrors the one before it.
+
+    A driver may keep what has `RelaxedPrecision` in a half, even if it only loads it.
+    """
     generator = random.Random(choice // 2)
 
     def nudge(builder: Builder, result: Instruction, choice: int) -> bool:
         scalar = types.scalar_of(result.type)
-        is_inexact = result.op in _INEXACT and constants.is_ieee(scalar)
+        is_relaxed = result.has(enums.Decoration.RelaxedPrecision) and result.op != op.Phi
+        is_inexact = (result.op in _INEXACT or is_relaxed) and constants.is_ieee(scalar)
         if is_inexact:
-            step = generator.choice((1, -1)) * (-1) ** choice * _TWO_ULPS[scalar.width]
+            step = generator.choice((1, -1)) * (-1) ** choice * _TWO_ULPS[16 if is_relaxed else scalar.width]
             computed = builder.keep(result.clone())
             result.become(op.FMul, [computed, constants.number(module, result.type, 1 + step)])
             result.decorate(enums.Decoration.NoContraction)

@@ -36,6 +36,7 @@ class Usage:
     axes: set[int] = field(default_factory=set)  # along which workgroups can tell each other apart
     uses_atomic_results: bool = False
     reinterprets: bool = False  # floats as integers, or the reverse
+    is_relaxed: bool = False  # in the precision of a float
     discards: bool = False
     follows_addresses: bool = False
 
@@ -54,6 +55,7 @@ def find_usage(module: Module, entry_point: EntryPoint) -> Usage:
         usage.reinterprets |= instruction.op == op.Bitcast and _is_float(instruction) != _is_float(
             instruction.operand
         )
+        usage.is_relaxed |= instruction.has(enums.Decoration.RelaxedPrecision) and _is_float(instruction)
         usage.uses_atomic_results |= any(each.op in _ATOMICS for each in instruction.operands)
         usage.axes.update(_axes_read(instruction))
         if is_address(instruction.type):

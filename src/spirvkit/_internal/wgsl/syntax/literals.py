@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Final
 
 from spirvkit._internal.ir import constants
@@ -51,6 +52,7 @@ def _scalar(scalar: str, bits: int) -> Expression:
 
 def _float(bits: int, width: int) -> str:
     value = constants.to_float(bits, width)
+    assert math.isfinite(value), "WGSL has no such literal"
     if width == 32 and (abs(value) == _LARGEST or 0 < abs(value) < _SMALLEST_NORMAL):
         mantissa, _, exponent = value.hex().partition("p")  # a short decimal lies out of range
         return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
