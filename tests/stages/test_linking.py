@@ -172,3 +172,13 @@ def test_the_command_verifies_the_picture(tmp_path):
     assert "2 verified" in command("opt", *paths, "--out-dir", out, *flags).err
     vertex, fragment = ((each, out / each.name) for each in paths)
     assert command("verify", *vertex, "--fragment", *fragment, "--report", report).status == 0
+
+
+def test_a_picture_is_drawn_when_the_stages_see_push_constants_differently():
+    vertex = """struct Pair { float low, high; }; layout(push_constant) uniform Push { Pair pair; };
+        layout(location = 0) in vec4 p; void main() { gl_Position = p * pair.high; }"""
+    fragment = """struct Wide { float r, g, b; int mode; }; layout(push_constant) uniform Push { Wide wide; };
+        layout(location = 0) out vec4 o; void main() { o = vec4(wide.r); if (wide.mode == 77) o.y = 2; }"""
+    stages = [glsl("vert", vertex), glsl("frag", fragment)]
+    result = verifier().verify_picture(stages, [each.data for each in linked(stages)])
+    assert result.verdict == "same", str(result)

@@ -89,10 +89,9 @@ def _with_needs_of(fragment: Entry, vertex: Entry) -> Entry:
     blocks = [each.info.push_constants.type for each in (fragment, vertex) if each.info.push_constants]
     push = None
     if blocks:
-        members = {each.offset: each for block in blocks for each in block.members}
-        whole = replace(
-            blocks[0], members=tuple(members.values()), size=max(each.size or 0 for each in blocks)
-        )
+        # The fragment shader's members keep their numbers, also where the other block overlaps them.
+        members = tuple(dict.fromkeys(each for block in blocks for each in block.members))
+        whole = replace(blocks[0], members=members, size=max(each.size or 0 for each in blocks))
         push = PushConstants("", whole)
     fragment.info = replace(fragment.info, descriptors=descriptors, push_constants=push)
     for field in fields(fragment.usage):
