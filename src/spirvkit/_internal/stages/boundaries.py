@@ -65,7 +65,8 @@ class Varying:
 
     def describe(self) -> str:
         name = self.variable.name or self.parts[0].name
-        return f"{name!r} ({type_name(self.type)}) at location {min(self.cells)[0]}"
+        what = f"{name!r} ({type_name(self.type)})" if name else f"a {type_name(self.type)}"
+        return f"{what} at location {min(self.cells)[0]}"
 
     def _add_cells(self, part: StagePart) -> None:
         location, first = part.location or 0, part.value(Decoration.Component) or 0

@@ -113,14 +113,16 @@ class Excuses:
         if not finding.round.profile.float_step:
             for nudge in range(1, _NUDGES + 1):
                 yield "inputs", self._observe(self._shaders, finding, nudge)
-            # Floats that come in as integers have not moved, nor have the user's own. Halves move further.
-            usage = self._first.usage
-            if not (
-                usage.reinterprets or usage.is_relaxed or self._scenario.given_keys or finding.round.turns
-            ):
+            if self._nudges_reach_all(finding):
                 return
         for observed in self._edited(undefined.nudge_roundings, _ROUNDINGS, finding):
             yield "roundings", observed
+
+    def _nudges_reach_all(self, finding: Finding) -> bool:
+        """They miss floats that come as integers, from the user or from another stage, and halves."""
+        usage, scenario = self._first.usage, self._scenario
+        is_missed = usage.reinterprets or usage.is_relaxed or scenario.stage.computes_inputs
+        return not (is_missed or scenario.given_keys or finding.round.turns)
 
     def _edited(self, edit: Edit, choices: int, finding: Finding) -> Iterator[list[Observation]]:
         for choice in range(choices):

@@ -21,6 +21,7 @@ class PictureStage(Stage):
     """`fragment` is the second module's fragment shader, which goes with the second of the `vertices`."""
 
     own_bindings = 1
+    computes_inputs = True
 
     def __init__(
         self, original: Entry, vertices: tuple[Entry, Entry], fragment: Entry, free_binding: int

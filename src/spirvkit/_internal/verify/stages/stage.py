@@ -13,6 +13,7 @@ class Stage:
 
     runtime_length = 256
     own_bindings = 0  # in set 0, from the free binding on
+    computes_inputs = False  # in a stage before the shader
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
         return (entry.shader(),)
