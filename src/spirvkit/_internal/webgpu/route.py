@@ -24,6 +24,7 @@ from spirvkit._internal.webgpu.arithmetic.signedness import match_signedness
 from spirvkit._internal.webgpu.arithmetic.subgroups import respell_subgroups
 from spirvkit._internal.webgpu.checks import check_stages, check_types
 from spirvkit._internal.webgpu.control.fall_through import guard_fall_through
+from spirvkit._internal.webgpu.control.joins import merge_joins
 from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
 from spirvkit._internal.webgpu.front_ends.flat_workgroups import flatten_workgroups
 from spirvkit._internal.webgpu.front_ends.halves import pack_halves
@@ -116,6 +117,7 @@ LOWERING: Final = (
     expand_arithmetic,
     separate_atomics,
     respell_float_tests,
+    merge_joins,
     route_switch_exits,
     guard_fall_through,
     make_barriers_uniform,

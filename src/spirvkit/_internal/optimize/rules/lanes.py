@@ -88,10 +88,9 @@ def only_moves_lanes(vector: Instruction) -> bool:
     opcode = vector.op
     if opcode != op.VectorShuffle and opcode != op.CompositeConstruct and opcode != op.CompositeInsert:
         return False
-    for operand in vector.operands:
-        if operand.type.op == op.TypeVectorIdEXT:
-            return False
-    return vector.type.op == op.TypeVector
+    if vector.type.op != op.TypeVector:  # first, since an array may have any number of parts
+        return False
+    return not any(operand.type.op == op.TypeVectorIdEXT for operand in vector.operands)
 
 
 def _from_origins(
