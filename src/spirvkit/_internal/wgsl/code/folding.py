@@ -100,16 +100,18 @@ class Folding:
         weights: dict[Instruction, int] = {}
         for each in block.body:
             operands = mentions(each)
-            weight = 1
-            for operand in operands:
-                weight += weights.get(operand, 1)
+            # A value with a name is folded into the next value of that name, and weighs on it.
+            borne = [
+                weights.get(part, 1) if not part.name or part.name == each.name else 1 for part in operands
+            ]
+            weight = 1 + sum(borne)
             if weight > self._heaviest:
-                heavy = [(weights.get(operand, 1), -place) for place, operand in enumerate(operands)]
+                heavy = [(own, -place) for place, own in enumerate(borne)]
                 for own, place in sorted(heavy, reverse=True):
                     if weight > self._heaviest and own > _LIGHT:
                         self._apart.add(operands[-place])
                         weight -= own - 1
-            if self.counts.get(each) == 1 and not each.name:
+            if self.counts.get(each) == 1:
                 is_silent = each.op == op.Load or each.op == op.CompositeExtract or each.type.op in _HANDLES
                 weights[each] = weight - int(is_silent)
 
