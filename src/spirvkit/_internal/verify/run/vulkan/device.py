@@ -94,7 +94,8 @@ class Device:
         candidates.sort(key=lambda physical: _properties(physical).deviceType == vk.PHYSICAL_DEVICE_TYPE_CPU)
         self.physical = candidates[choose_device([_name(each) for each in candidates], wanted)]
         self.name = _name(self.physical)
-        self.limits = _properties(self.physical).limits
+        properties = _properties(self.physical)
+        self.limits, self.is_cpu = properties.limits, properties.deviceType == vk.PHYSICAL_DEVICE_TYPE_CPU
         self._memory = vk.PhysicalDeviceMemoryProperties()
         vk.GetPhysicalDeviceMemoryProperties(self.physical, self._memory)
         families = vk.enumerate(

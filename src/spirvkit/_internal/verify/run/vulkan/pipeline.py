@@ -3,6 +3,8 @@
 import struct
 from typing import Any
 
+from spirvkit._internal.binary import words
+from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import ATTRIBUTE_SIZE, TARGET_SIZE
 from spirvkit._internal.verify.run.job import Binding, Draw, Job, Shader
@@ -108,7 +110,8 @@ class Pipeline:
         return self.scope.create(vk.CreateDescriptorSetLayout, vk.DestroyDescriptorSetLayout, info)
 
     def _stage(self, shader: Shader) -> Any:
-        code = vk.ShaderModuleCreateInfo(codeSize=len(shader.code), pCode=shader.code)
+        binary = _with_rolled_loops(shader.code) if self.scope.device.is_cpu else shader.code
+        code = vk.ShaderModuleCreateInfo(codeSize=len(binary), pCode=binary)
         entries, data = [], b""
         for constant in shader.constants:
             value = struct.pack(constant.code, constant.value)
@@ -202,6 +205,17 @@ class Pipeline:
             layout=self.layout,
             renderPass=self.render_pass,
         )
+
+
+def _with_rolled_loops(code: bytes) -> bytes:
+    """Hints change no result, and lavapipe takes minutes to compile what `[[unroll]]` makes of a kernel."""
+    original = words.unpack(code)
+    changed, start = list(original), grammar.HEADER_WORDS
+    while start < len(original):
+        if original[start] == 4 << 16 | op.LoopMerge:  # A longer one has a hint with a count.
+            changed[start + 3] = enums.LoopControl.DontUnroll
+        start = words.instruction_end(original, start)
+    return words.pack(changed)
 
 
 def _require_support(device: Device, job: Job) -> None:
