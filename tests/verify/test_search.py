@@ -30,6 +30,12 @@ def test_code_behind_a_guard_is_reached(body):
     noticed(kernel(PUSHED + TAGGED, "f[32 + g] = 50.0;" + body, 4), "60.0", "70.0")
 
 
+def test_a_function_is_searched_through_each_of_its_calls():
+    helper = "void add(uint g, float x) { for (uint b = 0; b < n / 256; b++) f[g] += x; }"
+    body = "f[32 + g] = 50.0; if (mode != 7731) add(g, 1.0); else add(g, $);"
+    noticed(kernel(PUSHED + helper, body, 4), "60.0", "70.0")
+
+
 def test_other_stages_are_searched_too():
     declarations = "layout(location = 0) out vec4 o; layout(binding = 0) uniform U { int mode; };"
     noticed(shader("frag", declarations, "o = vec4(mode == 7731 ? $ : 1.0);"), "2.0", "3.0")

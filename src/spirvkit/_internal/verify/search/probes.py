@@ -23,6 +23,7 @@ from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.run.job import Binding, Resource
+from spirvkit._internal.verify.search.call_paths import separate_calls
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
@@ -58,7 +59,10 @@ class Event(Enum):
 
 @dataclass(frozen=True)
 class Site:
-    """Something that may happen at one place. All instructions are those of the module as it came."""
+    """Something that may happen at one place, reached by one chain of calls.
+
+    All instructions are those of the module as it came. The sites of a block follow the one that enters it.
+    """
 
     event: Event
     block: Block
@@ -90,6 +94,7 @@ class Probes:
 
         def instrument(module: Module, _choice: int) -> bool:
             twins = dict(zip(_everything(module), _everything(original.program.module), strict=True))
+            separate_calls(module, twins)
             self.sites = _Instrumenter(module, twins, binding, descriptor_counts).run()
             return True
 
@@ -175,8 +180,7 @@ class _Instrumenter:
                 self._take_turn(block)
             if isinstance(original, Block):
                 self._block = original
-                if terminator.op != op.Unreachable:
-                    self._mark(Site(Event.ENTERED, original, ()), None)
+                self._mark(Site(Event.ENTERED, original, ()), None)
                 for instruction in body:
                     self._probe(instruction)
                 self._probe_exit(terminator)

@@ -74,9 +74,10 @@ class Search:
         self._shaders = scenario.stage.shaders(self._probes.entry)
         self._sites = sites = self._probes.sites
         self._is_fault = np.array([each.event in _FAULTS for each in sites])
-        self._entering = {
-            each.block: index for index, each in enumerate(sites) if each.event is Event.ENTERED
-        }
+        # For each site, the one that enters its block.
+        self._entering = np.maximum.accumulate(
+            [index * (each.event is Event.ENTERED) for index, each in enumerate(sites)]
+        ).tolist()
         self._best = np.zeros(len(sites))
         self._trials: list[_Trial] = []
         self._effort = self._last_gain = self._failures = 0.0
@@ -125,12 +126,12 @@ class Search:
         return [
             index
             for index in np.flatnonzero((self._best < enough) & ~self._is_fault).tolist()
-            if self._best[self._entering[self._sites[index].block]]
+            if self._best[self._entering[index]]
         ]
 
     def _visit(self, target: int, visits: int) -> None:
         site, generator = self._sites[target], self._generator
-        near = target if self._best[target] else self._entering[site.block]
+        near = target if self._best[target] else self._entering[target]
         ranked = sorted(self._trials, key=lambda each: each.worth[near])[::-1]  # among equals, the newest
         parent = generator.choice([each for each in ranked[: 1 + visits] if each.worth[near]])
         knobs = self._knobs.behind(site.operands)
@@ -156,7 +157,7 @@ class Search:
                 value = guards.undo(route, wanted, present)
                 for _ in range(2):
                     trial = self._try(_turned(parent.round, knob, Span.around(knob, value)), site)
-                    if trial is None or not trial.reading.happened[self._entering[site.block]]:
+                    if trial is None or not trial.reading.happened[self._entering[target]]:
                         break
                     if trial.reading.happened[target]:
                         return
@@ -263,7 +264,7 @@ class Search:
 
     def _finding(self, trial: _Trial) -> Finding:
         sites = frozenset(np.flatnonzero(trial.worth).tolist())
-        blocks = positions(self._module, {block for block, index in self._entering.items() if index in sites})
+        blocks = positions(self._module, {self._sites[each].block for each in sites})
         return Finding(trial.round, sites, blocks, max(map(self._harm, trial.faults), default=Harm.NONE))
 
     def _harm(self, fault: Site) -> Harm:
