@@ -1,13 +1,14 @@
 """How many single-instruction changes `verify` notices.
 
-    python benchmarks/verify_mutants.py FOLDER [--count 300] [--seed 0] [--level O|Os | --after FOLDER]
+    python benchmarks/verify_mutants.py FOLDER [--count 300] [--each 1] [--stage compute] [--seed 0]
 
 Each mutant is a comparable module's `spirv-opt -O` output, in which no dead code is left, with one arithmetic
-or comparison instruction, picked at random, turned into another. Each module gives at most one mutant.
+or comparison instruction, picked at random, turned into another. Each module gives at most --each mutants.
 """
 
 import random
 from array import array
+from collections import Counter
 
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.verify.verifier import Verifier
@@ -60,28 +61,34 @@ def mutate(code, generator):
 def main():
     parser = pair_options(__doc__)
     parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--each", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     generator = random.Random(options.seed)
     pairs = [(name, before, after) for name, before, after, _ in optimized_pairs(options) if after]
     generator.shuffle(pairs)
-    tried = noticed = 0
+    verdicts = Counter()
     with Verifier(device=options.device) as verifier:
         print(verifier.device)
         for name, before, after in pairs:
-            mutation = mutate(after, generator)
-            if mutation is None or not verifier.verify(before, after):
+            mutants = dict(filter(None, (mutate(after, generator) for _ in range(options.each))))
+            if mutants and not (result := verifier.verify(before, after)):
+                print(f"{name}, unchanged: {result}", flush=True)
                 continue
-            mutant, change = mutation
-            result = verifier.verify(before, mutant)
-            tried += 1
-            if result.verdict == "different":
-                noticed += 1
-            else:
-                print(f"{name}: {change}: {result}", *result.notes, sep="\n    ", flush=True)
-            if tried == options.count:
+            for mutant, change in mutants.items():
+                result = verifier.verify(before, mutant)
+                verdicts[result.verdict] += 1
+                if result.verdict != "different":
+                    print(
+                        f"{name}: {change}: {result}, {result.coverage}",
+                        *result.notes,
+                        sep="\n    ",
+                        flush=True,
+                    )
+            if verdicts.total() >= options.count:
                 break
-    print(f"noticed {noticed} of {tried} mutants ({noticed / tried:.1%})")
+    for verdict, count in verdicts.most_common():
+        print(f"{verdict}: {count} of {verdicts.total()} mutants ({count / verdicts.total():.1%})")
 
 
 if __name__ == "__main__":

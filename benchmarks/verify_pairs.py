@@ -25,6 +25,7 @@ def pair_options(description):
     parser.add_argument("--level", choices=("O", "Os"), help="run spirvkit instead of spirv-opt")
     parser.add_argument("--after", type=Path, help="a folder of results to use, instead of running spirv-opt")
     parser.add_argument("--options", type=json.loads, default={}, help="keywords of Options, as JSON")
+    parser.add_argument("--stage", choices=STAGES, nargs="+", default=STAGES)
     parser.add_argument("--device")
     return parser
 
@@ -38,7 +39,7 @@ def optimized_pairs(options):
         except spirvkit.InvalidModuleError as error:
             print(f"{name}: not read: {error}")
             continue
-        if any(each.stage in STAGES for each in entry_points):
+        if any(each.stage in options.stage for each in entry_points):
             yield name, before, *optimized(name, before, options)
 
 
