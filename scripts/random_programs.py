@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from support import (
     random_barriers,
     random_builds,
+    random_constructs,
     random_memory,
     random_programs,
     random_references,
@@ -28,6 +29,7 @@ from support.differential import assert_optimizer_agrees, assert_wgsl_agrees
 KINDS = {
     "builder": random_builds.assert_agrees,
     "plain": assert_optimizer_agrees,
+    "tangles": random_constructs.assert_agrees,
     "memory": random_memory.assert_agrees,
     "references": random_references.assert_agrees,
     "barriers": random_barriers.assert_agrees,

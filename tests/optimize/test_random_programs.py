@@ -19,5 +19,9 @@ def test_the_optimizer_keeps_the_answers_of_unusual_control_flow(seed):
     assert remaining_after_run(spirv, level=("O", "Os")[seed % 2]) != opcodes(spirv)
 
 
+def test_every_route_keeps_the_answers_of_tangled_control_flow():
+    random_constructs.assert_agrees(range(6))
+
+
 def test_the_optimizer_keeps_the_answers_of_overlapping_and_atomic_memory():
     random_memory.assert_agrees(range(4))

@@ -2,15 +2,23 @@
 
 Branches leave constructs without a merge of their own, merge blocks head loops, loops are one block, and
 continue constructs hold anything. Many conditions are constant, so much of the code is unreachable.
+A tangled shader also has branches sent anywhere further down that spirv-val allows.
 """
 
 import random
 from typing import NamedTuple
 
+from support.running import run_compute
 from support.snippets import compute
+from support.tools import run_passes, spirv_as, spirv_dis, validate
+from support.webgpu import lower
+from support.wgsl import assert_leaves
 
 _PLACES = ("%x", "%y", "%shared", "%slot3", "%slot4")
 _FUNCTIONS = 2
+_ENV = "vulkan1.2"
+_INPUTS = ([0, 0, 0], [1, 2, 3], [3, 1, 2], [5, 7, 1])
+_REWIRINGS = 24  # tries, of which spirv-val allows a few
 
 
 class _Exits(NamedTuple):
@@ -39,6 +47,39 @@ def shader(seed, env):
     )
 
 
+def tangled(seed):
+    chance, spirv = random.Random(seed), shader(seed, _ENV)
+    lines = [each.split() for each in spirv_dis(spirv).splitlines()]
+    branches = [at for at, words in enumerate(lines) if words[:1] in (["OpBranch"], ["OpBranchConditional"])]
+    for at in chance.choices(branches, k=_REWIRINGS):
+        below = lines[at : lines.index(["OpFunctionEnd"], at)]
+        labels, words = [each[0] for each in below if each[-1] == "OpLabel"], lines[at]
+        targets = words[1:] if words[0] == "OpBranch" else words[2:]
+        old = chance.choice(targets)
+        if lines[at - 1][0] != "OpLoopMerge" and set(targets) <= set(labels):  # so that loops still end
+            lines[at] = [chance.choice(labels[:5]) if each == old else each for each in words]
+            rewired = spirv_as("\n".join(map(" ".join, lines)), _ENV)
+            try:
+                validate(rewired, _ENV)
+                spirv = rewired
+            except AssertionError:
+                lines[at] = words
+    return spirv
+
+
+def assert_agrees(seeds):
+    """After each level on Vulkan, as SPIR-V for WebGPU, and as WGSL."""
+    for seed in seeds:
+        spirv, level = tangled(seed), ("O0", "O", "Os")[seed % 3]
+        optimized = run_passes(spirv, env=_ENV, level=("O", "Os")[seed % 2])
+        lowered = lower(spirv, level, front_ends=()).data
+        for words in _INPUTS:
+            expected = run_compute(spirv, words)
+            assert run_compute(optimized, words) == expected, f"seed {seed}, on Vulkan"
+            assert run_compute(lowered, words, api="webgpu") == expected, f"seed {seed}, through naga"
+            assert_leaves(spirv, words, expected, level)
+
+
 class _Function:
     def __init__(self, chance, number):
         self.chance, self.number = chance, number
@@ -58,7 +99,7 @@ class _Function:
         head = [f"%function{self.number} = OpFunction %uint None %taking"]
         head += [f"{each} = OpFunctionParameter %uint" for each in (first, second)]
         head += [f"{self.name()} = OpLabel"]
-        head += [f"{each} = OpVariable %to_own Function" for each in (x, y, *self.counters)]
+        head += [f"{each} = OpVariable %to_own Function %u0" for each in (x, y, *self.counters)]
         return "\n".join([*head, body, "OpFunctionEnd"])
 
     def name(self):
