@@ -56,7 +56,8 @@ def test_memory_that_the_host_never_sees_loses_its_layout(storage, env):
         ("%x = OpAtomicLoad %uint %slot0 %u1 %order", 0x40, 0),
         ("%x = OpAtomicLoad %uint %slot0 %u1 %order", 0x50, 0x42),
         ("OpAtomicStore %slot0 %u1 %order %a", 0x48, 0x44),
-        ("%x = OpAtomicIAdd %uint %slot0 %u1 %order %a", 0x10, 0),
+        ("%x = OpAtomicIAdd %uint %slot0 %u1 %order %a", 0x10, 0x48),
+        ("%x = OpAtomicIAdd %uint %slot0 %u1 %order %a", 0x2, 0x42),
         ("%x = OpAtomicCompareExchange %uint %slot0 %u1 %order %order %a %b", 0x48, 0x42),
         ("OpControlBarrier %u2 %u2 %order", 0x100, 0x108),
         ("OpMemoryBarrier %u2 %order", 0x110, 0x108),
@@ -149,3 +150,33 @@ def test_an_extension_that_came_in_too_old_a_module_gets_a_warning():
 def test_a_wide_number_needs_its_capability(declared):
     spirv = snippets.compute(declarations=f"%wide = {declared}")
     assert refusal(spirv).code == "undeclared-feature"
+
+
+HALVES = {
+    "decorations": """OpDecorate %Halves Block OpMemberDecorate %Halves 0 Offset 0
+        OpDecorate %halves DescriptorSet 0 OpDecorate %halves Binding 1""",
+    "declarations": """%half = OpTypeFloat 16 %Halves = OpTypeStruct %half
+        %to_Halves = OpTypePointer StorageBuffer %Halves %to_half = OpTypePointer StorageBuffer %half
+        %halves = OpVariable %to_Halves StorageBuffer""",
+}
+STORE_HALF = """%x = OpConvertUToF %float %a %narrow = OpFConvert %half %x
+    %p = OpAccessChain %to_half %halves %u0 OpStore %p %narrow"""
+DOUBLE_HALF = " %back = OpLoad %half %p %sum = OpFAdd %half %back %back OpStore %p %sum"
+
+
+def test_narrow_numbers_need_a_capability_to_be_stored_and_another_to_be_computed_with():
+    storage = "OpCapability StorageBuffer16BitAccess"
+    run_passes(snippets.compute(STORE_HALF, header=storage, **HALVES), level="O0", target_env="vulkan1.1")
+    for code, header in (STORE_HALF, ""), (STORE_HALF + DOUBLE_HALF, storage):
+        fault = refusal(snippets.compute(code, header=header, **HALVES))
+        assert fault.code == "undeclared-feature" and "Float16" in fault.message
+
+
+def test_a_conversion_with_a_rounding_mode_feeds_only_its_store():
+    spirv = snippets.compute(
+        STORE_HALF + DOUBLE_HALF,
+        header="OpCapability StorageBuffer16BitAccess OpCapability Float16",
+        decorations=HALVES["decorations"] + " OpDecorate %narrow FPRoundingMode RTZ",
+        declarations=HALVES["declarations"],
+    )
+    assert "OpLoad %half" in spirv_dis(run_passes(spirv))

@@ -26,7 +26,11 @@ def all_passes() -> dict[str, Pass]:
     from spirvkit._internal.legalize.aborts.lower import lower_aborts
     from spirvkit._internal.legalize.bounds.guards import check_bounds, robust_access
     from spirvkit._internal.legalize.control.structurize import structurize
-    from spirvkit._internal.legalize.declarations import flatten_descriptor_arrays, locate_members
+    from spirvkit._internal.legalize.declarations import (
+        flatten_descriptor_arrays,
+        free_locations,
+        locate_members,
+    )
     from spirvkit._internal.legalize.generic.infer import infer_storage_classes
     from spirvkit._internal.legalize.interlocks import merge_interlocks
     from spirvkit._internal.legalize.layout.legalize import buffer_to_uniform
@@ -48,6 +52,7 @@ def all_passes() -> dict[str, Pass]:
         merge_interlocks,
         flatten_descriptor_arrays,
         locate_members,
+        free_locations,
         localize_handles,
         complete_interfaces,
         rename_entries,

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.layout import array_length, scalar_size
+from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
+from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint
 from spirvkit._internal.spec import enums, op
 
 _LOCATION_BYTES: Final = 16
+_MOST_LOCATIONS: Final = 1024  # far above any device's limit
 _OF_A_VERTEX: Final = (
     *(enums.BuiltIn.Position, enums.BuiltIn.PointSize),
     *(enums.BuiltIn.ClipDistance, enums.BuiltIn.CullDistance),
@@ -20,6 +22,8 @@ _READ_PRIMITIVES: Final = (
     enums.ExecutionModel.TessellationEvaluation,
     enums.ExecutionModel.Geometry,
 )
+
+Cell = tuple[int, int]  # a location and a component
 
 
 class StagePart:
@@ -43,6 +47,28 @@ class StagePart:
         """Of a decoration on the member or, failing that, on the variable."""
         decoration = self.decorations.get(kind)
         return None if decoration is None else decoration.value
+
+    def cells(self) -> dict[Cell, tuple[int, int]]:
+        """The opcode and the width of the number in each component that it takes."""
+        location, first = self.location or 0, self.value(enums.Decoration.Component) or 0
+        if location_count(self.single_type) > _MOST_LOCATIONS:
+            raise UnsupportedError(
+                diagnose("too-many-locations", self.variable, "no device has so many locations")
+            )
+        found: dict[Cell, tuple[int, int]] = {}
+        pending = [self.single_type]
+        while pending:
+            held = pending.pop()
+            scalar = types.scalar_of(held)
+            if types.is_scalar(scalar) or types.is_pointer(scalar):
+                width = 64 if types.is_pointer(scalar) else scalar_size(scalar) * 8
+                for word in range(first, first + types.lanes(held) * max(width // 32, 1)):
+                    found[location + word // 4, word % 4] = (scalar.op, width)
+                location += location_count(held)
+            else:
+                count = array_length(held) or 0 if types.is_array(held) else types.part_count(held)
+                pending += [types.part_type(held, index) for index in reversed(range(count))]
+        return found
 
 
 def stage_parts(entry_point: EntryPoint, storage_class: int) -> list[StagePart]:
@@ -97,13 +123,16 @@ def _places_members(struct: Instruction) -> bool:
 
 
 def location_count(value_type: Instruction) -> int:
-    if value_type.op == op.TypeStruct:
-        return sum([location_count(member) for member in value_type.operands])
-    if types.is_array(value_type):
-        return (array_length(value_type) or 0) * location_count(value_type.element)
-    if value_type.op == op.TypeMatrix:
-        return types.part_count(value_type) * location_count(value_type.element)
-    is_wide = (
-        types.lanes(value_type) > 2 and types.lanes(value_type) * scalar_size(value_type) > _LOCATION_BYTES
-    )
-    return 2 if is_wide else 1
+    return _location_count(value_type, {})
+
+
+def _location_count(held: Instruction, of_structs: dict[Instruction, int]) -> int:
+    if held.op == op.TypeStruct:
+        if held not in of_structs:
+            of_structs[held] = sum([_location_count(member, of_structs) for member in held.operands])
+        return of_structs[held]
+    if types.is_array(held):
+        return (array_length(held) or 0) * _location_count(held.element, of_structs)
+    if held.op == op.TypeMatrix:
+        return types.part_count(held) * _location_count(held.element, of_structs)
+    return 2 if types.lanes(held) > 2 and types.lanes(held) * scalar_size(held) > _LOCATION_BYTES else 1

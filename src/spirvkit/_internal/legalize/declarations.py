@@ -8,13 +8,14 @@ from __future__ import annotations
 import math
 
 from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.interface_rules import colliding_variables
 from spirvkit._internal.analysis.legality import is_located_twice, is_nested_array
 from spirvkit._internal.analysis.pointers import Trace, locate, trace
 from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.removal import remove_instructions
+from spirvkit._internal.edit.removal import remove_instructions, remove_variables
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
@@ -79,3 +80,17 @@ def locate_members(module: Module, context: Context) -> bool:
     for variable in blocks:
         variable.undecorate(Decoration.Location)
     return len(parts) > 0
+
+
+@define("free-locations", "Remove unused inputs and outputs that overlap others")
+def free_locations(module: Module, context: Context) -> bool:
+    suspects = [] if context.options.preserve_interface else list(dict.fromkeys(colliding_variables(module)))
+    idle = [
+        uses.variable
+        for uses in trace(module, suspects)
+        if not (uses.accesses or uses.pointers or uses.variable.operands)
+    ]
+    for function in module.functions if idle else []:
+        remove_instructions(function, set(idle))
+    remove_variables(module, idle)
+    return len(idle) > 0

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.interface_rules import interface_faults
 from spirvkit._internal.analysis.legality import violations
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
@@ -37,6 +38,8 @@ def last_check(module: Module, context: Context) -> bool:
         if is_library:
             message = "the module is a library or has imports, and Vulkan takes neither"
             context.report.warn(Diagnostic("needs-linking", message, "finish it with `spirvkit link`"))
+    if target is not None:
+        faults += interface_faults(module)
     if faults:
         raise UnsupportedError(*list(dict.fromkeys(faults))[:_MOST_SHOWN])
     return False

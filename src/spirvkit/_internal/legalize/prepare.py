@@ -4,6 +4,7 @@ imported only when it is needed.
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.interface_rules import colliding_variables
 from spirvkit._internal.analysis.legality import (
     Survey,
     has_generic_pointers,
@@ -51,6 +52,10 @@ def remedial_passes(module: Module) -> list[Pass]:
         from spirvkit._internal.legalize.declarations import flatten_descriptor_arrays, locate_members
 
         passes += [flatten_descriptor_arrays, locate_members]
+    if colliding_variables(module):
+        from spirvkit._internal.legalize.declarations import free_locations
+
+        passes.append(free_locations)
     if "SPV_EXT_fragment_shader_interlock" in module.extensions:
         from spirvkit._internal.legalize.interlocks import merge_interlocks
 

@@ -8,6 +8,8 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.legality import is_nested_array
 from spirvkit._internal.analysis.requirements import (
+    ARITHMETIC,
+    STORAGE_BY_WIDTH,
     Requirement,
     capability_requirement,
     extension_requirement,
@@ -19,7 +21,7 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir import types
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.version import too_new
@@ -36,6 +38,11 @@ _OPENGL_FEATURES: Final = frozenset(
     ]
 )
 _DESCRIPTORS: Final = (StorageClass.UniformConstant, StorageClass.Uniform, StorageClass.StorageBuffer)
+_IN_WORKGROUPS: Final = {
+    8: Capability.WorkgroupMemoryExplicitLayout8BitAccessKHR,
+    16: Capability.WorkgroupMemoryExplicitLayout16BitAccessKHR,
+}
+_ONLY_MOVE: Final = (op.Load, op.CopyObject, op.UConvert, op.SConvert, op.FConvert)
 
 
 @define("refuse-kernels", "Refuse an OpenCL module, which no Vulkan device runs")
@@ -70,7 +77,12 @@ def vulkan_faults(module: Module, report: Report) -> list[Diagnostic]:
         if need.version > module.version:  # as the compiler wrote it, and drivers tend to take it
             report.warn(too_new(need, "the module's version", "compile it with"))
     opcodes = LIMITED_OPCODES.intersection([each.place.op for each in needs if each.place is not None])
-    return [*faults, *_unbindable(module), *out_of_stage(module, opcodes)]
+    return [
+        *faults,
+        *_undeclared_widths(module, declared),
+        *_unbindable(module),
+        *out_of_stage(module, opcodes),
+    ]
 
 
 def _declared(module: Module) -> set[int]:
@@ -93,6 +105,29 @@ def _unavailable(module: Module, need: Requirement) -> list[Diagnostic]:
 def _undeclared(need: Requirement, wanted: str) -> Diagnostic:
     message = f"{need.name} needs {wanted}, which the module does not declare"
     return diagnose("undeclared-feature", need.place, message, "--validate says whether the input did")
+
+
+def _undeclared_widths(module: Module, declared: set[int]) -> Iterator[Diagnostic]:
+    """With only a capability for storage, narrow numbers may be moved and converted, and nothing else."""
+    if any(each.startswith("SPV_AMD_gpu_shader_") for each in module.extensions):
+        return  # These allow them without a capability.
+    for scalar in module.globals:
+        if not (scalar.op == op.TypeInt or constants.is_ieee(scalar)) or scalar.width not in STORAGE_BY_WIDTH:
+            continue
+        arithmetic = ARITHMETIC[scalar.op, scalar.width]
+        if arithmetic in declared:
+            continue
+        storage = (*STORAGE_BY_WIDTH[scalar.width], _IN_WORKGROUPS[scalar.width])
+        culprit = scalar if declared.isdisjoint(storage) else _first_computation(module, scalar)
+        if culprit is not None:
+            need = Requirement(f"this use of {scalar.width}-bit numbers", culprit, grammar.V1_0, (), ())
+            yield _undeclared(need, f"the capability {grammar.label('Capability', arithmetic)}")
+
+
+def _first_computation(module: Module, scalar: Instruction) -> Instruction | None:
+    code = [each for function in module.functions for each in function.instructions()]
+    results = (each for each in module.globals + code if types.scalar_of(each.type) is scalar)
+    return next((each for each in results if each.op not in _ONLY_MOVE), None)
 
 
 def _unbindable(module: Module) -> Iterator[Diagnostic]:

@@ -44,6 +44,11 @@ _MEMORIES: Final = (
     | MemorySemantics.ImageMemory
     | MemorySemantics.OutputMemory
 )
+_MEMORY_OF: Final = {
+    StorageClass.Workgroup: MemorySemantics.WorkgroupMemory,
+    StorageClass.TaskPayloadWorkgroupEXT: MemorySemantics.WorkgroupMemory,
+    StorageClass.Image: MemorySemantics.ImageMemory,
+}
 _TEXEL_LANES: Final = 4
 
 
@@ -79,19 +84,21 @@ def _restate_semantics(module: Module, instruction: Instruction) -> bool:
         if constants.is_scalar(before[at]):
             only_reads = opcode == op.AtomicLoad or at != positions[0]  # as a failed exchange does
             orders = _ACQUIRE if only_reads else _RELEASE if opcode == op.AtomicStore else _ACQUIRE | _RELEASE
-            bits = _legal_semantics(before[at].bits, orders, opcode)
+            bits = _legal_semantics(before[at].bits, orders, instruction)
             if bits != before[at].bits:
                 instruction.operands[at] = module.constant(before[at].type, bits)
     return instruction.operands != before
 
 
-def _legal_semantics(bits: int, possible: int, opcode: int) -> int:
+def _legal_semantics(bits: int, possible: int, user: Instruction) -> int:
     """An order and a kind of memory go together. Vulkan has always read the strongest order as both ways."""
     order = (_ACQUIRE | _RELEASE if bits & _BOTH else bits) & possible
     memories = bits & _MEMORIES
-    if opcode in _BARRIERS and memories and not order:
+    if user.op in _BARRIERS and memories and not order:
         order = possible
-    if opcode == op.MemoryBarrier and not memories:  # which may not be relaxed
+    if user.op not in _BARRIERS and order and not memories:  # Drivers take an atomic to order its own kind.
+        memories = _MEMORY_OF.get(user.pointer.type.storage_class, MemorySemantics.UniformMemory)
+    if user.op == op.MemoryBarrier and not memories:  # which may not be relaxed
         order, memories = order or possible, MemorySemantics.UniformMemory
     if not (order and memories):
         is_relaxed = not (bits & (_BOTH | _ACQUIRE | _RELEASE | _MEMORIES))

@@ -5,15 +5,14 @@ from __future__ import annotations
 import itertools
 from typing import Final
 
-from spirvkit._internal.analysis.layout import array_length
 from spirvkit._internal.analysis.pointers import Trace, trace
-from spirvkit._internal.analysis.stage_variables import StagePart, location_count, stage_parts
+from spirvkit._internal.analysis.stage_variables import StagePart, stage_parts
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Stage
 from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import LinkError, UnsupportedError
+from spirvkit._internal.errors import LinkError
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Instruction, diagnose
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.reflection.describe import stage_name, type_name
 from spirvkit._internal.spec import op
@@ -34,8 +33,6 @@ _NEEDS: Final = {
     "tessellation-evaluation": ("tessellation-control",),
     "geometry": ("vertex",),
 }
-_MOST_LOCATIONS: Final = 1024  # far above any device's limit
-Cell = tuple[int, int]  # a location and a component
 
 
 class Varying:
@@ -45,9 +42,7 @@ class Varying:
         self.parts = parts
         self.variable = uses.variable
         self.uses = uses
-        self.cells: dict[Cell, tuple[int, int]] = {}
-        for part in parts:
-            self._add_cells(part)
+        self.cells = {cell: kind for part in parts for cell, kind in part.cells().items()}
 
     @property
     def type(self) -> Instruction:
@@ -67,25 +62,6 @@ class Varying:
         name = self.variable.name or self.parts[0].name
         what = f"{name!r} ({type_name(self.type)})" if name else f"a {type_name(self.type)}"
         return f"{what} at location {min(self.cells)[0]}"
-
-    def _add_cells(self, part: StagePart) -> None:
-        location, first = part.location or 0, part.value(Decoration.Component) or 0
-        if location_count(part.single_type) > _MOST_LOCATIONS:
-            raise UnsupportedError(
-                diagnose("too-many-locations", self.variable, "no device has so many locations")
-            )
-        pending = [part.single_type]
-        while pending:
-            held = pending.pop()
-            scalar = types.scalar_of(held)
-            if types.is_scalar(scalar) or types.is_pointer(scalar):
-                width = 64 if types.is_pointer(scalar) else scalar.width
-                for word in range(first, first + types.lanes(held) * max(width // 32, 1)):
-                    self.cells[location + word // 4, word % 4] = (scalar.op, width)
-                location += location_count(held)
-            else:
-                count = array_length(held) or 0 if types.is_array(held) else types.part_count(held)
-                pending += [types.part_type(held, index) for index in reversed(range(count))]
 
 
 class Side:

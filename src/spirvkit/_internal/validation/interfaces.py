@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.interface_rules import BUILT_IN_ARRAYS, BUILT_IN_SHAPES
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
@@ -13,17 +14,6 @@ from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
 
 _BUFFERS: Final = (StorageClass.Uniform, StorageClass.StorageBuffer, StorageClass.PushConstant)
 _UNBOUND: Final = (StorageClass.Input, StorageClass.Output, StorageClass.Private, StorageClass.Workgroup)
-_NAMES_BY_SHAPE: Final = {  # the scalar's opcode and the lanes, arrays aside
-    (op.TypeFloat, 1): "PointSize ClipDistance CullDistance FragDepth",
-    (op.TypeFloat, 2): "PointCoord SamplePosition",
-    (op.TypeFloat, 4): "Position FragCoord",
-    (op.TypeBool, 1): "FrontFacing HelperInvocation",
-    (op.TypeInt, 1): """VertexIndex InstanceIndex BaseVertex BaseInstance DrawIndex PrimitiveId SampleId
-        SampleMask LocalInvocationIndex Layer ViewportIndex ViewIndex DeviceIndex""",
-    (op.TypeInt, 3): "NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId",
-}
-_ARRAYS: Final = ("SampleMask", "ClipDistance", "CullDistance")
-_SHAPES: Final = {name: shape for shape, names in _NAMES_BY_SHAPE.items() for name in names.split()}
 
 
 def check_interfaces(module: Module) -> None:
@@ -56,13 +46,13 @@ def _check_variable(variable: Instruction) -> None:
 def _check_built_in(target: Instruction, member: int, name: str) -> None:
     held = target.type if member == WHOLE else types.part_type(target, member)
     held = held.pointee if held.op == op.TypePointer else held
-    if name in _ARRAYS and not types.is_array(held):
+    if name in BUILT_IN_ARRAYS and not types.is_array(held):
         raise InvalidModuleError(f"the built-in {name} of {target!r} must be an array")
     held = types.without_arrays(held)
     scalar = types.scalar_of(held)
     if (
-        name in _SHAPES
+        name in BUILT_IN_SHAPES
         and held.op <= op.TypeForwardPointer
-        and _SHAPES[name] != (scalar.op, types.lanes(held))
+        and BUILT_IN_SHAPES[name] != (scalar.op, types.lanes(held))
     ):
         raise InvalidModuleError(f"the built-in {name} of {target!r} cannot be {held!r}")

@@ -66,6 +66,8 @@ class _Fact:
         relaxed = enums.Decoration.RelaxedPrecision
         if self.access.has(relaxed) and not load.has(relaxed):
             return False
+        if self.value.has(enums.Decoration.FPRoundingMode):  # In a shader, only a store may use that.
+            return False
         return types.is_plain_data(load.type) and not loses_non_uniform(load, self.value)
 
 
