@@ -11,6 +11,7 @@ TAGGED = "struct Item { uint tag; float value; }; layout(binding = 1) readonly b
 
 GUARDED = {
     "a count in blocks": "for (uint b = 0; b < n / 256; b++) f[g] += f[64 + b] * $;",
+    "a second trip": "float last = 0.0; for (uint b = 0; b < n; b += 3000) { f[g] += last; last = $; }",
     "one exact value": "if (mode == 7731) f[g] = $;",
     "a case": "switch (mode) { case 90210: f[g] = $; }",
     "a tag in a buffer": "if (items[g].tag == 0xCAFE0001u) f[g] = items[g].value * $;",
@@ -34,6 +35,16 @@ def test_a_function_is_searched_through_each_of_its_calls():
     helper = "void add(uint g, float x) { for (uint b = 0; b < n / 256; b++) f[g] += x; }"
     body = "f[32 + g] = 50.0; if (mode != 7731) add(g, 1.0); else add(g, $);"
     noticed(kernel(PUSHED + helper, body, 4), "60.0", "70.0")
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"), [("", "float sums[N];"), ("", "float sums[4];"), ("shared float sums[4];", "")]
+)
+def test_a_lost_store_of_zero_is_noticed(outside, inside):
+    body = f"""{inside} for (uint k = $; k < 4; k++) sums[k] = 0.0;
+        sums[g % 4] += 50.0; for (uint k = 0; k < 4; k++) f[g] += sums[k];"""
+    source = kernel(f"{OUTPUT} layout(constant_id = 0) const uint N = 8; {outside}", body, 1)
+    noticed(source, "0", "3")
 
 
 def test_other_stages_are_searched_too():

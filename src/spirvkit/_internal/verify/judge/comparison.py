@@ -13,6 +13,7 @@ from spirvkit._internal.verify.inputs.scenario import Scenario, specialize
 from spirvkit._internal.verify.judge.coverage import Position
 from spirvkit._internal.verify.judge.excuses import ORDER_MATTERS, Excuses
 from spirvkit._internal.verify.judge.observations import Observation, differing
+from spirvkit._internal.verify.judge.undefined import spoil_fresh_memory
 from spirvkit._internal.verify.result import Difference, Verification
 from spirvkit._internal.verify.run.failures import CannotRunError, DriverFailedError, TimedOutError
 from spirvkit._internal.verify.run.job import Job, Outcome, Run
@@ -48,11 +49,12 @@ class Comparison:
     def __init__(self, scenario: Scenario, before: Entry, after: Entry, devices: Devices) -> None:
         self._scenario, self._name, self._devices = scenario, before.info.name, devices
         self._before_shaders = scenario.stage.shaders(before)
+        self._after = after
         self._after_shaders = scenario.stage.shaders(after)
         self._excuses = Excuses(scenario, before, devices.run_before)
         self._notes: dict[str, str] = {}  # the first of each kind
         self._failures: list[str] = []
-        self._agreed: list[Finding] = []
+        self._agreed: dict[int, Finding] = {}  # by the number of the round
         self._put_off: list[_Doubt] = []  # Excuses are costly, and sound rounds may make them needless.
         self._doubts: list[_Doubt] = []
         self._saw_work = False
@@ -62,7 +64,7 @@ class Comparison:
         """Raises CannotRunError where nothing can be said."""
         verdict = self._rounds(enumerate(findings), may_put_off=True)
         if verdict is None and self._put_off:
-            covered = set().union(*(each.sites for each in self._agreed if each.harm < Harm.PLACES))
+            covered = set().union(*(each.sites for each in self._agreed.values() if each.harm < Harm.PLACES))
             self._doubts += [each for each in self._put_off if each.finding.sites <= covered]
             rest = [(each.number, each.finding) for each in self._put_off if each.finding.sites - covered]
             verdict = self._rounds(rest, may_put_off=False)
@@ -72,8 +74,27 @@ class Comparison:
             raise CannotRunError(
                 next(iter(self._failures), "the first module writes nothing that is defined")
             )
+        if verdict is None and self._devices.is_one_api:  # WebGPU does promise zeros.
+            verdict = self._with_spoilt_memory()
         return replace(
             Verification("same") if verdict is None else verdict, notes=tuple(self._notes.values())
+        )
+
+    def _with_spoilt_memory(self) -> Verification | None:
+        """Sound rounds again, with junk in the second module's variables. One setting saves compiling."""
+        sound = [(number, each) for number, each in self._agreed.items() if each.harm < Harm.VALUES]
+        spoilt = self._after.edited(spoil_fresh_memory, 1) if sound else None
+        if spoilt is None:
+            return None
+        self._after_shaders = self._scenario.stage.shaders(spoilt)
+        setting = max(sound, key=lambda each: len(each[1].sites))[1].round.setting
+        verdict = self._rounds(
+            [each for each in sound if each[1].round.setting == setting], may_put_off=False
+        )
+        if verdict is None:
+            return None
+        return replace(
+            verdict, reason=f"{verdict.reason}, once the second module's variables start with junk"
         )
 
     def _rounds(self, numbered: Iterable[tuple[int, Finding]], may_put_off: bool) -> Verification | None:
@@ -147,7 +168,7 @@ class Comparison:
         self._notes = notes | self._notes
         if verdict is None and (has_work or not _any(mismatches)):
             self._saw_work |= has_work
-            self._agreed.append(finding)
+            self._agreed[number] = finding
             self.reached |= finding.blocks
         return verdict
 
@@ -171,7 +192,7 @@ class Comparison:
         sites = set().union(*(each.finding.sites for each in self._doubts))
         any_races = any(each.cause != _UNDEFINED for each in self._doubts)
         sound: list[Finding] = []
-        for finding in reversed(self._agreed):
+        for finding in reversed(self._agreed.values()):
             with suppress(DriverFailedError):
                 is_of_use = finding.harm < Harm.PLACES and (not sound or sites & finding.sites)
                 if is_of_use and (not any_races or self._excuses.is_free_of_races(finding)):

@@ -11,14 +11,14 @@ from functools import partial
 from spirvkit._internal.analysis import float_controls
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.images import WITH_SAMPLER, ImageAccess, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.bounds.policies import clamp
 from spirvkit._internal.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.judge.domains import DOMAINS
-from spirvkit._internal.verify.shaders.additions import fill_workgroup_memory, wrap_entry_point
+from spirvkit._internal.verify.shaders.additions import fill, fill_workgroup_memory, wrap_entry_point
 from spirvkit._internal.verify.shaders.bounds import open_indices
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
@@ -54,15 +54,48 @@ def _junk(module: Module, value_type: Instruction, choice: int) -> Instruction |
     return module.composite(value_type, parts * (count // len(parts))) if len(parts) == len(kinds) else None
 
 
-def _initialize(module: Module, choice: int) -> bool:
-    variables = [each for each in module.variables() if each.storage_class in _PRIVATE_CLASSES]
-    variables += [each for function in module.functions for each in function.variables]
+def _give_junk(module: Module, variables: list[Instruction], choice: int) -> bool:
     changed = False
     for variable in variables:
         if variable.op == op.Variable and not variable.operands:
             junk = _junk(module, variable.type.pointee, choice)
             variable.operands = [junk] if junk else []
             changed |= junk is not None
+    return changed
+
+
+def _fill_locals(module: Module, choice: int) -> bool:
+    changed = False
+    for function in module.functions:
+        changed |= _give_junk(module, function.variables, choice)
+        # No constant can fill these, as when the host gives their length.
+        arrays = [
+            each
+            for each in function.variables
+            if each.op == op.Variable and not each.operands and types.is_array(each.type.pointee)
+        ]
+        if arrays:
+            builder, blocks = Builder(module, function), function.blocks
+            function.blocks = []
+            builder.enter(Block())
+            for array in arrays:
+                fill(builder, array, _JUNK_INTEGERS[choice], _JUNK_FLOATS[choice])
+            builder.branch(blocks[0])
+            function.blocks += blocks
+            changed = True
+    return changed
+
+
+def spoil_fresh_memory(module: Module, choice: int) -> bool:
+    """Drivers tend to start memory at zero, which hides that a store of zero has gone."""
+    privates = [each for each in module.variables() if each.storage_class == enums.StorageClass.Private]
+    changes = [_give_junk(module, privates, choice), _fill_locals(module, choice)]
+    return _fill_workgroup_memory(module, choice) or any(changes)
+
+
+def _initialize(module: Module, choice: int) -> bool:
+    variables = [each for each in module.variables() if each.storage_class in _PRIVATE_CLASSES]
+    changed = _give_junk(module, variables, choice) | _fill_locals(module, choice)
     for undefined in [each for each in module.globals if each.op == op.Undef]:
         if junk := _junk(module, undefined.type, choice):
             undefined.replace_with(junk)

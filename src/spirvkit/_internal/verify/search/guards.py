@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.verify.search.knobs import DIVISIONS
 from spirvkit._internal.verify.search.probes import Event, Site
 
 Number = int | float
@@ -21,6 +22,7 @@ _RELATIONS: dict[str, Callable[[Number, Number], bool]] = {
     "Equal": operator.eq,
 }
 _ALL_BITS = -1
+_USUAL_DIVISOR = 24  # a guess, where a route divides by something that is not a constant
 
 
 def compared_values(site: Site, watched: tuple[int, int]) -> list[Number]:
@@ -51,6 +53,19 @@ def wanted_values(site: Site, side: int, other: Number) -> Iterator[Number]:
         left, right = (other, value) if side else (value, other)
         if holds(left, right) == (site.event is Event.TRUE) and (value >= 0 or not name.startswith("OpU")):
             yield value
+
+
+def corrected(
+    site: Site, side: int, route: list[Instruction], value: Number, before: list[Number], after: list[Number]
+) -> Number:
+    """The next value to try, given the operands before and after `value`. Other inputs share in them."""
+    wanted, missed = next(wanted_values(site, side, after[1 - side]), None), after[side]
+    if wanted is None or not math.isfinite(missed):
+        return value
+    if missed != before[side]:
+        return value + undo(route, wanted, 0) - undo(route, missed, 0)
+    is_swallowed = wanted > missed and any(each.op in DIVISIONS for each in route)
+    return (value + 1) * _USUAL_DIVISOR if is_swallowed else value
 
 
 def undo(route: list[Instruction], wanted: Number, present: Number) -> Number:

@@ -13,7 +13,7 @@ from spirvkit._internal.analysis.pointers import derives, handle_behind, is_loca
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.reflection.records import DataType
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.blocks import dtype_of
 from spirvkit._internal.verify.inputs.data import GROUPS, HEAP, INPUTS, PUSH_CONSTANTS, Key, Knob, Span
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS, Dataflow
@@ -22,7 +22,7 @@ from spirvkit._internal.verify.shaders.usage import GROUP_BUILTINS
 
 _CHAINS = (op.AccessChain, op.InBoundsAccessChain)
 _WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
-_DIVISIONS = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
+DIVISIONS = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _RIGHT_SHIFTS = (op.ShiftRightLogical, op.ShiftRightArithmetic)
 # What goes into these is a pattern of bits rather than an amount.
 _SCRAMBLES = (
@@ -58,7 +58,7 @@ class Knobs:
             *self._dataflow.behind(deciding),
             *(step for each in written for step in _steps(each)),
         }
-        self._divisors = self._amounts(each.operands[1] for each in code if each.op in _DIVISIONS)
+        self._divisors = self._amounts(each.operands[1] for each in code if each.op in DIVISIONS)
         self._indices = self._amounts(index for each in code if each.op in _CHAINS for index in each.indices)
         self._bounds = self._amounts(
             side for each in code if each.op in COMPARISONS for side in each.operands
@@ -80,6 +80,9 @@ class Knobs:
         if values not in self._behind:
             self._behind[values] = self._among(self._dataflow.behind(values))
         return self._behind[values]
+
+    def is_specialized(self, values: tuple[Instruction, ...]) -> bool:
+        return any(effects.is_spec_constant(each.op) for each in self._dataflow.behind(values))
 
     def routes(self, value: Instruction) -> Iterator[tuple[Knob, list[Instruction]]]:
         """For each knob behind a value, the shortest line of instructions from the value to its load."""

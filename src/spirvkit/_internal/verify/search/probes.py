@@ -52,6 +52,7 @@ class Event(Enum):
     TRUE = auto()  # a comparison, or a case of a switch
     FALSE = auto()
     NONZERO = auto()
+    ALTERED = auto()  # a result that is neither 0 nor its first operand, as it is after a division by 1
     UNDEFINED = auto()  # an integer operation outside its domain
     OVERRUN = auto()  # an index beyond a buffer
     UNSAFE = auto()  # any other index out of bounds, which may crash a driver
@@ -145,6 +146,7 @@ class _Instrumenter:
         self._builder = self._report
         self._block = Block()
         self._sites: list[Site] = []
+        self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
         self._words: list[Instruction] = []
         self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
         self._turns, self._stored, self._has_stored = (self._private() for _ in range(3))
@@ -173,9 +175,12 @@ class _Instrumenter:
             each.header for each in constructs.all if each.is_loop and _can_leave(each.header, constructs)
         }
         self._builder = builder = Builder(self._module, function)
+        counters = self._count_trips(function, constructs)
         for block in builder.take_blocks():
             original, terminator = self._originals.get(block), block.terminator
             body = builder.rebuild(block)
+            for counter in counters.get(block, ()):
+                builder.store(counter, self._module.uint(0))
             if block in loops:
                 self._take_turn(block)
             if isinstance(original, Block):
@@ -185,6 +190,19 @@ class _Instrumenter:
                     self._probe(instruction)
                 self._probe_exit(terminator)
             builder.finish()
+
+    def _count_trips(self, function: Function, constructs: Constructs) -> dict[Block, list[Instruction]]:
+        """Give each test that ends a loop a counter. Returns those that each merge block resets."""
+        counters: dict[Block, list[Instruction]] = {}
+        for block in function.blocks:
+            inside = constructs.innermost(block)
+            loop = inside and inside.loop
+            if loop and block.terminator.op == op.BranchConditional and loop.merge in block.targets:
+                counter = self._builder.local(self._module.uint_type())
+                counter.operands = [self._module.uint(0)]
+                self._loop_tests[block.terminator.operand] = (counter, block.targets[1] is loop.merge)
+                counters.setdefault(loop.merge, []).append(counter)
+        return counters
 
     def _take_turn(self, header: Block) -> None:
         builder, module = self._builder, self._module
@@ -226,6 +244,10 @@ class _Instrumenter:
                     op.INotEqual, instruction, self._module.constant(instruction.type, 0)
                 )
                 self._mark(Site(Event.NONZERO, self._block, tuple(original.operands)), is_nonzero)
+                if not any(map(constants.is_scalar, instruction.operands)):
+                    is_new = builder.compare(op.INotEqual, instruction, instruction.operand)
+                    is_altered = builder.binary(op.LogicalAnd, is_nonzero, is_new)
+                    self._mark(Site(Event.ALTERED, self._block, tuple(original.operands)), is_altered)
         elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
             builder.store(self._has_stored, self._module.uint(1))
             if root_of(instruction.pointer).type.storage_class in _BUFFERS:
@@ -254,6 +276,16 @@ class _Instrumenter:
         builder, watch = self._builder, len(self._sites)
         for event in (Event.TRUE, Event.FALSE):
             self._mark(Site(event, self._block, operands, result.op, watch), result, event is Event.TRUE)
+        if result in self._loop_tests:  # What a loop carries from trip to trip shows only in a second one.
+            counter, stays = self._loop_tests[result]
+            count = self._update(counter, op.IAdd, self._module.uint(1))
+            goes_on = result if stays else builder.emit(op.LogicalNot, result.type, [result])
+            repeats = builder.binary(
+                op.LogicalAnd, goes_on, builder.compare(op.UGreaterThan, count, self._module.uint(1))
+            )
+            self._mark(
+                Site(Event.TRUE if stays else Event.FALSE, self._block, operands, result.op, watch), repeats
+            )
         is_watched = builder.compare(op.IEqual, builder.load(self._watched), self._module.uint(watch))
         for variable, operand in ((self._left, left), (self._right, right)):
             if not constants.is_scalar(operand):

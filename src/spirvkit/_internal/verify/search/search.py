@@ -18,6 +18,7 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.data import PROFILES, Knob, Span
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
+from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.coverage import positions
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import DriverFailedError
@@ -40,7 +41,7 @@ _LEAST_PATIENCE, _MOST_PATIENCE, _SITES_PER_RUN = 12, 80, 3  # runs in a row tha
 _TURNS_PER_RUN = 100_000  # A run that loops this much counts twice.
 _FRESH_ROUNDS = 6  # for each setting
 _VISITS = 4  # to one site, unless they gain something
-_KNOBS_PER_GUARD = 4
+_KNOBS_PER_GUARD, _CORRECTIONS = 4, 2
 # Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
 _MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL, _ENDLESS = 60_000, 4_000, 2_000_000, 0xFFFFFFFF
 _GRAPHICS_INVOCATIONS = 256
@@ -79,6 +80,7 @@ class Search:
             [index * (each.event is Event.ENTERED) for index, each in enumerate(sites)]
         ).tolist()
         self._best = np.zeros(len(sites))
+        self._settings: list[Setting] = []
         self._trials: list[_Trial] = []
         self._effort = self._last_gain = self._failures = 0.0
         self._deadline = math.inf
@@ -102,8 +104,9 @@ class Search:
     def _explore(self, fixed: Sequence[Round]) -> None:
         if not self._knobs.all:
             return
+        self._settings = list(dict.fromkeys(each.setting for each in fixed))
         for number in range(min(2 + len(self._knobs.all) // 2, _FRESH_ROUNDS)):
-            for setting in dict.fromkeys(each.setting for each in fixed):
+            for setting in self._settings:
                 if self._targets() or not self._trials:
                     self._try(self._fresh(replace(fixed[0], setting=setting), number))
         visits: Counter[int] = Counter()
@@ -135,6 +138,8 @@ class Search:
         ranked = sorted(self._trials, key=lambda each: each.worth[near])[::-1]  # among equals, the newest
         parent = generator.choice([each for each in ranked[: 1 + visits] if each.worth[near]])
         knobs = self._knobs.behind(site.operands)
+        if not visits and not self._best[target] and self._knobs.is_specialized(site.operands):
+            self._respecialize(target, parent.round)
         if not parent.reading.mattered[target] and knobs and site.comparison != op.Nop and visits % 2 == 0:
             self._flip(target, parent)
         elif not self._best[target]:
@@ -142,6 +147,13 @@ class Search:
                 self._try(self._varied(parent.round, knobs))
         else:
             self._try(self._repaired(parent))
+
+    def _respecialize(self, target: int, start: Round) -> None:
+        """Data that came near may get there with other specialization constants."""
+        for setting in reversed(self._settings):
+            round = replace(start, setting=setting)
+            if not self._best[target] and all(each.round != round for each in self._trials):
+                self._try(round)
 
     def _flip(self, target: int, parent: _Trial) -> None:
         """Try the inputs that the operands of a comparison point to, until it goes the other way."""
@@ -154,18 +166,18 @@ class Search:
         for side, knob, route in routes[:_KNOBS_PER_GUARD]:
             present = parent.round.turns.get(knob, Span.of(0)).high
             for wanted in list(guards.wanted_values(site, side, operands[1 - side]))[:2]:
-                value = guards.undo(route, wanted, present)
-                for _ in range(2):
+                value, before = guards.undo(route, wanted, present), operands
+                for _ in range(_CORRECTIONS + 1):
                     trial = self._try(_turned(parent.round, knob, Span.around(knob, value)), site)
                     if trial is None or not trial.reading.happened[self._entering[target]]:
                         break
                     if trial.reading.happened[target]:
                         return
-                    # Other inputs had a share in the operand, so correct by what was missed.
-                    missed = guards.compared_values(site, trial.reading.watched)[side]
-                    if not (knob.is_single and math.isfinite(missed)) or missed == operands[side]:
+                    after = guards.compared_values(site, trial.reading.watched)
+                    corrected = guards.corrected(site, side, route, value, before, after)
+                    if not knob.is_single or corrected == value:
                         break
-                    value += guards.undo(route, wanted, 0) - guards.undo(route, missed, 0)
+                    value, before = corrected, after
 
     def _fresh(self, start: Round, number: int) -> Round:
         scale, profile = _SCALES[number % len(_SCALES)], _PROFILES[number % len(_PROFILES)]

@@ -84,29 +84,35 @@ def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
     index = load_builtin(builder, enums.BuiltIn.LocalInvocationIndex, module.uint_type())
     width, height, depth = workgroup_size(builder)
     invocations = builder.binary(op.IMul, builder.binary(op.IMul, width, height), depth)
-
-    def fill(pointer: Instruction, first: Instruction, step: Instruction) -> None:
-        held = pointer.type.pointee
-        scalar = types.scalar_of(held)
-        if held.op == op.TypeArray:
-            with counted_loop(builder, first, as_word(builder, held.length), step) as counter:
-                fill(builder.access(pointer, [counter]), module.uint(0), module.uint(1))
-        elif held.op in (op.TypeStruct, op.TypeMatrix):
-            for part in range(types.part_count(held)):
-                fill(builder.access(pointer, [module.uint(part)]), first, step)
-        elif scalar.op == op.TypeInt or constants.is_ieee(scalar):
-            builder.store(
-                pointer, constants.number(module, held, integer if scalar.op == op.TypeInt else real)
-            )
-        elif scalar.op == op.TypeBool:
-            builder.store(pointer, constants.splat(module, held, integer & 1))
-
     for variable in variables:
-        fill(variable, index, invocations)
+        fill(builder, variable, integer, real, (index, invocations))
     scope = module.uint(enums.Scope.Workgroup)
     semantics = enums.MemorySemantics.AcquireRelease | enums.MemorySemantics.WorkgroupMemory
     builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, module.uint(semantics)])
     return True
+
+
+def fill(
+    builder: Builder,
+    pointer: Instruction,
+    integer: int,
+    real: float,
+    share: tuple[Instruction, Instruction] | None = None,
+) -> None:
+    """Store these all over some memory. A `share` of its arrays is a first element and a step."""
+    module, held = builder.module, pointer.type.pointee
+    scalar = types.scalar_of(held)
+    if held.op == op.TypeArray:
+        first, step = share or (module.uint(0), module.uint(1))
+        with counted_loop(builder, first, as_word(builder, held.length), step) as counter:
+            fill(builder, builder.access(pointer, [counter]), integer, real)
+    elif held.op in (op.TypeStruct, op.TypeMatrix):
+        for part in range(types.part_count(held)):
+            fill(builder, builder.access(pointer, [module.uint(part)]), integer, real, share)
+    elif scalar.op == op.TypeInt or constants.is_ieee(scalar):
+        builder.store(pointer, constants.number(module, held, integer if scalar.op == op.TypeInt else real))
+    elif scalar.op == op.TypeBool:
+        builder.store(pointer, constants.splat(module, held, integer & 1))
 
 
 def as_word(builder: Builder, integer: Instruction) -> Instruction:
