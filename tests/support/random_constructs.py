@@ -8,11 +8,13 @@ A tangled shader also has branches sent anywhere further down that spirv-val all
 import random
 from typing import NamedTuple
 
+from spirvkit._internal.verify.run.failures import RejectedError
+from support import dawn
 from support.running import run_compute
 from support.snippets import compute
 from support.tools import run_passes, spirv_as, spirv_dis, validate
 from support.webgpu import lower
-from support.wgsl import assert_leaves
+from support.wgsl import to_wgsl
 
 _PLACES = ("%x", "%y", "%shared", "%slot3", "%slot4")
 _FUNCTIONS = 2
@@ -73,11 +75,15 @@ def assert_agrees(seeds):
         spirv, level = tangled(seed), ("O0", "O", "Os")[seed % 3]
         optimized = run_passes(spirv, env=_ENV, level=("O", "Os")[seed % 2])
         lowered = lower(spirv, level, front_ends=()).data
+        text = to_wgsl(spirv, level)
         for words in _INPUTS:
-            expected = run_compute(spirv, words)
+            try:
+                expected = run_compute(spirv, words)
+            except RejectedError:  # lavapipe cannot compile some paths that meet early.
+                expected = dawn.run_compute(text, words)
             assert run_compute(optimized, words) == expected, f"seed {seed}, on Vulkan"
             assert run_compute(lowered, words, api="webgpu") == expected, f"seed {seed}, through naga"
-            assert_leaves(spirv, words, expected, level)
+            assert dawn.run_compute(text, words) == expected, f"seed {seed}, in Dawn"
 
 
 class _Function:

@@ -24,12 +24,17 @@ def merge_joins(module: Module, context: Context) -> bool:
 
 
 def _has_bare_join(function: Function) -> bool:
+    """Only reachable headers count, and a loop that is its own continue target may still be entered twice."""
     declared: set[Block | None] = set()
-    for block in function.blocks:
+    entered: set[Block] = set()
+    passed: set[Block] = set()
+    for block in cfg.reverse_postorder(function, structural=True) if function.blocks else []:
+        passed.add(block)
         declared.update([block.merge, block.continue_target])
         if block.terminator.op == op.Switch:
             declared.update(block.targets)
-    return any(
-        block not in declared and sum([each.index < block.index for each in sources]) > 1
-        for block, sources in zip(function.blocks, cfg.predecessors(function), strict=True)
-    )
+        for target in block.successors():
+            if target in entered and target not in declared and target not in passed:
+                return True
+            entered.add(target)
+    return False
