@@ -238,3 +238,12 @@ def test_the_corpus_of_webgpu_transforms_is_accepted(level):
     assert len(modules) == 40
     for spirv in modules:
         lower(spirv, level, storage_format="rgba8")
+
+
+def test_a_hint_about_a_binding_that_is_not_there_gets_a_warning():
+    spirv = fragment("layout(binding = 0) uniform sampler2D picture;", "texture(picture, at.xy)")
+    report = lower(spirv, textures={(0, 0): "unfilterable", (0, 5): "depth"}, array_sizes={(1, 0): 4}).report
+    assert [each.message for each in report.diagnostics if each.code == "no-such-binding"] == [
+        "--texture names 0:5, where there is no resource",
+        "--array-size names 1:0, where there is no resource",
+    ]

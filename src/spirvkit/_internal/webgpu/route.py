@@ -54,6 +54,7 @@ from spirvkit._internal.webgpu.resources.array_sizes import size_arrays
 from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
 from spirvkit._internal.webgpu.resources.bindings import assign_bindings
 from spirvkit._internal.webgpu.resources.calls import inline_resource_calls
+from spirvkit._internal.webgpu.resources.hints import check_hints
 from spirvkit._internal.webgpu.resources.push_constants import push_constants_to_uniform
 from spirvkit._internal.webgpu.resources.storage_buffers import set_buffer_access
 from spirvkit._internal.webgpu.spec_constants import lower_spec_constants
@@ -67,7 +68,7 @@ from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
-OPENING: Final = (honour_required_sizes, size_arrays, flip_position)
+OPENING: Final = (check_hints, honour_required_sizes, size_arrays, flip_position)
 LOWERING: Final = (
     remove_non_semantic,
     lower_variable_pointers,
