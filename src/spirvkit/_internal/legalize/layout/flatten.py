@@ -22,7 +22,7 @@ from spirvkit._internal.edit.memory_operands import (
     copy_operands,
 )
 from spirvkit._internal.edit.removal import remove_if_unused, remove_instructions
-from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.errors import InvalidModuleError, UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, diagnose
@@ -114,6 +114,8 @@ class _Flattener:
                 place = self.steps.stepped(place, indices.pop(0), stride)
             for index in indices:
                 place = self.steps.indexed(place, index)
+            if place.type.op != pointer.type.pointee.op:  # or a load of one number might move thousands
+                raise InvalidModuleError(f"{pointer!r} does not point to the type that its indices lead to")
             self.places[pointer] = place
 
     def rewrite(self, function: Function) -> None:
@@ -219,7 +221,9 @@ class _Flattener:
     def _atomic(self, builder: Builder, atomic: Instruction) -> None:
         place = self.places[atomic.pointer]
         if (place.type.op != op.TypeInt and atomic.op not in _MOVING_ATOMICS) or place.type.width != 32:
-            raise UnsupportedError("this atomic is not on a 32-bit integer")
+            raise UnsupportedError(
+                "only an atomic on a 32-bit integer can be rewritten with it; use one of those"
+            )
         (position,) = lane_positions(place)
         pointer = self._cursor(builder, place, NO_MEMORY_OPERANDS).word_pointer(position)
         word = pointer.type.pointee
