@@ -192,6 +192,17 @@ def test_the_step_of_a_loop_is_positive(declaration, counter):
     assert_same(source("1"), source("2"))
 
 
+@pytest.mark.parametrize(("place", "on_a_gpu"), [("0", "not comparable"), ("g", "different")])
+def test_on_a_gpu_a_difference_where_all_invocations_store_proves_nothing(place, on_a_gpu):
+    source = kernel(WORDS, f"w[{place}] = $;", 8)
+    with Driver(timeout=120) as driver:
+        serial, racing = (
+            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(Request())
+            for is_serial in (True, False)
+        )
+    assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)
+
+
 def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():
     source = kernel(WORDS, "w[1 + atomicAdd(w[0], 1) % 8] = g + $;", 8)
     with Driver(timeout=120) as driver:

@@ -57,6 +57,7 @@ class Comparison:
         self._agreed: dict[int, Finding] = {}  # by the number of the round
         self._put_off: list[_Doubt] = []  # Excuses are costly, and sound rounds may make them needless.
         self._doubts: list[_Doubt] = []
+        self._unsure = ""  # a difference that may be due to a race which repeating does not show
         self._saw_work = False
         self.reached: set[Position] = set()  # in the rounds that were judged
 
@@ -70,6 +71,11 @@ class Comparison:
             verdict = self._rounds(rest, may_put_off=False)
         if verdict is None and self._doubts:
             verdict = self._settle_doubts()
+        if verdict is None and self._unsure:
+            raise CannotRunError(
+                f"{self._unsure.removeprefix(self._name + ': ')}, but several invocations may store there, "
+                "and only lavapipe repeats their order"
+            )
         if verdict is None and not self._saw_work:
             raise CannotRunError(
                 next(iter(self._failures), "the first module writes nothing that is defined")
@@ -164,6 +170,9 @@ class Comparison:
         if race or (verdict is not None and finding.harm >= Harm.PLACES):
             definite = self._if_definite(verdict, finding, race)
             self._doubts.append(_Doubt(number, finding, race or _UNDEFINED, definite))
+            return None
+        if verdict is not None and finding.overwrites and not self._devices.is_serial:
+            self._unsure = self._unsure or verdict.reason
             return None
         self._notes = notes | self._notes
         if verdict is None and (has_work or not _any(mismatches)):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.analysis.calls import reachable_functions
-from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects
 from spirvkit._internal.verify.inputs.data import FLOAT_BITS, PROFILES
@@ -12,7 +11,6 @@ from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.coverage import positions
 from spirvkit._internal.verify.run.job import Run
 from spirvkit._internal.verify.search.finding import Finding
-from spirvkit._internal.verify.search.probes import VANISHING
 from spirvkit._internal.verify.search.search import Search
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
@@ -34,7 +32,8 @@ class Finder:
         """Lazily: most differences show in the first rounds, before there is any need to search."""
         fixed = _fixed_rounds(entry, settings)
         functions = reachable_functions([entry.entry_point.function])
-        if not any(_hides_code(entry, each) for function in functions for each in function.instructions()):
+        code = (each for function in functions for each in function.instructions())
+        if entry.info.stage != "compute" and not any(map(_hides_code, code)):
             blocks = positions(entry.program.module, {block for each in functions for block in each.blocks})
             yield from (Finding(each, blocks=blocks) for each in fixed)
             return
@@ -52,13 +51,10 @@ class Finder:
         self._found[key] = found
 
 
-def _hides_code(entry: Entry, instruction: Instruction) -> bool:
+def _hides_code(instruction: Instruction) -> bool:
     """Whether the data decides if some code runs, or if its results survive."""
     opcode = instruction.op
-    if opcode in COMPARISONS or (effects.is_terminator(opcode) and not effects.is_return(opcode)):
-        return True
-    is_indexed = effects.is_access_chain(opcode) and not all(map(constants.is_scalar, instruction.indices))
-    return entry.info.stage == "compute" and (is_indexed or opcode in VANISHING)
+    return opcode in COMPARISONS or (effects.is_terminator(opcode) and not effects.is_return(opcode))
 
 
 def _fixed_rounds(entry: Entry, settings: Sequence[Setting]) -> list[Round]:

@@ -25,3 +25,4 @@ class Finding:
     sites: frozenset[int] = frozenset()
     blocks: frozenset[Position] = frozenset()
     harm: Harm = Harm.UNKNOWN
+    overwrites: bool = False  # It stores more often than it changes elements, so invocations may collide.

@@ -277,7 +277,8 @@ class Search:
     def _finding(self, trial: _Trial) -> Finding:
         sites = frozenset(np.flatnonzero(trial.worth).tolist())
         blocks = positions(self._module, {self._sites[each].block for each in sites})
-        return Finding(trial.round, sites, blocks, max(map(self._harm, trial.faults), default=Harm.NONE))
+        harm = max(map(self._harm, trial.faults), default=Harm.NONE)
+        return Finding(trial.round, sites, blocks, harm, trial.spread < 1)
 
     def _harm(self, fault: Site) -> Harm:
         if fault.instruction not in self._knobs.steering:
