@@ -1,8 +1,10 @@
 """Modules that are valid SPIR-V, but that Vulkan takes only after a rewrite, or not at all."""
 
+import re
+
 import pytest
 
-from spirvkit import UnsupportedError
+from spirvkit import UnsupportedError, reflect
 from spirvkit.build import ModuleBuilder, u32
 from support import snippets
 from support.running import run_compute
@@ -180,3 +182,14 @@ def test_a_conversion_with_a_rounding_mode_feeds_only_its_store():
         declarations=HALVES["declarations"],
     )
     assert "OpLoad %half" in spirv_dis(run_passes(spirv))
+
+
+def test_the_indices_of_a_nested_array_of_descriptors_may_differ_in_width():
+    source = """#version 460
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(binding = 0) buffer Io { uint data[]; }; layout(binding = 1) uniform U { uint x; } grid[2][3];
+        void main() { data[2] = grid[data[0]][uint16_t(data[1])].x; }"""
+    text = spirv_dis(compile_glsl(source))
+    narrow = re.search(r"(%\w+) = OpUConvert %ushort", text)[1]
+    spirv = spirv_as(re.sub(r"(OpAccessChain \S+ %grid \S+) \S+", rf"\1 {narrow}", text))
+    assert [each.count for each in reflect(run_passes(spirv)).descriptors] == [1, 6]

@@ -103,6 +103,15 @@ class Builder:
     def construct(self, composite_type: Instruction, parts: list[Instruction]) -> Instruction:
         return self.emit(op.CompositeConstruct, composite_type, parts)
 
+    def unsigned(self, integer: Instruction, width: int = 32) -> Instruction:
+        """The low bits of a scalar, or all of it with zeros in front."""
+        wanted = self.module.uint_type(width)
+        if integer.op == op.Constant:
+            return self.module.constant(wanted, integer.bits)
+        if integer.type.width == width:
+            return self.bitcast(integer, wanted)
+        return self.emit(op.UConvert, wanted, [integer])
+
     def bitcast(self, value: Instruction, result_type: Instruction) -> Instruction:
         return value if value.type is result_type else self.emit(op.Bitcast, result_type, [value])
 

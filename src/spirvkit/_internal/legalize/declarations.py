@@ -49,8 +49,8 @@ def _flatten(module: Module, uses: Trace) -> bool:
 
     def index_once(builder: Builder, chain: Instruction) -> Instruction:
         indices = [each.resolved() for each in places[chain]]
-        flat = indices[0]
-        for index, length in zip(indices[1:], lengths[1:], strict=False):
+        flat, *inner = [builder.unsigned(each) for each in indices[: len(lengths)]]
+        for index, length in zip(inner, lengths[1:], strict=True):
             flat = builder.binary(
                 op.IAdd, builder.binary(op.IMul, flat, module.constant(flat.type, length)), index
             )

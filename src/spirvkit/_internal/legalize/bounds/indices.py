@@ -59,20 +59,14 @@ class IndexGuard:
         if count is not None:
             width = max(index.type.width, count.type.width, 32)
             safe = self._policy(
-                self._builder, self._unsigned(index, width), self._unsigned(count, width), ("index", "len")
+                self._builder,
+                self._builder.unsigned(index, width),
+                self._builder.unsigned(count, width),
+                ("index", "len"),
             )
             if safe is not index and not constants.is_scalar(safe) and index.has(Decoration.NonUniform):
                 safe.decorate(Decoration.NonUniform)
             user.operands[position] = safe
-
-    def _unsigned(self, value: Instruction, width: int) -> Instruction:
-        builder = self._builder
-        wanted = builder.module.uint_type(width)
-        if constants.is_scalar(value):
-            return builder.module.constant(wanted, value.bits)
-        if value.type.width == width:
-            return builder.bitcast(value, wanted)
-        return builder.emit(op.UConvert, wanted, [value])
 
     def _count(self, user: Instruction, position: int, held: Instruction) -> Instruction | None:
         builder, module = self._builder, self._builder.module

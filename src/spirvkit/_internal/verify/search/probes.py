@@ -300,7 +300,7 @@ class _Instrumenter:
             number = builder.extract(number, 0)
         if number.type.op == op.TypeFloat and number.type.width != 32:
             number = builder.emit(op.FConvert, module.float_type(), [number])
-        return additions.as_word(builder, number)
+        return builder.unsigned(number)
 
     def _mark(self, site: Site, condition: Instruction | None, when: bool = True) -> None:
         """Set the site's bit if any lane of `condition` is `when`."""

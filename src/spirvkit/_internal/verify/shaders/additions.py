@@ -104,7 +104,7 @@ def fill(
     scalar = types.scalar_of(held)
     if held.op == op.TypeArray:
         first, step = share or (module.uint(0), module.uint(1))
-        with counted_loop(builder, first, as_word(builder, held.length), step) as counter:
+        with counted_loop(builder, first, builder.unsigned(held.length), step) as counter:
             fill(builder, builder.access(pointer, [counter]), integer, real)
     elif held.op in (op.TypeStruct, op.TypeMatrix):
         for part in range(types.part_count(held)):
@@ -113,13 +113,3 @@ def fill(
         builder.store(pointer, constants.number(module, held, integer if scalar.op == op.TypeInt else real))
     elif scalar.op == op.TypeBool:
         builder.store(pointer, constants.splat(module, held, integer & 1))
-
-
-def as_word(builder: Builder, integer: Instruction) -> Instruction:
-    """The low 32 bits of an integer, or all of it with zeros in front."""
-    uint = builder.module.uint_type()
-    return (
-        builder.bitcast(integer, uint)
-        if integer.type.width == 32
-        else builder.emit(op.UConvert, uint, [integer])
-    )

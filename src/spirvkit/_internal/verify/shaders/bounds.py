@@ -10,7 +10,6 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration
-from spirvkit._internal.verify.shaders.additions import as_word
 
 _ADDRESSED_LENGTH = 1 << 14  # An array behind an address has no length. This much stays within the heap.
 
@@ -29,7 +28,7 @@ class Index:
         self._builder, self._access, self._position = builder, access, position
         self.value = access.operands[position]
         self.is_robust = is_robust  # The driver keeps the access within the buffer.
-        self._word, self._length = as_word(builder, self.value), as_word(builder, length)
+        self._word, self._length = builder.unsigned(self.value), builder.unsigned(length)
         self.is_inside = builder.compare(op.ULessThan, self._word, self._length)
 
     def confine(self, to_last: bool) -> None:

@@ -180,7 +180,7 @@ class Conversion:
 
     def save_counts(self, builder: Builder, record: Instruction, counts: Sequence[Instruction]) -> None:
         row = builder.binary(op.IMul, record, self.module.uint(self._outputs.size))
-        self._save(builder, row, 0, [additions.as_word(builder, each) for each in counts])
+        self._save(builder, row, 0, [builder.unsigned(each) for each in counts])
 
     def _save(self, builder: Builder, row: Instruction, first: int, values: Sequence[Instruction]) -> None:
         for lane, word in enumerate(values, first):

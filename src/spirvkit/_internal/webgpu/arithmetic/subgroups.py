@@ -140,7 +140,7 @@ class _Respeller:
             return None
         if opcode == op.GroupNonUniformAllEqual:
             return _all_equal(builder, scope, _as_number(builder, value))
-        rest = [_as_word(builder, each) for each in rest]
+        rest = [builder.unsigned(each) for each in rest]
         if opcode in _ON_BALLOTS:
             return builder.bitcast(self._on_ballot(builder, instruction, value, rest), instruction.type)
         number = _as_number(builder, value)
@@ -219,14 +219,6 @@ def _in_range(builder: Builder, source: Instruction) -> Instruction:
     if not effects.is_constant(source.op) and not effects.is_spec_constant(source.op):
         return source
     return builder.binary(op.BitwiseAnd, source, builder.module.uint(ballots.LARGEST_SUBGROUP - 1))
-
-
-def _as_word(builder: Builder, value: Instruction) -> Instruction:
-    if constants.is_scalar(value):
-        return builder.module.uint(value.bits)
-    if value.type.width != 32:
-        return builder.emit(op.UConvert, builder.module.uint_type(), [value])
-    return with_signedness(builder, value, False)
 
 
 def _as_number(builder: Builder, value: Instruction) -> Instruction:

@@ -175,10 +175,7 @@ def _flat_index(builder: Builder, reference: Reference, lengths: list[int]) -> I
     module = builder.module
     flat: Instruction | None = None
     for index, length in zip(reference.indices, lengths, strict=False):
-        if index.type.width == 32:
-            position = builder.bitcast(index, module.uint_type())
-        else:
-            position = builder.emit(op.UConvert, module.uint_type(), [index])
+        position = builder.unsigned(index)
         if flat is not None:
             position = builder.binary(op.IAdd, builder.binary(op.IMul, flat, module.uint(length)), position)
         flat = position
