@@ -8,8 +8,8 @@ A tangled shader also has branches sent anywhere further down that spirv-val all
 import random
 from typing import NamedTuple
 
-from spirvkit._internal.verify.run.failures import RejectedError
 from support import dawn
+from support.interpreter import interpret
 from support.running import run_compute
 from support.snippets import compute
 from support.tools import run_passes, spirv_as, spirv_dis, validate
@@ -70,18 +70,15 @@ def tangled(seed):
 
 
 def assert_agrees(seeds):
-    """After each level on Vulkan, as SPIR-V for WebGPU, and as WGSL."""
+    """Optimized, as SPIR-V for WebGPU, and as WGSL. lavapipe gets some of the originals wrong."""
     for seed in seeds:
         spirv, level = tangled(seed), ("O0", "O", "Os")[seed % 3]
         optimized = run_passes(spirv, env=_ENV, level=("O", "Os")[seed % 2])
         lowered = lower(spirv, level, front_ends=()).data
         text = to_wgsl(spirv, level)
         for words in _INPUTS:
-            try:
-                expected = run_compute(spirv, words)
-            except RejectedError:  # lavapipe cannot compile some paths that meet early.
-                expected = dawn.run_compute(text, words)
-            assert run_compute(optimized, words) == expected, f"seed {seed}, on Vulkan"
+            expected = interpret(spirv, words)
+            assert interpret(optimized, words) == expected, f"seed {seed}, optimized"
             assert run_compute(lowered, words, api="webgpu") == expected, f"seed {seed}, through naga"
             assert dawn.run_compute(text, words) == expected, f"seed {seed}, in Dawn"
 
