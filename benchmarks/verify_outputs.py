@@ -40,11 +40,14 @@ def compare(device, task):
     for route in routes:
         try:
             after, report = spirvkit.optimize(before, spirvkit.Options(**ROUTES[route]))
-        except spirvkit.UnsupportedError as error:
+        except (spirvkit.UnsupportedError, spirvkit.InvalidModuleError) as error:
             rows.append([path, route, "refused", error.diagnostics[0].message, []])
             continue
         if after not in results:
-            results[after] = verifier(device).verify(before, after, report=report)
+            try:
+                results[after] = verifier(device).verify(before, after, report=report)
+            except spirvkit.VerifyError as error:  # such as a GPU that does not open after a hang
+                results[after] = spirvkit.Verification("not comparable", str(error))
         warnings = sorted({each.code for each in report.diagnostics})
         rows.append([path, route, results[after].verdict, results[after].reason, warnings])
     return rows
