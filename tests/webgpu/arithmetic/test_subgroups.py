@@ -7,7 +7,7 @@ import pytest
 
 from support.both_routes import assert_ports, ported_words
 from support.tools import opcodes, spirv_as, spirv_dis
-from support.webgpu import glsl, lower
+from support.webgpu import glsl, lower, lower_and_compare
 
 KINDS = (
     "basic",
@@ -136,3 +136,13 @@ def test_a_conversion_to_halves_rounds_as_it_says(mode):
     expected = {"RTE": nearest, "RTP": up, "RTN": down, "RTZ": np.where(floats > 0, down, up)}[mode]
     words = ported_words(spirv, floats.view(np.uint32).tolist(), features=["shader-f16"], length=24)
     assert words[16:] == expected.view(np.uint32).tolist()
+
+
+def test_naga_takes_a_subgroup_operation_on_what_a_loop_left():
+    source = """layout(local_size_x = 32) in; layout(binding = 0) buffer Io { uint data[]; };
+        void main() {
+            uint i = gl_LocalInvocationIndex, sum = 0;
+            for (uint k = 0; k < data[64] % 4; k++) sum += data[i] + k;
+            data[32 + i] = subgroupExclusiveAdd(sum);
+        }"""
+    lower_and_compare(glsl("comp", source, "vulkan1.2", EXTENSIONS), "O", features=SUBGROUPS, front_ends=())

@@ -19,11 +19,12 @@ from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction, diagnose
+from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.images import SIZE_QUERIES, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
+from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
 from spirvkit._internal.webgpu.facts import NO_STAGE_BLOCKS
 from spirvkit._internal.webgpu.refusal import first_use
 
@@ -52,7 +53,27 @@ def close_naga_gaps(module: Module, context: Context) -> bool:
                 sizes.add(each)
             elif each in users_of:
                 raise _gap(each, "the result of a compare-exchange", "use another atomic operation")
-    return rewrite(module, sizes, _without_layers)
+    changes = [rewrite(module, sizes, _without_layers), *map(_copy_subgroup_operands, module.functions)]
+    return any(changes)
+
+
+def _copy_subgroup_operands(function: Function) -> bool:
+    """naga panics if a subgroup operation takes a value from a construct that has ended."""
+    changed = False
+    for block in function.blocks[1:]:
+        if any(each.op in SUBGROUP_OPCODES for each in block.body):
+            at_hand, body, block.body = set(block.body), block.body, []
+            for each in body:
+                for position, value in enumerate(each.operands) if each.op in SUBGROUP_OPCODES else ():
+                    is_constant = effects.is_constant(value.op) or effects.is_spec_constant(value.op)
+                    if not is_constant and value not in at_hand:
+                        each.operands[position] = Instruction(
+                            op.CopyObject, value.type, [value], (), each.location
+                        )
+                        block.body.append(each.operands[position])
+                        changed = True
+                block.body.append(each)
+    return changed
 
 
 def _gap(place: Instruction, construct: str, remedy: str) -> UnsupportedError:
