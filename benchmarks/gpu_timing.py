@@ -101,7 +101,9 @@ def upload(scope, data):
     buffer = scope.create(vk.CreateBuffer, vk.DestroyBuffer, vk.BufferCreateInfo(size=len(data), usage=usage))
     requirements = vk.MemoryRequirements()
     vk.GetBufferMemoryRequirements(device, buffer, requirements)
-    vk.BindBufferMemory(device, buffer, scope.allocate(requirements, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT), 0)
+    vk.BindBufferMemory(
+        device, buffer, scope.allocate(requirements, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT).handle, 0
+    )
     with Scope(scope.device) as passing:
         staging, _ = create_buffer(passing, data, vk.BUFFER_USAGE_TRANSFER_SRC_BIT)
         commands = passing.begin_commands()

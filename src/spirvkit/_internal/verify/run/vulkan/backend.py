@@ -1,6 +1,5 @@
 """Recording one job, running it and reading back what it wrote."""
 
-import ctypes
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from itertools import cycle, islice, pairwise
@@ -120,16 +119,7 @@ class _Run:
 
     def _bind_descriptors(self) -> None:
         pipeline, bindings = self._pipeline, self._job.bindings
-        count = len(pipeline.set_layouts)
-        sizes = [
-            vk.DescriptorPoolSize(type=DESCRIPTOR_TYPES[binding.kind], descriptorCount=binding.count)
-            for binding in bindings
-        ]
-        pool_info = vk.DescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes)
-        pool = self._scope.create(vk.CreateDescriptorPool, vk.DestroyDescriptorPool, pool_info)
-        sets = (ctypes.c_uint64 * count)()
-        info = vk.DescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=pipeline.set_layouts)
-        vk.AllocateDescriptorSets(self._device, info, sets)
+        sets = pipeline.sets
         writes = [
             vk.WriteDescriptorSet(
                 dstSet=sets[binding.set],
@@ -141,7 +131,7 @@ class _Run:
         ]
         vk.UpdateDescriptorSets(self._device, len(writes), writes, 0, None)
         vk.CmdBindDescriptorSets(
-            self._commands, pipeline.bind_point, pipeline.layout, 0, count, sets, 0, None
+            self._commands, pipeline.bind_point, pipeline.layout, 0, len(sets), sets, 0, None
         )
 
     def _descriptors(self, binding: Binding) -> dict[str, Any]:

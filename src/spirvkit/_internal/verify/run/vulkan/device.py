@@ -1,9 +1,10 @@
 """Opening a Vulkan device with every shader feature that it has, and owning objects on it."""
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from spirvkit._internal.errors import VerifyError
 from spirvkit._internal.verify.run.devices import NO_DRIVER, choose_device
@@ -14,6 +15,7 @@ from spirvkit._internal.verify.run.vulkan.api import vk
 _VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 _PORTABILITY = "VK_KHR_portability_enumeration"
 _OLDEST_MINOR, _NEWEST_MINOR = 2, 4
+_LEAST_ALLOCATION = 1 << 16
 
 _CORE_FEATURES = [
     (2, vk.PhysicalDeviceVulkan11Features),
@@ -56,6 +58,7 @@ _EXTENSION_FEATURES = {
     ),
     "VK_KHR_workgroup_memory_explicit_layout": vk.PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR,
 }
+_Reused = TypeVar("_Reused")
 _Callback = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint32, ctypes.c_uint32, *[ctypes.c_void_p] * 2)
 
 
@@ -79,6 +82,11 @@ def _properties(physical: int) -> Any:
     properties = vk.PhysicalDeviceProperties()
     vk.GetPhysicalDeviceProperties(physical, properties)
     return properties
+
+
+class Memory(NamedTuple):
+    handle: int
+    mapped: int  # where the host finds it, or 0
 
 
 class Device:
@@ -109,6 +117,8 @@ class Device:
         self.handle, self._enabled = self._create_device()
         self.queue = ctypes.c_void_p()
         vk.GetDeviceQueue(self.handle, self.family, 0, self.queue)
+        # On a GPU, making and freeing these takes far longer than a run.
+        self.spare: defaultdict[object, list[Any]] = defaultdict(list)
 
     def _create_instance(self, validate: bool) -> None:
         offered = vk.enumerate(vk.EnumerateInstanceExtensionProperties, vk.ExtensionProperties, None)
@@ -193,6 +203,27 @@ class Device:
                 return index
         raise CannotRunError("the device has no suitable memory type")
 
+    def new_memory(self, memory_type: int, size: int, is_mapped: bool, has_address: bool) -> Memory:
+        more = (
+            vk.MemoryAllocateFlagsInfo(flags=vk.MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if has_address else None
+        )
+        info = vk.MemoryAllocateInfo(pNext=more, allocationSize=size, memoryTypeIndex=memory_type)
+        memory, mapped = ctypes.c_uint64(), ctypes.c_void_p()
+        vk.AllocateMemory(self.handle, info, None, memory)
+        if is_mapped:
+            vk.MapMemory(self.handle, memory.value, 0, size, 0, mapped)
+        return Memory(memory.value, mapped.value or 0)
+
+    def new_commands(self) -> int:
+        flags = vk.COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+        pool, commands = ctypes.c_uint64(), ctypes.c_void_p()
+        vk.CreateCommandPool(
+            self.handle, vk.CommandPoolCreateInfo(flags=flags, queueFamilyIndex=self.family), None, pool
+        )
+        info = vk.CommandBufferAllocateInfo(commandPool=pool.value, commandBufferCount=1)
+        vk.AllocateCommandBuffers(self.handle, info, commands)
+        return commands.value or 0
+
 
 class Scope(ExitStack):
     """Owns Vulkan objects, and destroys them in reverse order when it closes."""
@@ -207,14 +238,18 @@ class Scope(ExitStack):
         self.callback(destroy, self.device.handle, handle.value, None)
         return handle.value
 
+    def borrow(self, kind: object, make: Callable[[], _Reused]) -> _Reused:
+        """An object that goes back to the device when this closes, for the next that wants its kind."""
+        spare = self.device.spare[kind]
+        borrowed: _Reused = spare.pop() if spare else make()
+        self.callback(spare.append, borrowed)
+        return borrowed
+
     def begin_commands(self) -> int:
-        pool_info = vk.CommandPoolCreateInfo(queueFamilyIndex=self.device.family)
-        pool = self.create(vk.CreateCommandPool, vk.DestroyCommandPool, pool_info)
-        commands = ctypes.c_void_p()
-        info = vk.CommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        vk.AllocateCommandBuffers(self.device.handle, info, commands)
+        commands = self.borrow("commands", self.device.new_commands)
+        vk.ResetCommandBuffer(commands, 0)  # An error may have cut its last recording short.
         vk.BeginCommandBuffer(commands, vk.CommandBufferBeginInfo())
-        return commands.value or 0
+        return commands
 
     def run_commands(self, commands: int) -> None:
         """And wait until all that they write can be read."""
@@ -223,13 +258,12 @@ class Scope(ExitStack):
         vk.QueueSubmit(self.device.queue, 1, vk.SubmitInfo(pCommandBuffers=[commands]), 0)
         vk.QueueWaitIdle(self.device.queue)
 
-    def allocate(self, requirements: Any, flags: int, has_address: bool = False) -> int:
+    def allocate(self, requirements: Any, flags: int, has_address: bool = False) -> Memory:
+        """Its contents are undefined."""
         index = self.device.memory_type(requirements.memoryTypeBits, flags)
-        more = (
-            vk.MemoryAllocateFlagsInfo(flags=vk.MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT) if has_address else None
-        )
-        info = vk.MemoryAllocateInfo(pNext=more, allocationSize=requirements.size, memoryTypeIndex=index)
-        return self.create(vk.AllocateMemory, vk.FreeMemory, info)
+        size = max(1 << (requirements.size - 1).bit_length(), _LEAST_ALLOCATION)
+        kind = (index, size, bool(flags & vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT), has_address)
+        return self.borrow(kind, lambda: self.device.new_memory(*kind))
 
 
 def barrier(commands: int) -> None:

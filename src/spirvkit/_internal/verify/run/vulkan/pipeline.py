@@ -1,5 +1,6 @@
 """Compiling a job's shaders into a pipeline, with its layout and render pass."""
 
+import ctypes
 import struct
 from typing import Any
 
@@ -76,6 +77,9 @@ class Pipeline:
     def _build(self, job: Job, compute_flags: int) -> None:
         scope = self.scope
         self.set_layouts = [self._set_layout(job, index) for index in range(job.set_count())]
+        self.sets = (ctypes.c_uint64 * len(self.set_layouts))()
+        if job.bindings:
+            self._allocate_sets(job)
         ranges = [
             vk.PushConstantRange(stageFlags=stages, offset=at, size=size)
             for stages, at, size in self.push_ranges
@@ -92,6 +96,16 @@ class Pipeline:
             self.bind_point = vk.PIPELINE_BIND_POINT_COMPUTE
             info = vk.ComputePipelineCreateInfo(flags=compute_flags, stage=stages[0], layout=self.layout)
             self.handle = scope.create(vk.CreateComputePipelines, vk.DestroyPipeline, 0, 1, info)
+
+    def _allocate_sets(self, job: Job) -> None:
+        sizes = [
+            vk.DescriptorPoolSize(type=DESCRIPTOR_TYPES[binding.kind], descriptorCount=binding.count)
+            for binding in job.bindings
+        ]
+        pool_info = vk.DescriptorPoolCreateInfo(maxSets=len(self.sets), pPoolSizes=sizes)
+        pool = self.scope.create(vk.CreateDescriptorPool, vk.DestroyDescriptorPool, pool_info)
+        info = vk.DescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=self.set_layouts)
+        vk.AllocateDescriptorSets(self.scope.device.handle, info, self.sets)
 
     def _set_layout(self, job: Job, index: int) -> int:
         bindings = [

@@ -72,7 +72,7 @@ class DeviceImage:
         self._handle = scope.create(vk.CreateImage, vk.DestroyImage, info)
         requirements = vk.MemoryRequirements()
         vk.GetImageMemoryRequirements(device, self._handle, requirements)
-        vk.BindImageMemory(device, self._handle, scope.allocate(requirements, 0), 0)
+        vk.BindImageMemory(device, self._handle, scope.allocate(requirements, 0).handle, 0)
         self._whole = vk.ImageSubresourceRange(
             aspectMask=self._aspect, levelCount=info.mipLevels, layerCount=layers
         )
@@ -151,10 +151,8 @@ def map_buffer(scope: Scope, size: int, usage: int) -> tuple[int, int]:
         vk.MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.MEMORY_PROPERTY_HOST_COHERENT_BIT,
         has_address=bool(usage & vk.BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT),
     )
-    vk.BindBufferMemory(device, buffer, memory, 0)
-    address = ctypes.c_void_p()
-    vk.MapMemory(device, memory, 0, size, 0, address)
-    return buffer, address.value or 0
+    vk.BindBufferMemory(device, buffer, memory.handle, 0)
+    return buffer, memory.mapped
 
 
 def address_of(scope: Scope, buffer: int) -> int:
