@@ -50,3 +50,16 @@ def test_a_pointer_chain_needs_a_part_for_each_index(chain):
     spirv = snippets.compute(f"%p = {chain} %to_word %slot0 %u0 %u0")
     with pytest.raises(InvalidModuleError, match="do not fit together"):
         validate(read(spirv))
+
+
+def test_a_float_atomic_needs_a_pointer():
+    with pytest.raises(InvalidModuleError, match="do not fit"):
+        validate(read(snippets.compute("%sum = OpAtomicFAddEXT %float %a %u1 %u0 %f1")))
+
+
+def test_a_phi_cannot_take_a_value_from_further_down_on_its_way_in():
+    loop = """OpBranch %before %before = OpLabel OpBranch %loop
+        %loop = OpLabel %sum = OpPhi %uint %next %before %next %loop %next = OpIAdd %uint %sum %a
+        OpLoopMerge %done %loop None OpBranchConditional %true %done %loop %done = OpLabel"""
+    with pytest.raises(InvalidModuleError, match="does not dominate"):
+        read(snippets.compute(loop))

@@ -40,8 +40,13 @@ class FunctionReader:
     def add_phi(self, phi: Instruction, start: int, end: int) -> None:
         if (end - start) % 2:
             raise InvalidModuleError("OpPhi has a value without a block")
+        block, decoder = self._current(phi.op), self._decoder
+        for at in range(start, end, 2):
+            if decoder.value(at).mark == 0:  # which is in order only if it comes over a back edge
+                source = decoder.value(at + 1)
+                self.has_forward_uses = self.has_forward_uses or (source.mark != 0 and source is not block)
         phi.mark = self._mark
-        self._current(phi.op).phis.append(phi)
+        block.phis.append(phi)
         self._phis.append((phi, start, end))
 
     def add_merge(self, opcode: int, start: int, end: int) -> None:

@@ -16,6 +16,8 @@ _GUARDED: Final = 1 << 8
 _COMMUTATIVE: Final = 1 << 9
 _LANEWISE: Final = 1 << 10
 
+_FLOAT_ATOMICS: Final = (op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT)
+
 _flags: Final[list[int]] = [0] * op.LIMIT
 
 
@@ -72,6 +74,10 @@ def is_lanewise(opcode: int) -> bool:
 
 def is_access_chain(opcode: int) -> bool:
     return opcode == op.AccessChain or opcode == op.InBoundsAccessChain
+
+
+def is_atomic(opcode: int) -> bool:
+    return op.AtomicLoad <= opcode <= op.AtomicXor or opcode in _FLOAT_ATOMICS
 
 
 def is_variable(opcode: int) -> bool:

@@ -53,7 +53,7 @@ def _memory_fits(instruction: Instruction) -> bool:
             and result.storage_class == instruction.storage_class
             and (initializer is None or initializer.type is result.pointee)
         )
-    is_atomic = op.AtomicLoad <= opcode <= op.AtomicXor
+    is_atomic = effects.is_atomic(opcode)
     if not (op.Load <= opcode <= op.ArrayLength or is_atomic or is_pointer_chain(opcode)):
         return True
     pointer = instruction.pointer.type

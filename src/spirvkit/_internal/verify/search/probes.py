@@ -19,7 +19,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.run.job import Binding, Resource
@@ -252,9 +252,8 @@ class _Instrumenter:
             builder.store(self._has_stored, self._module.uint(1))
             if root_of(instruction.pointer).type.storage_class in _BUFFERS:
                 self._update(self._stored, op.IAdd, self._module.uint(types.lanes(instruction.stored.type)))
-        elif (
-            opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR)
-            or op.AtomicStore <= opcode <= op.AtomicXor
+        elif opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR) or (
+            effects.is_atomic(opcode) and opcode != op.AtomicLoad
         ):
             builder.store(self._has_stored, self._module.uint(1))
 
