@@ -57,15 +57,12 @@ class Kernel:
         """Binding n of set 0 gets the nth storage buffer."""
         pipeline, device = self._pipeline, self._device.handle
         storage = vk.DESCRIPTOR_TYPE_STORAGE_BUFFER
-        sizes = [vk.DescriptorPoolSize(type=storage, descriptorCount=len(self._bindings))]
-        info = vk.DescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes)
-        pool = pipeline.scope.create(vk.CreateDescriptorPool, vk.DestroyDescriptorPool, info)
-        self._set = ctypes.c_uint64()
-        wanted = vk.DescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=pipeline.set_layouts)
-        vk.AllocateDescriptorSets(device, wanted, self._set)
         writes = [
             vk.WriteDescriptorSet(
-                dstSet=self._set, dstBinding=binding, descriptorType=storage, pBufferInfo=[buffers[binding]]
+                dstSet=pipeline.sets[0],
+                dstBinding=binding,
+                descriptorType=storage,
+                pBufferInfo=[buffers[binding]],
             )
             for _, binding in self._bindings
         ]
@@ -80,7 +77,9 @@ class Kernel:
             commands = scope.begin_commands()
             vk.CmdResetQueryPool(commands, pool, 0, 2)
             vk.CmdBindPipeline(commands, pipeline.bind_point, pipeline.handle)
-            vk.CmdBindDescriptorSets(commands, pipeline.bind_point, pipeline.layout, 0, 1, self._set, 0, None)
+            vk.CmdBindDescriptorSets(
+                commands, pipeline.bind_point, pipeline.layout, 0, 1, pipeline.sets, 0, None
+            )
             padded = push_constants.ljust(_PUSH_BYTES, b"\0")
             vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, _PUSH_BYTES, padded)
             for turn in range(DISPATCHES + 1):  # the first warms the caches
