@@ -124,7 +124,9 @@ class Pipeline:
         return self.scope.create(vk.CreateDescriptorSetLayout, vk.DestroyDescriptorSetLayout, info)
 
     def _stage(self, shader: Shader) -> Any:
-        binary = _with_rolled_loops(shader.code) if self.scope.device.is_cpu else shader.code
+        # In a fragment shader, unrolling sways the derivatives that divergent code leaves undefined.
+        is_rolled = self.scope.device.is_cpu and shader.stage == "compute"
+        binary = _with_rolled_loops(shader.code) if is_rolled else shader.code
         code = vk.ShaderModuleCreateInfo(codeSize=len(binary), pCode=binary)
         entries, data = [], b""
         for constant in shader.constants:
