@@ -71,6 +71,7 @@ def test_splitting_floats_and_scalar_geometry():
 def test_quantizing_to_half_precision():
     spirv = assembly("%x = OpBitcast %float %a\n%q = OpQuantizeToF16 %float %x\n%r = OpBitcast %uint %q")
     assert_same_on(spirv, [[bits(each)] for each in (1.5, -1e-6, 1e9, -1e9, 65504.0, 1.0001, float("inf"))])
+    assert_same_on(spirv, [[bits(each)] for each in (0.46954063, 1 + 2**-11, 1 + 3 * 2**-11, -2047.9)])
 
 
 @pytest.mark.parametrize("test", ["Equal", "NotEqual", "LessThan", "GreaterThanEqual"])

@@ -33,6 +33,7 @@ _LOGIC: Final = (op.LogicalAnd, op.LogicalOr)
 _MANTISSA_BITS: Final = 23
 _EXPONENT_OF_HALF: Final = 126
 _SIGN: Final = 1 << 31
+_LOST_BITS: Final = 13  # of the fraction, from a float to a half
 _LEAST_F16: Final = constants.float_bits(2.0**-14, 32)
 _BEYOND_F16: Final = constants.float_bits(65520.0, 32)
 
@@ -158,18 +159,16 @@ def _mantissa_and_exponent(builder: Builder, value: Instruction) -> tuple[Instru
 
 
 def _quantized(builder: Builder, value: Instruction) -> Instruction:
-    """WGSL packs only normal halves reliably: smaller numbers become zero, and larger ones infinite."""
-    uint = builder.module.uint_type()
-    pair = resized(builder, value, 2)
-    rounded = builder.emit(
-        op.GlslUnpackHalf2x16, pair.type, [builder.emit(op.GlslPackHalf2x16, uint, [pair])]
-    )
-    bits = builder.bitcast(value, uint)
+    """To the nearest normal half, or else zero or infinity. On bits, since drivers drop a pack and unpack."""
+    bits = builder.bitcast(value, builder.module.uint_type())
+    is_odd = _with(builder, op.BitwiseAnd, _with(builder, op.ShiftRightLogical, bits, _LOST_BITS), 1)
+    raised = builder.binary(op.IAdd, _with(builder, op.IAdd, bits, (1 << _LOST_BITS - 1) - 1), is_odd)
+    rounded = _with(builder, op.BitwiseAnd, raised, (1 << 32) - (1 << _LOST_BITS))
     sign = _with(builder, op.BitwiseAnd, bits, _SIGN)
     magnitude = builder.binary(op.BitwiseXor, bits, sign)
     result = sign
     for least, candidate in (
-        (_LEAST_F16, builder.bitcast(builder.extract(rounded, 0), uint)),
+        (_LEAST_F16, rounded),
         (_BEYOND_F16, _with(builder, op.BitwiseOr, sign, EXPONENT_MASKS[32])),
         (EXPONENT_MASKS[32], bits),
     ):
