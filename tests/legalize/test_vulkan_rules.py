@@ -193,3 +193,8 @@ def test_the_indices_of_a_nested_array_of_descriptors_may_differ_in_width():
     narrow = re.search(r"(%\w+) = OpUConvert %ushort", text)[1]
     spirv = spirv_as(re.sub(r"(OpAccessChain \S+ %grid \S+) \S+", rf"\1 {narrow}", text))
     assert [each.count for each in reflect(run_passes(spirv)).descriptors] == [1, 6]
+
+
+@pytest.mark.parametrize("target", ["vulkan1.1", "webgpu"])
+def test_a_shader_with_the_capability_of_opencl_is_refused(target):
+    assert refusal(snippets.compute(header="OpCapability Kernel"), target=target).code == "opencl-module"

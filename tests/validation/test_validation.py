@@ -63,3 +63,8 @@ def test_a_phi_cannot_take_a_value_from_further_down_on_its_way_in():
         OpLoopMerge %done %loop None OpBranchConditional %true %done %loop %done = OpLabel"""
     with pytest.raises(InvalidModuleError, match="does not dominate"):
         read(snippets.compute(loop))
+
+
+def test_only_a_struct_is_a_block():
+    with pytest.raises(InvalidModuleError, match="cannot be a block"):
+        validate(read(snippets.compute(decorations="OpDecorate %to_word BufferBlock")))

@@ -9,6 +9,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, grammar, op, strings
 
 _SLOTS = (enums.Decoration.Location, enums.Decoration.Binding, enums.Decoration.DescriptorSet)
+_BLOCKS = (enums.Decoration.Block, enums.Decoration.BufferBlock)
 _MOST_SLOTS = 1 << 31  # passes count on from those that are taken
 _ODD_INTEGERS = (enums.Capability.Int4TypeINTEL, enums.Capability.ArbitraryPrecisionIntegersALTERA)
 
@@ -83,6 +84,8 @@ def _check_decorations(target: Instruction) -> None:
             raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
         if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
             raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
+        if decoration.kind in _BLOCKS and target.op != op.TypeStruct:
+            raise InvalidModuleError(f"{target!r} is no struct, and cannot be a block")
         if decoration.kind in _SLOTS[1:] and not effects.is_variable(target.op):
             raise InvalidModuleError(f"{target!r} is no variable, and cannot have a set or a binding")
         if decoration.kind in _SLOTS and decoration.value >= _MOST_SLOTS:

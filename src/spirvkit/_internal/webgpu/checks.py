@@ -136,6 +136,9 @@ def check_stages(module: Module, context: Context) -> bool:
                     _check_declaration(module, each)
         for function in module.functions:
             _check_code(function, context, obstacles)
+    if not module.is_shader:
+        message = "WebGPU has no OpenCL modules, and this one has the capability Kernel"
+        raise UnsupportedError(Diagnostic("opencl-module", message, "compile the kernels with clspv"))
     for each in module.globals:  # last, since an instruction says more about the place
         if each.op not in _DECLARATIONS:
             raise refusal("instruction", first_use(module, each), grammar.form(each.op).name, _LEAVE_OUT)
