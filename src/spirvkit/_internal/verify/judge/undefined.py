@@ -108,8 +108,8 @@ def _fill_workgroup_memory(module: Module, choice: int) -> bool:
     if module.entry_points[0].model != enums.ExecutionModel.GLCompute:
         return False
     builder, original = wrap_entry_point(module)
-    # WebGPU fills it with zeros.
-    changed = fill_workgroup_memory(builder, _JUNK_INTEGERS[0] * choice, _JUNK_FLOATS[1] * choice)
+    # Floats of both signs, since a maximum ignores one and a minimum the other.
+    changed = fill_workgroup_memory(builder, _JUNK_INTEGERS[0] * choice, _JUNK_FLOATS[1] * (2 * choice - 1))
     builder.call(original, [])
     builder.ret()
     return changed
