@@ -68,3 +68,13 @@ def test_a_phi_cannot_take_a_value_from_further_down_on_its_way_in():
 def test_only_a_struct_is_a_block():
     with pytest.raises(InvalidModuleError, match="cannot be a block"):
         validate(read(snippets.compute(decorations="OpDecorate %to_word BufferBlock")))
+
+
+@pytest.mark.parametrize("note", ["%set", "%remark"])
+def test_code_cannot_depend_on_what_may_be_stripped(note):
+    spirv = snippets.compute(
+        f"%remark = OpExtInst %uint %set 1  %sum = OpGroupNonUniformIAdd %uint %u3 Reduce {note}",
+        header='OpExtension "SPV_KHR_non_semantic_info" %set = OpExtInstImport "NonSemantic.Remarks"',
+    )
+    with pytest.raises(InvalidModuleError, match="which is no value"):
+        validate(read(spirv))

@@ -14,6 +14,8 @@ from spirvkit._internal.validation.signatures import check_signature
 def check_instruction(instruction: Instruction) -> None:
     opcode = instruction.op
     is_chain = effects.is_access_chain(opcode) or is_pointer_chain(opcode)
+    if opcode < op.DEBUG_BASE and not instruction.set_name:
+        _check_no_notes(instruction)
     if opcode == op.SpecConstantOp:
         computed = instruction.clone()
         computed.become(instruction.wrapped_op, instruction.operands, instruction.literals[1:])
@@ -32,6 +34,14 @@ def check_instruction(instruction: Instruction) -> None:
             check_image_instruction(instruction)
         elif not (_memory_fits(instruction) and _composite_fits(instruction) and _other_fits(instruction)):
             raise InvalidModuleError(f"the types of {instruction!r} and its operands do not fit together")
+
+
+def _check_no_notes(instruction: Instruction) -> None:
+    """Code may not depend on what can be stripped."""
+    for each in instruction.operands:
+        is_non_semantic = effects.is_debug(each.op) or each.set_name.startswith(grammar.NON_SEMANTIC)
+        if is_non_semantic or each.op in (op.String, op.ExtInstImport, op.DebugPrintf):
+            raise InvalidModuleError(f"{instruction!r} takes {each!r}, which is no value")
 
 
 def _has_foreign_types(instruction: Instruction) -> bool:
