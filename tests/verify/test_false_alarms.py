@@ -3,7 +3,8 @@
 import pytest
 
 from support.running import assert_same, verdict
-from support.variants import OUTPUT, kernel, noticed
+from support.tools import transform
+from support.variants import OUTPUT, kernel, noticed, shader
 from support.webgpu import lower_and_compare
 
 STRIDED = """
@@ -79,3 +80,33 @@ def test_relaxed_precision_may_round_as_a_half_does(precision, factor, expected)
         8,
     )
     assert verdict(shader("1.0"), shader(factor)).verdict == expected
+
+
+LEAVES_EARLY = kernel(
+    STRIDED + "shared uint row[64];",
+    "if (g >= w) return; row[g] = a[g]; for (uint i = 0; i < w; i += 64) barrier();"
+    "d[gl_GlobalInvocationID.x] = row[g / 2] + $;",
+    64,
+)
+
+
+def test_a_barrier_that_few_reach_raises_no_alarm_on_webgpu():
+    data, report = transform(LEAVES_EARLY("50"), emit="wgsl")
+    assert_same(LEAVES_EARLY("50"), data, report=report)
+
+
+def test_a_barrier_that_few_reach_hides_no_difference():
+    data, report = transform(LEAVES_EARLY("60"), emit="wgsl")
+    assert verdict(LEAVES_EARLY("50"), data, report=report).verdict == "different"
+    noticed(LEAVES_EARLY, "50", "60")
+
+
+def test_an_index_beyond_the_given_size_of_a_descriptor_array_raises_no_alarm():
+    source = shader(
+        "frag",
+        """#extension GL_EXT_nonuniform_qualifier : require
+        layout(binding = 0) readonly buffer B { vec4 v; } each[];
+        layout(location = 0) flat in uint i; layout(location = 0) out vec4 color;""",
+        "color = each[nonuniformEXT(i + 1)].v;",
+    )
+    lower_and_compare(source(), "O", array_size=2)

@@ -22,7 +22,9 @@ from spirvkit._internal.verify.shaders.program import Entry
 
 _FAILURES_ALLOWED = 2
 _HANG_FACTOR = 20  # A second module hangs if its two tries take this many times as long as the first one.
-_UNDEFINED = "divides by zero, shifts too far or indexes out of bounds"
+_UNDEFINED = (
+    "divides by zero, shifts too far, indexes out of bounds or lets only some invocations reach a barrier"
+)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
 """What the first module leaves open on given data, found by running it again in slightly other ways."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
-from spirvkit._internal.ir.module import Module
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.scenario import Scenario
 from spirvkit._internal.verify.judge import undefined
 from spirvkit._internal.verify.judge.observations import Observation, differing
 from spirvkit._internal.verify.judge.orders import ORDERS, reorder
+from spirvkit._internal.verify.judge.undefined import Edit
 from spirvkit._internal.verify.run.job import Run, Shader
 from spirvkit._internal.verify.search.finding import Finding, Harm
 from spirvkit._internal.verify.shaders.program import Entry
@@ -23,8 +23,6 @@ _NUDGES = 16
 _ROUNDINGS = 6  # Fewer, since each is a module to compile.
 # Nudges of the inputs add up at random, where a reordered sum may round the same way at every step.
 _NUDGE_MARGIN = 4
-
-Edit = Callable[[Module, int], bool]
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Excuses:
     def __init__(self, scenario: Scenario, first: Entry, run: Run) -> None:
         self._scenario, self._first, self._run = scenario, first, run
         self._shaders = scenario.stage.shaders(first)
+        self._behaviours = undefined.behaviours(scenario.descriptor_counts)
         self._variants: dict[tuple[Edit, int], tuple[Shader, ...] | None] = {}
         # What atomics return depends on the order by design. A serial device gives both modules the same.
         self._may_reorder = first.info.stage == "compute" and not first.usage.uses_atomic_results
@@ -68,7 +67,7 @@ class Excuses:
             if not any(each.any() for each in elements):
                 continue
             # What an earlier run left in workgroup memory is undefined, but no race.
-            for observed in self._edited(undefined.BEHAVIOURS[undefined.STALE_MEMORY], 2, finding):
+            for observed in self._edited(self._behaviours[undefined.STALE_MEMORY], 2, finding):
                 stale = differing(expected, observed)
                 elements = [mask & ~each for mask, each in zip(elements, stale, strict=True)]
             places = [each.where for each, differs in zip(expected, elements, strict=True) if differs.any()]
@@ -84,7 +83,7 @@ class Excuses:
     def _undefinedness(
         self, finding: Finding, expected: list[Observation], actual: list[Observation]
     ) -> Iterator[Excuse]:
-        for cause, settle in undefined.BEHAVIOURS.items():
+        for cause, settle in self._behaviours.items():
             if cause in undefined.PROBED and finding.harm is Harm.NONE:
                 continue
             for observed in self._edited(settle, 2, finding):

@@ -5,7 +5,7 @@ Each function edits the module according to a numbered choice, and says whether 
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from spirvkit._internal.analysis import float_controls
@@ -34,6 +34,8 @@ _INEXACT = {
     *(op.GlslCross, op.GlslNormalize, op.GlslReflect, op.GlslRefract),
 }
 
+Edit = Callable[[Module, int], bool]
+Counts = Mapping[tuple[int, int], int]  # of descriptors, by set and binding
 Rewrite = Callable[[Builder, Instruction, int], bool]
 
 
@@ -115,9 +117,11 @@ def _fill_workgroup_memory(module: Module, choice: int) -> bool:
     return changed
 
 
-def _bound_indices(is_robust: bool, builder: Builder, access: Instruction, choice: int) -> bool:
+def _bound_indices(
+    counts: Counts, is_robust: bool, builder: Builder, access: Instruction, choice: int
+) -> bool:
     """An index that is out of bounds becomes the first or the last."""
-    indices = [each for each in open_indices(builder, access, {}) if each.is_robust == is_robust]
+    indices = [each for each in open_indices(builder, access, counts) if each.is_robust == is_robust]
     for index in indices:
         index.confine(to_last=bool(choice))
     builder.keep(access)
@@ -232,7 +236,7 @@ def nudge_roundings(module: Module, choice: int) -> bool:
     return rewriting(nudge)(module, choice)
 
 
-def rewriting(rewrite: Rewrite) -> Callable[[Module, int], bool]:
+def rewriting(rewrite: Rewrite) -> Edit:
     """Apply `rewrite`, which must keep or replace it, to each instruction."""
 
     def edit(module: Module, choice: int) -> bool:
@@ -256,15 +260,17 @@ OVERFLOW = "an infinity or a NaN, which drivers need not keep apart"
 PROBED = (OUT_OF_BOUNDS, OVERRUN)
 """The search knows in which rounds these happen."""
 
-BEHAVIOURS = {
-    "an uninitialized variable": _initialize,
-    OUT_OF_BOUNDS: rewriting(partial(_bound_indices, False)),
-    "an operation whose result is undefined": rewriting(_settle_result),
-    OVERRUN: rewriting(partial(_bound_indices, True)),
-    "a texel that is out of bounds": rewriting(_bound_texel),
-    "which level the driver takes for the nearest": rewriting(_bias_level),
-    STALE_MEMORY: _fill_workgroup_memory,
-    OVERFLOW: rewriting(_settle_overflow),
-    "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
-    "an array layer that overflows in the driver": rewriting(_bound_layer),
-}
+
+def behaviours(counts: Counts) -> dict[str, Edit]:
+    return {
+        "an uninitialized variable": _initialize,
+        OUT_OF_BOUNDS: rewriting(partial(_bound_indices, counts, False)),
+        "an operation whose result is undefined": rewriting(_settle_result),
+        OVERRUN: rewriting(partial(_bound_indices, counts, True)),
+        "a texel that is out of bounds": rewriting(_bound_texel),
+        "which level the driver takes for the nearest": rewriting(_bias_level),
+        STALE_MEMORY: _fill_workgroup_memory,
+        OVERFLOW: rewriting(_settle_overflow),
+        "a lane that a shuffle leaves undefined": rewriting(_settle_lanes),
+        "an array layer that overflows in the driver": rewriting(_bound_layer),
+    }

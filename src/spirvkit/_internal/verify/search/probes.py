@@ -22,7 +22,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.judge.domains import DOMAINS
-from spirvkit._internal.verify.run.job import Binding, Resource
+from spirvkit._internal.verify.run.job import Binding, Dispatch, Resource
 from spirvkit._internal.verify.search.call_paths import separate_calls
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
@@ -30,7 +30,7 @@ from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
 
 # The words of the buffer. The host sets the first two, and two words follow for each 32 sites.
-_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _STORED, _RAN, _STRAYED, _STARVED, _FIRST_SITES = range(10)
+_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(11)
 _MAX_CASES = 64
 _UNWATCHED = 0xFFFFFFFF
 # The result of these is often 0, which hides what is done with it next.
@@ -81,7 +81,13 @@ class Reading:
     turns: int  # of all loops
     stored: int  # scalars, into buffers
     strays: float  # the share of invocations that went out of bounds
+    waits: int  # at barriers for the whole workgroup, by all invocations
+    ended: int  # invocations
     is_finished: bool  # No loop ran out of turns.
+
+    def splits_barrier(self, work: Dispatch) -> bool:
+        """Whether only part of a workgroup reached one. lavapipe may leave that part waiting for good."""
+        return self.waits % work.invocations > 0 or self.ended < math.prod(work.groups) * work.invocations
 
 
 class Probes:
@@ -116,7 +122,17 @@ class Probes:
         head = words[:_FIRST_SITES].tolist()
         strays = head[_STRAYED] / max(head[_RAN], 1)
         watched = (head[_LEFT], head[_RIGHT])
-        return Reading(happened, mattered, watched, head[_TURNS], head[_STORED], strays, not head[_STARVED])
+        return Reading(
+            happened,
+            mattered,
+            watched,
+            head[_TURNS],
+            head[_STORED],
+            strays,
+            head[_WAITS],
+            head[_RAN],
+            not head[_STARVED],
+        )
 
 
 def _everything(module: Module) -> list[Instruction]:
@@ -149,7 +165,7 @@ class _Instrumenter:
         self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
         self._words: list[Instruction] = []
         self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
-        self._turns, self._stored, self._has_stored = (self._private() for _ in range(3))
+        self._turns, self._stored, self._has_stored, self._waits = (self._private() for _ in range(4))
 
     def run(self) -> list[Site]:
         for function in self._functions:
@@ -248,6 +264,9 @@ class _Instrumenter:
                     is_new = builder.compare(op.INotEqual, instruction, instruction.operand)
                     is_altered = builder.binary(op.LogicalAnd, is_nonzero, is_new)
                     self._mark(Site(Event.ALTERED, self._block, tuple(original.operands)), is_altered)
+        elif opcode == op.ControlBarrier:
+            if constants.is_scalar(instruction.operand) and instruction.operand.bits == enums.Scope.Workgroup:
+                self._update(self._waits, op.IAdd, self._module.uint(1))
         elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
             builder.store(self._has_stored, self._module.uint(1))
             if root_of(instruction.pointer).type.storage_class in _BUFFERS:
@@ -340,6 +359,7 @@ class _Instrumenter:
         for slot, count in {
             _TURNS: turns,
             _STORED: builder.load(self._stored),
+            _WAITS: builder.load(self._waits),
             _RAN: one,
             _STRAYED: strayed,
         }.items():

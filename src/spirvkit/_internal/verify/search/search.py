@@ -56,6 +56,7 @@ class _Trial:
     round: Round
     reading: Reading
     faults: list[Site]
+    splits_barrier: bool  # Only part of a workgroup reaches one.
     spread: float  # the share of its stores that survive
     quality: float  # from 0 to 1: how much its outputs say about its work
     worth: Array  # for each site
@@ -227,14 +228,17 @@ class Search:
             return None
         reading = self._probes.read(outcome.resources)
         self._effort += reading.turns / _TURNS_PER_RUN
-        trial = self._assess(round, reading, self._scenario.observe(job, outcome))
+        splits_barrier = self._is_compute and isinstance(work, Dispatch) and reading.splits_barrier(work)
+        trial = self._assess(round, reading, splits_barrier, self._scenario.observe(job, outcome))
         self._trials.append(trial)
         if (trial.worth > self._best + _GAIN).any():
             self._last_gain = self._effort
         np.maximum(self._best, trial.worth, out=self._best)
         return trial
 
-    def _assess(self, round: Round, reading: Reading, observations: list[Observation]) -> _Trial:
+    def _assess(
+        self, round: Round, reading: Reading, splits_barrier: bool, observations: list[Observation]
+    ) -> _Trial:
         faults = [self._sites[each] for each in np.flatnonzero(reading.happened & self._is_fault)]
         written = [each.values[each.written()] for each in observations if each.shows_work]
         count = sum(each.size for each in written)
@@ -248,9 +252,10 @@ class Search:
             distinct = sum(np.unique(each[:: each.size // 256 + 1]).size for each in written)
             variety = min(math.log(1 + distinct, 32), 1.0) * finite
             soundness = 0.5 * (1 - reading.strays) + 0.25 / (1 + len(faults)) if faults else 1.0
+            soundness /= 2 if splits_barrier else 1
             quality = 0.15 + 0.25 * variety + 0.3 * (spread + (spread > 0.98)) / 2 + 0.3 * soundness
         worth = quality * (reading.happened * 0.5 + reading.mattered * 0.5) * ~self._is_fault
-        return _Trial(round, reading, faults, spread, quality, worth)
+        return _Trial(round, reading, faults, splits_barrier, spread, quality, worth)
 
     def _select(self, chosen: list[_Trial]) -> list[_Trial]:
         """Further trials: the best for each site and, since one may hide a fault by chance, the next best."""
@@ -277,7 +282,7 @@ class Search:
     def _finding(self, trial: _Trial) -> Finding:
         sites = frozenset(np.flatnonzero(trial.worth).tolist())
         blocks = positions(self._module, {self._sites[each].block for each in sites})
-        harm = max(map(self._harm, trial.faults), default=Harm.NONE)
+        harm = max([Harm.PLACES if trial.splits_barrier else Harm.NONE, *map(self._harm, trial.faults)])
         return Finding(trial.round, sites, blocks, harm, trial.spread < 1)
 
     def _harm(self, fault: Site) -> Harm:
