@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from support.both_routes import assert_ports, ported_words
-from support.tools import opcodes, spirv_as, spirv_dis
+from support.running import assert_same
+from support.tools import opcodes, spirv_as, spirv_dis, transform
 from support.webgpu import glsl, lower, lower_and_compare
 
 KINDS = (
@@ -109,13 +110,21 @@ def test_the_opcode_gives_the_signedness(name, other):
     assert_ports(spirv_as(text, "vulkan1.2"), WORDS, features=SUBGROUPS, length=2 * COUNT)
 
 
-def test_a_workgroup_of_three_dimensions_keeps_its_ids():
+@pytest.mark.parametrize("overrides", ["", ", local_size_x_id = 0, local_size_z_id = 1"])
+def test_a_workgroup_of_three_dimensions_keeps_its_ids(overrides):
     values = [
         "gl_SubgroupInvocationID",
         "dot(gl_LocalInvocationID, vec3(1, 10, 100))",
         "gl_GlobalInvocationID.y",
     ]
-    check(values, size="local_size_x = 4, local_size_y = 2, local_size_z = 4")
+    check(values, size="local_size_x = 4, local_size_y = 2, local_size_z = 4" + overrides)
+
+
+def test_a_flattened_workgroup_follows_its_overrides():
+    size = "local_size_x = 8, local_size_x_id = 0, local_size_y = 2"
+    original = shader(["gl_SubgroupInvocationID + 100 * gl_LocalInvocationID.y"], size=size)
+    data, report = transform(original, emit="wgsl", features=SUBGROUPS)
+    assert_same(original, data, report=report, spec_constants={0: 16})
 
 
 @pytest.mark.parametrize("mode", ["RTE", "RTZ", "RTP", "RTN"])

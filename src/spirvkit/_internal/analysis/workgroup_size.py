@@ -57,8 +57,13 @@ def largest_size(module: Module) -> list[int]:
     found = kernels(module)
     if not found or len(found) < len(module.entry_points) or Capability.Linkage in module.capabilities:
         return [0, 0, 0]
-    sizes = [[_fixed(side) for side in _sides(module, each)] or [0, 0, 0] for each in found]
+    sizes = [largest_sides(module, each) for each in found]
     return [max(sides) if min(sides) > 0 else 0 for sides in zip(*sizes, strict=False)]
+
+
+def largest_sides(module: Module, kernel: Function) -> list[int]:
+    """Likewise, for one kernel."""
+    return [_fixed(side) for side in _sides(module, kernel)] or [0, 0, 0]
 
 
 def _fixed(side: Instruction | int) -> int:

@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvkit._internal.analysis.workgroup_size import SIZE_MODES, kernels, size_constants
+from spirvkit._internal.analysis.workgroup_size import (
+    SIZE_MODES,
+    default_size,
+    kernels,
+    side_constants,
+    size_constants,
+)
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
@@ -17,12 +24,17 @@ def is_fixed(lanes: Sequence[Instruction]) -> bool:
     return all(constants.is_scalar(each) for each in lanes)
 
 
+def side_values(builder: Builder, kernel: Function) -> list[Instruction]:
+    """Three unsigned numbers, which follow specialization."""
+    module = builder.module
+    sides = side_constants(module, kernel) or [module.uint(each) for each in default_size(module, kernel)]
+    return [builder.bitcast(each, module.uint_type()) for each in sides]
+
+
 def move_size_to_modes(module: Module, size: Instruction) -> None:
     """Make one of the `size_constants` an ordinary constant. The module must be resolved afterwards."""
-    lanes = tuple(size.operands)
-    mode = _literal_mode(lanes) if is_fixed(lanes) else Decoration(ExecutionMode.LocalSizeId, operands=lanes)
     for kernel in kernels(module):
-        set_size(kernel, mode)
+        set_size(kernel, size_mode(tuple(size.operands)))
     plain = size.clone()
     plain.undecorate(enums.Decoration.BuiltIn)
     size.replace_with(module.declare(plain))
@@ -55,6 +67,10 @@ def lower_size_ids(module: Module, only_fixed: bool = False) -> bool:
     for kernel, lanes in by_ids.items():
         set_size(kernel, _literal_mode(lanes if is_fixed(lanes) else None))
     return len(by_ids) > 0
+
+
+def size_mode(lanes: tuple[Instruction, ...]) -> Decoration:
+    return _literal_mode(lanes) if is_fixed(lanes) else Decoration(ExecutionMode.LocalSizeId, operands=lanes)
 
 
 def _literal_mode(lanes: Sequence[Instruction] | None) -> Decoration:

@@ -9,15 +9,18 @@ So inner arrays of such a size are joined with the outer ones.
 
 from __future__ import annotations
 
+import math
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import Trace, locate, trace
+from spirvkit._internal.analysis.workgroup_size import default_size, side_constants
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.edit.rewriting import redirect, rewrite
+from spirvkit._internal.edit.workgroup_size import is_fixed
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Instruction
+from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import StorageClass
@@ -55,6 +58,22 @@ def workgroup_sizes(module: Module) -> list[Instruction]:
     return [
         each for function in module.functions for mode in function.execution_modes for each in mode.operands
     ]
+
+
+def invocations(module: Module, kernel: Function) -> Instruction:
+    """How many a workgroup has: a constant, or an expression of overrides."""
+    word = module.uint_type()
+    sides = side_constants(module, kernel)
+    if is_fixed(sides):
+        return module.uint(math.prod(default_size(module, kernel)))
+    product, *factors = [
+        each if each.type is word else derived(module, op.Bitcast, word, [each])
+        for each in sides
+        if constants.splat_bits(each) != 1
+    ]
+    for factor in factors:
+        product = derived(module, op.IMul, word, [product, factor])
+    return product
 
 
 def sizes_in(module: Module) -> list[Instruction]:

@@ -5,13 +5,14 @@ That changes nothing that is free of races.
 
 from spirvkit._internal.analysis.pointers import locate, root_of
 from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import BuiltIn
-from spirvkit._internal.verify.shaders.additions import load_builtin, workgroup_size
+from spirvkit._internal.verify.shaders.additions import load_builtin
 
 ORDERS = 3
 
@@ -52,7 +53,7 @@ def _builtin(variable: Instruction) -> int | None:
 def _renumbered(builder: Builder, builtin: int | None, order: int, keeps_places: bool) -> Instruction:
     module = builder.module
     triple = module.vector_type(module.uint_type(), 3)
-    sides = workgroup_size(builder)
+    sides = side_values(builder, module.entry_points[0].function)
     size = builder.construct(triple, sides)
     groups = load_builtin(builder, BuiltIn.NumWorkgroups, triple)
     group = _moved(builder, load_builtin(builder, BuiltIn.WorkgroupId, triple), groups, order % 2)

@@ -1,8 +1,8 @@
 """What the edited copies of a shader add to it. Each such module has one entry point."""
 
 from spirvkit._internal.analysis.descriptors import bind
-from spirvkit._internal.analysis.workgroup_size import side_constants
 from spirvkit._internal.edit.flow import counted_loop
+from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
@@ -57,17 +57,6 @@ def load_builtin(builder: Builder, builtin: int, unsigned: Instruction) -> Instr
     return builder.bitcast(builder.load(variable), unsigned)
 
 
-def workgroup_size(builder: Builder) -> list[Instruction]:
-    """Three unsigned numbers, which follow specialization."""
-    module = builder.module
-    (entry_point,) = module.entry_points
-    if lanes := side_constants(module, entry_point.function):
-        return [builder.bitcast(each, module.uint_type()) for each in lanes]
-    modes = entry_point.function.execution_modes
-    size = next(each for each in modes if each.kind == enums.ExecutionMode.LocalSize)
-    return [module.uint(each) for each in size.literals]
-
-
 def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
     """Give these values to all of it that has no initial value, and wait until that is done."""
     module = builder.module
@@ -82,7 +71,7 @@ def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
         interface = module.entry_points[0].interface
         interface += [each for each in variables if each not in interface]
     index = load_builtin(builder, enums.BuiltIn.LocalInvocationIndex, module.uint_type())
-    width, height, depth = workgroup_size(builder)
+    width, height, depth = side_values(builder, module.entry_points[0].function)
     invocations = builder.binary(op.IMul, builder.binary(op.IMul, width, height), depth)
     for variable in variables:
         fill(builder, variable, integer, real, (index, invocations))

@@ -8,22 +8,23 @@ The number of workgroups to dispatch stays, and so does every id.
 
 from __future__ import annotations
 
-import math
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.workgroup_size import kernels, largest_sides
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.lanes import vector_of
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
-from spirvkit._internal.ir import constants
+from spirvkit._internal.edit.workgroup_size import set_size, side_values, size_mode
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
-from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode
+from spirvkit._internal.spec.enums import BuiltIn
 from spirvkit._internal.webgpu.facts import FIXED_SIZES, NATIVE_BUILT_INS
+from spirvkit._internal.webgpu.override_sizes import invocations
 from spirvkit._internal.webgpu.stages.inputs import built_in_of
 
 _OF_SUBGROUPS: Final = (
@@ -42,7 +43,7 @@ def flatten_workgroups(module: Module, context: Context) -> bool:
     features = context.options.features
     if "subgroups" not in features or "tint" in features:
         return False
-    if not any(_has_subgroups_in_rows(each) for each in module.entry_points):
+    if not any(_has_subgroups_in_rows(module, each) for each in kernels(module)):
         return False
     ids = {each: _built_in(each) for each in module.variables() if _built_in(each) in _IDS}
     listed = [(each, [one for one in each.interface if one in ids]) for each in module.entry_points]
@@ -53,15 +54,8 @@ def flatten_workgroups(module: Module, context: Context) -> bool:
             value = _id_from_index(builder, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
             builder.store(variable, builder.bitcast(value, variable.type.pointee))
         prepend(entry_point.function, builder)
-    for function in dict.fromkeys([each.function for each in module.entry_points]):
-        function.execution_modes = tuple(
-            [
-                Decoration(each.kind, (math.prod(each.literals), 1, 1))
-                if each.kind == ExecutionMode.LocalSize
-                else each
-                for each in function.execution_modes
-            ]
-        )
+    for function in dict.fromkeys(kernels(module)):
+        set_size(function, size_mode((invocations(module, function), module.uint(1), module.uint(1))))
     return True
 
 
@@ -69,14 +63,9 @@ def _built_in(variable: Instruction) -> int | None:
     return variable.decoration_value(enums.Decoration.BuiltIn)
 
 
-def _size_of(entry_point: EntryPoint) -> tuple[int, ...]:
-    modes = entry_point.function.execution_modes
-    return next((each.literals for each in modes if each.kind == ExecutionMode.LocalSize), (1, 1, 1))
-
-
-def _has_subgroups_in_rows(entry_point: EntryPoint) -> bool:
-    return max(_size_of(entry_point)[1:]) > 1 and any(
-        _built_in(each) in _OF_SUBGROUPS for each in globals_used(entry_point.function)
+def _has_subgroups_in_rows(module: Module, kernel: Function) -> bool:
+    return largest_sides(module, kernel)[1:] != [1, 1] and any(
+        _built_in(each) in _OF_SUBGROUPS for each in globals_used(kernel)
     )
 
 
@@ -88,9 +77,9 @@ def _id_from_index(builder: Builder, entry_point: EntryPoint, is_global: bool) -
     def read(built_in: int, held: Instruction) -> Instruction:
         return builder.bitcast(builder.load(built_in_of(module, entry_point, built_in, held)), held)
 
-    width, height, depth = _size_of(entry_point)
-    size = constants.from_lanes(module, triple, [width, height, depth])
-    strides = constants.from_lanes(module, triple, [1, width, width * height])
+    width, height, depth = side_values(builder, entry_point.function)
+    size = vector_of(builder, [width, height, depth])
+    strides = vector_of(builder, [module.uint(1), width, builder.binary(op.IMul, width, height)])
     index = vector_of(builder, [read(BuiltIn.LocalInvocationIndex, word)] * 3)
     local = builder.binary(op.UMod, builder.binary(op.UDiv, index, strides), size)
     if not is_global:

@@ -8,8 +8,6 @@ leaves the memory as the last workgroup left it.
 
 from __future__ import annotations
 
-import math
-
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
@@ -20,15 +18,16 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, MemorySemantics, Scope, StorageClass
-from spirvkit._internal.webgpu.facts import SINGLE_VIEWS
+from spirvkit._internal.spec.enums import BuiltIn, MemorySemantics, Scope, StorageClass
+from spirvkit._internal.webgpu.facts import FIXED_SIZES, SINGLE_VIEWS
+from spirvkit._internal.webgpu.override_sizes import invocations
 from spirvkit._internal.webgpu.stages.inputs import built_in_of
 
 
 @define(
     "webgpu-workgroup-memory",
     "Zero initialized workgroup memory in code",
-    requires=[SINGLE_VIEWS],
+    requires=[FIXED_SIZES, SINGLE_VIEWS],
 )
 def zero_workgroup_memory(module: Module, context: Context) -> bool:
     zeroed = {
@@ -54,11 +53,8 @@ def _zeroing(module: Module, variables: list[Instruction], entry_point: EntryPoi
     index = builder.bitcast(
         builder.load(built_in_of(module, entry_point, BuiltIn.LocalInvocationIndex, word)), word
     )
-    sizes = [
-        each.literals for each in entry_point.function.execution_modes if each.kind == ExecutionMode.LocalSize
-    ]
     for variable in variables:
-        _share_out(builder, variable, index, math.prod(sizes[0]) if sizes else 1)
+        _share_out(builder, variable, index, invocations(module, entry_point.function))
     scope = module.uint(Scope.Workgroup)
     semantics = module.uint(MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory)
     builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, semantics])
@@ -66,7 +62,9 @@ def _zeroing(module: Module, variables: list[Instruction], entry_point: EntryPoi
     return function
 
 
-def _share_out(builder: Builder, pointer: Instruction, index: Instruction, workers: int) -> Instruction:
+def _share_out(
+    builder: Builder, pointer: Instruction, index: Instruction, workers: Instruction
+) -> Instruction:
     """Zero what a pointer leads to. The first `workers` invocations share the outermost arrays."""
     module, held = builder.module, pointer.type.pointee
     if held.op == op.TypeStruct:
@@ -80,11 +78,11 @@ def _share_out(builder: Builder, pointer: Instruction, index: Instruction, worke
     length = builder.bitcast(held.length, index.type)
 
     def step(at: Instruction) -> tuple[Instruction, Instruction]:
-        _share_out(builder, builder.access(pointer, [at]), module.uint(0), 1)
-        following = builder.binary(op.IAdd, at, module.uint(workers))
+        _share_out(builder, builder.access(pointer, [at]), module.uint(0), module.uint(1))
+        following = builder.binary(op.IAdd, at, workers)
         return following, builder.compare(op.ULessThan, following, length)
 
     if index is module.uint(0):
         return repeat(builder, index, step)
-    limit = builder.binary(op.GlslUMin, length, module.uint(workers))
+    limit = builder.binary(op.GlslUMin, length, workers)
     return only_if(builder, builder.compare(op.ULessThan, index, limit), lambda: repeat(builder, index, step))
