@@ -1,5 +1,7 @@
 """The rules that are consulted after a fault must never blame a valid module."""
 
+import re
+
 import pytest
 
 from spirvkit import assemble
@@ -8,7 +10,7 @@ from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.validation import validate
 from support import snippets
 from support.command import SHADER
-from support.tools import corpus
+from support.tools import corpus, spirv_as, spirv_dis
 
 
 @pytest.mark.corpus
@@ -77,4 +79,50 @@ def test_code_cannot_depend_on_what_may_be_stripped(note):
         header='OpExtension "SPV_KHR_non_semantic_info" %set = OpExtInstImport "NonSemantic.Remarks"',
     )
     with pytest.raises(InvalidModuleError, match="which is no value"):
+        validate(read(spirv))
+
+
+def test_an_execution_mode_takes_no_label():
+    text = spirv_dis(snippets.compute("OpBranch %next %next = OpLabel"))
+    label = re.search(r"(%\w+) = OpLabel", text)[1]
+    spirv = spirv_as(
+        re.sub(
+            r"OpExecutionMode (\S+) LocalSize.*",
+            rf"OpExecutionModeId \1 LocalSizeId {label} {label} {label}",
+            text,
+        )
+    )
+    with pytest.raises(InvalidModuleError, match="no constant or type"):
+        validate(read(spirv))
+
+
+def test_the_image_of_a_shader_has_a_texel_type():
+    with pytest.raises(InvalidModuleError, match="type for its texels"):
+        validate(read(snippets.compute(declarations="%image = OpTypeImage %void Buffer 0 0 0 1 Unknown")))
+
+
+def test_a_cooperative_matrix_is_no_image():
+    spirv = snippets.compute(
+        "%texel = OpImageFetch %vec4 %empty %i3",
+        declarations="""%tile = OpTypeCooperativeMatrixKHR %float %u3 %u2 %u2 %u0
+        %empty = OpConstantNull %tile""",
+    )
+    with pytest.raises(InvalidModuleError, match="its image do not fit"):
+        validate(read(spirv))
+
+
+def test_an_acceleration_structure_has_no_parts():
+    declarations = "%scene = OpTypeAccelerationStructureKHR  %made = OpConstantComposite %scene %u1"
+    with pytest.raises(InvalidModuleError, match="do not fit"):
+        validate(read(snippets.compute(declarations=declarations)))
+
+
+def test_a_uniform_block_is_not_written():
+    spirv = snippets.compute(
+        "%place = OpAccessChain %to_member %settings %u0  OpStore %place %a",
+        decorations="OpDecorate %Settings Block",
+        declarations="""%Settings = OpTypeStruct %uint  %to_settings = OpTypePointer Uniform %Settings
+        %to_member = OpTypePointer Uniform %uint  %settings = OpVariable %to_settings Uniform""",
+    )
+    with pytest.raises(InvalidModuleError, match="read-only"):
         validate(read(spirv))

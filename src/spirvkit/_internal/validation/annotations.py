@@ -29,10 +29,21 @@ def check_annotations(module: Module) -> None:
         _check_global(instruction)
         if instruction.op == op.TypeInt and instruction.width not in (8, 16, 32, 64) and not has_odd_integers:
             raise InvalidModuleError(f"{instruction!r} cannot have {instruction.width} bits")
+        if instruction.op == op.TypeImage and instruction.element.op == op.TypeVoid and module.is_shader:
+            raise InvalidModuleError(f"{instruction!r} needs a type for its texels")
         _check_decorations(instruction)
     for function in module.functions:
         for mode in function.execution_modes:
             _check_parameters("ExecutionMode", mode, function)
+            for each in mode.operands:
+                if not (
+                    effects.is_constant(each.op)
+                    or effects.is_spec_constant(each.op)
+                    or effects.is_type(each.op)
+                ):
+                    raise InvalidModuleError(
+                        f"an execution mode takes {each!r}, which is no constant or type"
+                    )
         for instruction in [function, *function.parameters, *function.instructions()]:
             _check_decorations(instruction)
         for block in function.blocks:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.pointers import is_pointer_chain
+from spirvkit._internal.analysis.memory import is_read_only
+from spirvkit._internal.analysis.pointers import is_pointer_chain, root_of
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.validation.images import check_image_instruction, is_image_instruction
 from spirvkit._internal.validation.signatures import check_signature
+
+_MOVES = (op.Load, op.Store, op.CopyObject, op.FunctionCall)
+_OPAQUE = (op.TypeAccelerationStructureKHR, op.TypeRayQueryKHR, op.TypeHitObjectNV, op.TypeHitObjectEXT)
 
 
 def check_instruction(instruction: Instruction) -> None:
@@ -34,6 +38,14 @@ def check_instruction(instruction: Instruction) -> None:
             check_image_instruction(instruction)
         elif not (_memory_fits(instruction) and _composite_fits(instruction) and _other_fits(instruction)):
             raise InvalidModuleError(f"the types of {instruction!r} and its operands do not fit together")
+        _check_writable(instruction)
+
+
+def _check_writable(instruction: Instruction) -> None:
+    opcode = instruction.op
+    writes = opcode in (op.Store, op.CopyMemory) or (effects.is_atomic(opcode) and opcode != op.AtomicLoad)
+    if writes and is_read_only(root_of(instruction.pointer)):
+        raise InvalidModuleError(f"{instruction!r} writes to memory that is read-only")
 
 
 def _check_no_notes(instruction: Instruction) -> None:
@@ -46,11 +58,18 @@ def _check_no_notes(instruction: Instruction) -> None:
 
 def _has_foreign_types(instruction: Instruction) -> bool:
     """Cooperative matrices, untyped pointers and the like bring rules of their own."""
-    for value in [instruction, *instruction.operands]:
-        held = value.type.pointee if value.type.op == op.TypePointer else value.type
-        if held.op > op.TypeForwardPointer:
-            return True
-    return False
+    given = [value.type for value in [instruction, *instruction.operands]]
+    if is_image_instruction(instruction.op):
+        return not _is_foreign(instruction.operand.type) and any(
+            each.op == op.TypeVectorIdEXT for each in given
+        )
+    if instruction.op in _MOVES:
+        return any(each.op == op.TypeUntypedPointerKHR for each in given)
+    return any(_is_foreign(each.pointee if each.op == op.TypePointer else each) for each in given)
+
+
+def _is_foreign(value_type: Instruction) -> bool:
+    return value_type.op > op.TypeForwardPointer and value_type.op not in _OPAQUE
 
 
 def _memory_fits(instruction: Instruction) -> bool:
@@ -88,7 +107,7 @@ def _memory_fits(instruction: Instruction) -> bool:
     if result.op != op.TypePointer or result.storage_class != pointer.storage_class:
         return False
     for index in indices[1:] if is_pointer_chain(opcode) else indices:
-        if held.op > op.TypeForwardPointer:
+        if _is_foreign(held):
             return True
         if index.type.op != op.TypeInt or (held.op == op.TypeStruct and index.op != op.Constant):
             return False
