@@ -226,13 +226,13 @@ BLAMED_INPUTS = {
     "OpImageFetch %x and its image": with_code("%x = OpImageFetch %float %zero %zero"),
     "does not return the type": edited("OpReturn", "OpReturnValue %zero"),
     "cannot have 7 bits": with_globals("%odd = OpTypeInt 7 1"),
-    "is no specialization constant": edited("%setting SpecId", "%uint SpecId"),
+    "SpecId cannot decorate": edited("%setting SpecId", "%uint SpecId"),
     "OpAccessChain %x cannot give OpTypeUntypedPointerKHR": with_code(
         "%x = OpAccessChain %Any %data"
     ).replace(b"%data = ", b"%Any = OpTypeUntypedPointerKHR StorageBuffer %data = "),
     "4294967295 is out of range": edited("Binding 0", "Binding 4294967295"),
     "the types of OpAtomicLoad %x": with_code("%x = OpAtomicLoad %uint %slot %zero %data"),
-    "cannot be a built-in": edited("%setting SpecId 3", "%uint BuiltIn SampleId"),
+    "BuiltIn cannot decorate": edited("%setting SpecId 3", "%uint BuiltIn SampleId"),
     "has no member 5": edited("%Data 0 Offset", "%Data 5 Offset"),
     "Binding of OpVariable %data has the wrong operands": edited("%data Binding 0", "%data !33"),
 }

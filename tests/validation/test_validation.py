@@ -67,9 +67,14 @@ def test_a_phi_cannot_take_a_value_from_further_down_on_its_way_in():
         read(snippets.compute(loop))
 
 
-def test_only_a_struct_is_a_block():
-    with pytest.raises(InvalidModuleError, match="cannot be a block"):
-        validate(read(snippets.compute(decorations="OpDecorate %to_word BufferBlock")))
+@pytest.mark.parametrize(
+    "decoration",
+    ["%to_word BufferBlock", "%twice SpecId 1", "%twice BuiltIn InvocationId", "%uint Location 0"],
+)
+def test_a_decoration_fits_its_target(decoration):
+    twice = "%twice = OpSpecConstantOp %uint IAdd %u1 %u1"
+    with pytest.raises(InvalidModuleError, match="cannot decorate"):
+        validate(read(snippets.compute(declarations=twice, decorations=f"OpDecorate {decoration}")))
 
 
 @pytest.mark.parametrize("note", ["%set", "%remark"])
@@ -111,8 +116,9 @@ def test_a_cooperative_matrix_is_no_image():
         validate(read(spirv))
 
 
-def test_an_acceleration_structure_has_no_parts():
-    declarations = "%scene = OpTypeAccelerationStructureKHR  %made = OpConstantComposite %scene %u1"
+@pytest.mark.parametrize("opaque", ["OpTypeAccelerationStructureKHR", "OpTypeUntypedPointerKHR Uniform"])
+def test_an_opaque_type_has_no_parts(opaque):
+    declarations = f"%opaque = {opaque}  %made = OpConstantComposite %opaque %u1"
     with pytest.raises(InvalidModuleError, match="do not fit"):
         validate(read(snippets.compute(declarations=declarations)))
 

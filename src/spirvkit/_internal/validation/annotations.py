@@ -9,9 +9,20 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, grammar, op, strings
 
 _SLOTS = (enums.Decoration.Location, enums.Decoration.Binding, enums.Decoration.DescriptorSet)
-_BLOCKS = (enums.Decoration.Block, enums.Decoration.BufferBlock)
 _MOST_SLOTS = 1 << 31  # passes count on from those that are taken
 _ODD_INTEGERS = (enums.Capability.Int4TypeINTEL, enums.Capability.ArbitraryPrecisionIntegersALTERA)
+
+_MEMBER = -1  # in the place of an opcode
+_VARIABLES = (op.Variable, op.UntypedVariableKHR)
+_TARGETS = {
+    "SpecId": (op.SpecConstantTrue, op.SpecConstantFalse, op.SpecConstant, op.SpecConstantDataKHR),
+    "Block BufferBlock": (op.TypeStruct,),
+    "RowMajor ColMajor MatrixStride": (_MEMBER,),
+    "Binding DescriptorSet InputAttachmentIndex Index": _VARIABLES,
+    "Location Invariant BuiltIn": (*_VARIABLES, _MEMBER),
+    "Component Flat NoPerspective Centroid Sample Patch": (*_VARIABLES, _MEMBER, op.FunctionParameter),
+}
+_TARGETS_BY_NAME = {name: targets for names, targets in _TARGETS.items() for name in names.split()}
 
 
 def check_annotations(module: Module) -> None:
@@ -36,11 +47,7 @@ def check_annotations(module: Module) -> None:
         for mode in function.execution_modes:
             _check_parameters("ExecutionMode", mode, function)
             for each in mode.operands:
-                if not (
-                    effects.is_constant(each.op)
-                    or effects.is_spec_constant(each.op)
-                    or effects.is_type(each.op)
-                ):
+                if not _is_constant(each) and not effects.is_type(each.op):
                     raise InvalidModuleError(
                         f"an execution mode takes {each!r}, which is no constant or type"
                     )
@@ -93,23 +100,32 @@ def _check_decorations(target: Instruction) -> None:
         _check_parameters("Decoration", decoration, target)
         if decoration.member != WHOLE and decoration.member >= members:
             raise InvalidModuleError(f"{target!r} has no member {decoration.member} to decorate")
-        if decoration.kind == enums.Decoration.SpecId and not effects.is_spec_constant(target.op):
-            raise InvalidModuleError(f"{target!r} has a SpecId, but is no specialization constant")
-        if decoration.kind in _BLOCKS and target.op != op.TypeStruct:
-            raise InvalidModuleError(f"{target!r} is no struct, and cannot be a block")
-        if decoration.kind in _SLOTS[1:] and not effects.is_variable(target.op):
-            raise InvalidModuleError(f"{target!r} is no variable, and cannot have a set or a binding")
+        if not _may_decorate(decoration, target):
+            place = repr(target) if decoration.member == WHOLE else f"a member of {target!r}"
+            raise InvalidModuleError(
+                f"{grammar.label('Decoration', decoration.kind)} cannot decorate {place}"
+            )
         if decoration.kind in _SLOTS and decoration.value >= _MOST_SLOTS:
             raise InvalidModuleError(f"{decoration.value} is out of range as the place of {target!r}")
         if decoration.kind == enums.Decoration.BuiltIn:
             _expect_known("BuiltIn", decoration.value)
-            if decoration.member == WHOLE and effects.is_type(target.op):
-                raise InvalidModuleError(f"{target!r} is a type, and cannot be a built-in")
         elif (
             decoration.kind in (enums.Decoration.ArrayStride, enums.Decoration.MatrixStride)
             and decoration.value == 0
         ):
             raise InvalidModuleError(f"{target!r} has a stride of zero")
+
+
+def _may_decorate(decoration: Decoration, target: Instruction) -> bool:
+    opcode = target.op if decoration.member == WHOLE else _MEMBER
+    name = grammar.label("Decoration", decoration.kind)
+    if name == "BuiltIn" and decoration.value == enums.BuiltIn.WorkgroupSize and _is_constant(target):
+        return True
+    return name not in _TARGETS_BY_NAME or opcode in _TARGETS_BY_NAME[name]
+
+
+def _is_constant(value: Instruction) -> bool:
+    return effects.is_constant(value.op) or effects.is_spec_constant(value.op)
 
 
 def _check_parameters(kind_name: str, decoration: Decoration, target: Instruction) -> None:

@@ -11,8 +11,11 @@ from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.validation.images import check_image_instruction, is_image_instruction
 from spirvkit._internal.validation.signatures import check_signature
 
-_MOVES = (op.Load, op.Store, op.CopyObject, op.FunctionCall)
-_OPAQUE = (op.TypeAccelerationStructureKHR, op.TypeRayQueryKHR, op.TypeHitObjectNV, op.TypeHitObjectEXT)
+# The other types of extensions only stand for themselves, as a sampler does.
+_FOREIGN_COMPOSITES = (
+    *(op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV, op.TypeVectorIdEXT),
+    *(op.TypeTensorARM, op.TypeNodePayloadArrayAMDX),
+)
 
 
 def check_instruction(instruction: Instruction) -> None:
@@ -58,18 +61,14 @@ def _check_no_notes(instruction: Instruction) -> None:
 
 def _has_foreign_types(instruction: Instruction) -> bool:
     """Cooperative matrices, untyped pointers and the like bring rules of their own."""
+    opcode = instruction.op
     given = [value.type for value in [instruction, *instruction.operands]]
-    if is_image_instruction(instruction.op):
-        return not _is_foreign(instruction.operand.type) and any(
-            each.op == op.TypeVectorIdEXT for each in given
-        )
-    if instruction.op in _MOVES:
+    if is_image_instruction(opcode):
+        is_ordinary = instruction.operand.type.op not in _FOREIGN_COMPOSITES
+        return is_ordinary and any(each.op == op.TypeVectorIdEXT for each in given)
+    if op.Load <= opcode <= op.CopyMemorySized or effects.is_atomic(opcode):
         return any(each.op == op.TypeUntypedPointerKHR for each in given)
-    return any(_is_foreign(each.pointee if each.op == op.TypePointer else each) for each in given)
-
-
-def _is_foreign(value_type: Instruction) -> bool:
-    return value_type.op > op.TypeForwardPointer and value_type.op not in _OPAQUE
+    return opcode != op.FunctionCall and any(each.op in _FOREIGN_COMPOSITES for each in given)
 
 
 def _memory_fits(instruction: Instruction) -> bool:
@@ -107,7 +106,7 @@ def _memory_fits(instruction: Instruction) -> bool:
     if result.op != op.TypePointer or result.storage_class != pointer.storage_class:
         return False
     for index in indices[1:] if is_pointer_chain(opcode) else indices:
-        if _is_foreign(held):
+        if held.op in _FOREIGN_COMPOSITES:
             return True
         if index.type.op != op.TypeInt or (held.op == op.TypeStruct and index.op != op.Constant):
             return False
