@@ -110,3 +110,12 @@ def test_an_index_beyond_the_given_size_of_a_descriptor_array_raises_no_alarm():
         "color = each[nonuniformEXT(i + 1)].v;",
     )
     lower_and_compare(source(), "O", array_size=2)
+
+
+@pytest.mark.parametrize("test", ["real == 0.0", "real > 9.0", "real < -9.0", "whole > 1000"])
+def test_any_test_of_stale_workgroup_memory_is_excused(test):
+    source = kernel(
+        STRIDED + "shared float real; shared uint whole;", f"d[0] = 50; d[1] = 50 + uint(({test}) $);"
+    )
+    result = verdict(source(""), source("== false"))
+    assert result and "uninitialized workgroup memory" in result.notes[0]

@@ -67,7 +67,7 @@ class Excuses:
             if not any(each.any() for each in elements):
                 continue
             # What an earlier run left in workgroup memory is undefined, but no race.
-            for observed in self._edited(self._behaviours[undefined.STALE_MEMORY], 2, finding):
+            for observed in self._settled(undefined.STALE_MEMORY, finding):
                 stale = differing(expected, observed)
                 elements = [mask & ~each for mask, each in zip(elements, stale, strict=True)]
             places = [each.where for each, differs in zip(expected, elements, strict=True) if differs.any()]
@@ -83,10 +83,10 @@ class Excuses:
     def _undefinedness(
         self, finding: Finding, expected: list[Observation], actual: list[Observation]
     ) -> Iterator[Excuse]:
-        for cause, settle in self._behaviours.items():
+        for cause in self._behaviours:
             if cause in undefined.PROBED and finding.harm is Harm.NONE:
                 continue
-            for observed in self._edited(settle, 2, finding):
+            for observed in self._settled(cause, finding):
                 elements = differing(expected, observed)
                 if cause == undefined.OVERFLOW:
                     elements = [
@@ -122,6 +122,9 @@ class Excuses:
         usage, scenario = self._first.usage, self._scenario
         is_missed = usage.reinterprets or usage.is_relaxed or scenario.stage.computes_inputs
         return not (is_missed or scenario.given_keys or finding.round.turns)
+
+    def _settled(self, cause: str, finding: Finding) -> Iterator[list[Observation]]:
+        return self._edited(self._behaviours[cause], undefined.choices_for(cause), finding)
 
     def _edited(self, edit: Edit, choices: int, finding: Finding) -> Iterator[list[Observation]]:
         for choice in range(choices):

@@ -23,6 +23,8 @@ from spirvkit._internal.verify.shaders.bounds import open_indices
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
 _JUNK_INTEGERS, _JUNK_FLOATS = (1, 2), (0.7, -37.3)
+# In workgroup memory. A maximum ignores what is small, a minimum what is large, and a test for zero both.
+_LEFTOVERS = ((0, 0.0), (1, 37.3), (0x7F7F7F7F, -37.3))
 _PAST_ANY_LAYER = 1 << 15
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
@@ -110,8 +112,7 @@ def _fill_workgroup_memory(module: Module, choice: int) -> bool:
     if module.entry_points[0].model != enums.ExecutionModel.GLCompute:
         return False
     builder, original = wrap_entry_point(module)
-    # Floats of both signs, since a maximum ignores one and a minimum the other.
-    changed = fill_workgroup_memory(builder, _JUNK_INTEGERS[0] * choice, _JUNK_FLOATS[1] * (2 * choice - 1))
+    changed = fill_workgroup_memory(builder, *_LEFTOVERS[choice])
     builder.call(original, [])
     builder.ret()
     return changed
@@ -259,6 +260,10 @@ OVERFLOW = "an infinity or a NaN, which drivers need not keep apart"
 
 PROBED = (OUT_OF_BOUNDS, OVERRUN)
 """The search knows in which rounds these happen."""
+
+
+def choices_for(cause: str) -> int:
+    return len(_LEFTOVERS) if cause == STALE_MEMORY else 2
 
 
 def behaviours(counts: Counts) -> dict[str, Edit]:
