@@ -132,3 +132,17 @@ def test_a_uniform_block_is_not_written():
     )
     with pytest.raises(InvalidModuleError, match="read-only"):
         validate(read(spirv))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "%apart = OpPtrDiff %bool %slot0 %slot1",
+        "%sum = OpGroupNonUniformIAdd %uint %u3 Reduce %f1",
+        "%votes = OpGroupNonUniformBallot %vec4 %u3 %true",
+        "OpControlBarrier %u2 %u2 %f1",
+    ],
+)
+def test_pointer_and_subgroup_operations_are_typed(code):
+    with pytest.raises(InvalidModuleError, match=r"cannot give|wrong type"):
+        validate(read(snippets.compute(code)))

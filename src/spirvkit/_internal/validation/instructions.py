@@ -66,7 +66,11 @@ def _has_foreign_types(instruction: Instruction) -> bool:
     if is_image_instruction(opcode):
         is_ordinary = instruction.operand.type.op not in _FOREIGN_COMPOSITES
         return is_ordinary and any(each.op == op.TypeVectorIdEXT for each in given)
-    if op.Load <= opcode <= op.CopyMemorySized or effects.is_atomic(opcode):
+    if (
+        op.Load <= opcode <= op.CopyMemorySized
+        or op.PtrEqual <= opcode <= op.PtrDiff
+        or effects.is_atomic(opcode)
+    ):
         return any(each.op == op.TypeUntypedPointerKHR for each in given)
     return opcode != op.FunctionCall and any(each.op in _FOREIGN_COMPOSITES for each in given)
 

@@ -1,9 +1,10 @@
-"""The types of arithmetic, logical and GLSL.std.450 instructions, as a table.
+"""The types of arithmetic, logical, subgroup and GLSL.std.450 instructions, as a table.
 
 A signature is a letter for the result, a colon, and a letter for each operand.
 
     i, f, b   integers, floats or booleans: a scalar or a vector
     I, F, B   the same, with as many lanes as the result
+    x         any of those
     v, m      a float vector; a matrix
     n, r      an integer scalar; a float scalar
     =         the type of the result
@@ -13,6 +14,7 @@ A signature is a letter for the result, a colon, and a letter for each operand.
     2         integers with the lanes and width of the first operand
     p         a pointer
     {         a struct of two members
+    -         no result
 """
 
 from __future__ import annotations
@@ -100,6 +102,25 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
     "b:F": list(range(op.IsNan, op.SignBitSet + 1)),
     "b:I2": list(range(op.IEqual, op.SLessThanEqual + 1)),
     "b:F1": [op.LessOrGreater, op.Ordered, op.Unordered, *range(op.FOrdEqual, op.FUnordGreaterThanEqual + 1)],
+    "n:i1": [op.SDot, op.UDot],
+    "n:ii": [op.SUDot],
+    "n:ii=": [op.SDotAccSat, op.UDotAccSat, op.SUDotAccSat],
+    "b:p1": [op.PtrEqual, op.PtrNotEqual],
+    "n:p1": [op.PtrDiff],
+    "n:p": [op.ConvertPtrToU],
+    "p:n": [op.ConvertUToPtr],
+    "-:nnn": [op.ControlBarrier, op.MemoryBarrier, op.SetMeshOutputsEXT],
+    "b:nb": [op.GroupNonUniformElect, op.GroupNonUniformAll, op.GroupNonUniformAny],
+    "b:nx": [op.GroupNonUniformAllEqual],
+    "x:n=nn": [
+        *(op.GroupNonUniformBroadcast, op.GroupNonUniformBroadcastFirst, op.GroupNonUniformRotateKHR),
+        *(op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap),
+        *range(op.GroupNonUniformShuffle, op.GroupNonUniformShuffleDown + 1),
+    ],
+    "x:n=i": list(range(op.GroupNonUniformIAdd, op.GroupNonUniformLogicalXor + 1)),
+    "i:nb": [op.GroupNonUniformBallot],
+    "b:nin": [op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotBitExtract],
+    "n:ni": list(range(op.GroupNonUniformBallotBitCount, op.GroupNonUniformBallotFindMSB + 1)),
 }
 _SIGNATURES: Final = {opcode: text for text, opcodes in _OPCODES_BY_SIGNATURE.items() for opcode in opcodes}
 _SCALAR_OPCODES: Final = {"i": op.TypeInt, "f": op.TypeFloat, "b": op.TypeBool}
@@ -120,6 +141,8 @@ def check_signature(instruction: Instruction) -> None:
 
 def _matches(letter: str, given: Instruction, result: Instruction, first: Instruction) -> bool:
     scalar = types.scalar_of(given)
+    if letter in "x-":
+        return letter == "-" or scalar.op in _SCALAR_OPCODES.values()
     if letter in "ifb":
         return scalar.op == _SCALAR_OPCODES[letter]
     if letter in "IFB":
