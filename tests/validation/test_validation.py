@@ -146,3 +146,15 @@ def test_a_uniform_block_is_not_written():
 def test_pointer_and_subgroup_operations_are_typed(code):
     with pytest.raises(InvalidModuleError, match=r"cannot give|wrong type"):
         validate(read(snippets.compute(code)))
+
+
+def test_an_atomic_takes_a_value_of_the_type_that_it_replaces():
+    with pytest.raises(InvalidModuleError, match="do not fit"):
+        validate(read(snippets.compute("%old = OpAtomicExchange %uint %slot0 %u1 %u0 %slot1")))
+
+
+def test_a_phi_keeps_no_value_from_a_block_that_does_not_lead_to_it():
+    code = """OpBranch %far %far = OpLabel OpBranch %near %near = OpLabel OpBranch %end
+        %end = OpLabel %value = OpPhi %uint %slot0 %far %a %near"""
+    (main,) = read(snippets.compute(code)).functions
+    assert [len(block.phi_inputs) for block in main.blocks] == [0, 0, 1, 0]

@@ -132,10 +132,12 @@ class FunctionReader:
         for value in self._defined_later:
             self._expect_local(value)
         for block in self.function.blocks if self._phis else []:
-            for target in block.successors():
-                for phi in target.phis:
-                    if phi not in block.phi_inputs:
-                        raise InvalidModuleError(f"{phi!r} has no value for its predecessor {block!r}")
+            fed = [phi for target in block.successors() for phi in target.phis]
+            for phi in fed:
+                if phi not in block.phi_inputs:
+                    raise InvalidModuleError(f"{phi!r} has no value for its predecessor {block!r}")
+            if len(block.phi_inputs) > len(fed):  # A phi names it, though it does not lead there.
+                block.phi_inputs = {phi: block.phi_inputs[phi] for phi in fed}
 
     def _check_unusual(self, user: Instruction, operand: Instruction) -> None:
         """An operand that is not a value defined by now."""

@@ -92,7 +92,7 @@ def _memory_fits(instruction: Instruction) -> bool:
     if pointer.op != op.TypePointer:
         return False
     held = pointer.pointee
-    if is_atomic and not _has_scope_and_semantics(instruction):
+    if is_atomic and not _atomic_operands_fit(instruction, held):
         return False
     if opcode == op.Store or opcode == op.AtomicStore:
         return instruction.operands[1 if opcode == op.Store else -1].type is held
@@ -118,10 +118,13 @@ def _memory_fits(instruction: Instruction) -> bool:
     return result.pointee is held
 
 
-def _has_scope_and_semantics(atomic: Instruction) -> bool:
+def _atomic_operands_fit(atomic: Instruction, held: Instruction) -> bool:
     _, *rest = atomic.operands
     count = 3 if atomic.op in (op.AtomicCompareExchange, op.AtomicCompareExchangeWeak) else 2
-    return all(each.type.op == op.TypeInt for each in rest[:count])
+    scope_and_semantics, values = rest[:count], rest[count:]
+    return all(each.type.op == op.TypeInt for each in scope_and_semantics) and all(
+        each.type is held for each in values
+    )
 
 
 def _composite_fits(instruction: Instruction) -> bool:
