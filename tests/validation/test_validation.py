@@ -158,3 +158,9 @@ def test_a_phi_keeps_no_value_from_a_block_that_does_not_lead_to_it():
         %end = OpLabel %value = OpPhi %uint %slot0 %far %a %near"""
     (main,) = read(snippets.compute(code)).functions
     assert [len(block.phi_inputs) for block in main.blocks] == [0, 0, 1, 0]
+
+
+def test_a_pointer_in_the_place_of_a_number_is_not_taken_for_a_wide_one():
+    module = read(snippets.compute("OpStore %slot0 %a"))
+    with pytest.raises(TypeError, match="is no number"):
+        module.constant(module.variables()[0].type, 1)

@@ -247,6 +247,8 @@ def _key_of(instruction: Instruction) -> object:
 
 def number_words(scalar_type: Instruction, bits: int) -> tuple[int, ...]:
     """The literal words of a number. Narrow signed integers are sign-extended to fill theirs."""
+    if scalar_type.op != op.TypeInt and scalar_type.op != op.TypeFloat:
+        raise TypeError(f"{scalar_type!r} is no number")  # whose first literal could pass for a huge width
     width = scalar_type.width
     bits &= (1 << width) - 1
     if width > 32:
