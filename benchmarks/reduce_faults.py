@@ -11,9 +11,8 @@ import argparse
 import os
 import random
 import statistics
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
-from unittest import mock
 
 import spirvkit
 from spirvkit._internal.binary.reader import read
@@ -35,8 +34,11 @@ def patterns(module):
                     yield each, (each.op, operand.op)
 
 
+@contextmanager
 def planted(pattern, crashes):
-    def faulty(stages, sound=VICTIM.on_all):
+    sound = VICTIM.on_all
+
+    def faulty(stages):
         sound(stages)
         ((module, _),) = stages
         for each in {each for each, found in patterns(module) if found == pattern}:
@@ -45,7 +47,11 @@ def planted(pattern, crashes):
             each.op = MUTATIONS[each.op]
         return True
 
-    return mock.patch.object(VICTIM, "on_all", faulty)
+    VICTIM.on_all = faulty  # mock.patch cannot restore the attribute of a compiled class
+    try:
+        yield
+    finally:
+        VICTIM.on_all = sound
 
 
 def kernels(folder, generator):
