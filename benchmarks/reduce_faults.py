@@ -87,7 +87,7 @@ def main():
                 continue
             with closing(test):
                 reducer = Reducer(data, test)
-                reducer.run()
+                reducer.run(test.shortcut())
         sizes.append(reducer.size.instructions)
         seconds.append(clocks()[1] - start)
         result = f"{size_of(data).instructions} to {sizes[-1]}, {reducer.tests} tests, {seconds[-1]:.0f} s"

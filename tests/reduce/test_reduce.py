@@ -2,12 +2,17 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from spirvkit import Options
 from spirvkit._internal.reduce import reducer
-from spirvkit._internal.reduce.reducer import Reducer, size_of
+from spirvkit._internal.reduce.failures import OwnTest
+from spirvkit._internal.reduce.reducer import Reducer, Shortcut, size_of
 from spirvkit._internal.spec import op
 from support.command import COMMAND, on_terminal, only_error, spirvkit
 from support.running import run_compute, verdict
@@ -68,12 +73,13 @@ def script(text):
     return "sh test.sh"
 
 
-def test_a_wrong_answer_is_reduced(monkeypatch):
-    def shift_the_other_way(module, context):
-        for each in with_opcode(module, op.ShiftLeftLogical):
-            each.op = op.ShiftRightLogical
-        return True
+def shift_the_other_way(module, context):
+    for each in with_opcode(module, op.ShiftLeftLogical):
+        each.op = op.ShiftRightLogical
+    return True
 
+
+def test_a_wrong_answer_is_reduced(monkeypatch):
     replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
     Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
     run = reduce()
@@ -81,6 +87,47 @@ def test_a_wrong_answer_is_reduced(monkeypatch):
     assert size_of(result()).instructions < 35
     assert verdict(result(), transform(result()).data).verdict == "different"
     assert run.err.splitlines()[-1].startswith("the output differs: main: set 0 binding 0")
+
+
+def test_the_shortcut_starts_with_the_constants_that_showed_the_failure(monkeypatch):
+    replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
+    source = """#version 450
+    layout(constant_id = 0) const uint mode = 0;
+    layout(binding = 0) buffer Output { uint words[]; };
+    void main() { words[0] = mode == 7 ? words[1] << 1 : 1; }"""
+    with closing(OwnTest(compile_glsl(source), Options())) as test:
+        assert run_compute(test.shortcut().start, [0, 5])[0] == 10
+
+
+@pytest.mark.parametrize(("filling", "seems_to_fail"), [("tile[id] = words[id];", True), ("", False)])
+def test_the_quick_test_sees_through_memory_that_nothing_wrote(monkeypatch, filling, seems_to_fail):
+    replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
+    source = SHORT_KERNEL.split("void")[0] + "shared uint tile[4];\n"
+    source += (
+        "void main() { uint id = gl_LocalInvocationIndex; %s barrier(); words[id] = tile[3 - id] << 1; }"
+    )
+    with closing(OwnTest(compile_glsl(source % "tile[id] = words[id];"), Options())) as test:
+        assert test.shortcut().seems_to_fail(compile_glsl(source % filling)) == seems_to_fail
+
+
+def has(name):
+    return lambda data: name in opcodes(data)
+
+
+def test_a_shortcut_saves_costly_tests():
+    source, costly = compile_glsl(KERNEL), Mock(side_effect=has("OpDot"))
+    Reducer(source, costly).run()
+    without = costly.call_count
+    costly.reset_mock()
+    assert size_of(Reducer(source, costly).run(Shortcut(source, has("OpDot")))).code < 20
+    assert costly.call_count < without / 2
+
+
+def test_a_shortcut_that_leads_astray_is_never_kept():
+    source, kept = compile_glsl(KERNEL), []
+    reducer = Reducer(source, has("OpDot"), lambda each, _: kept.append(each.best))
+    assert size_of(reducer.run(Shortcut(source, has("OpUDiv")))).code < 20
+    assert all(map(has("OpDot"), set(kept)))
 
 
 @pytest.mark.parametrize("culprit", ["unroll", "dead-code"])
@@ -134,7 +181,8 @@ def test_a_test_that_hangs_has_not_succeeded():
 def test_an_interrupt_leaves_the_best_so_far():
     test = script('spirv-dis "$1" | grep -q OpDot && exit; echo $$ > waiting; mv waiting pid; exec sleep 60')
     words = ["reduce", "in.spv", "-o", "out.spv", "--test", test]
-    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore it.
+    with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         while not Path("pid").exists() and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

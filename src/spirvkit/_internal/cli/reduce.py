@@ -8,7 +8,6 @@ import os
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from spirvkit._internal.cli.files import (
 from spirvkit._internal.errors import UsageError, about
 from spirvkit._internal.reduce.command_test import CommandTest
 from spirvkit._internal.reduce.failures import OwnTest
-from spirvkit._internal.reduce.reducer import Reducer, size_of
+from spirvkit._internal.reduce.reducer import Reducer, Shortcut, Test, size_of
 from spirvkit._internal.validation import validate
 
 EXAMPLES = """
@@ -60,7 +59,7 @@ def run(arguments: Namespace) -> int:
         with about(name):
             own = OwnTest(original, options, arguments.timeout)
         with closing(own):
-            _reduce(original, own, arguments)
+            _reduce(original, arguments, own, own.shortcut())
         if not arguments.quiet:
             console.note(own.failure.description)
         return 0
@@ -68,7 +67,7 @@ def run(arguments: Namespace) -> int:
         path = Path(folder, binary_name(os.path.basename(name)))
         with about(name):
             test = CommandTest(original, arguments.test, path, arguments.timeout)
-        _reduce(original, test, arguments)
+        _reduce(original, arguments, test)
     return 0
 
 
@@ -79,7 +78,7 @@ def _check_output(source: str, output: str) -> None:
         raise UsageError("-o names the input, which would be lost")
 
 
-def _reduce(original: bytes, fails: Callable[[bytes], bool], arguments: Namespace) -> None:
+def _reduce(original: bytes, arguments: Namespace, fails: Test, shortcut: Shortcut | None = None) -> None:
     started, first = time.monotonic(), size_of(original).instructions
 
     def state(reducer: Reducer) -> str:
@@ -95,7 +94,7 @@ def _reduce(original: bytes, fails: Callable[[bytes], bool], arguments: Namespac
     write_output(arguments.output, original)
     reducer = Reducer(original, fails, on_test)
     try:
-        reducer.run()
+        reducer.run(shortcut)
     finally:
         if not arguments.quiet:
             console.note(f"{arguments.output}: {state(reducer)}")

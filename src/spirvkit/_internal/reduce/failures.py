@@ -2,15 +2,19 @@
 
 import time
 import traceback
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from spirvkit._internal import pipeline
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import Error, InternalError, VerifyError
 from spirvkit._internal.legalize.prepare import preparation_passes
 from spirvkit._internal.options import Options
+from spirvkit._internal.reduce.reducer import Shortcut
 from spirvkit._internal.validation import validate
-from spirvkit._internal.verify.verifier import Verifier
+from spirvkit._internal.verify.verifier import Glancer, Verifier
 
 _LEAST_TIMEOUT = 1.0
 _PATIENCE = 2  # One run of a candidate may take this many times as long as all runs of the original.
@@ -23,6 +27,7 @@ class Failure:
     kind: str
     description: str = field(compare=False)
     shows_when_run: bool = False
+    repeat: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)  # as in Verification
 
 
 class OwnTest:
@@ -36,8 +41,10 @@ class OwnTest:
         if not isinstance(outcome, Failure):
             raise VerifyError(f"there is nothing to reduce: {outcome}")
         self.failure = outcome  # of the last module that had it
-        timeout = min(timeout, max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started)))
-        self._verifier = Verifier(device=options.device, timeout=timeout)
+        self._verifier = Verifier(device=options.device, timeout=_patience(started, timeout))
+        self._glance_timeout = timeout
+        self._glancer = Glancer(device=options.device, timeout=timeout)
+        self._original = original
 
     def __call__(self, data: bytes) -> bool:
         try:
@@ -51,6 +58,35 @@ class OwnTest:
 
     def close(self) -> None:
         self._verifier.close()
+        self._glancer.close()
+
+    def shortcut(self) -> Shortcut | None:
+        """Only a wrong value has one: the data and the specialization constants that showed it."""
+        if self.failure.repeat is None:
+            return None
+        starts = [self._original]
+        if values := self.failure.repeat["spec_constants"]:
+            frozen = Options(level="O0", spec_constants=values, freeze_spec_constants=True)
+            with suppress(Error):
+                starts.insert(0, pipeline.optimize(self._original, frozen).data)
+        start = next(filter(self._seems_to_fail, starts), None)
+        return None if start is None else Shortcut(start, self._seems_to_fail)
+
+    def _seems_to_fail(self, data: bytes) -> bool:
+        started, repeat = time.monotonic(), self.failure.repeat or {}
+        try:
+            result = pipeline.optimize(data, self._options)
+            glance = self._glancer.verify(self._runnable(data), result.data, report=result.report, **repeat)
+        except Error:
+            return False
+        if glance.verdict != "different":
+            return False
+        # Candidates that loop for ever cost the most, so the wait for them shrinks with the module.
+        if (timeout := _patience(started, self._glance_timeout)) * 2 <= self._glance_timeout:
+            self._glancer.close()
+            self._glancer = Glancer(device=self._options.device, timeout=timeout)
+            self._glance_timeout = timeout
+        return True
 
     def _failure_of(self, data: bytes, may_run: bool) -> Failure | str:
         """Or why there is none."""
@@ -74,14 +110,20 @@ class OwnTest:
         )
         if verification.verdict != "different":
             return f"no pass faults, and the output is {'the same' if verification else verification}"
-        kind = "a value" if verification.difference else "the interface, or a crash"
-        return Failure(kind, f"the output differs: {verification.reason}", shows_when_run=True)
+        description = f"the output differs: {verification.reason}"
+        if verification.difference:
+            return Failure("a value", description, shows_when_run=True, repeat=verification.repeat)
+        return Failure("the interface, or a crash", description, shows_when_run=True)
 
     def _runnable(self, data: bytes) -> bytes:
         if not preparation_passes(read(data), Options()):
             return data
         aborts = {name: getattr(self._options, name) for name in ("abort_strategy", "abort_binding")}
         return pipeline.optimize(data, Options(level="O0", **aborts)).data
+
+
+def _patience(started: float, most: float) -> float:
+    return min(most, max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started)))
 
 
 def _origin(fault: BaseException) -> str:

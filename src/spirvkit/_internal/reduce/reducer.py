@@ -2,6 +2,7 @@
 
 It works in two gears. In the first, dead code is swept away after each edit, so that one test can
 remove a whole computation. The second sweeps nothing, for failures that need their dead code.
+Where the test is costly, a scout with a quicker one goes ahead.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,6 +39,10 @@ _REDUCTIONS = (
 )
 # Into how many runs the sites are cut. Every reduction has its turn before any goes finer.
 _FIRST_PIECES, _REFINEMENT = 2, 4
+# Factors of size. The scout's steps are proved now and then, so that an interrupt finds some progress.
+_GAIN_PER_PROOF, _STRIDE = 4, 1.5
+
+Test = Callable[[bytes], bool]
 
 
 class Size(NamedTuple):
@@ -46,6 +51,13 @@ class Size(NamedTuple):
     code: int
     instructions: int
     words: int
+
+
+class Shortcut(NamedTuple):
+    """A test that is quick but may err, and a form of the module on which it succeeds."""
+
+    start: bytes
+    seems_to_fail: Test
 
 
 def size_of(data: bytes) -> Size:
@@ -65,7 +77,7 @@ class Reducer:
     def __init__(
         self,
         failing: bytes,
-        fails: Callable[[bytes], bool],
+        fails: Test,
         on_test: Callable[["Reducer", bool], None] = lambda *_: None,
     ) -> None:
         self.best = failing
@@ -76,8 +88,10 @@ class Reducer:
         self._on_test = on_test
         self._tried = {sha256(failing).digest()}
 
-    def run(self) -> bytes:
+    def run(self, shortcut: Shortcut | None = None) -> bytes:
         """Until no single site of any reduction helps."""
+        if shortcut is not None:
+            self._scout(shortcut)
         before = None
         while before != self.size:
             self._exhaust(_REDUCTIONS, sweeps=True)
@@ -86,6 +100,31 @@ class Reducer:
             if before == self.size:
                 self._exhaust((*_REDUCTIONS, cleanup.SWEEP), sweeps=False)
         return self.best
+
+    def _scout(self, shortcut: Shortcut) -> None:
+        """Reduce with the quick test, and keep the smallest of its steps that proves to fail."""
+        unproven: list[bytes] = []
+        last_proof = self.size
+
+        def on_guess(scout: Reducer, has_improved: bool) -> None:
+            nonlocal last_proof
+            self.tests, self.activity = self.tests + 1, scout.activity
+            self._on_test(self, False)
+            if has_improved and scout.size.code * _GAIN_PER_PROOF > last_proof.code:
+                unproven.append(scout.best)
+            elif has_improved:
+                last_proof = scout.size
+                if self._keep_if_failing(scout.best):
+                    unproven.clear()
+
+        Reducer(shortcut.start, shortcut.seems_to_fail, on_guess).run()
+        # Going back in growing strides costs about as much as the last test alone.
+        least = 0.0
+        for step in reversed(unproven):
+            if (code := size_of(step).code) >= least:
+                if self._keep_if_failing(step):
+                    return
+                least = code * _STRIDE
 
     def _exhaust(self, reductions: Sequence[Reduction], sweeps: bool) -> None:
         pieces = _FIRST_PIECES
@@ -121,12 +160,13 @@ class Reducer:
         if size > self.size or digest in self._tried:
             return False
         self._tried.add(digest)
-        if not _is_valid(candidate):
-            return False
+        return _is_valid(candidate) and self._keep_if_failing(candidate)
+
+    def _keep_if_failing(self, candidate: bytes) -> bool:
         still_fails = self._fails(candidate)
         self.tests += 1
         if still_fails:
-            self.best, self.size = candidate, size
+            self.best, self.size = candidate, size_of(candidate)
         self._on_test(self, still_fails)
         return still_fails
 

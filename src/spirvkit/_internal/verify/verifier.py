@@ -33,6 +33,8 @@ class Verifier:
     gather in `messages`. A verifier serves one thread at a time.
     """
 
+    _glances = False
+
     def __init__(self, *, device: str | None = None, timeout: float = 10.0, validate: bool = False) -> None:
         if not 0 < timeout <= _LONGEST_TIMEOUT:
             raise UsageError(f"the timeout must be positive, and at most {_LONGEST_TIMEOUT:,} seconds")
@@ -121,7 +123,8 @@ class Verifier:
         else:
             first, second, notes = moved_apart(first, second)
             pair = Pair(first, second, *device)
-        result = pair.verify(Request(seed, entry, spec_constants or {}, frozen, given, search_time))
+        request = Request(seed, entry, spec_constants or {}, frozen, given, search_time, self._glances)
+        result = pair.verify(request)
         if report is not None and result.verdict == "different":
             notes += [f"the report warns: {each}" for each in report.warnings]
         covered = coverage(original.module, entry, pair.reached)
@@ -192,6 +195,12 @@ class Verifier:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Glancer(Verifier):
+    """Runs a pair on the given data alone, and excuses little. Its verdicts are quick, but mere hints."""
+
+    _glances = True
 
 
 def verify(

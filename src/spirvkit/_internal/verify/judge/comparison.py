@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.inputs.data import PROFILES
 from spirvkit._internal.verify.inputs.given import arguments_for
-from spirvkit._internal.verify.inputs.scenario import Scenario, specialize
+from spirvkit._internal.verify.inputs.scenario import Round, Scenario, specialize
+from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.coverage import Position
 from spirvkit._internal.verify.judge.excuses import ORDER_MATTERS, Excuses
 from spirvkit._internal.verify.judge.observations import Observation, differing
@@ -87,6 +89,17 @@ class Comparison:
         return replace(
             Verification("same") if verdict is None else verdict, notes=tuple(self._notes.values())
         )
+
+    def glance(self, setting: Setting) -> Verification:
+        """One round, with only the likeliest excuses, so what differs may yet be undefined."""
+        finding = Finding(Round(0, PROFILES[0], setting))
+        job = self._scenario.job(self._before_shaders, finding.round)
+        expected = self._scenario.observe(job, self._devices.run_before(job))
+        unexplained = differing(expected, self._scenario.observe(job, self._outcome_after(job, finding)))
+        excuses = self._excuses.likeliest(finding, expected)
+        while _any(unexplained) and (elements := next(excuses, None)):
+            unexplained = [mask & ~each for mask, each in zip(unexplained, elements, strict=True)]
+        return Verification("different" if _any(unexplained) else "same")
 
     def _with_spoilt_memory(self) -> Verification | None:
         """Sound rounds again, with junk in the second module's variables. One setting saves compiling."""

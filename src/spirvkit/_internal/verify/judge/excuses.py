@@ -57,6 +57,12 @@ class Excuses:
             yield from self._undefinedness(finding, expected, actual)
         yield from self._races(finding, expected)
 
+    def likeliest(self, finding: Finding, expected: list[Observation]) -> Iterator[list[Array]]:
+        """The elements that change from run to run, or with what memory holds before it is written."""
+        yield differing(expected, self._observe(self._shaders, finding))
+        for observed in self._edited(undefined.spoil_fresh_memory, 2, finding):
+            yield differing(expected, observed)
+
     def is_free_of_races(self, finding: Finding) -> bool:
         expected = self._observe(self._shaders, finding)
         return not any(chain(self.repeats(finding, expected, 1), self._races(finding, expected)))

@@ -48,6 +48,7 @@ class Request:
     frozen: Collection[int] = ()
     given: Given = field(default_factory=Given)
     search_time: float = math.inf
+    is_glance: bool = False  # one round, with few excuses
 
 
 class Pair:
@@ -71,7 +72,8 @@ class Pair:
         entries = [each for each in self.before.reflection.entry_points if request.entry in (None, each.name)]
         if request.entry is not None and not entries:
             raise UsageError(f"the first module has no entry point named {request.entry!r}")
-        request.given.require_places(self.before.reflection, entries)
+        if not request.is_glance:  # Its data may be that of a larger module.
+            request.given.require_places(self.before.reflection, entries)
         reasons = [] if entries else ["the first module has no entry point"]
         notes: list[str] = []
         for entry in entries:
@@ -150,6 +152,8 @@ class Pair:
         comparison = Comparison(
             scenario, before, after, Devices(self.run, run_after, self._is_serial, self.is_one_api)
         )
+        if request.is_glance:
+            return comparison.glance(tried[0])
         try:
             return comparison.run(self._finder.find(scenario, before, tried, request.search_time))
         finally:
