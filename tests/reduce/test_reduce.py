@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import time
@@ -159,6 +160,20 @@ def test_every_candidate_is_valid(is_optimized, wanted):
 
     source = compile_glsl(KERNEL)
     assert size_of(Reducer(transform(source).data if is_optimized else source, fails).run()).code < 20
+
+
+def test_a_table_keeps_only_the_entries_that_matter():
+    source = f"""#version 450
+    layout(binding = 0) buffer Output {{ uint words[]; }};
+    const uint table[64] = {{{", ".join(map(str, range(100, 164)))}}};
+    void main() {{ words[0] = table[words[1]]; }}"""
+
+    def fails(data):
+        text = spirv_dis(data)
+        return "OpConstantComposite" in text and re.search(r"OpConstant \S+ 137", text) is not None
+
+    reduced = Reducer(compile_glsl(source), fails).run()
+    assert re.findall(r"OpConstant \S+ (1\d\d)", spirv_dis(reduced)) == ["100", "137"]
 
 
 def test_a_loop_that_runs_once_keeps_the_result_of_that_turn():

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from spirvkit._internal import pipeline
@@ -17,7 +18,7 @@ from spirvkit._internal.validation import validate
 from spirvkit._internal.verify.verifier import Glancer, Verifier
 
 _LEAST_TIMEOUT = 1.0
-_PATIENCE = 2  # One run of a candidate may take this many times as long as all runs of the original.
+_PATIENCE = 2  # One run of a candidate may take this many times as long as all runs of the last that failed.
 
 
 @dataclass(frozen=True)
@@ -30,23 +31,38 @@ class Failure:
     repeat: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)  # as in Verification
 
 
+class _Impatient:
+    """Holds a verifier whose timeout shrinks with the module: candidates that loop for ever cost the most."""
+
+    def __init__(self, kind: type[Verifier], device: str | None, timeout: float) -> None:
+        self._open = partial(kind, device=device)
+        self._timeout = timeout
+        self.verifier = self._open(timeout=timeout)
+
+    def found_failure(self, started: float) -> None:
+        timeout = max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started))
+        if timeout * 2 <= self._timeout:  # A new one must start its driver again.
+            self.verifier.close()
+            self._timeout, self.verifier = timeout, self._open(timeout=timeout)
+
+
 class OwnTest:
     """Whether a module fails as `original` does, when it is transformed with these options. Close it."""
 
     def __init__(self, original: bytes, options: Options, timeout: float = 10.0) -> None:
-        self._options = options
+        self._original, self._options = original, options
+        self._thorough = _Impatient(Verifier, options.device, timeout)
+        self._quick = _Impatient(Glancer, options.device, timeout)
         started = time.monotonic()
-        with Verifier(device=options.device, timeout=timeout) as self._verifier:
+        with self._thorough.verifier:
             outcome = self._failure_of(original, may_run=True)
         if not isinstance(outcome, Failure):
             raise VerifyError(f"there is nothing to reduce: {outcome}")
         self.failure = outcome  # of the last module that had it
-        self._verifier = Verifier(device=options.device, timeout=_patience(started, timeout))
-        self._glance_timeout = timeout
-        self._glancer = Glancer(device=options.device, timeout=timeout)
-        self._original = original
+        self._thorough.found_failure(started)
 
     def __call__(self, data: bytes) -> bool:
+        started = time.monotonic()
         try:
             outcome = self._failure_of(data, self.failure.shows_when_run)
         except Error:  # such as a refusal
@@ -54,11 +70,12 @@ class OwnTest:
         if not isinstance(outcome, Failure) or outcome != self.failure:
             return False
         self.failure = outcome
+        self._thorough.found_failure(started)
         return True
 
     def close(self) -> None:
-        self._verifier.close()
-        self._glancer.close()
+        self._thorough.verifier.close()
+        self._quick.verifier.close()
 
     def shortcut(self) -> Shortcut | None:
         """Only a wrong value has one: the data and the specialization constants that showed it."""
@@ -76,16 +93,13 @@ class OwnTest:
         started, repeat = time.monotonic(), self.failure.repeat or {}
         try:
             result = pipeline.optimize(data, self._options)
-            glance = self._glancer.verify(self._runnable(data), result.data, report=result.report, **repeat)
+            before = self._runnable(data)
+            glance = self._quick.verifier.verify(before, result.data, report=result.report, **repeat)
         except Error:
             return False
         if glance.verdict != "different":
             return False
-        # Candidates that loop for ever cost the most, so the wait for them shrinks with the module.
-        if (timeout := _patience(started, self._glance_timeout)) * 2 <= self._glance_timeout:
-            self._glancer.close()
-            self._glancer = Glancer(device=self._options.device, timeout=timeout)
-            self._glance_timeout = timeout
+        self._quick.found_failure(started)
         return True
 
     def _failure_of(self, data: bytes, may_run: bool) -> Failure | str:
@@ -101,7 +115,7 @@ class OwnTest:
         return self._difference(data, result) if may_run else "no pass faults"
 
     def _difference(self, data: bytes, result: pipeline.Result) -> Failure | str:
-        verification = self._verifier.verify(
+        verification = self._thorough.verifier.verify(
             self._runnable(data),
             result.data,
             spec_constants=self._options.spec_constants,
@@ -120,10 +134,6 @@ class OwnTest:
             return data
         aborts = {name: getattr(self._options, name) for name in ("abort_strategy", "abort_binding")}
         return pipeline.optimize(data, Options(level="O0", **aborts)).data
-
-
-def _patience(started: float, most: float) -> float:
-    return min(most, max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started)))
 
 
 def _origin(fault: BaseException) -> str:

@@ -34,6 +34,7 @@ _REDUCTIONS = (
     control.INLINE_CALLS,
     declarations.SHRINK_WORKGROUPS,
     *values.REPLACE_VALUES,
+    values.LEVEL_TABLES,
     declarations.DROP_DECLARATIONS,
     declarations.DROP_DECORATIONS,
 )

@@ -19,7 +19,6 @@ from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 Swaps = Iterator[tuple[Instruction, Instruction]]
 
 _ANCESTORS_SEARCHED = 32
-# Without its capability, a narrow number can only be loaded, stored and converted.
 
 
 def _unused(module: Module) -> list[Instruction]:
@@ -52,6 +51,7 @@ def _results(function: Function) -> list[Instruction]:
 
 
 def _has_constants(module: Module, value_type: Instruction) -> bool:
+    """Without its capability, a narrow number can only be loaded, stored and converted."""
     for part in types.nested_types(value_type):
         needed = ARITHMETIC.get((part.op, part.width)) if part.op in (op.TypeInt, op.TypeFloat) else None
         if types.is_pointer(part) or (needed is not None and needed not in module.capabilities):
@@ -128,6 +128,24 @@ def _shared_constants(module: Module) -> list[tuple[Instruction, Instruction]]:
     ]
 
 
+def _table_entries(module: Module) -> list[tuple[Instruction, int]]:
+    """The places in constant arrays that hold something other than the first."""
+    tables = [
+        each for each in module.globals if each.op == op.ConstantComposite and types.is_array(each.type)
+    ]
+    return [
+        (table, index)
+        for table in tables
+        for index, entry in enumerate(table.operands)
+        if entry is not table.operands[0]
+    ]
+
+
+def _repeat_first_entry(module: Module, places: Sequence[tuple[Instruction, int]]) -> None:
+    for table, index in places:
+        table.operands[index] = table.operands[0]
+
+
 def _sparing_loops(reduction: Reduction) -> Reduction:
     """Leaves alone what counts the turns of a loop. An endless one costs a timeout, or stalls a GPU."""
 
@@ -156,4 +174,5 @@ _REPLACE = (
 
 DROP_INSTRUCTIONS = _sparing_loops(_DROP)
 REPLACE_VALUES = tuple(map(_sparing_loops, _REPLACE))
+LEVEL_TABLES = Reduction("tables repeat one entry", _table_entries, _repeat_first_entry)
 EVEN_IN_LOOPS = (_DROP, *_REPLACE)
