@@ -15,7 +15,7 @@ PACKAGE = Path("src", "spirvkit", "_internal")
 HOT = """
     analysis/*.py binary/*.py context.py contract.py edit/*.py ir/*.py optimize/**/*.py wgsl/**/*.py
     spec/effects.py spec/grammar.py spec/strings.py text/assembler.py text/tokens.py
-    legalize/last_check.py legalize/prepare.py
+    legalize/last_check.py legalize/prepare.py legalize/vulkan_check.py
     legalize/control/detect.py legalize/layout/copied_bytes.py legalize/layout/rules.py
     legalize/numbers/missing.py legalize/numbers/retyping.py
     webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/checks.py webgpu/resources/handles.py
@@ -23,7 +23,7 @@ HOT = """
 """
 COLD = """
     __init__.py clspv.py fast_math.py flip.py flow.py levels.py materialize.py memory_operands.py narrow.py
-    opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py stage_limits.py
+    opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py
 """
 UNITS = 16
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from spirvkit import UnsupportedError, reflect
+from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES
+from spirvkit._internal.spec import grammar
 from spirvkit.build import ModuleBuilder, u32
 from support import snippets
 from support.running import run_compute
@@ -198,3 +200,8 @@ def test_the_indices_of_a_nested_array_of_descriptors_may_differ_in_width():
 @pytest.mark.parametrize("target", ["vulkan1.1", "webgpu"])
 def test_a_shader_with_the_capability_of_opencl_is_refused(target):
     assert refusal(snippets.compute(header="OpCapability Kernel"), target=target).code == "opencl-module"
+
+
+def test_each_instruction_of_one_stage_needs_a_capability():
+    """The last check looks for these only among the module's requirements."""
+    assert [form.name for form in map(grammar.form, LIMITED_OPCODES) if not form.capabilities] == []

@@ -101,7 +101,10 @@ class Requirement:
 
 
 def requirements(module: Module) -> list[Requirement]:
-    """Of the code and the declarations, each kind once, at the first place that has it."""
+    """Of the code and the declarations, each kind once, at the first place that has it.
+
+    What any module may use, such as `OpLoad`, is left out.
+    """
     return _Survey(module).found
 
 
@@ -157,17 +160,19 @@ class _Survey:
                 self._decoration(decoration, instruction)
 
     def _possibly(self, place: Instruction | None, *capabilities: int) -> None:
-        self.found.append(Requirement("", place, grammar.V1_0, capabilities, (), False))
+        if capabilities:
+            self.found.append(Requirement("", place, grammar.V1_0, capabilities, (), False))
 
     def _enumerant(self, kind: str, value: int, place: Instruction) -> None:
         if (kind, value) not in self._enumerants:
             self._enumerants.add((kind, value))
             for each in grammar.operand_kind(kind).selected(value):
-                name = f"{kind} {each.name}"
-                is_certain = kind != "BuiltIn" or value not in _OPTIONAL_BUILT_INS
-                self.found.append(
-                    Requirement(name, place, each.version, each.capabilities, each.extensions, is_certain)
-                )
+                if each.capabilities or each.version != grammar.V1_0:
+                    name = f"{kind} {each.name}"
+                    is_certain = kind != "BuiltIn" or value not in _OPTIONAL_BUILT_INS
+                    self.found.append(
+                        Requirement(name, place, each.version, each.capabilities, each.extensions, is_certain)
+                    )
                 if "IdScope" in each.parameters:
                     self._possibly(place, Capability.GroupNonUniform)
 
@@ -191,7 +196,8 @@ class _Survey:
         # An instruction that a capability brings is as old as that capability.
         is_own = form.extensions or not form.capabilities or Capability.Addresses in form.capabilities
         version = form.version if is_own else grammar.V1_0
-        self.found.append(Requirement(form.name, place, version, form.capabilities, form.extensions))
+        if form.capabilities or version != grammar.V1_0:
+            self.found.append(Requirement(form.name, place, version, form.capabilities, form.extensions))
         if form.has_scope:  # which may be the subgroup
             self._possibly(place, Capability.GroupNonUniform)
         if "Atomic" in form.name and self._has_longs:
