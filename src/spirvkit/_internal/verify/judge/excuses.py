@@ -106,7 +106,7 @@ class Excuses:
     ) -> Iterator[Excuse]:
         for what, moved in self._nudged(finding):
             yield Excuse(
-                f"the first module moves as far when its {what} are nudged by 2 ulp",
+                f"the first module moves as far when {what}",
                 [
                     ours.distance_to(nudged) * _NUDGE_MARGIN >= ours.distance_to(theirs)
                     for ours, nudged, theirs in zip(expected, moved, actual, strict=True)
@@ -114,14 +114,16 @@ class Excuses:
             )
 
     def _nudged(self, finding: Finding) -> Iterator[tuple[str, list[Observation]]]:
+        for observed in self._edited(undefined.restore_precision, self._first.usage.is_relaxed, finding):
+            yield "its precision is not relaxed", observed
         # Inputs on a grid are exact and often equal: nudging them would excuse `<=` in the place of `<`.
         if not finding.round.profile.float_step:
             for nudge in range(1, _NUDGES + 1):
-                yield "inputs", self._observe(self._shaders, finding, nudge)
+                yield "its inputs are nudged by 2 ulp", self._observe(self._shaders, finding, nudge)
             if self._nudges_reach_all(finding):
                 return
         for observed in self._edited(undefined.nudge_roundings, _ROUNDINGS, finding):
-            yield "roundings", observed
+            yield "its roundings are nudged by 2 ulp", observed
 
     def _nudges_reach_all(self, finding: Finding) -> bool:
         """They miss floats that come as integers, from the user or from another stage, and halves."""

@@ -237,6 +237,18 @@ def nudge_roundings(module: Module, choice: int) -> bool:
     return rewriting(nudge)(module, choice)
 
 
+def restore_precision(module: Module, _choice: int) -> bool:
+    """A driver may just as well ignore `RelaxedPrecision`."""
+    relaxed = enums.Decoration.RelaxedPrecision
+    owners = list(module.globals)
+    for function in module.functions:
+        owners += [function, *function.parameters, *function.instructions()]
+    owners = [each for each in owners if any(decoration.kind == relaxed for decoration in each.decorations)]
+    for owner in owners:
+        owner.decorations = tuple(each for each in owner.decorations if each.kind != relaxed)
+    return bool(owners)
+
+
 def rewriting(rewrite: Rewrite) -> Edit:
     """Apply `rewrite`, which must keep or replace it, to each instruction."""
 
