@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -15,7 +16,7 @@ from spirvkit._internal.verify.run.failures import DriverFailedError, TimedOutEr
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
 from spirvkit._internal.verify.shaders.program import Program
 from spirvkit._internal.verify.verifier import Verifier
-from support.variants import OUTPUT, kernel
+from support.variants import OUTPUT, kernel, shader
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")
 # lavapipe ends any one loop after 65,535 turns.
@@ -88,3 +89,38 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
 
     monkeypatch.setattr(comparison, "time", SimpleNamespace(monotonic=lambda: now))
     assert Pair(first, second, run, True).verify(Request()).verdict == verdict
+
+
+def on_a_gpu(before, after):
+    """The verdict, and the data of each run of `before` itself."""
+    runs = []
+    with Driver(timeout=120) as driver:
+
+        def run(job):
+            if job.shaders[-1].code == before:
+                runs.append(job.push_constants)
+            return driver.run(job)
+
+        return Pair(Program(before), Program(after), run, is_serial=False).verify(Request()), runs
+
+
+@pytest.mark.parametrize("stage", ["comp", "frag"])
+def test_a_gpu_gets_no_data_on_which_an_array_is_overrun(stage):
+    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
+    pushed = "layout(push_constant) uniform P { uint i; float x; };"
+    source = shader(stage, output + pushed, "float a[3] = {x, 2.0, 3.0}; f[0] = $ * a[i];")
+    result, runs = on_a_gpu(source("50.0"), source("25.0 * 2.0 * sign(2.0 + x * x)"))
+    assert result, result
+    assert {int.from_bytes(each[:4], "little") for each in runs} == {0, 1, 2}
+
+
+def test_a_gpu_does_not_get_a_loop_that_never_ends():
+    source = kernel(OUTPUT, "for (uint k = 1; k != 0; k |= 2) f[0] += $;")
+    with patch("spirvkit._internal.verify.search.search._PATIENT_TURNS", 61_000):  # lavapipe stops at 65,535
+        result, runs = on_a_gpu(source("1.0"), source("2.0"))
+    assert "may stall a GPU" in result.reason and not runs
+
+
+def test_a_gpu_does_get_a_long_loop():
+    source = kernel(OUTPUT, "float sum = 0.0; for (uint k = 0; k < 62000; k++) sum += $; f[0] = sum;")
+    assert on_a_gpu(source("1.0"), source("2.0"))[0].verdict == "different"

@@ -12,7 +12,7 @@ from spirvkit._internal.text.loading import Source, binary_of, checked, to_binar
 from spirvkit._internal.verify.result import DataPlace, Verification
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
-from spirvkit._internal.verify.run.job import Job, Outcome
+from spirvkit._internal.verify.run.job import Job, Outcome, Run
 
 if TYPE_CHECKING:
     from spirvkit._internal.verify.search.finder import Finder
@@ -79,7 +79,6 @@ class Verifier:
         from spirvkit._internal.verify.inputs.given import Given
         from spirvkit._internal.verify.judge.coverage import coverage
         from spirvkit._internal.verify.judge.pairs import Pair, Request, WebGpuPair
-        from spirvkit._internal.verify.search.finder import Finder
         from spirvkit._internal.verify.shaders.collisions import moved_apart
         from spirvkit._internal.verify.shaders.program import Program
         from spirvkit._internal.verify.shaders.renaming import as_before
@@ -111,8 +110,7 @@ class Verifier:
         else:
             with about("the second module"), binary_of(after) as code:
                 second = Program(as_before(code, report))
-        self._finder = self._finder or Finder(self._run_on_vulkan)
-        device = (self._run_on_vulkan, "llvmpipe" in self.device, self._finder)
+        device = self._for_pairs()
         notes: list[str] = []
         pair: Pair
         frozen = first.spec_ids() if freeze_spec_constants else set()
@@ -152,7 +150,6 @@ class Verifier:
         from spirvkit._internal.verify.judge.coverage import coverage
         from spirvkit._internal.verify.judge.pairs import Request
         from spirvkit._internal.verify.judge.pictures import PicturePair, only_entry
-        from spirvkit._internal.verify.search.finder import Finder
         from spirvkit._internal.verify.shaders.program import Program
         from spirvkit._internal.verify.shaders.renaming import as_before
 
@@ -169,17 +166,21 @@ class Verifier:
         if any(each.target_env == "webgpu" for each in reports):
             return Verification("not comparable", "pictures are drawn only on Vulkan")
         layout = reports[0].vulkan if reports and not any(each.moved_bindings for each in reports) else None
-        self._finder = self._finder or Finder(self._run_on_vulkan)
         try:
             first, second = programs(before, [None, None]), programs(after, reports or [None, None])
-            pair = PicturePair(
-                first, second, self._run_on_vulkan, "llvmpipe" in self.device, self._finder, layout
-            )
+            pair = PicturePair(first, second, *self._for_pairs(), layout)
         except CannotRunError as error:
             return Verification("not comparable", str(error))
         frozen = first[1].spec_ids() - second[1].spec_ids()
         result = pair.verify(Request(seed, None, spec_constants or {}, frozen, search_time=search_time))
         return replace(result, coverage=coverage(first[1].module, None, pair.reached))
+
+    def _for_pairs(self) -> tuple[Run, bool, "Finder"]:
+        from spirvkit._internal.verify.search.finder import Finder
+
+        is_lavapipe = "llvmpipe" in self.device
+        self._finder = self._finder or Finder(self._run_on_vulkan, is_lavapipe)
+        return self._run_on_vulkan, is_lavapipe, self._finder
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)

@@ -64,7 +64,7 @@ class Pair:
         self, before: Program, after: Program, run: Run, is_serial: bool, finder: Finder | None = None
     ) -> None:
         self.before, self.after, self.run = before, after, run
-        self._is_serial, self._finder = is_serial, finder or Finder(run)
+        self._is_serial, self._finder = is_serial, finder or Finder(run, is_serial)
         self.reached: set[Position] = set()
         self.also_taken: set[int] = set()  # bindings of set 0
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects
 from spirvkit._internal.verify.inputs.data import FLOAT_BITS, PROFILES
@@ -20,10 +21,13 @@ _REMEMBERED = 4
 
 
 class Finder:
-    """It remembers its last searches, since one module is often compared with many."""
+    """It remembers its last searches, since one module is often compared with many.
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    A driver `is_contained` if its hangs and crashes end with its process. Those of a GPU hit all its users.
+    """
+
+    def __init__(self, run: Run, is_contained: bool) -> None:
+        self._run, self._is_contained = run, is_contained
         self._found: dict[object, list[Finding]] = {}
 
     def find(
@@ -32,8 +36,9 @@ class Finder:
         """Lazily: most differences show in the first rounds, before there is any need to search."""
         fixed = _fixed_rounds(entry, settings)
         functions = reachable_functions([entry.entry_point.function])
-        code = (each for function in functions for each in function.instructions())
-        if entry.info.stage != "compute" and not any(map(_hides_code, code)):
+        code = [each for function in functions for each in function.instructions()]
+        is_risky = not self._is_contained and any(map(_has_open_index, code))
+        if entry.info.stage != "compute" and not is_risky and not any(map(_hides_code, code)):
             blocks = positions(entry.program.module, {block for each in functions for block in each.blocks})
             yield from (Finding(each, blocks=blocks) for each in fixed)
             return
@@ -43,7 +48,7 @@ class Finder:
             yield from self._found[key]
             return
         found = []
-        for finding in Search(scenario, entry, self._run).run(fixed, seconds):
+        for finding in Search(scenario, entry, self._run, self._is_contained).run(fixed, seconds):
             found.append(finding)
             yield finding
         if len(self._found) == _REMEMBERED:
@@ -55,6 +60,10 @@ def _hides_code(instruction: Instruction) -> bool:
     """Whether the data decides if some code runs, or if its results survive."""
     opcode = instruction.op
     return opcode in COMPARISONS or (effects.is_terminator(opcode) and not effects.is_return(opcode))
+
+
+def _has_open_index(instruction: Instruction) -> bool:
+    return effects.is_access_chain(instruction.op) and not all(map(constants.is_scalar, instruction.indices))
 
 
 def _fixed_rounds(entry: Entry, settings: Sequence[Setting]) -> list[Round]:

@@ -21,7 +21,7 @@ from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.coverage import positions
 from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.run.failures import DriverFailedError
+from spirvkit._internal.verify.run.failures import CannotRunError, DriverFailedError
 from spirvkit._internal.verify.run.job import Dispatch, Run
 from spirvkit._internal.verify.search import guards
 from spirvkit._internal.verify.search.finding import Finding, Harm
@@ -44,6 +44,7 @@ _VISITS = 4  # to one site, unless they gain something
 _KNOBS_PER_GUARD, _CORRECTIONS = 4, 2
 # Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
 _MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL, _ENDLESS = 60_000, 4_000, 2_000_000, 0xFFFFFFFF
+_PATIENT_TURNS, _PATIENT_ROUNDS = 500_000, 3
 _GRAPHICS_INVOCATIONS = 256
 
 _GOOD = 0.85  # a quality that needs no improving
@@ -67,7 +68,8 @@ class _SpentError(Exception):
 
 
 class Search:
-    def __init__(self, scenario: Scenario, entry: Entry, run: Run) -> None:
+    def __init__(self, scenario: Scenario, entry: Entry, run: Run, is_contained: bool) -> None:
+        self._is_contained = is_contained
         self._scenario, self._run, self._generator = scenario, run, random.Random(scenario.seed)
         self._module = entry.program.module
         self._is_compute = entry.info.stage == "compute"
@@ -85,22 +87,46 @@ class Search:
         self._trials: list[_Trial] = []
         self._effort = self._last_gain = self._failures = 0.0
         self._deadline = math.inf
+        self._least_turns = _LEAST_TURNS
 
     def run(self, fixed: Sequence[Round], seconds: float) -> Iterator[Finding]:
         """The fixed rounds that can be run safely, then the best of those found within `seconds`."""
         chosen = []
-        for round in fixed:
-            trial = self._try(round, is_fixed=True)
-            is_default = round.setting == fixed[0].setting
-            if trial and trial.reading.is_finished and (is_default or not _is_unsafe(trial)):
-                chosen.append(trial)
-                yield self._finding(trial)
+        for trial in self._try_fixed(fixed):
+            chosen.append(trial)
+            yield self._finding(trial)
         self._deadline, self._effort = time.monotonic() + seconds, 0
         self._last_gain = 0
         with contextlib.suppress(_SpentError):
             self._explore(fixed)
         more = self._select(chosen)
-        yield from map(self._finding, more) if chosen or more else map(Finding, fixed)
+        if chosen or more:
+            yield from map(self._finding, more)
+        elif self._is_contained:
+            yield from map(Finding, fixed)
+        else:
+            yield from map(self._finding, self._try_patiently(fixed))
+
+    def _try_fixed(self, fixed: Sequence[Round]) -> Iterator[_Trial]:
+        for round in fixed:
+            trial = self._try(round, is_fixed=True)
+            may_stray = self._is_given(round) or (self._is_contained and round.setting == fixed[0].setting)
+            if trial and trial.reading.is_finished and (may_stray or not _is_unsafe(trial)):
+                yield trial
+
+    def _try_patiently(self, fixed: Sequence[Round]) -> list[_Trial]:
+        """A loop that no data shortens may yet have an end."""
+        self._least_turns, self._deadline = _PATIENT_TURNS, math.inf
+        trials = list(self._try_fixed(fixed[:_PATIENT_ROUNDS]))
+        if not trials:
+            raise CannotRunError(
+                "on all data that was tried, the first module indexes out of bounds, loops on and on or "
+                "fails, which may stall a GPU; use lavapipe"
+            )
+        return trials
+
+    def _is_given(self, round: Round) -> bool:
+        return round.draw == 0 and bool(self._scenario.given_keys)
 
     def _explore(self, fixed: Sequence[Round]) -> None:
         if not self._knobs.all:
@@ -217,8 +243,8 @@ class Search:
         invocations = (
             math.prod(work.groups) * work.invocations if isinstance(work, Dispatch) else _GRAPHICS_INVOCATIONS
         )
-        ration = min(max(_TURNS_IN_ALL // invocations, _LEAST_TURNS), _MOST_TURNS)
-        if is_fixed and round.draw == 0 and self._scenario.given_keys:
+        ration = max(min(_TURNS_IN_ALL // invocations, _MOST_TURNS), self._least_turns)
+        if is_fixed and self._is_given(round):
             ration = _ENDLESS  # The user's own data may take as long as it needs.
         self._effort += 1
         try:
@@ -259,7 +285,11 @@ class Search:
 
     def _select(self, chosen: list[_Trial]) -> list[_Trial]:
         """Further trials: the best for each site and, since one may hide a fault by chance, the next best."""
-        unique = {repr(each.round): each for each in self._trials if each.reading.is_finished}
+        unique = {
+            repr(each.round): each
+            for each in self._trials
+            if each.reading.is_finished and (self._is_contained or not _is_unsafe(each))
+        }
         for each in chosen:
             unique.pop(repr(each.round), None)
         left, more = list(unique.values()), list[_Trial]()
