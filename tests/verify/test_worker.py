@@ -124,3 +124,14 @@ def test_a_gpu_does_not_get_a_loop_that_never_ends():
 def test_a_gpu_does_get_a_long_loop():
     source = kernel(OUTPUT, "float sum = 0.0; for (uint k = 0; k < 62000; k++) sum += $; f[0] = sum;")
     assert on_a_gpu(source("1.0"), source("2.0"))[0].verdict == "different"
+
+
+def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long():
+    body = "o = 50.0; do o++; while (o < $); if (gl_HelperInvocation && mode == 1) do o++; while (o < 0);"
+    declarations = "layout(location = 0) out float o; layout(push_constant) uniform P { uint mode; };"
+    source = shader("frag", declarations, body)
+    # lavapipe ends a loop soon after the last real invocation has left it, so the ration must be tiny.
+    with patch.multiple("spirvkit._internal.verify.search.search", _LEAST_TURNS=1, _MOST_TURNS=1):
+        result, runs = on_a_gpu(source("1.0"), source("2.0"))
+    assert result, result
+    assert (1).to_bytes(4, "little") not in runs

@@ -33,6 +33,7 @@ from spirvkit._internal.verify.shaders.program import Entry
 _RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(11)
 _MAX_CASES = 64
 _UNWATCHED = 0xFFFFFFFF
+_SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
 # The result of these is often 0, which hides what is done with it next.
 VANISHING = (
     *(op.IMul, op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod),
@@ -164,6 +165,7 @@ class _Instrumenter:
         self._sites: list[Site] = []
         self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
         self._words: list[Instruction] = []
+        self._has_loops = False
         self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
         self._turns, self._stored, self._has_stored, self._waits = (self._private() for _ in range(4))
 
@@ -179,6 +181,8 @@ class _Instrumenter:
                 builder, 0, math.nan
             )  # What depends on it then counts for little.
         builder.call(original, [])
+        if self._has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
+            self._report_starved_helpers()
         builder.call(self._report.function, [])
         builder.ret()
         self._write_report()
@@ -222,6 +226,7 @@ class _Instrumenter:
 
     def _take_turn(self, header: Block) -> None:
         builder, module = self._builder, self._module
+        self._has_loops = True
         turns = self._update(self._turns, op.IAdd, module.uint(1))
         leave, stay = Block(), Block()
         builder.branch_if(
@@ -333,6 +338,18 @@ class _Instrumenter:
                 condition = builder.emit(op.Any if when else op.All, module.bool_type(), [condition])
             bit = builder.select(condition, bit, zero) if when else builder.select(condition, zero, bit)
         self._update(self._words[word], op.BitwiseOr, bit)
+
+    def _report_starved_helpers(self) -> None:
+        """A helper invocation cannot store, so its neighbours tell. Its inputs lie beyond the triangle's."""
+        builder, module = self._builder, self._module
+        module.require(enums.Capability.DerivativeControl)
+        sign, zero = (constants.number(module, module.float_type(), each) for each in (_SIGN, 0))
+        is_starved = builder.compare(op.UGreaterThan, builder.load(self._turns), builder.load(self._ration))
+        for derivative in (op.DPdxFine, op.DPdyFine):
+            step = builder.emit(derivative, sign.type, [builder.select(is_starved, sign, zero)])
+            is_beside = builder.compare(op.FOrdEqual, builder.emit(op.GlslFAbs, sign.type, [step]), sign)
+            is_starved = builder.binary(op.LogicalOr, is_starved, is_beside)
+        self._send(op.AtomicOr, _STARVED, builder.select(is_starved, module.uint(1), module.uint(0)))
 
     def _write_report(self) -> None:
         self._builder = builder = self._report
