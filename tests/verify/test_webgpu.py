@@ -65,3 +65,12 @@ def test_dual_source_outputs_run_through_wgpu():
     original = shader("frag", outputs, "a = gl_FragCoord; b = a.yxzw;")()
     data, report = transform(original, target_env="webgpu", features=["dual-source-blending"])
     assert_same(original, data, report=report)
+
+
+@pytest.mark.parametrize("where", ["centroid", "sample"])
+def test_wgsl_with_any_interpolation_is_comparable(where):
+    declarations = f"layout(location = 0) {where} in float x; layout(location = 0) out float o;"
+    source = shader("frag", declarations, "o = x * $;")
+    text, report = transform(source("2.0"), emit="wgsl")
+    assert_same(source("2.0"), text, report=report)
+    assert verdict(source("3.0"), text, report=report).verdict == "different"

@@ -84,11 +84,15 @@ class WgslProgram(Program):
         if "var<immediate>" in text:
             raise CannotRunError("immediate data is not supported; verify without immediate_address_space")
         self.text = text.replace("enable subgroups;", "")  # naga has them, but not yet the directive
+        # naga drops these from the SPIR-V that feeds the shader. With one sample they change nothing.
+        self.text = re.sub(
+            r"\(\s*perspective\s*,\s*(centroid|sample)\s*\)", "(perspective, center)", self.text
+        )
         module = Module()
         module.capabilities = [Capability.Shader, Capability.ClipDistance]
         for each in self._names["entry_points"]:
             _add_entry_point(
-                module, _MODELS[each["stage"]], each["wgsl_name"], _Heading(text, each["wgsl_name"])
+                module, _MODELS[each["stage"]], each["wgsl_name"], _Heading(self.text, each["wgsl_name"])
             )
         super().__init__(write(module))
         self.code = self.text.encode()
