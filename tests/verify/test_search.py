@@ -19,6 +19,7 @@ GUARDED = {
     "arithmetic before the test": "if (mode * 3 + 7 == 30007) f[g] = $;",
     "a sum of inputs": "if (n + mode == 123456) f[g] = $;",
     "a narrow range of floats": "if (scale > 700.0 && scale < 701.0) f[g] = $;",
+    "a count in the bits of a float": "if (floatBitsToUint(items[g].value) == 5) f[g] = $;",
     "guards in a row": (
         "if (mode != 7731) return; if (level != -4000) return; if (items[g].tag != 99999) return;"
         "for (uint b = 0; b < n / 256; b++) f[g] += $;"
@@ -29,6 +30,32 @@ GUARDED = {
 @pytest.mark.parametrize("body", GUARDED.values(), ids=GUARDED)
 def test_code_behind_a_guard_is_reached(body):
     noticed(kernel(PUSHED + TAGGED, "f[32 + g] = 50.0;" + body, 4), "60.0", "70.0")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_operation_that_runs_is_also_given_a_say(seed):
+    declarations = f"{OUTPUT} layout(push_constant) uniform P {{ float level, gain; }};"
+    noticed(kernel(declarations, "f[g] = g + max(level * gain * $, 2000.0);", 32), "2.0", "3.0", seed=seed)
+
+
+@pytest.mark.parametrize("test", ["(CONTROL >> 17 & 1) != 0", "CONTROL >> 8 == 5"])
+def test_a_field_of_a_constant_is_set(test):
+    declarations = f"{OUTPUT} layout(constant_id = 0) const uint CONTROL = 0; const bool ON = {test};"
+    noticed(kernel(declarations, "f[0] = 50.0; if (ON) f[1] = $;"), "60.0", "70.0")
+
+
+@pytest.mark.parametrize("test", ["ON", "!ON"])
+def test_what_a_constant_decides_is_reached_behind_a_guard(test):
+    declarations = f"{PUSHED} layout(constant_id = 0) const bool ON = false;"
+    noticed(kernel(declarations, f"f[0] = 50.0; if (mode == 7731) if ({test}) f[1] = $;"), "60.0", "70.0")
+
+
+def test_a_kernel_that_works_in_tiles_gets_a_large_image_and_can_be_given_it_again():
+    declarations = f"{OUTPUT} layout(binding = 1, r32f) uniform image2D tiles;"
+    body = "f[g] = 50.0; imageStore(tiles, ivec2(g, f[40] > 1e9) + ivec2(64, 32), vec4(f[g + 32] * $));"
+    source = kernel(declarations, body, 8)
+    repeat = noticed(source, "2.0", "3.0").repeat
+    assert "round 0" in noticed(source, "2.0", "3.0", **repeat).reason
 
 
 def test_a_function_is_searched_through_each_of_its_calls():

@@ -11,7 +11,7 @@ import numpy as np
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block
-from spirvkit._internal.verify.inputs.data import Data, Key
+from spirvkit._internal.verify.inputs.data import MORE_ROOM, Data, Key
 from spirvkit._internal.verify.inputs.given import contents_of, exactly, fitting_block, raw_bytes
 from spirvkit._internal.verify.inputs.scenes import scene_at
 from spirvkit._internal.verify.judge.observations import Observation
@@ -40,6 +40,7 @@ _IMAGE_SIZES = {
     "buffer": (256, 1, 1),
     "subpass": (TARGET_SIZE, TARGET_SIZE, 1),
 }
+_LARGE_IMAGE = (128, 80, 1)  # for kernels that work in tiles
 
 
 class BindingPlan:
@@ -117,7 +118,9 @@ class BindingPlan:
         what = f"each of the {self.count} parts of {self.where}" if self.count > 1 else self.where
         if self.block:
             return tuple(Resource(fitting_block(each, self._views, what)) for each in parts)
-        return tuple(map(partial(_with_texels, what), self.bind(data).resources, parts))
+        usual, large = (self.bind(each).resources for each in (data, replace(data, room=MORE_ROOM)))
+        generated = large if size == len(contents_of(large[0])) else usual
+        return tuple(map(partial(_with_texels, what), generated, parts))
 
     def _block_within(self, size: int) -> Block:
         if size not in self._blocks:
@@ -152,6 +155,8 @@ class BindingPlan:
 
     def _image(self, info: ImageInfo, data: Data, key: Key) -> Image:
         view, size = "2d" if info.view == "subpass" else info.view, _IMAGE_SIZES[info.view]
+        if info.view == "2d" and data.room >= MORE_ROOM:
+            size = _LARGE_IMAGE
         texel_format = FORMATS[self.format]
         if info.multisampled:
             color = data.numbers(key, "f4" if info.sampled_type == "float" else "u1", 4)

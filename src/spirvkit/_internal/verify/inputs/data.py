@@ -12,6 +12,8 @@ from spirvkit._internal.verify.run.formats import Format
 _NUDGE_ULPS = 2
 _LEAST_PACE = 0.1  # of the greatest float
 
+ROOM, MORE_ROOM = 1 << 16, 3 << 18  # bytes in a buffer
+
 Key = tuple[int, ...]
 """Names a stream of values. It starts with a set and a binding, or with one of the numbers below."""
 
@@ -113,7 +115,7 @@ class Data:
     addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
     nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
     turns: Mapping[Knob, Span] = field(default_factory=dict)
-    room: int = 0  # A buffer with a runtime array has about this many bytes, if not more.
+    room: int = 0  # A buffer with a runtime array has about this many bytes, if not more. Images grow too.
 
     def identity(self, key: Key) -> object:
         """Equal where two rounds give a stream the same values."""

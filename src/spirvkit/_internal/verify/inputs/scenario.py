@@ -50,6 +50,11 @@ class Round:
     turns: Mapping[Knob, Span] = field(default_factory=dict)
     room: int = 0
 
+    def turned(self, knob: Knob, span: Span | None) -> "Round":
+        """None leaves the knob to the profile."""
+        turns = {each: value for each, value in self.turns.items() if each != knob}
+        return replace(self, turns=turns | {knob: span} if span else turns)
+
 
 class Scenario:
     """`descriptors` are the original's; `free_binding` is a number in set 0 that neither module has.

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -155,20 +156,28 @@ class _Specializer:
     def keys(self, spec_id: int) -> list[int]:
         """The values that the code tests a constant for."""
         keys: list[int] = []
-        masks = 0
+        masks: list[int] = []
+        shifts: dict[Instruction, int] = {}  # the constant, and what it is when shifted right
         for each in self._code:
-            if all(operand.decoration_value(enums.Decoration.SpecId) != spec_id for operand in each.operands):
+            if each.decoration_value(enums.Decoration.SpecId) == spec_id:
+                shifts[each] = 0
+            shift = next((shifts[operand] for operand in each.operands if operand in shifts), None)
+            if shift is None:
                 continue
             opcode = each.wrapped_op if each.op == op.SpecConstantOp else each.op
             others = [operand.bits for operand in each.operands if constants.is_scalar(operand)]
-            if opcode == op.Switch:
-                keys += each.literals
+            if opcode == op.ShiftRightLogical and others and each.operand in shifts:
+                shifts[each] = shift + others[0] % 64
+            elif opcode == op.Switch:
+                keys += [bits << shift for bits in each.literals]
             elif opcode == op.BitwiseAnd and others:
-                keys += others
-                masks |= others[0]
+                masks.append(others[0] << shift)
+                keys.append(masks[-1])
             elif opcode in COMPARISONS:
-                keys += others if opcode in (op.IEqual, op.INotEqual) else [bits + 1 for bits in others]
-        return list(dict.fromkeys([masks] * bool(masks) + keys))
+                keys += [(bits + (opcode not in (op.IEqual, op.INotEqual))) << shift for bits in others]
+        flags = [each for each in masks if each.bit_count() == 1]
+        together = [reduce(operator.or_, each) for each in (flags, masks) if each]
+        return list(dict.fromkeys(together + keys))
 
     def nearest(self, start: Values, wanted: Values) -> Values:
         """`wanted`, or as many of its changes as leave the module fit to run."""

@@ -4,7 +4,7 @@ An optimizer inlines each call and may get just one of them wrong, so a search m
 way that leads to it.
 """
 
-from spirvkit._internal.analysis.calls import callees, calls_in, reachable_functions
+from spirvkit._internal.analysis.calls import calls_in, reachable_functions
 from spirvkit._internal.analysis.code_size import function_size
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.ir.core import Function, Instruction
@@ -14,17 +14,13 @@ _MOST_COPIED = 20_000  # instructions; deeper calls then share a function
 
 
 def separate_calls(module: Module, originals: dict[Instruction, Instruction]) -> None:
-    """Only functions that branch are copied. `originals` gains an entry for each copied instruction."""
+    """`originals` gains an entry for each copied instruction."""
     functions = reachable_functions([module.entry_points[0].function])
-    branching: set[Function] = set()
-    for function in functions:
-        if len(function.blocks) > 1 or not branching.isdisjoint(callees(function)):
-            branching.add(function)
     calls: dict[Function, list[Instruction]] = {each: [] for each in functions}
     budget = _MOST_COPIED
     for function in reversed(functions):
         instances, size = [function], function_size(function)
-        for call in calls[function][1:] if function in branching else ():
+        for call in calls[function][1:]:
             if size > budget:
                 break
             budget -= size

@@ -80,6 +80,9 @@ def undo(route: list[Instruction], wanted: Number, present: Number) -> Number:
             value = value + 0.5
         elif step.op in (op.ConvertSToF, op.ConvertUToF):
             value = round(value)
+        elif step.op == op.Bitcast and _is_word(step, op.TypeInt) and _is_word(source, op.TypeFloat):
+            value = constants.to_float(int(value) % 2**32, 32)
+            value = value if math.isfinite(value) else 0.0
         elif step.op in (op.SNegate, op.FNegate):
             value = -value
         elif len(step.operands) == 2 and known:
@@ -91,6 +94,10 @@ def undo(route: list[Instruction], wanted: Number, present: Number) -> Number:
             elif constant.type.op == op.TypeInt:
                 value, mask = _undo_integer(step.op, int(value), mask, constant, is_first)
     return value if isinstance(value, float) else value & mask | int(present) & ~mask
+
+
+def _is_word(value: Instruction, kind: int) -> bool:
+    return value.type.op == kind and value.type.width == 32
 
 
 def _undo_float(opcode: int, value: float, constant: float, is_first: bool) -> float:

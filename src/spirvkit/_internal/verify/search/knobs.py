@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -20,10 +20,12 @@ from spirvkit._internal.verify.shaders.dataflow import COMPARISONS, Dataflow
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.shaders.usage import GROUP_BUILTINS
 
+_USUAL_SHIFTS, _LARGE = 12, 4096
 _CHAINS = (op.AccessChain, op.InBoundsAccessChain)
 _WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
 DIVISIONS = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _RIGHT_SHIFTS = (op.ShiftRightLogical, op.ShiftRightArithmetic)
+_SHIFTS = (*_RIGHT_SHIFTS, op.ShiftLeftLogical)
 # What goes into these is a pattern of bits rather than an amount.
 _SCRAMBLES = (
     *(op.BitwiseAnd, op.BitwiseXor, op.BitwiseOr, op.BitFieldSExtract, op.BitFieldUExtract, op.BitCount),
@@ -63,6 +65,7 @@ class Knobs:
         self._bounds = self._amounts(
             side for each in code if each.op in COMPARISONS for side in each.operands
         )
+        self._shift_counts = self._amounts(each.operands[1] for each in code if each.op in _SHIFTS)
         self._units: dict[Knob, list[int]] = {}  # the constants that each is divided by
         dividends: dict[int, list[Instruction]] = {}
         for each in code:
@@ -103,15 +106,21 @@ class Knobs:
         if knob.dtype.startswith("f"):
             return None
         limits = np.iinfo(knob.dtype)
-        is_amount = knob in self._indices or knob in self._bounds or knob in self._divisors
+        is_amount = self._is_amount(knob)
         if not knob.is_single:
             if is_amount and limits.bits >= 32 and knob.start is not None:
                 return Span(int(knob in self._divisors), generator.choice((2, 3, 7, 30)))
             return Span(int(limits.min), int(limits.max))
+        if knob in self._shift_counts and generator.random() < 0.8:
+            return Span.of(generator.randrange(_USUAL_SHIFTS))
         if not is_amount:
-            small_bytes = int.from_bytes(bytes(generator.randrange(8) for _ in range(limits.bits // 8)))
+            small_bytes = int.from_bytes(
+                bytes(generator.randrange(_USUAL_SHIFTS) for _ in range(limits.bits // 8))
+            )
             return Span.of(
-                generator.choice((generator.getrandbits(limits.bits), small_bytes, small_bytes & 7))
+                generator.choice(
+                    (generator.getrandbits(limits.bits), small_bytes, small_bytes, small_bytes & 7)
+                )
             )
         if knob in self._units and generator.random() < 0.7:
             unit = generator.choice(self._units[knob])
@@ -120,7 +129,7 @@ class Knobs:
             return Span.of(generator.randint(2, 5))
         return Span.of(_spread(generator, max(scale // 8, 2) if knob in self._bounds else 1, scale))
 
-    def vary(self, knob: Knob, present: Span | None, generator: random.Random) -> Span | None:
+    def vary(self, knob: Knob, turns: Mapping[Knob, Span], generator: random.Random) -> Span | None:
         """Other values: near the present ones, or anew."""
         if knob.key[0] == GROUPS:
             return Span.of(generator.randint(1, 4))
@@ -131,7 +140,12 @@ class Knobs:
             return generator.choice(
                 (Span(0, (1 << generator.randrange(12)) - 1), self.draw(knob, generator, 1))
             )
-        value = int(present.high) if present else 4
+        value, choice = int(turns[knob].high) if knob in turns else 4, generator.random()
+        if choice < 0.6 and not self._is_amount(knob):
+            return Span.of(_with_other_field(value, np.dtype(knob.dtype).itemsize, generator))
+        if choice < 0.15:  # A stride is often a product of sizes.
+            sizes = [int(span.high) for each, span in turns.items() if self.is_size(each)] or [value]
+            return Span.of(min(math.prod(generator.choices(sizes, k=generator.choice((1, 2)))), _LARGE))
         if generator.random() < 0.3:
             return self.draw(knob, generator, generator.choice((8, 64, 512)))
         near = (
@@ -146,7 +160,13 @@ class Knobs:
             value * 4 + 1,
             value * 16,
         )
-        return Span.of(generator.choice((*near, _spread(generator, 1, 4096))))
+        return Span.of(generator.choice((*near, _spread(generator, 1, _LARGE))))
+
+    def is_size(self, knob: Knob) -> bool:
+        return knob.is_single and not knob.dtype.startswith("f") and self._is_amount(knob)
+
+    def _is_amount(self, knob: Knob) -> bool:
+        return knob in self._indices or knob in self._bounds or knob in self._divisors
 
     def _amounts(self, values: Iterable[Instruction]) -> set[Knob]:
         """The knobs whose size, rather than whose bits, these values follow."""
@@ -224,6 +244,14 @@ def _scalars(
 def _dtype(value: Instruction) -> str:
     scalar = types.scalar_of(value.type)
     return ("f" if scalar.op == op.TypeFloat else "i" if scalar.signed else "u") + str(scalar.width // 8)
+
+
+def _with_other_field(value: int, size: int, generator: random.Random) -> int:
+    """A word that holds several small numbers or flags, with one of them changed."""
+    if generator.random() < 0.3:
+        return value ^ 1 << generator.randrange(8 * size)
+    shift = 8 * generator.randrange(size)
+    return value & ~(0xFF << shift) | generator.randrange(_USUAL_SHIFTS) << shift
 
 
 def _spread(generator: random.Random, least: int, most: int) -> int:

@@ -5,7 +5,7 @@ The copy is safe on any data: its indices stay in bounds, and its loops run on a
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -24,13 +24,16 @@ from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Resource
 from spirvkit._internal.verify.search.call_paths import separate_calls
+from spirvkit._internal.verify.search.omissions import Omissions, Step, switches
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
 
-# The words of the buffer. The host sets the first two, and two words follow for each 32 sites.
-_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(11)
+# The words of the buffer. The host sets the first two, and the switches of the steps at the end. In
+# between are two words for each 32 sites.
+_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _MOST_TURNS = range(6)
+_STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(6, 12)
 _MAX_CASES = 64
 _UNWATCHED = 0xFFFFFFFF
 _SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
@@ -80,6 +83,7 @@ class Reading:
     mattered: Array  # likewise, in an invocation that stayed in bounds and stored something
     watched: tuple[int, int]  # the bits of the largest left and right operands
     turns: int  # of all loops
+    most_turns: int  # in one invocation
     stored: int  # scalars, into buffers
     strays: float  # the share of invocations that went out of bounds
     waits: int  # at barriers for the whole workgroup, by all invocations
@@ -99,18 +103,21 @@ class Probes:
     ) -> None:
         self._binding = binding
         self.sites: list[Site] = []
+        self.steps: list[Step] = []
+        # Nothing would confine an address that lacks a step.
+        may_omit = original.info.stage == "compute" and not original.usage.follows_addresses
 
         def instrument(module: Module, _choice: int) -> bool:
             twins = dict(zip(_everything(module), _everything(original.program.module), strict=True))
             separate_calls(module, twins)
-            self.sites = _Instrumenter(module, twins, binding, descriptor_counts).run()
+            self.sites, self.steps = _Instrumenter(module, twins, binding, descriptor_counts, may_omit).run()
             return True
 
         self.entry = original.edited(instrument, 0) or original
 
-    def binding(self, ration: int, watched: Site | None) -> Binding:
+    def binding(self, ration: int, watched: Site | None, omitted: Sequence[int]) -> Binding:
         """Each invocation's loops may take `ration` turns in all."""
-        words = np.zeros(_FIRST_SITES + 2 * _word_count(self.sites), "u4")
+        words = np.append(np.zeros(_first_switch(self.sites), "u4"), switches(len(self.steps), omitted))
         words[_RATION], words[_WATCHED] = ration, watched.watch if watched else _UNWATCHED
         return Binding(0, self._binding, "storage-buffer", (Resource(words.tobytes()),), "read-write")
 
@@ -128,6 +135,7 @@ class Probes:
             mattered,
             watched,
             head[_TURNS],
+            head[_MOST_TURNS],
             head[_STORED],
             strays,
             head[_WAITS],
@@ -144,8 +152,8 @@ def _everything(module: Module) -> list[Instruction]:
     return found
 
 
-def _word_count(sites: list[Site]) -> int:
-    return math.ceil(len(sites) / 32)
+def _first_switch(sites: list[Site]) -> int:
+    return _FIRST_SITES + 2 * math.ceil(len(sites) / 32)
 
 
 class _Instrumenter:
@@ -155,13 +163,15 @@ class _Instrumenter:
         originals: dict[Instruction, Instruction],
         binding: int,
         descriptor_counts: Mapping[tuple[int, int], int],
+        may_omit: bool,
     ) -> None:
+        self._may_omit, self._omissions = may_omit, Omissions(module)
         self._module, self._originals, self._descriptor_counts = module, originals, descriptor_counts
         self._functions = reachable_functions([module.entry_points[0].function])
         self._buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
         self._report = additions.new_function(module)
         self._builder = self._report
-        self._block = Block()
+        self._block, self._entering = Block(), 0
         self._sites: list[Site] = []
         self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
         self._words: list[Instruction] = []
@@ -169,13 +179,15 @@ class _Instrumenter:
         self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
         self._turns, self._stored, self._has_stored, self._waits = (self._private() for _ in range(4))
 
-    def run(self) -> list[Site]:
+    def run(self) -> tuple[list[Site], list[Step]]:
         for function in self._functions:
             self._instrument(function)
         self._builder, original = additions.wrap_entry_point(self._module)
         builder = self._builder
         builder.store(self._ration, builder.load(self._slot(_RATION)))
         builder.store(self._watched, builder.load(self._slot(_WATCHED)))
+        for slot, word in enumerate(self._omissions.words, _first_switch(self._sites)):
+            builder.store(word, builder.load(self._slot(slot)))
         if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
             additions.fill_workgroup_memory(
                 builder, 0, math.nan
@@ -186,7 +198,7 @@ class _Instrumenter:
         builder.call(self._report.function, [])
         builder.ret()
         self._write_report()
-        return self._sites
+        return self._sites, self._omissions.steps
 
     def _instrument(self, function: Function) -> None:
         edges.tidy(self._module, function)
@@ -204,10 +216,10 @@ class _Instrumenter:
             if block in loops:
                 self._take_turn(block)
             if isinstance(original, Block):
-                self._block = original
+                self._block, self._entering = original, len(self._sites)
                 self._mark(Site(Event.ENTERED, original, ()), None)
                 for instruction in body:
-                    self._probe(instruction)
+                    self._keep(instruction)
                 self._probe_exit(terminator)
             builder.finish()
 
@@ -241,9 +253,17 @@ class _Instrumenter:
             builder.branch(header.continue_target)
             builder.enter(header.continue_target)
 
-    def _probe(self, instruction: Instruction) -> None:
-        builder, opcode = self._builder, instruction.op
+    def _keep(self, instruction: Instruction) -> None:
         original = self._originals[instruction]
+        if self._may_omit and Omissions.suits(instruction):
+            computed = instruction.clone()
+            self._probe(computed, original)
+            self._omissions.keep(self._builder, instruction, computed, Step(original, self._entering))
+        else:
+            self._probe(instruction, original)
+
+    def _probe(self, instruction: Instruction, original: Instruction) -> None:
+        builder, opcode = self._builder, instruction.op
         for index in open_indices(builder, instruction, self._descriptor_counts):
             event = Event.OVERRUN if index.is_robust else Event.UNSAFE
             site = Site(event, self._block, (self._originals[index.value],), instruction=original)
@@ -371,6 +391,7 @@ class _Instrumenter:
         turns = builder.load(self._turns)
         is_starved = builder.compare(op.UGreaterThan, turns, builder.load(self._ration))
         self._send(op.AtomicOr, _STARVED, builder.select(is_starved, one, zero))
+        self._send(op.AtomicUMax, _MOST_TURNS, turns)
         self._send(op.AtomicUMax, _LEFT, builder.load(self._left))
         self._send(op.AtomicUMax, _RIGHT, builder.load(self._right))
         for slot, count in {

@@ -21,16 +21,20 @@ class Dataflow:
                 self._add_effects(function, instruction)
 
     def behind(
-        self, values: Iterable[Instruction], stops: Callable[[Instruction], bool] = lambda _: False
+        self, values: Iterable[Instruction], stops: Callable[[Instruction], bool] | None = None
     ) -> dict[Instruction, Instruction | None]:
         """The values and their sources, as far back as one that `stops`, the nearest first.
 
-        Each source maps to the value that led to it.
+        Each source maps to the value that led to it. With `stops`, an argument counts only by way of its
+        parameter, so that no call leads around a stop.
         """
         users: dict[Instruction, Instruction | None] = dict.fromkeys(values)
         found = list(users)
         for value in found:
-            for source in () if stops(value) else (*value.operands, *self._hidden.get(value, ())):
+            if stops and stops(value):
+                continue
+            operands = [value.callee] if stops and value.op == op.FunctionCall else value.operands
+            for source in (*operands, *self._hidden.get(value, ())):
                 if source not in users:
                     users[source] = value
                     found.append(source)

@@ -1,0 +1,68 @@
+"""Arithmetic that the host can switch off, one operation at a time, to see whether the outputs need it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.shaders import additions
+
+_ARITHMETIC = {
+    *range(op.SNegate, op.VectorTimesScalar + 1),
+    *range(op.ShiftRightLogical, op.BitwiseAnd + 1),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One operation, reached by one chain of calls."""
+
+    original: Instruction
+    entering: int  # the site that enters its block
+
+
+class Omissions:
+    """A step that is left out passes on its first operand. Each has a bit in one of the private `words`."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self.steps: list[Step] = []
+        self.words: list[Instruction] = []
+
+    @staticmethod
+    def suits(instruction: Instruction) -> bool:
+        if instruction.op not in _ARITHMETIC or instruction.operand.type is not instruction.type:
+            return False
+        scalar = types.scalar_of(instruction.type)
+        is_number = scalar.op == op.TypeInt or constants.is_ieee(scalar)
+        return is_number and instruction.type.op != op.TypeCooperativeMatrixKHR
+
+    def keep(self, builder: Builder, instruction: Instruction, computed: Instruction, step: Step) -> None:
+        """`computed` is a clone that has been kept. The instruction becomes the choice."""
+        module = self._module
+        word, position = divmod(len(self.steps), 32)
+        if not position:
+            self.words.append(additions.new_variable(module, enums.StorageClass.Private, module.uint_type()))
+        self.steps.append(step)
+        bit = builder.binary(op.BitwiseAnd, builder.load(self.words[word]), module.uint(1 << position))
+        is_off = builder.compare(op.INotEqual, bit, module.uint(0))
+        if instruction.type.op == op.TypeVector:
+            is_off = builder.construct(
+                module.bool_type_like(instruction.type), [is_off] * types.lanes(instruction.type)
+            )
+        instruction.become(op.Select, [is_off, instruction.operand, computed])
+        instruction.decorations = ()
+        builder.keep(instruction)
+
+
+def switches(count: int, omitted: Iterable[int]) -> Array:
+    """The words that leave out these of `count` steps."""
+    bits = np.zeros(count + -count % 32, bool)
+    bits[list(omitted)] = True
+    return np.packbits(bits, bitorder="little").view("<u4")
