@@ -231,3 +231,18 @@ def test_a_wrong_call_writes_nothing(words, status, text):
     Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
     assert text in only_error(reduce(*words), status)
     assert not Path("out.spv").exists()
+
+
+def test_a_long_table_that_plays_no_part_goes_in_the_first_steps():
+    source = f"""#version 450
+    layout(binding = 0) buffer Output {{ uint words[]; }};
+    const uint table[100] = {{{", ".join(map(str, range(100, 200)))}}};
+    void main() {{ words[0] = table[words[1]] / words[2]; }}"""
+    tables = []
+
+    def fails(data):
+        tables.append("OpTypeArray" in spirv_dis(data))
+        return "OpUDiv" in spirv_dis(data)
+
+    Reducer(compile_glsl(source), fails).run()
+    assert not any(tables[2:])

@@ -15,9 +15,9 @@ from spirvkit._internal.legalize.prepare import preparation_passes
 from spirvkit._internal.options import Options
 from spirvkit._internal.reduce.reducer import Shortcut
 from spirvkit._internal.validation import validate
-from spirvkit._internal.verify.verifier import Glancer, Verifier
+from spirvkit._internal.verify.verifier import SEARCH_TIME, Glancer, Verifier
 
-_LEAST_TIMEOUT = 1.0
+_LEAST_TIMEOUT, _LEAST_SEARCH_TIME = 1.0, 0.2
 _PATIENCE = 2  # One run of a candidate may take this many times as long as all runs of the last that failed.
 
 
@@ -32,15 +32,18 @@ class Failure:
 
 
 class _Impatient:
-    """Holds a verifier whose timeout shrinks with the module: candidates that loop for ever cost the most."""
+    """Holds a verifier whose time shrinks with the module: candidates that pass or hang cost the most."""
 
     def __init__(self, kind: type[Verifier], device: str | None, timeout: float) -> None:
         self._open = partial(kind, device=device)
         self._timeout = timeout
         self.verifier = self._open(timeout=timeout)
+        self.search_time = SEARCH_TIME
 
     def found_failure(self, started: float) -> None:
-        timeout = max(_LEAST_TIMEOUT, _PATIENCE * (time.monotonic() - started))
+        allowed = _PATIENCE * (time.monotonic() - started)
+        self.search_time = min(max(allowed, _LEAST_SEARCH_TIME), SEARCH_TIME)
+        timeout = max(_LEAST_TIMEOUT, allowed)
         if timeout * 2 <= self._timeout:  # A new one must start its driver again.
             self.verifier.close()
             self._timeout, self.verifier = timeout, self._open(timeout=timeout)
@@ -121,6 +124,7 @@ class OwnTest:
             spec_constants=self._options.spec_constants,
             freeze_spec_constants=self._options.freeze_spec_constants,
             report=result.report,
+            search_time=self._thorough.search_time,
         )
         if verification.verdict != "different":
             return f"no pass faults, and the output is {'the same' if verification else verification}"

@@ -27,6 +27,7 @@ from spirvkit._internal.validation import validate
 _REDUCTIONS = (
     cleanup.STRIP,
     declarations.DROP_ENTRY_POINTS,
+    values.DROP_TABLES,
     cleanup.OPTIMIZE,
     values.DROP_INSTRUCTIONS,
     *control.DECIDE_BRANCHES,

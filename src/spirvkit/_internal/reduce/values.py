@@ -12,13 +12,16 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.reduce.reduction import Reduction
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 
 # Each value, with what takes its place.
 Swaps = Iterator[tuple[Instruction, Instruction]]
 
 _ANCESTORS_SEARCHED = 32
+_OWN_MEMORY = (enums.StorageClass.Function, enums.StorageClass.Private)
+_SHORT_TABLE = 64
+_FILLED_BYTES = 0x0305070903050709
 
 
 def _unused(module: Module) -> list[Instruction]:
@@ -128,6 +131,31 @@ def _shared_constants(module: Module) -> list[tuple[Instruction, Instruction]]:
     ]
 
 
+def _lookups(module: Module) -> list[Instruction]:
+    """The loads from a long array of an invocation's own. A driver takes long to compile such a table."""
+    loads = [each for function in module.functions for each in _results(function) if each.op == op.Load]
+    tables = {
+        each: root_of(each.pointer).type for each in loads if types.is_scalar(types.scalar_of(each.type))
+    }
+    return [
+        load
+        for load, table in tables.items()
+        if table.storage_class in _OWN_MEMORY
+        and types.is_array(table.pointee)
+        and types.part_count(table.pointee) > _SHORT_TABLE
+        and _has_constants(module, load.type)
+    ]
+
+
+def _give_one_entry(module: Module, loads: Sequence[Instruction]) -> None:
+    """An integer may hold several fields, and a zero in one would hide what is done with it."""
+    numbers = [_FILLED_BYTES if types.scalar_of(each.type).op == op.TypeInt else 1 for each in loads]
+    _swap(
+        module,
+        [(each, _constant(module, each.type, number)) for each, number in zip(loads, numbers, strict=True)],
+    )
+
+
 def _table_entries(module: Module) -> list[tuple[Instruction, int]]:
     """The places in constant arrays that hold something other than the first."""
     tables = [
@@ -174,5 +202,6 @@ _REPLACE = (
 
 DROP_INSTRUCTIONS = _sparing_loops(_DROP)
 REPLACE_VALUES = tuple(map(_sparing_loops, _REPLACE))
+DROP_TABLES = Reduction("tables go", _lookups, _give_one_entry)
 LEVEL_TABLES = Reduction("tables repeat one entry", _table_entries, _repeat_first_entry)
 EVEN_IN_LOOPS = (_DROP, *_REPLACE)
