@@ -34,8 +34,8 @@ def test_code_behind_a_guard_is_reached(body):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_an_operation_that_runs_is_also_given_a_say(seed):
-    declarations = f"{OUTPUT} layout(push_constant) uniform P {{ float level, gain; }};"
-    noticed(kernel(declarations, "f[g] = g + max(level * gain * $, 2000.0);", 32), "2.0", "3.0", seed=seed)
+    declarations = f"{OUTPUT} layout(push_constant) uniform P {{ float level; }};"
+    noticed(kernel(declarations, "f[g] = g + max(level * $, 120.0);", 32), "2.0", "3.0", seed=seed)
 
 
 @pytest.mark.parametrize("test", ["(CONTROL >> 17 & 1) != 0", "CONTROL >> 8 == 5"])
@@ -86,9 +86,33 @@ def test_a_workgroup_that_a_constant_sizes_gets_a_real_size():
 
 
 def test_of_two_defaults_for_one_constant_the_larger_is_tried():
-    declarations = f"layout(local_size_x_id = 0) in; layout(constant_id = 0) const uint SIZE = 32; {OUTPUT}"
-    body = "uint t = gl_LocalInvocationID.x; f[128 + gl_WorkGroupID.x * SIZE + t] = f[t * $];"
-    assert noticed(shader("comp", declarations, body), "1", "2").difference.spec_constants == ((0, 32),)
+    declarations = f"layout(local_size_x_id = 0) in; layout(constant_id = 0) const uint SIZE = 24; {OUTPUT}"
+    body = "uint t = gl_LocalInvocationID.x; if (t == 0) f[0] = 50.0; if (t == 23) f[1] = SIZE * $;"
+    assert noticed(shader("comp", declarations, body), "1", "2").difference.spec_constants == ((0, 24),)
+
+
+def test_sizes_shrink_together_until_a_subgroup_is_as_wide_as_lavapipes():
+    declarations = f"""layout(constant_id = 0) const uint WIDTH = 32;
+        layout(constant_id = 1) const uint LOG = 5; {OUTPUT}"""
+    body = "f[0] = 50.0; if (WIDTH + 0 == 8 * gl_NumWorkGroups.y && 1 << LOG == WIDTH) f[1] = $;"
+    assert noticed(shader("comp", declarations, body), "6.0", "7.0").difference.spec_constants == (
+        (0, 8),
+        (1, 3),
+    )
+
+
+def test_a_workgroup_is_made_large_enough_for_what_is_divided_among_it():
+    declarations = f"""layout(local_size_x_id = 0) in; {OUTPUT}
+        layout(constant_id = 1) const uint WIDTH = 256; const uint ROWS = gl_WorkGroupSize.x / WIDTH;"""
+    body = "if (gl_GlobalInvocationID.x == 0) for (uint row = 0; row < 4; row += ROWS) f[row] = $;"
+    assert noticed(shader("comp", declarations, body), "60.0", "70.0").difference.spec_constants == (
+        (0, 256),
+    )
+
+
+def test_data_is_sought_on_which_workgroup_memory_is_written_before_it_is_read():
+    body = "if (n > 300) row[g] = g; barrier(); f[g] = g + 50.0 + (mode == 7731 ? (row[g] + 1) * $ : 0.0);"
+    noticed(kernel(PUSHED + "shared uint row[64];", body, 64), "60.0", "70.0")
 
 
 def test_the_search_can_be_turned_off():

@@ -30,7 +30,9 @@ Values = dict[int, int | float]
 
 _VARIATIONS, _MOST_VARIATIONS = 3, 6
 _SMALL = 4  # A default up to this is a mode or a count. A larger one is a size, which others must fit.
-_WORKGROUPS = {1: (64,), 2: (8, 8), 3: (8, 4, 2)}  # by the number of sides that are left to the host
+_LARGE = 32
+# By the number of sides that are left to the host.
+_WORKGROUPS: dict[int, list[tuple[int, ...]]] = {1: [(64,), (128,), (256,)], 2: [(8, 8)], 3: [(8, 4, 2)]}
 # What desktop GPUs and lavapipe all allow.
 _MAX_WORKGROUP, _MAX_INVOCATIONS, _MAX_WORKGROUP_BYTES = (1024, 1024, 64), 1024, 1 << 15
 _MAX_LENGTH = 1 << 13
@@ -70,7 +72,7 @@ def settings(entry: Entry, given: Mapping[int, SpecValue], frozen: Collection[in
     disputed = {each.id for each in declared if each.id in free and each.default != free[each.id].default}
     real = pinned | {id: free[id].default for id in disputed}
     real |= {
-        id: size for id, size in module.workgroup_sizes().items() if id in free and free[id].default == 1
+        id: size for id, size in module.workgroup_sizes(real).items() if id in free and free[id].default == 1
     }
     real = module.nearest(pinned, real)
 
@@ -86,6 +88,11 @@ def settings(entry: Entry, given: Mapping[int, SpecValue], frozen: Collection[in
         module.nearest(real, real | {id: each[number % len(each)] for id, each in choices.items()})
         for number in range(count)
     ]
+    if entry.info.stage == "compute":
+        sizes = {
+            id: int(real.get(id, each.default)) for id, each in free.items() if each.type.kind != "float"
+        }
+        variations.append(module.nearest(real, real | _quartered(sizes)))
     found: dict[Setting, None] = {}
     for values in (pinned, real, *variations):
         changes = {
@@ -95,6 +102,17 @@ def settings(entry: Entry, given: Mapping[int, SpecValue], frozen: Collection[in
         }
         found[Setting(specializations(declared, changes), module.invocations(values))] = None
     return list(found)
+
+
+def _quartered(sizes: Mapping[int, int]) -> Values:
+    """Smaller tiles run faster and fill sooner, and a subgroup of 32 becomes one of 8, as lavapipe has."""
+    large = {each for each in sizes.values() if each >= _LARGE and each % 4 == 0}
+    logarithms = {each.bit_length() - 1 for each in large if each.bit_count() == 1} - {8}  # 8 is a size
+    return {
+        id: size // 4 if size in large else size - 2
+        for id, size in sizes.items()
+        if size in large | logarithms
+    }
 
 
 def _set(constant: SpecConstant, value: int | float) -> Specialization:
@@ -144,14 +162,17 @@ class _Specializer:
             *(each for function in module.functions for each in function.instructions()),
         ]
 
-    def workgroup_sizes(self) -> Values:
+    def workgroup_sizes(self, others: Values) -> Values:
         """For the sides that a constant sets: what clspv's reflection requires, or else usual ones."""
         ids = [each.decoration_value(enums.Decoration.SpecId) for each in self._workgroup]
         required = required_sizes(self._module).get(self._entry_point.function)
         if required is not None:
             return {id: side for id, side in zip(ids, required, strict=False) if id is not None}
         open_ids = [id for id in ids if id is not None]
-        return dict(zip(open_ids, _WORKGROUPS.get(len(open_ids), ()), strict=True))
+        usual: list[Values] = [
+            dict(zip(open_ids, each, strict=True)) for each in _WORKGROUPS.get(len(open_ids), [()])
+        ]
+        return min(usual, key=lambda sizes: len(self._flaws(others | sizes)))
 
     def keys(self, spec_id: int) -> list[int]:
         """The values that the code tests a constant for."""
@@ -207,12 +228,12 @@ class _Specializer:
         self._apply(values)
         flaws: set[object] = {each for each in self._lengths if not 0 < _value(each) <= _MAX_LENGTH}
         for each in self._module.globals:
-            if (
-                each.op == op.SpecConstantOp
-                and op.UDiv <= each.wrapped_op <= op.SMod
-                and not _value(each.operands[1])
-            ):
+            divides = each.op == op.SpecConstantOp and op.UDiv <= each.wrapped_op <= op.SMod
+            if divides and not _value(each.operands[1]):
                 flaws.add(each)
+            # Such as the rows that a workgroup loads at once. A loop that steps by none is endless.
+            if divides and each.wrapped_op <= op.SDiv and not _value(each):
+                flaws.add((each, "is zero"))
         sides = [_value(each) for each in self._workgroup]
         if not 0 < math.prod(sides) <= _MAX_INVOCATIONS or any(map(operator.gt, sides, _MAX_WORKGROUP)):
             flaws.add("workgroup")

@@ -16,7 +16,8 @@ from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.search.trials import SpentError, Trial, Trials
 from spirvkit._internal.verify.search.variations import Variations
 
-_MOST_RUNS, _PATIENCE = 2000, 500
+_MOST_RUNS = 2400
+_LEAST_PATIENCE, _MOST_PATIENCE, _RUNS_PER_KNOB = 150, 500, 25  # runs in a row that gain nothing
 _MOST_STEPS = 1200  # Each takes about one run.
 _SLACK = 0.05  # in soundness, below that of the best round for a block
 _PARENTS = 64
@@ -51,7 +52,8 @@ class Influence:
             if self._candidates(trial).size and (seen := trials.run(trial.round)):
                 self._hear(*seen)
         last_gain = trials.effort
-        while self._is_silent.any() and trials.effort < min(last_gain + _PATIENCE, limit):
+        patience = min(_LEAST_PATIENCE + _RUNS_PER_KNOB * len(self._variations.knobs.all), _MOST_PATIENCE)
+        while self._is_silent.any() and trials.effort < min(last_gain + patience, limit):
             step = generator.choice(np.flatnonzero(self._is_silent).tolist())
             count = len(self._found)
             if step not in self._flawed or generator.random() < 0.3:

@@ -144,7 +144,7 @@ class Knobs:
         if choice < 0.6 and not self._is_amount(knob):
             return Span.of(_with_other_field(value, np.dtype(knob.dtype).itemsize, generator))
         if choice < 0.15:  # A stride is often a product of sizes.
-            sizes = [int(span.high) for each, span in turns.items() if self.is_size(each)] or [value]
+            sizes = [int(span.high) for each, span in turns.items() if self._is_size(each)] or [value]
             return Span.of(min(math.prod(generator.choices(sizes, k=generator.choice((1, 2)))), _LARGE))
         if generator.random() < 0.3:
             return self.draw(knob, generator, generator.choice((8, 64, 512)))
@@ -162,7 +162,10 @@ class Knobs:
         )
         return Span.of(generator.choice((*near, _spread(generator, 1, _LARGE))))
 
-    def is_size(self, knob: Knob) -> bool:
+    def is_bound(self, knob: Knob) -> bool:
+        return self._is_size(knob) and knob in self._bounds
+
+    def _is_size(self, knob: Knob) -> bool:
         return knob.is_single and not knob.dtype.startswith("f") and self._is_amount(knob)
 
     def _is_amount(self, knob: Knob) -> bool:

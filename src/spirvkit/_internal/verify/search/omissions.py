@@ -12,6 +12,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.shaders import additions
+from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 
 _ARITHMETIC = {
     *range(op.SNegate, op.VectorTimesScalar + 1),
@@ -28,7 +29,10 @@ class Step:
 
 
 class Omissions:
-    """A step that is left out passes on its first operand. Each has a bit in one of the private `words`."""
+    """A step that is left out passes on its first operand, and a comparison gives the wrong answer.
+
+    Each step has a bit in one of the private `words`.
+    """
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -37,6 +41,8 @@ class Omissions:
 
     @staticmethod
     def suits(instruction: Instruction) -> bool:
+        if instruction.op in COMPARISONS:
+            return True
         if instruction.op not in _ARITHMETIC or instruction.operand.type is not instruction.type:
             return False
         scalar = types.scalar_of(instruction.type)
@@ -56,7 +62,10 @@ class Omissions:
             is_off = builder.construct(
                 module.bool_type_like(instruction.type), [is_off] * types.lanes(instruction.type)
             )
-        instruction.become(op.Select, [is_off, instruction.operand, computed])
+        if instruction.op in COMPARISONS:
+            instruction.become(op.LogicalNotEqual, [is_off, computed])
+        else:
+            instruction.become(op.Select, [is_off, instruction.operand, computed])
         instruction.decorations = ()
         builder.keep(instruction)
 

@@ -36,6 +36,7 @@ _RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _MOST_TURNS = range(6)
 _STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(6, 12)
 _MAX_CASES = 64
 _UNWATCHED = 0xFFFFFFFF
+_UNWRITTEN = 0x5A17C3E9
 _SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
 # The result of these is often 0, which hides what is done with it next.
 VANISHING = (
@@ -60,6 +61,7 @@ class Event(Enum):
     UNDEFINED = auto()  # an integer operation outside its domain
     OVERRUN = auto()  # an index beyond a buffer
     UNSAFE = auto()  # any other index out of bounds, which may crash a driver
+    STALE = auto()  # a load of integers from workgroup memory that nothing has written
 
 
 @dataclass(frozen=True)
@@ -189,9 +191,7 @@ class _Instrumenter:
         for slot, word in enumerate(self._omissions.words, _first_switch(self._sites)):
             builder.store(word, builder.load(self._slot(slot)))
         if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
-            additions.fill_workgroup_memory(
-                builder, 0, math.nan
-            )  # What depends on it then counts for little.
+            additions.fill_workgroup_memory(builder, _UNWRITTEN, math.nan)  # so that reading it shows
         builder.call(original, [])
         if self._has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
             self._report_starved_helpers()
@@ -257,10 +257,25 @@ class _Instrumenter:
         original = self._originals[instruction]
         if self._may_omit and Omissions.suits(instruction):
             computed = instruction.clone()
+            if instruction in self._loop_tests:
+                self._loop_tests[computed] = self._loop_tests[instruction]
             self._probe(computed, original)
             self._omissions.keep(self._builder, instruction, computed, Step(original, self._entering))
+        elif _loads_shared_integers(instruction):
+            self._probe_shared_load(instruction, original)
         else:
             self._probe(instruction, original)
+
+    def _probe_shared_load(self, load: Instruction, original: Instruction) -> None:
+        """What was never written reads as 0, as it often does."""
+        builder = self._builder
+        loaded = builder.keep(load.clone())
+        unwritten, zero = (constants.number(self._module, load.type, each) for each in (_UNWRITTEN, 0))
+        is_stale = builder.compare(op.IEqual, loaded, unwritten)
+        self._mark(Site(Event.STALE, self._block, (original.pointer,), instruction=original), is_stale)
+        load.become(op.Select, [is_stale, zero, loaded])
+        load.decorations = ()
+        builder.keep(load)
 
     def _probe(self, instruction: Instruction, original: Instruction) -> None:
         builder, opcode = self._builder, instruction.op
@@ -422,6 +437,14 @@ class _Instrumenter:
         value = self._builder.binary(opcode, self._builder.load(variable), operand)
         self._builder.store(variable, value)
         return value
+
+
+def _loads_shared_integers(load: Instruction) -> bool:
+    """Only words: a narrower number may well have the bits that stand for "unwritten"."""
+    if load.op != op.Load or load.pointer.type.storage_class != enums.StorageClass.Workgroup:
+        return False
+    scalar = load.type.element if load.type.op == op.TypeVector else load.type
+    return scalar.op == op.TypeInt and scalar.width == 32
 
 
 def _can_leave(header: Block, constructs: Constructs) -> bool:

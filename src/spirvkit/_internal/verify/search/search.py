@@ -238,6 +238,8 @@ class Search:
         return Finding(trial.round, sites, blocks, harm, trial.spread < 1)
 
     def _harm(self, fault: Site) -> Harm:
+        if fault.event is Event.STALE:
+            return Harm.NONE  # The judge finds out what depends on it.
         if fault.instruction not in self._knobs.steering:
             return Harm.VALUES
         return Harm.MEMORY if fault.event is Event.UNSAFE else Harm.PLACES

@@ -17,9 +17,9 @@ from spirvkit._internal.verify.shaders.program import Entry
 
 GAIN = 0.04  # the least in quality that counts
 
-_FAULTS = (Event.UNDEFINED, Event.OVERRUN, Event.UNSAFE)
+_FAULTS = (Event.UNDEFINED, Event.OVERRUN, Event.UNSAFE, Event.STALE)
 _FAILURES_ALLOWED = 2
-_TURNS_PER_RUN = 100_000  # A run that loops this much counts twice.
+_TURNS_PER_RUN = 250_000  # A run that loops this much counts twice.
 # Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
 _MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL = 60_000, 4_000, 2_000_000
 _GRAPHICS_INVOCATIONS = 256
@@ -109,7 +109,7 @@ class Trials:
             distinct = sum(np.unique(each[:: each.size // 256 + 1]).size for each in written)
             variety = min(math.log(1 + distinct, 32), 1.0) * finite
             defined = 0.5 * (1 - reading.strays) + 0.25 / (1 + len(faults)) if faults else 1.0
-            defined /= 2 if splits_barrier else 1
+            defined /= 2 if splits_barrier or any(each.event is Event.STALE for each in faults) else 1
             soundness = (spread + (spread > 0.98)) / 4 + defined / 2
             quality = 0.15 + 0.25 * variety + 0.6 * soundness
         worth = quality * (reading.happened * 0.5 + reading.mattered * 0.5) * ~self.is_fault

@@ -14,6 +14,7 @@ from spirvkit._internal.verify.search.trials import Trial
 
 _SCALES = (32, 128, 8, 512)
 _PROFILES = (PROFILES[1], PROFILES[0], PROFILES[1], PROFILES[4], PROFILES[3])
+_CROWDED = 0.2  # the share of stores that survive
 _FIRST_DRAW = 100  # beyond those of the fixed rounds
 
 
@@ -57,10 +58,11 @@ class Variations:
         choice = generator.random()
         if choice < 0.1:
             return self.fresh(start)
-        sizes = {knob: int(span.high) for knob, span in start.turns.items() if self.knobs.is_size(knob)}
-        if not parent.reading.is_finished and sizes and choice < 0.7:
-            largest = max(sizes, key=sizes.__getitem__)
-            return start.turned(largest, Span.of(math.isqrt(abs(sizes[largest])) * generator.randint(1, 8)))
+        is_too_large = not parent.reading.is_finished or (
+            parent.spread < _CROWDED and generator.random() < 0.4
+        )
+        if is_too_large and choice < 0.7:
+            return self._shrunk(start)
         if parent.faults and choice < 0.7:
             fault = generator.choice(parent.faults)
             if fault.event is Event.OVERRUN and start.room < MORE_ROOM and generator.random() < 0.25:
@@ -69,3 +71,9 @@ class Variations:
         if parent.spread < 1 and choice < 0.9:
             return self.varied(start, self.knobs.behind(self.knobs.addresses))
         return self.varied(start)
+
+    def _shrunk(self, start: Round) -> Round:
+        for knob, span in start.turns.items():
+            if self.knobs.is_bound(knob) and self.generator.random() < 0.6:
+                start = start.turned(knob, Span.of(math.isqrt(abs(int(span.high)))))
+        return start
