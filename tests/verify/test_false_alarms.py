@@ -119,3 +119,10 @@ def test_any_test_of_stale_workgroup_memory_is_excused(test):
     )
     result = verdict(source(""), source("== false"))
     assert result and "uninitialized workgroup memory" in result.notes[0]
+
+
+def test_what_lies_beyond_workgroup_memory_may_be_anything():
+    """Neither the first element nor the last gives what the second module finds there."""
+    declarations = "layout(binding = 0) buffer B { uint i, d[4]; }; shared uint row[4];"
+    source = kernel(declarations, "row[g] = g; barrier(); d[g] = 50 + uint($ > 1000);", 4)
+    assert verdict(source("row[i] * 0"), source("(i < 4 ? 0 : 2000)"))

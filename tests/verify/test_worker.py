@@ -12,9 +12,10 @@ from spirvkit._internal.errors import UsageError, VerifyError
 from spirvkit._internal.verify.judge import comparison
 from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
-from spirvkit._internal.verify.run.failures import DriverFailedError, TimedOutError
+from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError, TimedOutError
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
-from spirvkit._internal.verify.shaders.program import Program
+from spirvkit._internal.verify.search.probes import Probes
+from spirvkit._internal.verify.shaders.program import Entry, Program
 from spirvkit._internal.verify.verifier import Verifier
 from support.variants import OUTPUT, kernel, shader
 
@@ -135,3 +136,23 @@ def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long(
         result, runs = on_a_gpu(source("1.0"), source("2.0"))
     assert result, result
     assert (1).to_bytes(4, "little") not in runs
+
+
+@pytest.mark.parametrize(("wait", "is_broken"), [("", True), ("barrier();", False)])
+def test_a_gpu_gets_no_kernel_with_steps_left_out_whose_invocations_wait_for_each_other(wait, is_broken):
+    program = Program(kernel(OUTPUT, f"f[g] = g * 3; {wait}", 8)())
+    entry = Entry(program, program.reflection.entry_points[0])
+    assert Probes(entry, 1, {}, is_contained=True).steps
+    assert bool(Probes(entry, 1, {}, is_contained=False).steps) == is_broken
+
+
+def test_a_setting_that_the_driver_rejects_is_passed_over():
+    source = kernel(OUTPUT + "layout(constant_id = 0) const uint N = 1;", "f[0] = 50.0 + N * $;")
+    with Driver(timeout=120) as driver:
+
+        def run(job):
+            if any(each.value == 2 for each in job.shaders[-1].constants):
+                raise RejectedError("too large")
+            return driver.run(job)
+
+        assert Pair(Program(source("2")), Program(source("2.0")), run, is_serial=False).verify(Request())

@@ -10,7 +10,8 @@ from spirvkit._internal.verify.judge.coverage import Position
 class Harm(IntEnum):
     """How far the effects reach of indices out of bounds, and of integer operations outside their domain.
 
-    A barrier that only part of a workgroup reaches counts as `PLACES`.
+    A barrier that only part of a workgroup reaches counts as `PLACES`, as does a load from beyond
+    workgroup memory.
     """
 
     NONE = auto()

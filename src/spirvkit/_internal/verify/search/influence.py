@@ -18,7 +18,6 @@ from spirvkit._internal.verify.search.variations import Variations
 
 _MOST_RUNS = 2400
 _LEAST_PATIENCE, _MOST_PATIENCE, _RUNS_PER_KNOB = 150, 500, 25  # runs in a row that gain nothing
-_MOST_STEPS = 1200  # Each takes about one run.
 _SLACK = 0.05  # in soundness, below that of the best round for a block
 _PARENTS = 64
 _REPAIRS = 6
@@ -39,7 +38,7 @@ class Influence:
 
     def run(self, chosen: Sequence[Trial]) -> list[Trial]:
         """The rounds that give a say to steps which have none in those that are `chosen`."""
-        if 0 < self._is_silent.sum() <= _MOST_STEPS:
+        if self._is_silent.any():
             with suppress(SpentError):
                 self._search(chosen)
         flawed = [each for step, each in self._flawed.items() if self._is_silent[step]]

@@ -9,7 +9,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
@@ -18,6 +18,7 @@ _ARITHMETIC = {
     *range(op.SNegate, op.VectorTimesScalar + 1),
     *range(op.ShiftRightLogical, op.BitwiseAnd + 1),
 }
+_MOST_STEPS = 2000  # Each takes about one run to try, and makes the copy slower to compile.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ class Omissions:
         scalar = types.scalar_of(instruction.type)
         is_number = scalar.op == op.TypeInt or constants.is_ieee(scalar)
         return is_number and instruction.type.op != op.TypeCooperativeMatrixKHR
+
+    @staticmethod
+    def are_practical(module: Module, is_contained: bool) -> bool:
+        """Invocations that a missing step drives apart may wait for each other for good, and stall a GPU."""
+        code = [each for function in module.functions for each in function.instructions()]
+        may_wait = enums.Capability.CooperativeMatrixKHR in module.capabilities or any(
+            each.op == op.ControlBarrier or effects.is_convergent(each.op) for each in code
+        )
+        return (is_contained or not may_wait) and sum(map(Omissions.suits, code)) <= _MOST_STEPS
 
     def keep(self, builder: Builder, instruction: Instruction, computed: Instruction, step: Step) -> None:
         """`computed` is a clone that has been kept. The instruction becomes the choice."""

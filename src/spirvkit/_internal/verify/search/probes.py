@@ -101,17 +101,22 @@ class Probes:
     """`entry` is the copy. Its buffer goes at set 0, `binding`."""
 
     def __init__(
-        self, original: Entry, binding: int, descriptor_counts: Mapping[tuple[int, int], int]
+        self,
+        original: Entry,
+        binding: int,
+        descriptor_counts: Mapping[tuple[int, int], int],
+        is_contained: bool,
     ) -> None:
         self._binding = binding
         self.sites: list[Site] = []
         self.steps: list[Step] = []
         # Nothing would confine an address that lacks a step.
-        may_omit = original.info.stage == "compute" and not original.usage.follows_addresses
+        is_plain_kernel = original.info.stage == "compute" and not original.usage.follows_addresses
 
         def instrument(module: Module, _choice: int) -> bool:
             twins = dict(zip(_everything(module), _everything(original.program.module), strict=True))
             separate_calls(module, twins)
+            may_omit = is_plain_kernel and Omissions.are_practical(module, is_contained)
             self.sites, self.steps = _Instrumenter(module, twins, binding, descriptor_counts, may_omit).run()
             return True
 

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.data import Span
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.inputs.specialization import Setting
@@ -51,7 +51,7 @@ class Search:
         self._is_compute = entry.info.stage == "compute"
         self._knobs = Knobs(entry, scenario.given_keys)
         self._variations = Variations(self._knobs, self._generator, self._is_compute)
-        self._trials = Trials(scenario, entry, run)
+        self._trials = Trials(scenario, entry, run, is_contained)
         self._sites = sites = self._trials.sites
         # For each site, the one that enters its block.
         self._entering = np.maximum.accumulate(
@@ -77,7 +77,7 @@ class Search:
         if chosen or more:
             yield from map(self._finding, more)
             yield from map(self._finding, self._influential(chosen + more, seconds))
-        elif self._is_contained:
+        elif self._is_contained or not self._tried:
             yield from map(Finding, fixed)
         else:
             yield from map(self._finding, self._try_patiently(fixed))
@@ -241,5 +241,13 @@ class Search:
         if fault.event is Event.STALE:
             return Harm.NONE  # The judge finds out what depends on it.
         if fault.instruction not in self._knobs.steering:
-            return Harm.VALUES
+            # Beyond workgroup memory lies anything, and no excuse can try all that.
+            return Harm.PLACES if _indexes_workgroup_memory(fault) else Harm.VALUES
         return Harm.MEMORY if fault.event is Event.UNSAFE else Harm.PLACES
+
+
+def _indexes_workgroup_memory(fault: Site) -> bool:
+    access = fault.instruction
+    if access is None or not effects.is_access_chain(access.op):
+        return False
+    return access.type.storage_class == enums.StorageClass.Workgroup

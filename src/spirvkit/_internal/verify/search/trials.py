@@ -10,8 +10,8 @@ import numpy as np
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.run.failures import DriverFailedError
-from spirvkit._internal.verify.run.job import Dispatch, Job, Run
+from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError
+from spirvkit._internal.verify.run.job import Dispatch, Job, Run, Specialization
 from spirvkit._internal.verify.search.probes import Event, Probes, Reading, Site
 from spirvkit._internal.verify.shaders.program import Entry
 
@@ -48,15 +48,16 @@ class SpentError(Exception):
 class Trials:
     """Effort is counted in runs, so that the same seed gives the same rounds on a slow machine."""
 
-    def __init__(self, scenario: Scenario, entry: Entry, run: Run) -> None:
+    def __init__(self, scenario: Scenario, entry: Entry, run: Run, is_contained: bool) -> None:
         self._scenario, self._run = scenario, run
         self._is_compute = entry.info.stage == "compute"
-        self._probes = Probes(entry, scenario.unused_binding, scenario.descriptor_counts)
+        self._probes = Probes(entry, scenario.unused_binding, scenario.descriptor_counts, is_contained)
         self._shaders = scenario.stage.shaders(self._probes.entry)
         self.sites, self.steps = self._probes.sites, self._probes.steps
         self.is_fault = np.array([each.event in _FAULTS for each in self.sites])
         self.effort, self.deadline = 0.0, math.inf
         self._failures = 0
+        self._rejected: set[tuple[Specialization, ...]] = set()
 
     def run(
         self, round: Round, watched: Site | None = None, ration: int | None = None
@@ -83,9 +84,15 @@ class Trials:
         if self._failures > _FAILURES_ALLOWED or time.monotonic() >= self.deadline:
             raise SpentError
         self.effort += 1
+        constants = job.shaders[-1].constants
+        if constants in self._rejected:
+            return None
         controls = self._probes.binding(ration, watched, omitted)
         try:
             outcome = self._run(replace(job, bindings=(*job.bindings, controls)))
+        except RejectedError:  # The shader itself, or other settings, may still compile.
+            self._rejected.add(constants)
+            return None
         except DriverFailedError:
             self._failures += 1
             return None
