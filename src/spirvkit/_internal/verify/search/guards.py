@@ -8,7 +8,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.verify.search.knobs import DIVISIONS
-from spirvkit._internal.verify.search.probes import Event, Site
+from spirvkit._internal.verify.search.readings import Event, Site
 
 Number = int | float
 

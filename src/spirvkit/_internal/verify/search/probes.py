@@ -6,8 +6,6 @@ The copy is safe on any data: its indices stay in bounds, and its loops run on a
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
 
 import numpy as np
 
@@ -20,22 +18,17 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
-from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.judge.domains import DOMAINS
-from spirvkit._internal.verify.run.job import Binding, Dispatch, Resource
+from spirvkit._internal.verify.run.job import Binding, Resource
 from spirvkit._internal.verify.search.call_paths import separate_calls
 from spirvkit._internal.verify.search.omissions import Omissions, Step, switches
+from spirvkit._internal.verify.search.readings import UNWATCHED, Event, Reading, Site, Word, first_switch
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
 
-# The words of the buffer. The host sets the first two, and the switches of the steps at the end. In
-# between are two words for each 32 sites.
-_RATION, _WATCHED, _LEFT, _RIGHT, _TURNS, _MOST_TURNS = range(6)
-_STORED, _RAN, _STRAYED, _STARVED, _WAITS, _FIRST_SITES = range(6, 12)
 _MAX_CASES = 64
-_UNWATCHED = 0xFFFFFFFF
 _UNWRITTEN = 0x5A17C3E9
 _SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
 # The result of these is often 0, which hides what is done with it next.
@@ -50,51 +43,6 @@ _BUFFERS = (
     enums.StorageClass.Uniform,
     enums.StorageClass.PhysicalStorageBuffer,
 )
-
-
-class Event(Enum):
-    ENTERED = auto()  # a block
-    TRUE = auto()  # a comparison, or a case of a switch
-    FALSE = auto()
-    NONZERO = auto()
-    ALTERED = auto()  # a result that is neither 0 nor its first operand, as it is after a division by 1
-    UNDEFINED = auto()  # an integer operation outside its domain
-    OVERRUN = auto()  # an index beyond a buffer
-    UNSAFE = auto()  # any other index out of bounds, which may crash a driver
-    STALE = auto()  # a load of integers from workgroup memory that nothing has written
-
-
-@dataclass(frozen=True)
-class Site:
-    """Something that may happen at one place, reached by one chain of calls.
-
-    All instructions are those of the module as it came. The sites of a block follow the one that enters it.
-    """
-
-    event: Event
-    block: Block
-    operands: tuple[Instruction, ...]  # what it depends on
-    comparison: int = op.Nop
-    watch: int = _UNWATCHED  # Ask with this number for the values that are compared.
-    instruction: Instruction | None = None  # that is at fault
-
-
-@dataclass(frozen=True)
-class Reading:
-    happened: Array  # for each site
-    mattered: Array  # likewise, in an invocation that stayed in bounds and stored something
-    watched: tuple[int, int]  # the bits of the largest left and right operands
-    turns: int  # of all loops
-    most_turns: int  # in one invocation
-    stored: int  # scalars, into buffers
-    strays: float  # the share of invocations that went out of bounds
-    waits: int  # at barriers for the whole workgroup, by all invocations
-    ended: int  # invocations
-    is_finished: bool  # No loop ran out of turns.
-
-    def splits_barrier(self, work: Dispatch) -> bool:
-        """Whether only part of a workgroup reached one. lavapipe may leave that part waiting for good."""
-        return self.waits % work.invocations > 0 or self.ended < math.prod(work.groups) * work.invocations
 
 
 class Probes:
@@ -124,31 +72,12 @@ class Probes:
 
     def binding(self, ration: int, watched: Site | None, omitted: Sequence[int]) -> Binding:
         """Each invocation's loops may take `ration` turns in all."""
-        words = np.append(np.zeros(_first_switch(self.sites), "u4"), switches(len(self.steps), omitted))
-        words[_RATION], words[_WATCHED] = ration, watched.watch if watched else _UNWATCHED
+        words = np.append(np.zeros(first_switch(self.sites), "u4"), switches(len(self.steps), omitted))
+        words[Word.RATION], words[Word.WATCHED] = ration, watched.watch if watched else UNWATCHED
         return Binding(0, self._binding, "storage-buffer", (Resource(words.tobytes()),), "read-write")
 
     def read(self, resources: Mapping[tuple[int, int, int], bytes]) -> Reading:
-        words = np.frombuffer(resources[0, self._binding, 0], "u4")
-        happened, mattered = (
-            np.unpackbits(words[start::2].astype("<u4").view("u1"), bitorder="little")[: len(self.sites)] > 0
-            for start in (_FIRST_SITES, _FIRST_SITES + 1)
-        )
-        head = words[:_FIRST_SITES].tolist()
-        strays = head[_STRAYED] / max(head[_RAN], 1)
-        watched = (head[_LEFT], head[_RIGHT])
-        return Reading(
-            happened,
-            mattered,
-            watched,
-            head[_TURNS],
-            head[_MOST_TURNS],
-            head[_STORED],
-            strays,
-            head[_WAITS],
-            head[_RAN],
-            not head[_STARVED],
-        )
+        return Reading.of(resources[0, self._binding, 0], len(self.sites))
 
 
 def _everything(module: Module) -> list[Instruction]:
@@ -157,10 +86,6 @@ def _everything(module: Module) -> list[Instruction]:
     for function in module.functions:
         found += [*function.parameters, *function.blocks, *function.instructions()]
     return found
-
-
-def _first_switch(sites: list[Site]) -> int:
-    return _FIRST_SITES + 2 * math.ceil(len(sites) / 32)
 
 
 class _Instrumenter:
@@ -191,9 +116,9 @@ class _Instrumenter:
             self._instrument(function)
         self._builder, original = additions.wrap_entry_point(self._module)
         builder = self._builder
-        builder.store(self._ration, builder.load(self._slot(_RATION)))
-        builder.store(self._watched, builder.load(self._slot(_WATCHED)))
-        for slot, word in enumerate(self._omissions.words, _first_switch(self._sites)):
+        builder.store(self._ration, builder.load(self._slot(Word.RATION)))
+        builder.store(self._watched, builder.load(self._slot(Word.WATCHED)))
+        for slot, word in enumerate(self._omissions.words, first_switch(self._sites)):
             builder.store(word, builder.load(self._slot(slot)))
         if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
             additions.fill_workgroup_memory(builder, _UNWRITTEN, math.nan)  # so that reading it shows
@@ -389,7 +314,7 @@ class _Instrumenter:
             step = builder.emit(derivative, sign.type, [builder.select(is_starved, sign, zero)])
             is_beside = builder.compare(op.FOrdEqual, builder.emit(op.GlslFAbs, sign.type, [step]), sign)
             is_starved = builder.binary(op.LogicalOr, is_starved, is_beside)
-        self._send(op.AtomicOr, _STARVED, builder.select(is_starved, module.uint(1), module.uint(0)))
+        self._send(op.AtomicOr, Word.STARVED, builder.select(is_starved, module.uint(1), module.uint(0)))
 
     def _write_report(self) -> None:
         self._builder = builder = self._report
@@ -406,20 +331,20 @@ class _Instrumenter:
         strayed = builder.select(builder.compare(op.IEqual, strays, zero), zero, one)
         matters = builder.compare(op.UGreaterThan, builder.load(self._has_stored), strayed)
         for number, word in enumerate(words):
-            self._send(op.AtomicOr, _FIRST_SITES + 2 * number, word)
-            self._send(op.AtomicOr, _FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
+            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number, word)
+            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
         turns = builder.load(self._turns)
         is_starved = builder.compare(op.UGreaterThan, turns, builder.load(self._ration))
-        self._send(op.AtomicOr, _STARVED, builder.select(is_starved, one, zero))
-        self._send(op.AtomicUMax, _MOST_TURNS, turns)
-        self._send(op.AtomicUMax, _LEFT, builder.load(self._left))
-        self._send(op.AtomicUMax, _RIGHT, builder.load(self._right))
+        self._send(op.AtomicOr, Word.STARVED, builder.select(is_starved, one, zero))
+        self._send(op.AtomicUMax, Word.MOST_TURNS, turns)
+        self._send(op.AtomicUMax, Word.LEFT, builder.load(self._left))
+        self._send(op.AtomicUMax, Word.RIGHT, builder.load(self._right))
         for slot, count in {
-            _TURNS: turns,
-            _STORED: builder.load(self._stored),
-            _WAITS: builder.load(self._waits),
-            _RAN: one,
-            _STRAYED: strayed,
+            Word.TURNS: turns,
+            Word.STORED: builder.load(self._stored),
+            Word.WAITS: builder.load(self._waits),
+            Word.RAN: one,
+            Word.STRAYED: strayed,
         }.items():
             self._send(op.AtomicIAdd, slot, count)
         builder.ret()

@@ -25,7 +25,7 @@ from spirvkit._internal.verify.search import guards
 from spirvkit._internal.verify.search.finding import Finding, Harm
 from spirvkit._internal.verify.search.influence import Influence
 from spirvkit._internal.verify.search.knobs import Knobs
-from spirvkit._internal.verify.search.probes import Event, Site
+from spirvkit._internal.verify.search.readings import Event, Site
 from spirvkit._internal.verify.search.trials import GAIN, SpentError, Trial, Trials
 from spirvkit._internal.verify.search.variations import Variations
 from spirvkit._internal.verify.shaders.program import Entry

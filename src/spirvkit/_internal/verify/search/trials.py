@@ -12,7 +12,8 @@ from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError
 from spirvkit._internal.verify.run.job import Dispatch, Job, Run, Specialization
-from spirvkit._internal.verify.search.probes import Event, Probes, Reading, Site
+from spirvkit._internal.verify.search.probes import Probes
+from spirvkit._internal.verify.search.readings import Event, Reading, Site
 from spirvkit._internal.verify.shaders.program import Entry
 
 GAIN = 0.04  # the least in quality that counts
