@@ -126,3 +126,8 @@ def test_what_lies_beyond_workgroup_memory_may_be_anything():
     declarations = "layout(binding = 0) buffer B { uint i, d[4]; }; shared uint row[4];"
     source = kernel(declarations, "row[g] = g; barrier(); d[g] = 50 + uint($ > 1000);", 4)
     assert verdict(source("row[i] * 0"), source("(i < 4 ? 0 : 2000)"))
+
+
+def test_a_difference_of_unwritten_workgroup_memory_may_be_anything():
+    source = kernel(OUTPUT + "shared float row[4];", "f[g] = 50.0; f[4 + g] = $;", 2)
+    assert verdict(source("row[g] - row[g + 2]"), source("7.0"))

@@ -4,6 +4,7 @@ A value that changes with the choice was never defined, so a second module is fr
 Each function edits the module according to a numbered choice, and says whether it found anything.
 """
 
+import math
 import random
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -24,7 +25,8 @@ from spirvkit._internal.verify.shaders.bounds import open_indices
 _MAX_PARTS = 1 << 12  # of a composite that is filled
 _JUNK_INTEGERS, _JUNK_FLOATS = (1, 2), (0.7, -37.3)
 # In workgroup memory. A maximum ignores what is small, a minimum what is large, and a test for zero both.
-_LEFTOVERS = ((0, 0.0), (1, 37.3), (0x7F7F7F7F, -37.3))
+# Equal numbers cancel in a difference, but NaNs do not.
+_LEFTOVERS = ((0, 0.0), (1, 37.3), (0x7F7F7F7F, -37.3), (2, math.nan))
 _PAST_ANY_LAYER = 1 << 15
 _PRIVATE_CLASSES = (enums.StorageClass.Private, enums.StorageClass.Output)
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
