@@ -131,3 +131,11 @@ def test_what_lies_beyond_workgroup_memory_may_be_anything():
 def test_a_difference_of_unwritten_workgroup_memory_may_be_anything():
     source = kernel(OUTPUT + "shared float row[4];", "f[g] = 50.0; f[4 + g] = $;", 2)
     assert verdict(source("row[g] - row[g + 2]"), source("7.0"))
+
+
+@pytest.mark.parametrize(("limit", "expected"), [("24", "same"), ("8", "different")])
+def test_a_bit_field_that_leaves_its_word_may_be_anything(limit, expected):
+    declarations = "layout(binding = 0) buffer B { uvec2 word, field; uint count, done; };"
+    source = kernel(declarations, "done = 50; uint n = count * 9 & 63; field = $;")
+    extract = "bitfieldExtract(~word, 8, int(n))"
+    assert verdict(source(extract), source(f"n > {limit} ? uvec2(77) : {extract}")).verdict == expected

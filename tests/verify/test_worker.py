@@ -156,3 +156,24 @@ def test_a_setting_that_the_driver_rejects_is_passed_over():
             return driver.run(job)
 
         assert Pair(Program(source("2")), Program(source("2.0")), run, is_serial=False).verify(Request())
+
+
+def test_a_gpu_gets_no_data_on_which_a_loop_has_an_undefined_bound():
+    pushed = "layout(push_constant) uniform P { uint n; };"
+    source = kernel(OUTPUT + pushed, "f[0] = 50.0; for (uint k = 0; k < (12 / n & 7); k++) f[1] += $;")
+    result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + f[0])"))
+    assert result, result
+    assert runs and bytes(4) not in runs
+
+
+def test_a_rejection_says_which_module_it_is_of():
+    source = kernel(OUTPUT, "f[0] = $;")
+    with Driver(timeout=120) as driver:
+
+        def run(job):
+            if job.shaders[-1].code == source("60.0"):
+                raise RejectedError("too odd")
+            return driver.run(job)
+
+        result = Pair(Program(source("50.0")), Program(source("60.0")), run, True).verify(Request())
+    assert str(result) == "not comparable: main: with the second module only, too odd"

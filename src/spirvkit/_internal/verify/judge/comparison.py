@@ -17,7 +17,12 @@ from spirvkit._internal.verify.judge.excuses import ORDER_MATTERS, Excuses
 from spirvkit._internal.verify.judge.observations import Observation, differing
 from spirvkit._internal.verify.judge.undefined import spoil_fresh_memory
 from spirvkit._internal.verify.result import Difference, Verification
-from spirvkit._internal.verify.run.failures import CannotRunError, DriverFailedError, TimedOutError
+from spirvkit._internal.verify.run.failures import (
+    CannotRunError,
+    DriverFailedError,
+    RejectedError,
+    TimedOutError,
+)
 from spirvkit._internal.verify.run.job import Job, Outcome, Run
 from spirvkit._internal.verify.search.finding import Finding, Harm
 from spirvkit._internal.verify.shaders.program import Entry
@@ -207,6 +212,8 @@ class Comparison:
         second = replace(job, shaders=specialize(self._after_shaders, finding.round.setting.constants))
         try:
             return self._devices.run_after(second)
+        except RejectedError as error:
+            raise RejectedError(f"with the second module only, {error}") from None
         except DriverFailedError:
             # An earlier shader may have damaged the driver, so only a fresh one's failure counts.
             return self._devices.run_after(second)

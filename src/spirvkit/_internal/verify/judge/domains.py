@@ -34,6 +34,17 @@ def _shifts_within_width(builder: Builder, shift: Instruction) -> Instruction:
     return _compare(builder, op.ULessThan, count, types.scalar_of(shift.type).width)
 
 
+def _field_fits(builder: Builder, access: Instruction) -> Instruction:
+    offset, count = map(builder.unsigned, access.operands[-2:])
+    end = builder.binary(op.IAdd, offset, count)  # which may wrap around
+    largest = builder.emit(op.GlslUMax, end.type, [end, builder.emit(op.GlslUMax, end.type, [offset, count])])
+    fits = _compare(builder, op.ULessThanEqual, largest, types.scalar_of(access.type).width)
+    lanes = types.lanes(access.type)
+    return (
+        builder.construct(builder.module.bool_type_like(access.type), [fits] * lanes) if lanes > 1 else fits
+    )
+
+
 def _fits_integer(builder: Builder, conversion: Instruction) -> Instruction:
     count = 2.0 ** types.scalar_of(conversion.type).width
     low, high = (-count / 2, count / 2) if conversion.op == op.ConvertFToS else (-1, count)
@@ -82,6 +93,7 @@ DOMAINS: dict[int, Domain] = {
     **dict.fromkeys(
         (op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic), _shifts_within_width
     ),
+    **dict.fromkeys((op.BitFieldInsert, op.BitFieldSExtract, op.BitFieldUExtract), _field_fits),
     **dict.fromkeys((op.ConvertFToS, op.ConvertFToU), _fits_integer),
     **dict.fromkeys((op.GlslLog, op.GlslLog2, op.GlslInverseSqrt), _argument_is(op.FOrdGreaterThan, 0)),
     **dict.fromkeys((op.GlslAsin, op.GlslAcos), _is_at_most_one),

@@ -48,6 +48,7 @@ class Search:
     def __init__(self, scenario: Scenario, entry: Entry, run: Run, is_contained: bool) -> None:
         self._scenario, self._generator = scenario, random.Random(scenario.seed)
         self._module, self._is_contained = entry.program.module, is_contained
+        self._steering = set(entry.usage.steering)
         self._is_compute = entry.info.stage == "compute"
         self._knobs = Knobs(entry, scenario.given_keys)
         self._variations = Variations(self._knobs, self._generator, self._is_compute)
@@ -88,9 +89,16 @@ class Search:
                 # The user's own data may take as long as it needs.
                 is_given = round.draw == 0 and bool(self._scenario.given_keys)
                 trial = self._try(round, ration=_ENDLESS if is_given else ration)
-                may_stray = is_given or (self._is_contained and round.setting == fixed[0].setting)
-                if trial and trial.reading.is_finished and (may_stray or not trial.is_unsafe):
+                if trial is None or not trial.reading.is_finished:
+                    continue
+                may_stray = round.setting == fixed[0].setting or not trial.is_unsafe
+                if is_given or (may_stray and self._is_harmless(trial)):
                     yield trial
+
+    def _is_harmless(self, trial: Trial) -> bool:
+        """A loop that something undefined bounds may be far longer without the probes."""
+        may_stall = any(each.instruction in self._steering for each in trial.faults)
+        return self._is_contained or not (trial.is_unsafe or may_stall)
 
     def _try_patiently(self, fixed: Sequence[Round]) -> list[Trial]:
         """A loop that no data shortens may yet have an end."""
@@ -105,7 +113,9 @@ class Search:
 
     def _influential(self, chosen: list[Trial], seconds: float) -> list[Trial]:
         self._trials.deadline = time.monotonic() + seconds
-        return Influence(self._trials, self._variations, self._tried).run(chosen)
+        return list(
+            filter(self._is_harmless, Influence(self._trials, self._variations, self._tried).run(chosen))
+        )
 
     def _explore(self, fixed: Sequence[Round]) -> None:
         if not self._knobs.all:
@@ -212,7 +222,7 @@ class Search:
         unique = {
             repr(each.round): each
             for each in self._tried
-            if each.reading.is_finished and (self._is_contained or not each.is_unsafe)
+            if each.reading.is_finished and self._is_harmless(each)
         }
         for each in chosen:
             unique.pop(repr(each.round), None)
