@@ -19,6 +19,7 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.optimize.functions.precision import restore_precision
 from spirvkit._internal.spec import effects, enums, op
 
 
@@ -33,7 +34,7 @@ def simplify_parameters(module: Module, context: Context) -> bool:
         _insert_before_calls(function, loads)
         if function in sites and function.parameters and function.blocks:
             changed = _Signature(module, function, sites[function], loads).narrow() or changed
-    return changed
+    return restore_precision(module, sites) or changed
 
 
 def _calls_of_private_functions(module: Module) -> dict[Function, list[Instruction]]:
