@@ -100,6 +100,16 @@ def test_the_shortcut_starts_with_the_constants_that_showed_the_failure(monkeypa
         assert run_compute(test.shortcut().start, [0, 5])[0] == 10
 
 
+def test_constants_that_the_failure_needs_unfrozen_get_its_values_as_defaults(monkeypatch):
+    replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
+    source = """#version 450
+    layout(constant_id = 0) const uint count = 0;
+    layout(binding = 0) buffer Output { uint words[]; };
+    void main() { uint zero = words[1] & 0; words[0] = (zero + 64) << count; }"""
+    with closing(OwnTest(compile_glsl(source), Options())) as test:
+        assert run_compute(test.shortcut().start, [0, 5])[0] > 64
+
+
 @pytest.mark.parametrize(("filling", "seems_to_fail"), [("tile[id] = words[id];", True), ("", False)])
 def test_the_quick_test_sees_through_memory_that_nothing_wrote(monkeypatch, filling, seems_to_fail):
     replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)

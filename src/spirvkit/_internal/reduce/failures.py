@@ -86,9 +86,11 @@ class OwnTest:
             return None
         starts = [self._original]
         if values := self.failure.repeat["spec_constants"]:
-            frozen = Options(level="O0", spec_constants=values, freeze_spec_constants=True)
-            with suppress(Error):
-                starts.insert(0, pipeline.optimize(self._original, frozen).data)
+            # If freezing hides the fault, the values become the defaults, which a later step may freeze.
+            for freezes in (False, True):
+                options = Options(level="O0", spec_constants=values, freeze_spec_constants=freezes)
+                with suppress(Error):
+                    starts.insert(0, pipeline.optimize(self._original, options).data)
         start = next(filter(self._seems_to_fail, starts), None)
         return None if start is None else Shortcut(start, self._seems_to_fail)
 
