@@ -30,11 +30,11 @@ VERDICTS = ("same", "different", "not comparable", "refused")
 
 
 @functools.cache
-def verifier(device):
-    return spirvkit.Verifier(device=device)
+def verifier(device, timeout):
+    return spirvkit.Verifier(device=device, timeout=timeout)
 
 
-def compare(device, task):
+def compare(device, timeout, task):
     path, routes = task
     before, results, rows = Path(path).read_bytes(), {}, []
     for route in routes:
@@ -45,7 +45,7 @@ def compare(device, task):
             continue
         if after not in results:
             try:
-                results[after] = verifier(device).verify(before, after, report=report)
+                results[after] = verifier(device, timeout).verify(before, after, report=report)
             except spirvkit.VerifyError as error:  # such as a GPU that does not open after a hang
                 results[after] = spirvkit.Verification("not comparable", str(error))
         warnings = sorted({each.code for each in report.diagnostics})
@@ -80,6 +80,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--log", type=Path, default=os.devnull)
     parser.add_argument("--device")
+    parser.add_argument("--timeout", type=float, default=10.0, help="seconds for a run, compiling included")
     options = parser.parse_args()
     with options.log.open("a") as log, multiprocessing.Pool(options.jobs) as pool:
         rows = [json.loads(line) for line in options.log.read_text().splitlines()]
@@ -88,7 +89,7 @@ def main():
             (path, [route for route in options.routes.split(",") if (path, route) not in done])
             for path in runnable(options.folders)
         ]
-        for found in pool.imap_unordered(functools.partial(compare, options.device), tasks):
+        for found in pool.imap_unordered(functools.partial(compare, options.device, options.timeout), tasks):
             rows += found
             log.writelines(json.dumps(row) + "\n" for row in found)
             log.flush()

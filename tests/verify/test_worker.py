@@ -166,6 +166,42 @@ def test_a_gpu_gets_no_data_on_which_a_loop_has_an_undefined_bound():
     assert runs and bytes(4) not in runs
 
 
+def test_a_gpu_gets_no_data_on_which_a_divisor_is_zero():
+    pushed = "layout(push_constant) uniform P { uint n; };"
+    source = kernel(OUTPUT + pushed, "f[0] = 50.0 + $ * (12 / n);")
+    result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + n)"))
+    assert result, result
+    assert runs and bytes(4) not in runs
+
+
+def probed(code, is_contained, ration):
+    """What the probes report of one workgroup of 8, and the first 8 words that it writes."""
+    program = Program(code)
+    probes = Probes(Entry(program, program.reflection.entry_points[0]), 1, {}, is_contained)
+    output = Binding(0, 0, "storage-buffer", (Resource(bytes(32)),), "read-write")
+    job = Job((probes.entry.shader(),), (output, probes.binding(ration, None, ())), Dispatch((1, 1, 1), 8))
+    with Driver(timeout=120) as driver:
+        resources = driver.run(job).resources
+    return probes.read(resources), list(memoryview(resources[0, 0, 0]).cast("I"))
+
+
+def test_the_probes_for_a_gpu_do_not_divide_by_zero():
+    code = kernel("layout(binding = 0) buffer O { uint u[]; };", "u[g] = 840 / g;", 8)()
+    assert probed(code, False, 1)[1] == [840, 840, 420, 280, 210, 168, 140, 120]
+
+
+@pytest.mark.parametrize(
+    "inner", ["for (uint j = 0; j < g; j++) u[g]++;", "uint j = 0; do u[g]++; while (++j < g);", "count();"]
+)
+def test_on_a_gpu_invocations_that_run_out_of_turns_still_meet_at_barriers(inner):
+    declarations = """layout(binding = 0) buffer O { uint u[]; };
+        void count() { for (uint j = 0; j < gl_LocalInvocationIndex; j++) u[gl_LocalInvocationIndex]++; }"""
+    code = kernel(declarations, f"for (uint k = 0; k < 1000; k++) {{ {inner} barrier(); }}", 8)()
+    reading, _ = probed(code, False, 50)
+    assert not reading.is_finished
+    assert (reading.waits, reading.ended) == (8 * 50, 8)
+
+
 def test_a_rejection_says_which_module_it_is_of():
     source = kernel(OUTPUT, "f[0] = $;")
     with Driver(timeout=120) as driver:

@@ -16,6 +16,7 @@ _GUARDED: Final = 1 << 8
 _COMMUTATIVE: Final = 1 << 9
 _LANEWISE: Final = 1 << 10
 
+INTEGER_DIVISIONS: Final = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _FLOAT_ATOMICS: Final = (op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT)
 
 _flags: Final[list[int]] = [0] * op.LIMIT
@@ -116,9 +117,7 @@ def _classify() -> None:
     _set_range(_PURE, op.SDot, op.SUDotAccSat)
     _set_range(_PURE, op.GlslRound, op.GlslNClamp)
     _set(_PURE, op.CopyLogical, op.CompositeConstructReplicateEXT, op.FmaKHR)
-    _set(
-        _GUARDED, op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod, op.VectorExtractDynamic, op.VectorInsertDynamic
-    )
+    _set(_GUARDED, *INTEGER_DIVISIONS, op.VectorExtractDynamic, op.VectorInsertDynamic)
     _set_range(_GUARDED, op.ConvertPtrToU, op.GenericCastToPtrExplicit)
     _set_range(_GUARDED, op.SDot, op.SUDotAccSat)
     _set(_GUARDED, op.ConvertFToU, op.ConvertFToS)  # undefined behaviour if the value does not fit

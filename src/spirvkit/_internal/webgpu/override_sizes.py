@@ -25,10 +25,9 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import StorageClass
 
-_DIVISIONS: Final = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _OPERATIONS: Final = frozenset(
     [
-        *(op.SNegate, op.Not, op.Bitcast, op.IAdd, op.ISub, op.IMul, *_DIVISIONS),
+        *(op.SNegate, op.Not, op.Bitcast, op.IAdd, op.ISub, op.IMul, *effects.INTEGER_DIVISIONS),
         *range(op.LogicalEqual, op.SLessThanEqual + 1),
         *range(op.ShiftRightLogical, op.BitwiseAnd + 1),
     ]
@@ -103,7 +102,7 @@ def respell_divisions(module: Module, sizes: list[Instruction]) -> None:
     choices = [each for each in terms_of(sizes) if each.operands and each.wrapped_op == op.Select]
     optional = set(terms_of([side for each in choices for side in each.operands[1:]]))
     for term in terms_of(sizes):
-        if not term.operands or term.wrapped_op not in _DIVISIONS:
+        if not term.operands or term.wrapped_op not in effects.INTEGER_DIVISIONS:
             continue
         dividend, divisor = term.operands
         if term in optional and not constants.is_scalar(divisor):

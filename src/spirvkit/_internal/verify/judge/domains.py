@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import effects, op
 
 # Emits, for each lane of an instruction's result, whether it is defined.
 Domain = Callable[[Builder, Instruction], Instruction]
@@ -89,7 +89,7 @@ def _has_ordered_edges(builder: Builder, step: Instruction) -> Instruction:
 
 
 DOMAINS: dict[int, Domain] = {
-    **dict.fromkeys((op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod, op.FRem, op.FMod), _has_divisor),
+    **dict.fromkeys((*effects.INTEGER_DIVISIONS, op.FRem, op.FMod), _has_divisor),
     **dict.fromkeys(
         (op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic), _shifts_within_width
     ),

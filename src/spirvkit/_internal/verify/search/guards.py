@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.verify.search.knobs import DIVISIONS
+from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.verify.search.readings import Event, Site
 
 Number = int | float
@@ -64,7 +63,7 @@ def corrected(
         return value
     if missed != before[side]:
         return value + undo(route, wanted, 0) - undo(route, missed, 0)
-    is_swallowed = wanted > missed and any(each.op in DIVISIONS for each in route)
+    is_swallowed = wanted > missed and any(each.op in effects.INTEGER_DIVISIONS for each in route)
     return (value + 1) * _USUAL_DIVISOR if is_swallowed else value
 
 

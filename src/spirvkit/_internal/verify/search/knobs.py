@@ -23,7 +23,6 @@ from spirvkit._internal.verify.shaders.usage import GROUP_BUILTINS
 _USUAL_SHIFTS, _LARGE = 12, 4096
 _CHAINS = (op.AccessChain, op.InBoundsAccessChain)
 _WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
-DIVISIONS = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _RIGHT_SHIFTS = (op.ShiftRightLogical, op.ShiftRightArithmetic)
 _SHIFTS = (*_RIGHT_SHIFTS, op.ShiftLeftLogical)
 # What goes into these is a pattern of bits rather than an amount.
@@ -60,7 +59,9 @@ class Knobs:
             *self._dataflow.behind(deciding),
             *(step for each in written for step in _steps(each)),
         }
-        self._divisors = self._amounts(each.operands[1] for each in code if each.op in DIVISIONS)
+        self._divisors = self._amounts(
+            each.operands[1] for each in code if each.op in effects.INTEGER_DIVISIONS
+        )
         self._indices = self._amounts(index for each in code if each.op in _CHAINS for index in each.indices)
         self._bounds = self._amounts(
             side for each in code if each.op in COMPARISONS for side in each.operands

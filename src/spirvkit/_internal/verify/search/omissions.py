@@ -9,8 +9,9 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.search.rations import may_wait
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 
@@ -32,13 +33,13 @@ class Step:
 class Omissions:
     """A step that is left out passes on its first operand, and a comparison gives the wrong answer.
 
-    Each step has a bit in one of the private `words`.
+    Each step has one of the `flags`.
     """
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self.steps: list[Step] = []
-        self.words: list[Instruction] = []
+        self.flags = additions.Flags(module)
 
     @staticmethod
     def suits(instruction: Instruction) -> bool:
@@ -54,19 +55,15 @@ class Omissions:
     def are_practical(module: Module, is_contained: bool) -> bool:
         """Invocations that a missing step drives apart may wait for each other for good, and stall a GPU."""
         code = [each for function in module.functions for each in function.instructions()]
-        may_wait = enums.Capability.CooperativeMatrixKHR in module.capabilities or any(
-            each.op == op.ControlBarrier or effects.is_convergent(each.op) for each in code
-        )
-        return (is_contained or not may_wait) and sum(map(Omissions.suits, code)) <= _MOST_STEPS
+        is_safe = is_contained or not any(map(may_wait, code))
+        return is_safe and sum(map(Omissions.suits, code)) <= _MOST_STEPS
 
     def keep(self, builder: Builder, instruction: Instruction, computed: Instruction, step: Step) -> None:
         """`computed` is a clone that has been kept. The instruction becomes the choice."""
         module = self._module
-        word, position = divmod(len(self.steps), 32)
-        if not position:
-            self.words.append(additions.new_variable(module, enums.StorageClass.Private, module.uint_type()))
+        word, mask = self.flags.add()
         self.steps.append(step)
-        bit = builder.binary(op.BitwiseAnd, builder.load(self.words[word]), module.uint(1 << position))
+        bit = builder.binary(op.BitwiseAnd, builder.load(word), mask)
         is_off = builder.compare(op.INotEqual, bit, module.uint(0))
         if instruction.type.op == op.TypeVector:
             is_off = builder.construct(

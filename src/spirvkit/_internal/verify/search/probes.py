@@ -2,6 +2,7 @@
 
 Each invocation keeps one bit for each `Site` in private words, and adds them to a buffer when it ends.
 The copy is safe on any data: its indices stay in bounds, and its loops run on a ration of turns.
+For a GPU it does not divide by zero either, since a compiler may take that as leave to drop the ration.
 """
 
 import math
@@ -22,6 +23,7 @@ from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.run.job import Binding, Resource
 from spirvkit._internal.verify.search.call_paths import separate_calls
 from spirvkit._internal.verify.search.omissions import Omissions, Step, switches
+from spirvkit._internal.verify.search.rations import Rations
 from spirvkit._internal.verify.search.readings import UNWATCHED, Event, Reading, Site, Word, first_switch
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
@@ -30,10 +32,9 @@ from spirvkit._internal.verify.shaders.program import Entry
 
 _MAX_CASES = 64
 _UNWRITTEN = 0x5A17C3E9
-_SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
 # The result of these is often 0, which hides what is done with it next.
-VANISHING = (
-    *(op.IMul, op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod),
+_VANISHING = (
+    *(op.IMul, *effects.INTEGER_DIVISIONS),
     *(op.ShiftRightLogical, op.ShiftRightArithmetic, op.ShiftLeftLogical, op.BitwiseAnd),
 )
 _EXITS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.EmitMeshTasksEXT)
@@ -65,7 +66,8 @@ class Probes:
             twins = dict(zip(_everything(module), _everything(original.program.module), strict=True))
             separate_calls(module, twins)
             may_omit = is_plain_kernel and Omissions.are_practical(module, is_contained)
-            self.sites, self.steps = _Instrumenter(module, twins, binding, descriptor_counts, may_omit).run()
+            instrumenter = _Instrumenter(module, twins, binding, descriptor_counts, may_omit, is_contained)
+            self.sites, self.steps = instrumenter.run()
             return True
 
         self.entry = original.edited(instrument, 0) or original
@@ -96,7 +98,9 @@ class _Instrumenter:
         binding: int,
         descriptor_counts: Mapping[tuple[int, int], int],
         may_omit: bool,
+        is_contained: bool,
     ) -> None:
+        self._is_contained = is_contained
         self._may_omit, self._omissions = may_omit, Omissions(module)
         self._module, self._originals, self._descriptor_counts = module, originals, descriptor_counts
         self._functions = reachable_functions([module.entry_points[0].function])
@@ -106,25 +110,24 @@ class _Instrumenter:
         self._block, self._entering = Block(), 0
         self._sites: list[Site] = []
         self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
-        self._words: list[Instruction] = []
-        self._has_loops = False
-        self._ration, self._watched, self._left, self._right = (self._private() for _ in range(4))
-        self._turns, self._stored, self._has_stored, self._waits = (self._private() for _ in range(4))
+        self._flags, self._rations = additions.Flags(module), Rations(module, is_contained)
+        self._watched, self._left, self._right = (additions.new_word(module) for _ in range(3))
+        self._stored, self._has_stored, self._waits = (additions.new_word(module) for _ in range(3))
 
     def run(self) -> tuple[list[Site], list[Step]]:
         for function in self._functions:
             self._instrument(function)
         self._builder, original = additions.wrap_entry_point(self._module)
         builder = self._builder
-        builder.store(self._ration, builder.load(self._slot(Word.RATION)))
+        builder.store(self._rations.allowed, builder.load(self._slot(Word.RATION)))
         builder.store(self._watched, builder.load(self._slot(Word.WATCHED)))
-        for slot, word in enumerate(self._omissions.words, first_switch(self._sites)):
+        for slot, word in enumerate(self._omissions.flags.words, first_switch(self._sites)):
             builder.store(word, builder.load(self._slot(slot)))
         if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
             additions.fill_workgroup_memory(builder, _UNWRITTEN, math.nan)  # so that reading it shows
         builder.call(original, [])
-        if self._has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
-            self._report_starved_helpers()
+        if self._rations.has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
+            self._send_starved(self._rations.is_any_of_quad_starved(builder))
         builder.call(self._report.function, [])
         builder.ret()
         self._write_report()
@@ -133,9 +136,7 @@ class _Instrumenter:
     def _instrument(self, function: Function) -> None:
         edges.tidy(self._module, function)
         constructs = Constructs(function)
-        loops = {
-            each.header for each in constructs.all if each.is_loop and _can_leave(each.header, constructs)
-        }
+        self._rations.plan(function, constructs)
         self._builder = builder = Builder(self._module, function)
         counters = self._count_trips(function, constructs)
         for block in builder.take_blocks():
@@ -143,8 +144,7 @@ class _Instrumenter:
             body = builder.rebuild(block)
             for counter in counters.get(block, ()):
                 builder.store(counter, self._module.uint(0))
-            if block in loops:
-                self._take_turn(block)
+            self._rations.enter(builder, block)
             if isinstance(original, Block):
                 self._block, self._entering = original, len(self._sites)
                 self._mark(Site(Event.ENTERED, original, ()), None)
@@ -152,6 +152,7 @@ class _Instrumenter:
                     self._keep(instruction)
                 self._probe_exit(terminator)
             builder.finish()
+            self._rations.leave(builder, block)
 
     def _count_trips(self, function: Function, constructs: Constructs) -> dict[Block, list[Instruction]]:
         """Give each test that ends a loop a counter. Returns those that each merge block resets."""
@@ -165,23 +166,6 @@ class _Instrumenter:
                 self._loop_tests[block.terminator.operand] = (counter, block.targets[1] is loop.merge)
                 counters.setdefault(loop.merge, []).append(counter)
         return counters
-
-    def _take_turn(self, header: Block) -> None:
-        builder, module = self._builder, self._module
-        self._has_loops = True
-        turns = self._update(self._turns, op.IAdd, module.uint(1))
-        leave, stay = Block(), Block()
-        builder.branch_if(
-            builder.compare(op.UGreaterThan, turns, builder.load(self._ration)), leave, stay, stay
-        )
-        builder.enter(leave)
-        result_type = builder.function.type
-        builder.ret(None if result_type.op == op.TypeVoid else module.undef(result_type))
-        builder.enter(stay)
-        if header.continue_target is header:
-            header.continue_target = Block()
-            builder.branch(header.continue_target)
-            builder.enter(header.continue_target)
 
     def _keep(self, instruction: Instruction) -> None:
         original = self._originals[instruction]
@@ -217,14 +201,13 @@ class _Instrumenter:
                 index.confine(to_last=False)
         if opcode in _EXITS:
             self._probe_exit(instruction)
+        elif opcode in _VANISHING and opcode in DOMAINS and not constants.is_scalar(instruction.operands[1]):
+            self._probe_domain(instruction, original)
         builder.keep(instruction)
         if opcode in COMPARISONS:
             left, right = instruction.operands
             self._probe_comparison(instruction, left, right, tuple(original.operands))
-        elif opcode in VANISHING:
-            if opcode in DOMAINS and not constants.is_scalar(instruction.operands[1]):
-                site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
-                self._mark(site, DOMAINS[opcode](builder, instruction), False)
+        elif opcode in _VANISHING:
             if instruction.type.op == op.TypeInt:
                 is_nonzero = builder.compare(
                     op.INotEqual, instruction, self._module.constant(instruction.type, 0)
@@ -245,6 +228,15 @@ class _Instrumenter:
             effects.is_atomic(opcode) and opcode != op.AtomicLoad
         ):
             builder.store(self._has_stored, self._module.uint(1))
+
+    def _probe_domain(self, operation: Instruction, original: Instruction) -> None:
+        is_defined = DOMAINS[operation.op](self._builder, operation)
+        site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
+        self._mark(site, is_defined, False)
+        if operation.op in effects.INTEGER_DIVISIONS and not self._is_contained:
+            divisor = operation.operands[1]
+            one = constants.number(self._module, divisor.type, 1)
+            operation.operands[1] = self._builder.select(is_defined, divisor, one)
 
     def _probe_exit(self, instruction: Instruction) -> None:
         builder = self._builder
@@ -293,34 +285,19 @@ class _Instrumenter:
     def _mark(self, site: Site, condition: Instruction | None, when: bool = True) -> None:
         """Set the site's bit if any lane of `condition` is `when`."""
         builder, module = self._builder, self._module
-        word, position = divmod(len(self._sites), 32)
-        if not position:
-            self._words.append(self._private())
         self._sites.append(site)
-        bit, zero = module.uint(1 << position), module.uint(0)
+        (word, bit), zero = self._flags.add(), module.uint(0)
         if condition is not None:
             if condition.type.op == op.TypeVector:
                 condition = builder.emit(op.Any if when else op.All, module.bool_type(), [condition])
             bit = builder.select(condition, bit, zero) if when else builder.select(condition, zero, bit)
-        self._update(self._words[word], op.BitwiseOr, bit)
-
-    def _report_starved_helpers(self) -> None:
-        """A helper invocation cannot store, so its neighbours tell. Its inputs lie beyond the triangle's."""
-        builder, module = self._builder, self._module
-        module.require(enums.Capability.DerivativeControl)
-        sign, zero = (constants.number(module, module.float_type(), each) for each in (_SIGN, 0))
-        is_starved = builder.compare(op.UGreaterThan, builder.load(self._turns), builder.load(self._ration))
-        for derivative in (op.DPdxFine, op.DPdyFine):
-            step = builder.emit(derivative, sign.type, [builder.select(is_starved, sign, zero)])
-            is_beside = builder.compare(op.FOrdEqual, builder.emit(op.GlslFAbs, sign.type, [step]), sign)
-            is_starved = builder.binary(op.LogicalOr, is_starved, is_beside)
-        self._send(op.AtomicOr, Word.STARVED, builder.select(is_starved, module.uint(1), module.uint(0)))
+        self._update(word, op.BitwiseOr, bit)
 
     def _write_report(self) -> None:
         self._builder = builder = self._report
         module = self._module
         zero, one = module.uint(0), module.uint(1)
-        words = [builder.load(each) for each in self._words]
+        words = [builder.load(each) for each in self._flags.words]
         strays = zero
         for number, word in enumerate(words):
             sites = enumerate(self._sites[number * 32 : (number + 1) * 32])
@@ -333,9 +310,8 @@ class _Instrumenter:
         for number, word in enumerate(words):
             self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number, word)
             self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
-        turns = builder.load(self._turns)
-        is_starved = builder.compare(op.UGreaterThan, turns, builder.load(self._ration))
-        self._send(op.AtomicOr, Word.STARVED, builder.select(is_starved, one, zero))
+        turns = builder.load(self._rations.turns)
+        self._send_starved(self._rations.is_starved(builder))
         self._send(op.AtomicUMax, Word.MOST_TURNS, turns)
         self._send(op.AtomicUMax, Word.LEFT, builder.load(self._left))
         self._send(op.AtomicUMax, Word.RIGHT, builder.load(self._right))
@@ -349,6 +325,12 @@ class _Instrumenter:
             self._send(op.AtomicIAdd, slot, count)
         builder.ret()
 
+    def _send_starved(self, is_starved: Instruction) -> None:
+        module = self._module
+        self._send(
+            op.AtomicOr, Word.STARVED, self._builder.select(is_starved, module.uint(1), module.uint(0))
+        )
+
     def _send(self, atomic: int, slot: int, value: Instruction) -> None:
         module = self._module
         has_queues = enums.Capability.VulkanMemoryModel in module.capabilities
@@ -357,11 +339,6 @@ class _Instrumenter:
 
     def _slot(self, slot: int) -> Instruction:
         return self._builder.access(self._buffer, [self._module.uint(0), self._module.uint(slot)])
-
-    def _private(self) -> Instruction:
-        variable = additions.new_variable(self._module, enums.StorageClass.Private, self._module.uint_type())
-        variable.operands = [self._module.uint(0)]
-        return variable
 
     def _update(self, variable: Instruction, opcode: int, operand: Instruction) -> Instruction:
         value = self._builder.binary(opcode, self._builder.load(variable), operand)
@@ -375,14 +352,3 @@ def _loads_shared_integers(load: Instruction) -> bool:
         return False
     scalar = load.type.element if load.type.op == op.TypeVector else load.type
     return scalar.op == op.TypeInt and scalar.width == 32
-
-
-def _can_leave(header: Block, constructs: Constructs) -> bool:
-    """Whether a return may go between the start of a loop's header and its branch."""
-    if constructs.in_continue(header) and header.continue_target is not header:
-        return False
-    return (
-        len(header.successors()) == 1
-        or header.merge in header.targets
-        or header.continue_target in header.targets
-    )

@@ -8,7 +8,7 @@ from enum import Enum, auto
 import numpy as np
 
 from spirvkit._internal.ir.core import Block, Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import effects, op
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.run.job import Dispatch
 
@@ -54,6 +54,11 @@ class Site:
     comparison: int = op.Nop
     watch: int = UNWATCHED  # Ask with this number for the values that are compared.
     instruction: Instruction | None = None  # that is at fault
+
+    @property
+    def is_division(self) -> bool:
+        """By zero, which leaves all behaviour undefined and not just the result."""
+        return self.instruction is not None and self.instruction.op in effects.INTEGER_DIVISIONS
 
 
 @dataclass(frozen=True)

@@ -96,8 +96,8 @@ class Search:
                     yield trial
 
     def _is_harmless(self, trial: Trial) -> bool:
-        """A loop that something undefined bounds may be far longer without the probes."""
-        may_stall = any(each.instruction in self._steering for each in trial.faults)
+        """Without the probes, a loop may be far longer if its bound is undefined, or after a zero divisor."""
+        may_stall = any(each.is_division or each.instruction in self._steering for each in trial.faults)
         return self._is_contained or not (trial.is_unsafe or may_stall)
 
     def _try_patiently(self, fixed: Sequence[Round]) -> list[Trial]:

@@ -33,6 +33,28 @@ def new_variable(module: Module, storage_class: int, held: Instruction) -> Instr
     return variable
 
 
+def new_word(module: Module) -> Instruction:
+    """An unsigned variable of each invocation, which starts at 0."""
+    variable = new_variable(module, enums.StorageClass.Private, module.uint_type())
+    variable.operands = [module.uint(0)]
+    return variable
+
+
+class Flags:
+    """Single bits of each invocation, 32 to each of the `words`."""
+
+    def __init__(self, module: Module) -> None:
+        self._module, self._count = module, 0
+        self.words: list[Instruction] = []
+
+    def add(self) -> tuple[Instruction, Instruction]:
+        """The word and the mask of one more."""
+        position, self._count = self._count % 32, self._count + 1
+        if not position:
+            self.words.append(new_word(self._module))
+        return self.words[-1], self._module.uint(1 << position)
+
+
 def new_storage_buffer(module: Module, element: Instruction, binding: int) -> Instruction:
     """A block in set 0 that holds a runtime array of 32-bit scalars or vectors."""
     block = module.struct_type([module.array_type(element, None, stride=types.lanes(element) * 4)])

@@ -28,7 +28,6 @@ from spirvkit._internal.webgpu.facts import FIXED_SIZES, SAFE_CONSTANTS
 
 _WIDTH: Final = 32
 _LARGEST_EXPONENT: Final = 15  # of a half
-_DIVISIONS: Final = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _CLAMPS: Final = (op.GlslFClamp, op.GlslNClamp, op.GlslUClamp, op.GlslSClamp)
 _LARGEST_SUBGROUP: Final = 128
 _LAST: Final = -1
@@ -125,7 +124,7 @@ class _Risks:
     def _may_refuse_last(self, instruction: Instruction, last: Instruction) -> bool:
         """Some operands are checked even if the others are not constant."""
         opcode, lanes = instruction.op, constants.lane_bits(last)
-        if opcode in _DIVISIONS:
+        if opcode in effects.INTEGER_DIVISIONS:
             return lanes is None or 0 in lanes
         if op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical:
             return lanes is None or max(lanes) >= _WIDTH

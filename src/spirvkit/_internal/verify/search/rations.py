@@ -1,0 +1,123 @@
+"""Loops that end, whatever the data: each invocation has a ration of turns."""
+
+from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.ir import constants
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.verify.shaders.additions import new_word
+from spirvkit._internal.verify.shaders.dataflow import exit_tests
+
+_MEETINGS = (
+    op.ControlBarrier,
+    *(op.CooperativeMatrixLoadKHR, op.CooperativeMatrixStoreKHR, op.CooperativeMatrixMulAddKHR),
+)
+_SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
+
+
+class Rations:
+    """An invocation that has had its turns is starved, and returns from each loop that it meets.
+
+    On a GPU, the others might wait for it at a barrier for good. So unless the driver `is_contained`, it
+    leaves loops by their own exits, and a loop that may wait counts only its own turns, which all share.
+    """
+
+    def __init__(self, module: Module, is_contained: bool) -> None:
+        self._module, self._is_contained = module, is_contained
+        self.allowed, self.turns = new_word(module), new_word(module)
+        self.has_loops = False
+        self._counters: dict[Block, Instruction] = {}  # by header
+        self._returning: set[Block] = set()
+        self._exits: dict[Block, Block] = {}  # the header for each block whose test may be overruled
+
+    def plan(self, function: Function, constructs: Constructs) -> None:
+        waiting = set() if self._is_contained else _waiting_loops(function, constructs)
+        for header in (each.header for each in constructs.all if each.is_loop):
+            if not self._is_contained and _goes_on_after(header) and (tests := exit_tests(header)):
+                self._exits[tests[0]] = header
+                header.control = (enums.LoopControl.DontUnroll,)  # With its probes, that compiles for long.
+            elif _can_leave(header, constructs):
+                self._returning.add(header)
+            else:
+                continue
+            self._counters[header] = new_word(self._module) if header in waiting else self.turns
+            self.has_loops = True
+
+    def enter(self, builder: Builder, block: Block) -> None:
+        """At the start of a block that is being rebuilt."""
+        if block not in self._counters:
+            return
+        for counter in dict.fromkeys((self.turns, self._counters[block])):
+            builder.store(counter, builder.binary(op.IAdd, builder.load(counter), self._module.uint(1)))
+        if block in self._returning:
+            self._return_if_spent(builder, block)
+
+    def leave(self, builder: Builder, block: Block) -> None:
+        """Once it is finished."""
+        if (header := self._exits.get(block)) is not None:
+            is_spent, branch = self._is_spent(builder, self._counters[header]), builder.block.terminator
+            leaving = self._module.boolean(builder.block.targets[0] is header.merge)
+            branch.operands[0] = builder.select(is_spent, leaving, branch.operand)
+
+    def is_starved(self, builder: Builder) -> Instruction:
+        return self._is_spent(builder, self.turns)
+
+    def is_any_of_quad_starved(self, builder: Builder) -> Instruction:
+        """A helper invocation cannot store, so its neighbours tell. Its inputs lie beyond the triangle's."""
+        module = self._module
+        module.require(enums.Capability.DerivativeControl)
+        sign, zero = (constants.number(module, module.float_type(), each) for each in (_SIGN, 0))
+        is_starved = self.is_starved(builder)
+        for derivative in (op.DPdxFine, op.DPdyFine):
+            step = builder.emit(derivative, sign.type, [builder.select(is_starved, sign, zero)])
+            is_beside = builder.compare(op.FOrdEqual, builder.emit(op.GlslFAbs, sign.type, [step]), sign)
+            is_starved = builder.binary(op.LogicalOr, is_starved, is_beside)
+        return is_starved
+
+    def _is_spent(self, builder: Builder, counter: Instruction) -> Instruction:
+        return builder.compare(op.UGreaterThan, builder.load(counter), builder.load(self.allowed))
+
+    def _return_if_spent(self, builder: Builder, header: Block) -> None:
+        leave, stay = Block(), Block()
+        builder.branch_if(self._is_spent(builder, self._counters[header]), leave, stay, stay)
+        builder.enter(leave)
+        result_type = builder.function.type
+        builder.ret(None if result_type.op == op.TypeVoid else self._module.undef(result_type))
+        builder.enter(stay)
+        if header.continue_target is header:
+            header.continue_target = Block()
+            builder.branch(header.continue_target)
+            builder.enter(header.continue_target)
+
+
+def may_wait(instruction: Instruction) -> bool:
+    """For other invocations."""
+    return instruction.op in _MEETINGS or effects.is_convergent(instruction.op)
+
+
+def _waiting_loops(function: Function, constructs: Constructs) -> set[Block]:
+    """The headers of those in which invocations may wait for each other."""
+    headers: set[Block] = set()
+    for block in function.blocks:
+        if any(may_wait(each) or each.op == op.FunctionCall for each in block.body):
+            inside = constructs.innermost(block)
+            while inside and inside.loop and inside.loop.header not in headers:
+                headers.add(inside.loop.header)
+                inside = inside.loop.parent
+    return headers
+
+
+def _goes_on_after(header: Block) -> bool:
+    return header.merge is not None and header.merge.terminator.op != op.Unreachable
+
+
+def _can_leave(header: Block, constructs: Constructs) -> bool:
+    """Whether a return may go between the start of a loop's header and its branch."""
+    if constructs.in_continue(header) and header.continue_target is not header:
+        return False
+    return (
+        len(header.successors()) == 1
+        or header.merge in header.targets
+        or header.continue_target in header.targets
+    )
