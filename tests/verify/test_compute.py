@@ -8,6 +8,7 @@ from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from support.running import assert_same, verdict
+from support.tools import compile_glsl
 from support.variants import OUTPUT, kernel, noticed
 
 
@@ -201,6 +202,28 @@ def test_on_a_gpu_a_difference_where_all_invocations_store_proves_nothing(place,
             for is_serial in (True, False)
         )
     assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)
+
+
+@pytest.mark.parametrize("writers", ["x == 0 && (g == 2 || g == 6)", "g == 0"])
+def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers):
+    """The payload makes up for the stores that are lost, so that counting them shows nothing."""
+    source = f"""#version 460
+        #extension GL_EXT_mesh_shader : enable
+        layout(local_size_x = 8) in; taskPayloadSharedEXT uint payload[8]; {WORDS}
+        void main() {{
+            uint g = gl_LocalInvocationIndex, x = gl_WorkGroupID.x;
+            payload[g] = g + x;
+            if ({writers}) w[0] = g + x + $;
+            EmitMeshTasksEXT(1, 1, 1);
+        }}"""
+    before, after = (compile_glsl(source.replace("$", each), "task", "vulkan1.2") for each in ("50", "70"))
+    with Driver(timeout=120) as driver:
+        serial, racing = (
+            Pair(Program(before), Program(after), driver.run, is_serial).verify(Request())
+            for is_serial in (True, False)
+        )
+    assert serial.verdict == "different"
+    assert racing.verdict == "not comparable" and "store different values in one place" in racing.reason
 
 
 def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():

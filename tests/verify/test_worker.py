@@ -132,7 +132,7 @@ def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long(
     declarations = "layout(location = 0) out float o; layout(push_constant) uniform P { uint mode; };"
     source = shader("frag", declarations, body)
     # lavapipe ends a loop soon after the last real invocation has left it, so the ration must be tiny.
-    with patch.multiple("spirvkit._internal.verify.search.trials", _LEAST_TURNS=1, _MOST_TURNS=1):
+    with patch.multiple("spirvkit._internal.verify.search.rations", _LEAST_TURNS=1, _MOST_TURNS=1):
         result, runs = on_a_gpu(source("1.0"), source("2.0"))
     assert result, result
     assert (1).to_bytes(4, "little") not in runs

@@ -60,7 +60,7 @@ class Comparison:
         self._before_shaders = scenario.stage.shaders(before)
         self._after = after
         self._after_shaders = scenario.stage.shaders(after)
-        self._excuses = Excuses(scenario, before, devices.run_before)
+        self._excuses = Excuses(scenario, before, devices.run_before, devices.is_serial)
         self._notes: dict[str, str] = {}  # the first of each kind
         self._failures: list[str] = []
         self._agreed: dict[int, Finding] = {}  # by the number of the round

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -12,11 +13,13 @@ from spirvkit._internal.verify.judge import undefined
 from spirvkit._internal.verify.judge.observations import Observation, differing
 from spirvkit._internal.verify.judge.orders import ORDERS, reorder
 from spirvkit._internal.verify.judge.undefined import Edit
+from spirvkit._internal.verify.judge.writers import Writers
 from spirvkit._internal.verify.run.job import Run, Shader
 from spirvkit._internal.verify.search.finding import Finding, Harm
 from spirvkit._internal.verify.shaders.program import Entry
 
 ORDER_MATTERS = "races"
+_CONTESTS = "lets two invocations store different values in one place"
 
 _REPEATS = 3
 _NUDGES = 16
@@ -35,8 +38,8 @@ class Excuse:
 
 
 class Excuses:
-    def __init__(self, scenario: Scenario, first: Entry, run: Run) -> None:
-        self._scenario, self._first, self._run = scenario, first, run
+    def __init__(self, scenario: Scenario, first: Entry, run: Run, is_serial: bool) -> None:
+        self._scenario, self._first, self._run, self._is_serial = scenario, first, run, is_serial
         self._shaders = scenario.stage.shaders(first)
         self._behaviours = undefined.behaviours(scenario.descriptor_counts)
         self._variants: dict[tuple[Edit, int], tuple[Shader, ...] | None] = {}
@@ -46,7 +49,7 @@ class Excuses:
     def all(
         self, finding: Finding, expected: list[Observation], actual: list[Observation]
     ) -> Iterator[Excuse]:
-        """The cheapest first. Of `actual`, only the distance counts."""
+        """The cheapest first. Of `actual`, only where and how far it differs counts."""
         yield from self.repeats(finding, expected, _REPEATS)
         # Nudging needs no compiling, but where a fault is known or compiled, that is the quicker way.
         if finding.harm >= Harm.VALUES or self._variants:
@@ -55,6 +58,8 @@ class Excuses:
         else:
             yield from self._instability(finding, expected, actual)
             yield from self._undefinedness(finding, expected, actual)
+        if not self._is_serial and self._shaders[-1].stage == "compute":
+            yield from self._contests(finding, differing(expected, actual))
         yield from self._races(finding, expected)
 
     def likeliest(self, finding: Finding, expected: list[Observation]) -> Iterator[list[Array]]:
@@ -85,6 +90,15 @@ class Excuses:
             elements = differing(expected, observed)
             if any(each.any() for each in elements):
                 yield Excuse("it depends on the order of invocations", elements, ORDER_MATTERS)
+
+    def _contests(self, finding: Finding, mismatches: list[Array]) -> Iterator[Excuse]:
+        for elements in self._writers.contested(finding.round):
+            if any((each & mismatch).any() for each, mismatch in zip(elements, mismatches, strict=True)):
+                yield Excuse("several invocations store there", elements, _CONTESTS)
+
+    @cached_property
+    def _writers(self) -> Writers:
+        return Writers(self._scenario, self._shaders[-1], self._run)
 
     def _undefinedness(
         self, finding: Finding, expected: list[Observation], actual: list[Observation]

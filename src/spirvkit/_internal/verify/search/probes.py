@@ -29,6 +29,7 @@ from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
+from spirvkit._internal.verify.shaders.usage import BUFFER_CLASSES
 
 _MAX_CASES = 64
 _UNWRITTEN = 0x5A17C3E9
@@ -39,11 +40,6 @@ _VANISHING = (
 )
 _EXITS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.EmitMeshTasksEXT)
 _UNSHARED = (enums.StorageClass.Function, enums.StorageClass.Private)
-_BUFFERS = (
-    enums.StorageClass.StorageBuffer,
-    enums.StorageClass.Uniform,
-    enums.StorageClass.PhysicalStorageBuffer,
-)
 
 
 class Probes:
@@ -222,7 +218,7 @@ class _Instrumenter:
                 self._update(self._waits, op.IAdd, self._module.uint(1))
         elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
             builder.store(self._has_stored, self._module.uint(1))
-            if root_of(instruction.pointer).type.storage_class in _BUFFERS:
+            if root_of(instruction.pointer).type.storage_class in BUFFER_CLASSES:
                 self._update(self._stored, op.IAdd, self._module.uint(types.lanes(instruction.stored.type)))
         elif opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR) or (
             effects.is_atomic(opcode) and opcode != op.AtomicLoad

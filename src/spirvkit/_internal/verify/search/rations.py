@@ -1,14 +1,20 @@
 """Loops that end, whatever the data: each invocation has a ration of turns."""
 
+import math
+
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.verify.run.job import Dispatch, Job
 from spirvkit._internal.verify.shaders.additions import new_word
 from spirvkit._internal.verify.shaders.dataflow import exit_tests
 
+# Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
+_MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL = 60_000, 4_000, 2_000_000
+_GRAPHICS_INVOCATIONS = 256
 _MEETINGS = (
     op.ControlBarrier,
     *(op.CooperativeMatrixLoadKHR, op.CooperativeMatrixStoreKHR, op.CooperativeMatrixMulAddKHR),
@@ -89,6 +95,14 @@ class Rations:
             header.continue_target = Block()
             builder.branch(header.continue_target)
             builder.enter(header.continue_target)
+
+
+def ration_for(job: Job) -> int:
+    work = job.work
+    invocations = (
+        math.prod(work.groups) * work.invocations if isinstance(work, Dispatch) else _GRAPHICS_INVOCATIONS
+    )
+    return min(max(_TURNS_IN_ALL // invocations, _LEAST_TURNS), _MOST_TURNS)
 
 
 def may_wait(instruction: Instruction) -> bool:

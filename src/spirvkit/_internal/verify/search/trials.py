@@ -13,6 +13,7 @@ from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError
 from spirvkit._internal.verify.run.job import Dispatch, Job, Run, Specialization
 from spirvkit._internal.verify.search.probes import Probes
+from spirvkit._internal.verify.search.rations import ration_for
 from spirvkit._internal.verify.search.readings import Event, Reading, Site
 from spirvkit._internal.verify.shaders.program import Entry
 
@@ -21,9 +22,6 @@ GAIN = 0.04  # the least in quality that counts
 _FAULTS = (Event.UNDEFINED, Event.OVERRUN, Event.UNSAFE, Event.STALE)
 _FAILURES_ALLOWED = 2
 _TURNS_PER_RUN = 250_000  # A run that loops this much counts twice.
-# Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
-_MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL = 60_000, 4_000, 2_000_000
-_GRAPHICS_INVOCATIONS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ class Trials:
     ) -> tuple[Trial, list[Observation]] | None:
         """None if the driver fails."""
         job = self._scenario.job(self._shaders, round)
-        if (seen := self._observe(job, ration or _ration(job), watched, ())) is None:
+        if (seen := self._observe(job, ration or ration_for(job), watched, ())) is None:
             return None
         reading, observations = seen
         splits_barrier = (
@@ -122,11 +120,3 @@ class Trials:
             quality = 0.15 + 0.25 * variety + 0.6 * soundness
         worth = quality * (reading.happened * 0.5 + reading.mattered * 0.5) * ~self.is_fault
         return Trial(round, reading, faults, splits_barrier, spread, soundness, quality, worth)
-
-
-def _ration(job: Job) -> int:
-    work = job.work
-    invocations = (
-        math.prod(work.groups) * work.invocations if isinstance(work, Dispatch) else _GRAPHICS_INVOCATIONS
-    )
-    return min(max(_TURNS_IN_ALL // invocations, _LEAST_TURNS), _MOST_TURNS)

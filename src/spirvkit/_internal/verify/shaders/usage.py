@@ -15,6 +15,11 @@ from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 
 GROUP_BUILTINS = (enums.BuiltIn.GlobalInvocationId, enums.BuiltIn.WorkgroupId)
+BUFFER_CLASSES = (
+    enums.StorageClass.StorageBuffer,
+    enums.StorageClass.Uniform,
+    enums.StorageClass.PhysicalStorageBuffer,
+)
 _DISCARDS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation)
 _ATOMICS = {
     *range(op.AtomicExchange, op.AtomicXor + 1),
