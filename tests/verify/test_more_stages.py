@@ -1,9 +1,13 @@
 """Geometry, tessellation, task and mesh shaders, and ray queries. Each has a number that is changed."""
 
+import re
+
 import pytest
 
+from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.stages.primitives import CONVERTED_STAGES
 from support.running import assert_same, verdict
-from support.tools import compile_glsl, run_passes
+from support.tools import compile_glsl, run_passes, spirv_as, spirv_dis, validate
 
 SHADERS = {
     "geom": """layout(triangles) in; layout(line_strip, max_vertices = 6) out;
@@ -53,3 +57,15 @@ def test_a_strip_that_is_not_ended_is_a_difference():
     assert (
         "start of a strip" in verdict(shader("geom", "2.0"), compile_glsl(joined, "geom", "vulkan1.3")).reason
     )
+
+
+@pytest.mark.parametrize("stage", ["task", "mesh"])
+def test_the_driver_gets_a_valid_compute_shader(stage):
+    """Some compilers give the arrays of a stage a stride, which workgroup memory may not have."""
+    text = spirv_dis(shader(stage, "2.0"))
+    array = re.search(r"(%\w+) = OpTypeArray", text)[1]
+    strided = re.sub(r"(?=OpDecorate)", f"OpDecorate {array} ArrayStride 64\n", text, count=1)
+    program = Program(spirv_as(strided, "vulkan1.3"))
+    entry = Entry(program, program.reflection.entry_points[0])
+    (converted,) = CONVERTED_STAGES[stage](entry, 0).shaders(entry)
+    validate(converted.code, "vulkan1.3")

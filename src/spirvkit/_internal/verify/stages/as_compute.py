@@ -15,6 +15,7 @@ from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
+from spirvkit._internal.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, StorageClass
 from spirvkit._internal.verify.run.failures import CannotRunError
@@ -61,7 +62,8 @@ _COMPUTE_BUILTINS = (
     *(BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupEqMask, BuiltIn.SubgroupGeMask),
     *(BuiltIn.SubgroupGtMask, BuiltIn.SubgroupLeMask, BuiltIn.SubgroupLtMask),
 )
-_STAGE_CLASSES = (StorageClass.Input, StorageClass.Output, StorageClass.TaskPayloadWorkgroupEXT)
+_PAYLOAD = StorageClass.TaskPayloadWorkgroupEXT
+_STAGE_CLASSES = (StorageClass.Input, StorageClass.Output, _PAYLOAD)
 # A struct may serve a buffer too.
 _LAYOUT = (
     *(enums.Decoration.Offset, enums.Decoration.MatrixStride),
@@ -147,9 +149,14 @@ class Conversion:
             entry_point.interface = [each for each in entry_point.interface if each not in variables]
 
     def finish(self) -> Shader:
+        module = self.module
         self.builder.ret()
-        capabilities = tuple(grammar.label("Capability", each) for each in self.module.capabilities)
-        return Shader("compute", write(self.module), self._name, capabilities)
+        # What was legal for stage variables is not for their stand-ins.
+        pointers = [each for each in module.globals if each.op == op.TypePointer]
+        module.remove_globals([each for each in pointers if each.storage_class == _PAYLOAD])
+        strip_local_layouts(module)
+        capabilities = tuple(grammar.label("Capability", each) for each in module.capabilities)
+        return Shader("compute", write(module), self._name, capabilities)
 
     # The steps of a wrapper.
 
