@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from spirvkit._internal.verify.judge.undefined import spoil_fresh_memory
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from spirvkit._internal.verify.stages.primitives import CONVERTED_STAGES
 from support.running import assert_same, verdict
@@ -69,3 +70,15 @@ def test_the_driver_gets_a_valid_compute_shader(stage):
     entry = Entry(program, program.reflection.entry_points[0])
     (converted,) = CONVERTED_STAGES[stage](entry, 0).shaders(entry)
     validate(converted.code, "vulkan1.3")
+
+
+@pytest.mark.parametrize("stage", ["task", "mesh"])
+def test_workgroup_memory_is_tried_with_junk_in_it(stage):
+    def reading(prologue):
+        source = SHADERS[stage].replace("void main() {", f"shared float cells[4]; void main() {{ {prologue}")
+        number = "(2.0 + cells[gl_LocalInvocationIndex])"
+        return compile_glsl("#version 460\n" + source.replace("NUMBER", number), stage, "vulkan1.3")
+
+    program = Program(reading(""))
+    spoilt = Entry(program, program.reflection.entry_points[0]).edited(spoil_fresh_memory, 1)
+    assert_same(reading("cells[gl_LocalInvocationIndex] = 37.3;"), spoilt.program.code)

@@ -19,7 +19,12 @@ from spirvkit._internal.legalize.bounds.policies import clamp
 from spirvkit._internal.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.judge.domains import DOMAINS
-from spirvkit._internal.verify.shaders.additions import fill, fill_workgroup_memory, wrap_entry_point
+from spirvkit._internal.verify.shaders.additions import (
+    fill,
+    fill_workgroup_memory,
+    fresh_workgroup_memory,
+    wrap_entry_point,
+)
 from spirvkit._internal.verify.shaders.bounds import open_indices
 
 _MAX_PARTS = 1 << 12  # of a composite that is filled
@@ -111,13 +116,13 @@ def _initialize(module: Module, choice: int) -> bool:
 
 
 def _fill_workgroup_memory(module: Module, choice: int) -> bool:
-    if module.entry_points[0].model != enums.ExecutionModel.GLCompute:
+    if not fresh_workgroup_memory(module):
         return False
     builder, original = wrap_entry_point(module)
-    changed = fill_workgroup_memory(builder, *_LEFTOVERS[choice])
+    fill_workgroup_memory(builder, *_LEFTOVERS[choice])
     builder.call(original, [])
     builder.ret()
-    return changed
+    return True
 
 
 def _bound_indices(

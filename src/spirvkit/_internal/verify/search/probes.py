@@ -119,8 +119,7 @@ class _Instrumenter:
         builder.store(self._watched, builder.load(self._slot(Word.WATCHED)))
         for slot, word in enumerate(self._omissions.flags.words, first_switch(self._sites)):
             builder.store(word, builder.load(self._slot(slot)))
-        if self._module.entry_points[0].model == enums.ExecutionModel.GLCompute:
-            additions.fill_workgroup_memory(builder, _UNWRITTEN, math.nan)  # so that reading it shows
+        additions.fill_workgroup_memory(builder, _UNWRITTEN, math.nan)  # so that reading it shows
         builder.call(original, [])
         if self._rations.has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
             self._send_starved(self._rations.is_any_of_quad_starved(builder))

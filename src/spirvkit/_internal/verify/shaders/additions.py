@@ -1,6 +1,7 @@
 """What the edited copies of a shader add to it. Each such module has one entry point."""
 
 from spirvkit._internal.analysis.descriptors import bind
+from spirvkit._internal.analysis.workgroup_size import kernels
 from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.ir import constants, types
@@ -79,16 +80,23 @@ def load_builtin(builder: Builder, builtin: int, unsigned: Instruction) -> Instr
     return builder.bitcast(builder.load(variable), unsigned)
 
 
-def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
-    """Give these values to all of it that has no initial value, and wait until that is done."""
-    module = builder.module
-    variables = [
+def fresh_workgroup_memory(module: Module) -> list[Instruction]:
+    """The variables without an initial value, in a stage that has workgroups."""
+    if not kernels(module):
+        return []
+    return [
         each
         for each in module.variables()
         if each.op == op.Variable and each.storage_class == enums.StorageClass.Workgroup and not each.operands
     ]
+
+
+def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> None:
+    """Give these values to all of it that is fresh, and wait until that is done."""
+    module = builder.module
+    variables = fresh_workgroup_memory(module)
     if not variables:
-        return False
+        return
     if module.version >= grammar.V1_4:
         interface = module.entry_points[0].interface
         interface += [each for each in variables if each not in interface]
@@ -100,7 +108,6 @@ def fill_workgroup_memory(builder: Builder, integer: int, real: float) -> bool:
     scope = module.uint(enums.Scope.Workgroup)
     semantics = enums.MemorySemantics.AcquireRelease | enums.MemorySemantics.WorkgroupMemory
     builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, module.uint(semantics)])
-    return True
 
 
 def fill(
