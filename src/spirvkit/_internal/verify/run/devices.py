@@ -7,7 +7,7 @@ from spirvkit._internal.errors import UsageError, VerifyError
 from spirvkit._internal.verify.run.job import Job
 
 _Pipeline = TypeVar("_Pipeline")
-_KEPT_PIPELINES = 16
+_KEPT_PIPELINES = 64  # The search for an excuse goes through some 30 forms of a module, round after round.
 
 NO_DRIVER = (
     "install the GPU's Vulkan driver, or lavapipe to run on the CPU "
