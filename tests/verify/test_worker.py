@@ -92,7 +92,7 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
     assert Pair(first, second, run, True).verify(Request()).verdict == verdict
 
 
-def on_a_gpu(before, after):
+def on_a_gpu(before, after, **request):
     """The verdict, and the data of each run of `before` itself."""
     runs = []
     with Driver(timeout=120) as driver:
@@ -102,7 +102,7 @@ def on_a_gpu(before, after):
                 runs.append(job.push_constants)
             return driver.run(job)
 
-        return Pair(Program(before), Program(after), run, is_serial=False).verify(Request()), runs
+        return Pair(Program(before), Program(after), run, is_serial=False).verify(Request(**request)), runs
 
 
 @pytest.mark.parametrize("stage", ["comp", "frag"])
@@ -120,6 +120,13 @@ def test_a_gpu_does_not_get_a_loop_that_never_ends():
     with patch("spirvkit._internal.verify.search.search._PATIENT_TURNS", 61_000):  # lavapipe stops at 65,535
         result, runs = on_a_gpu(source("1.0"), source("2.0"))
     assert "may stall a GPU" in result.reason and not runs
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("|= 2", "not comparable"), ("<<= 8", "different")])
+def test_a_glance_spares_a_gpu_too(step, verdict):
+    source = kernel(OUTPUT, f"for (uint k = 1; k != 0; k {step}) f[0] += $;")
+    result, runs = on_a_gpu(source("1.0"), source("2.0"), is_glance=True)
+    assert (result.verdict, bool(runs)) == (verdict, verdict == "different")
 
 
 def test_a_gpu_does_get_a_long_loop():

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spirvkit._internal.verify.inputs.blocks import Array
-from spirvkit._internal.verify.inputs.data import PROFILES
 from spirvkit._internal.verify.inputs.given import arguments_for
-from spirvkit._internal.verify.inputs.scenario import Round, Scenario, specialize
-from spirvkit._internal.verify.inputs.specialization import Setting
+from spirvkit._internal.verify.inputs.scenario import Scenario, specialize
 from spirvkit._internal.verify.judge.coverage import Position
 from spirvkit._internal.verify.judge.excuses import ORDER_MATTERS, Excuses
 from spirvkit._internal.verify.judge.observations import Observation, differing
@@ -95,9 +93,8 @@ class Comparison:
             Verification("same") if verdict is None else verdict, notes=tuple(self._notes.values())
         )
 
-    def glance(self, setting: Setting) -> Verification:
+    def glance(self, finding: Finding) -> Verification:
         """One round, with only the likeliest excuses, so what differs may yet be undefined."""
-        finding = Finding(Round(0, PROFILES[0], setting))
         job = self._scenario.job(self._before_shaders, finding.round)
         expected = self._scenario.observe(job, self._devices.run_before(job))
         unexplained = differing(expected, self._scenario.observe(job, self._outcome_after(job, finding)))

@@ -153,7 +153,7 @@ class Pair:
             scenario, before, after, Devices(self.run, run_after, self._is_serial, self.is_one_api)
         )
         if request.is_glance:
-            return comparison.glance(tried[0])
+            return comparison.glance(self._finder.glance(scenario, before, tried[0]))
         try:
             return comparison.run(self._finder.find(scenario, before, tried, request.search_time))
         finally:

@@ -10,6 +10,7 @@ from spirvkit._internal.verify.inputs.data import FLOAT_BITS, PROFILES
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.inputs.specialization import Setting
 from spirvkit._internal.verify.judge.coverage import positions
+from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Run
 from spirvkit._internal.verify.search.finding import Finding
 from spirvkit._internal.verify.search.search import Search
@@ -18,6 +19,7 @@ from spirvkit._internal.verify.shaders.program import Entry
 
 _ROUNDS_PER_VARIATION = 3
 _REMEMBERED = 4
+_SMALL_MODULE = 3000  # bytes
 
 
 class Finder:
@@ -54,6 +56,15 @@ class Finder:
         if len(self._found) == _REMEMBERED:
             del self._found[next(iter(self._found))]
         self._found[key] = found
+
+    def glance(self, scenario: Scenario, entry: Entry, setting: Setting) -> Finding:
+        """Just the first round. A small module is quicker to probe than to catch in an endless loop."""
+        round = Round(0, PROFILES[0], setting)
+        is_worth_probing = bool(entry.usage.steering) and len(entry.program.code) < _SMALL_MODULE
+        needs_probes = is_worth_probing or not self._is_contained
+        if needs_probes and not Search(scenario, entry, self._run, self._is_contained).admits(round):
+            raise CannotRunError("the first module indexes out of bounds, or loops on and on")
+        return Finding(round)
 
 
 def _hides_code(instruction: Instruction) -> bool:

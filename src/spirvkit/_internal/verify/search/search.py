@@ -83,6 +83,11 @@ class Search:
         else:
             yield from map(self._finding, self._try_patiently(fixed))
 
+    def admits(self, round: Round) -> bool:
+        """Whether the shader ends on this round, and stays within its own arrays."""
+        trial = self._try(round)
+        return bool(trial and trial.reading.is_finished and not trial.is_unsafe and self._is_harmless(trial))
+
     def _try_fixed(self, fixed: Sequence[Round], ration: int | None) -> Iterator[Trial]:
         with suppress(SpentError):
             for round in fixed:
