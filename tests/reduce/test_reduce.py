@@ -186,6 +186,20 @@ def test_a_table_keeps_only_the_entries_that_matter():
     assert re.findall(r"OpConstant \S+ (1\d\d)", spirv_dis(reduced)) == ["100", "137"]
 
 
+def test_only_the_constant_that_matters_stays_unfrozen():
+    source = """#version 450
+    layout(constant_id = 0) const uint a = 6; layout(constant_id = 1) const uint b = 7;
+    layout(binding = 0) buffer Output { uint words[]; };
+    void main() { words[0] = (a * b + 1) / 2; }"""
+
+    def fails(data):
+        text = spirv_dis(data)
+        return "OpSpecConstant" in text and "OpStore" in text and run_compute(data, [0])[0] == 21
+
+    reduced = Reducer(compile_glsl(source), fails).run()
+    assert re.findall(r"OpSpecConstant\w* \S+ (\w+)", spirv_dis(reduced)) == ["21"]
+
+
 def test_a_loop_that_runs_once_keeps_the_result_of_that_turn():
     source = """#version 450
     layout(binding = 0) buffer Output { uint words[]; };

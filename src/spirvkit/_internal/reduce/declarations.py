@@ -1,14 +1,17 @@
 """Reductions of what stands outside the functions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.analysis.workgroup_size import kernels, size_constants
 from spirvkit._internal.edit.removal import remove_variables
 from spirvkit._internal.edit.workgroup_size import move_size_to_modes
+from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.core import Decoration, Function, Instruction
-from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
+from spirvkit._internal.ir.module import EntryPoint, Module, is_interned, number_words
 from spirvkit._internal.reduce.reduction import Reduction
-from spirvkit._internal.spec import effects, enums
+from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.spec.enums import ExecutionMode
 
 # No rule of SPIR-V or Vulkan asks for these.
@@ -94,7 +97,36 @@ def _shrink_workgroups(module: Module, chosen: Sequence[Function]) -> None:
         )
 
 
+def _known_defaults(module: Module) -> list[tuple[Instruction, int]]:
+    found = []
+    for each in module.globals:
+        if effects.is_spec_constant(each.op) and each.type.op == op.TypeInt:
+            with suppress(UnsupportedError):
+                found.append((each, default_value(each)))
+    return found
+
+
+def _freeze(module: Module, defaults: Sequence[tuple[Instruction, int]]) -> None:
+    """One by one, since the failure may need some to stay unknown to the optimizer."""
+    for constant, bits in defaults:
+        constant.replace_with(module.constant(constant.type, bits))
+    module.resolve()
+
+
+def _computed_defaults(module: Module) -> list[tuple[Instruction, int]]:
+    return [(each, bits) for each, bits in _known_defaults(module) if each.op == op.SpecConstantOp]
+
+
+def _forget_computation(module: Module, defaults: Sequence[tuple[Instruction, int]]) -> None:
+    for constant, bits in defaults:
+        constant.become(op.SpecConstant, [], number_words(constant.type, bits))
+
+
 DROP_ENTRY_POINTS = Reduction("entry points go", lambda module: module.entry_points, _drop_entry_points)
 DROP_DECLARATIONS = Reduction("declarations go", _unused, _drop_declarations)
+SETTLE_CONSTANTS = (
+    Reduction("constants are frozen", _known_defaults, _freeze),
+    Reduction("constants are no longer computed", _computed_defaults, _forget_computation),
+)
 DROP_DECORATIONS = Reduction("decorations go", _optional, _undecorate)
 SHRINK_WORKGROUPS = Reduction("workgroups shrink", kernels, _shrink_workgroups)

@@ -35,6 +35,7 @@ _REDUCTIONS = (
     control.INLINE_CALLS,
     declarations.SHRINK_WORKGROUPS,
     *values.REPLACE_VALUES,
+    *declarations.SETTLE_CONSTANTS,
     values.LEVEL_TABLES,
     declarations.DROP_DECLARATIONS,
     declarations.DROP_DECORATIONS,
