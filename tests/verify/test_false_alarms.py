@@ -3,7 +3,7 @@
 import pytest
 
 from support.running import assert_same, verdict
-from support.tools import transform
+from support.tools import compile_opencl, opcodes, transform
 from support.variants import OUTPUT, kernel, noticed, shader
 from support.webgpu import lower_and_compare
 
@@ -139,3 +139,23 @@ def test_a_bit_field_that_leaves_its_word_may_be_anything(limit, expected):
     source = kernel(declarations, "done = 50; uint n = count * 9 & 63; field = $;")
     extract = "bitfieldExtract(~word, 8, int(n))"
     assert verdict(source(extract), source(f"n > {limit} ? uvec2(77) : {extract}")).verdict == expected
+
+
+def walk(start):
+    return compile_opencl(
+        f"""__attribute__((reqd_work_group_size(4, 1, 1)))
+        kernel void k(global uint *o, global uint *a, uint n) {{
+        local uint t[8];
+        uint g = get_local_id(0), sum = {start};
+        t[g] = a[g]; t[g + 4] = a[g + 4];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        local uint *p = t + g;
+        for (uint i = 0; i < n; i++) {{ sum += *p; p += *p & 1 ? 3 : 5; }}
+        o[get_global_id(0)] = sum; }}"""
+    )
+
+
+def test_a_pointer_that_leaves_its_array_raises_no_alarm_and_excuses_nothing():
+    assert opcodes(walk(1))["OpPtrAccessChain"]
+    lower_and_compare(walk(1), "O")
+    assert verdict(walk(1), walk(2)).verdict == "different"

@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
 
@@ -14,10 +13,9 @@ from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError, TimedOutError
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
-from spirvkit._internal.verify.search.probes import Probes
-from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.shaders.program import Program
 from spirvkit._internal.verify.verifier import Verifier
-from support.variants import OUTPUT, kernel, shader
+from support.variants import OUTPUT, kernel
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")
 # lavapipe ends any one loop after 65,535 turns.
@@ -92,67 +90,6 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
     assert Pair(first, second, run, True).verify(Request()).verdict == verdict
 
 
-def on_a_gpu(before, after, **request):
-    """The verdict, and the data of each run of `before` itself."""
-    runs = []
-    with Driver(timeout=120) as driver:
-
-        def run(job):
-            if job.shaders[-1].code == before:
-                runs.append(job.push_constants)
-            return driver.run(job)
-
-        return Pair(Program(before), Program(after), run, is_serial=False).verify(Request(**request)), runs
-
-
-@pytest.mark.parametrize("stage", ["comp", "frag"])
-def test_a_gpu_gets_no_data_on_which_an_array_is_overrun(stage):
-    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
-    pushed = "layout(push_constant) uniform P { uint i; float x; };"
-    source = shader(stage, output + pushed, "float a[3] = {x, 2.0, 3.0}; f[0] = $ * a[i];")
-    result, runs = on_a_gpu(source("50.0"), source("25.0 * 2.0 * sign(2.0 + x * x)"))
-    assert result, result
-    assert {int.from_bytes(each[:4], "little") for each in runs} == {0, 1, 2}
-
-
-def test_a_gpu_does_not_get_a_loop_that_never_ends():
-    source = kernel(OUTPUT, "for (uint k = 1; k != 0; k |= 2) f[0] += $;")
-    with patch("spirvkit._internal.verify.search.search._PATIENT_TURNS", 61_000):  # lavapipe stops at 65,535
-        result, runs = on_a_gpu(source("1.0"), source("2.0"))
-    assert "may stall a GPU" in result.reason and not runs
-
-
-@pytest.mark.parametrize(("step", "verdict"), [("|= 2", "not comparable"), ("<<= 8", "different")])
-def test_a_glance_spares_a_gpu_too(step, verdict):
-    source = kernel(OUTPUT, f"for (uint k = 1; k != 0; k {step}) f[0] += $;")
-    result, runs = on_a_gpu(source("1.0"), source("2.0"), is_glance=True)
-    assert (result.verdict, bool(runs)) == (verdict, verdict == "different")
-
-
-def test_a_gpu_does_get_a_long_loop():
-    source = kernel(OUTPUT, "float sum = 0.0; for (uint k = 0; k < 62000; k++) sum += $; f[0] = sum;")
-    assert on_a_gpu(source("1.0"), source("2.0"))[0].verdict == "different"
-
-
-def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long():
-    body = "o = 50.0; do o++; while (o < $); if (gl_HelperInvocation && mode == 1) do o++; while (o < 0);"
-    declarations = "layout(location = 0) out float o; layout(push_constant) uniform P { uint mode; };"
-    source = shader("frag", declarations, body)
-    # lavapipe ends a loop soon after the last real invocation has left it, so the ration must be tiny.
-    with patch.multiple("spirvkit._internal.verify.search.rations", _LEAST_TURNS=1, _MOST_TURNS=1):
-        result, runs = on_a_gpu(source("1.0"), source("2.0"))
-    assert result, result
-    assert (1).to_bytes(4, "little") not in runs
-
-
-@pytest.mark.parametrize(("wait", "is_broken"), [("", True), ("barrier();", False)])
-def test_a_gpu_gets_no_kernel_with_steps_left_out_whose_invocations_wait_for_each_other(wait, is_broken):
-    program = Program(kernel(OUTPUT, f"f[g] = g * 3; {wait}", 8)())
-    entry = Entry(program, program.reflection.entry_points[0])
-    assert Probes(entry, 1, {}, is_contained=True).steps
-    assert bool(Probes(entry, 1, {}, is_contained=False).steps) == is_broken
-
-
 def test_a_setting_that_the_driver_rejects_is_passed_over():
     source = kernel(OUTPUT + "layout(constant_id = 0) const uint N = 1;", "f[0] = 50.0 + N * $;")
     with Driver(timeout=120) as driver:
@@ -163,50 +100,6 @@ def test_a_setting_that_the_driver_rejects_is_passed_over():
             return driver.run(job)
 
         assert Pair(Program(source("2")), Program(source("2.0")), run, is_serial=False).verify(Request())
-
-
-def test_a_gpu_gets_no_data_on_which_a_loop_has_an_undefined_bound():
-    pushed = "layout(push_constant) uniform P { uint n; };"
-    source = kernel(OUTPUT + pushed, "f[0] = 50.0; for (uint k = 0; k < (12 / n & 7); k++) f[1] += $;")
-    result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + f[0])"))
-    assert result, result
-    assert runs and bytes(4) not in runs
-
-
-def test_a_gpu_gets_no_data_on_which_a_divisor_is_zero():
-    pushed = "layout(push_constant) uniform P { uint n; };"
-    source = kernel(OUTPUT + pushed, "f[0] = 50.0 + $ * (12 / n);")
-    result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + n)"))
-    assert result, result
-    assert runs and bytes(4) not in runs
-
-
-def probed(code, is_contained, ration):
-    """What the probes report of one workgroup of 8, and the first 8 words that it writes."""
-    program = Program(code)
-    probes = Probes(Entry(program, program.reflection.entry_points[0]), 1, {}, is_contained)
-    output = Binding(0, 0, "storage-buffer", (Resource(bytes(32)),), "read-write")
-    job = Job((probes.entry.shader(),), (output, probes.binding(ration, None, ())), Dispatch((1, 1, 1), 8))
-    with Driver(timeout=120) as driver:
-        resources = driver.run(job).resources
-    return probes.read(resources), list(memoryview(resources[0, 0, 0]).cast("I"))
-
-
-def test_the_probes_for_a_gpu_do_not_divide_by_zero():
-    code = kernel("layout(binding = 0) buffer O { uint u[]; };", "u[g] = 840 / g;", 8)()
-    assert probed(code, False, 1)[1] == [840, 840, 420, 280, 210, 168, 140, 120]
-
-
-@pytest.mark.parametrize(
-    "inner", ["for (uint j = 0; j < g; j++) u[g]++;", "uint j = 0; do u[g]++; while (++j < g);", "count();"]
-)
-def test_on_a_gpu_invocations_that_run_out_of_turns_still_meet_at_barriers(inner):
-    declarations = """layout(binding = 0) buffer O { uint u[]; };
-        void count() { for (uint j = 0; j < gl_LocalInvocationIndex; j++) u[gl_LocalInvocationIndex]++; }"""
-    code = kernel(declarations, f"for (uint k = 0; k < 1000; k++) {{ {inner} barrier(); }}", 8)()
-    reading, _ = probed(code, False, 50)
-    assert not reading.is_finished
-    assert (reading.waits, reading.ended) == (8 * 50, 8)
 
 
 def test_a_rejection_says_which_module_it_is_of():

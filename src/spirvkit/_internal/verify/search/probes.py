@@ -1,12 +1,13 @@
 """A copy of a shader that reports what it did.
 
 Each invocation keeps one bit for each `Site` in private words, and adds them to a buffer when it ends.
-The copy is safe on any data: its indices stay in bounds, and its loops run on a ration of turns.
+The copy is safe on any data: its indices and pointers stay in bounds, and its loops run on a ration of turns.
 For a GPU it does not divide by zero either, since a compiler may take that as leave to drop the ration.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.flow import only_if
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -28,6 +30,7 @@ from spirvkit._internal.verify.search.readings import UNWATCHED, Event, Reading,
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
+from spirvkit._internal.verify.shaders.extents import add_pointer_tests
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.shaders.usage import BUFFER_CLASSES
 
@@ -100,6 +103,7 @@ class _Instrumenter:
         self._may_omit, self._omissions = may_omit, Omissions(module)
         self._module, self._originals, self._descriptor_counts = module, originals, descriptor_counts
         self._functions = reachable_functions([module.entry_points[0].function])
+        self._pointer_tests = add_pointer_tests(module, self._functions)
         self._buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
         self._report = additions.new_function(module)
         self._builder = self._report
@@ -144,10 +148,11 @@ class _Instrumenter:
                 self._block, self._entering = original, len(self._sites)
                 self._mark(Site(Event.ENTERED, original, ()), None)
                 for instruction in body:
-                    self._keep(instruction)
+                    self._visit(instruction)
                 self._probe_exit(terminator)
             builder.finish()
             self._rations.leave(builder, block)
+        function.resolve()
 
     def _count_trips(self, function: Function, constructs: Constructs) -> dict[Block, list[Instruction]]:
         """Give each test that ends a loop a counter. Returns those that each merge block resets."""
@@ -162,8 +167,19 @@ class _Instrumenter:
                 counters.setdefault(loop.merge, []).append(counter)
         return counters
 
-    def _keep(self, instruction: Instruction) -> None:
-        original = self._originals[instruction]
+    def _visit(self, instruction: Instruction) -> None:
+        original = self._originals.get(instruction)
+        if original is None:
+            self._builder.keep(instruction)
+        elif (is_inside := self._pointer_tests.get(instruction)) is None:
+            self._keep(instruction, original)
+        else:
+            site = Site(Event.UNSAFE, self._block, (original.pointer,), instruction=original)
+            self._mark(site, is_inside, False)
+            access = partial(self._keep, instruction.clone(), original)
+            instruction.replace_with(only_if(self._builder, is_inside, access))
+
+    def _keep(self, instruction: Instruction, original: Instruction) -> Instruction:
         if self._may_omit and Omissions.suits(instruction):
             computed = instruction.clone()
             if instruction in self._loop_tests:
@@ -174,6 +190,7 @@ class _Instrumenter:
             self._probe_shared_load(instruction, original)
         else:
             self._probe(instruction, original)
+        return instruction
 
     def _probe_shared_load(self, load: Instruction, original: Instruction) -> None:
         """What was never written reads as 0, as it often does."""

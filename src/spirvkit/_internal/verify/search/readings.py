@@ -37,7 +37,7 @@ class Event(Enum):
     ALTERED = auto()  # a result that is neither 0 nor its first operand, as it is after a division by 1
     UNDEFINED = auto()  # an integer operation outside its domain
     OVERRUN = auto()  # an index beyond a buffer
-    UNSAFE = auto()  # any other index out of bounds, which may crash a driver
+    UNSAFE = auto()  # any other index or a pointer out of bounds, which may crash a driver
     STALE = auto()  # a load of integers from workgroup memory that nothing has written
 
 
@@ -54,6 +54,10 @@ class Site:
     comparison: int = op.Nop
     watch: int = UNWATCHED  # Ask with this number for the values that are compared.
     instruction: Instruction | None = None  # that is at fault
+
+    @property
+    def is_stray_pointer(self) -> bool:
+        return self.event is Event.UNSAFE and self.operands[0].type.op == op.TypePointer
 
     @property
     def is_division(self) -> bool:

@@ -255,6 +255,8 @@ class Search:
     def _harm(self, fault: Site) -> Harm:
         if fault.event is Event.STALE:
             return Harm.NONE  # The judge finds out what depends on it.
+        if fault.is_stray_pointer:
+            return Harm.MEMORY
         if fault.instruction not in self._knobs.steering:
             # Beyond workgroup memory lies anything, and no excuse can try all that.
             return Harm.PLACES if _indexes_workgroup_memory(fault) else Harm.VALUES

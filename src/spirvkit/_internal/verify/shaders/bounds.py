@@ -60,12 +60,12 @@ def open_indices(
         elif position == 1 and access.pointer.has(Decoration.Binding):
             if count := descriptor_counts.get(slot_of(access.pointer), 0):
                 yield Index(builder, access, position, module.uint(count))
-        elif composite.op == op.TypeRuntimeArray and (length := _runtime_length(builder, access, position)):
+        elif composite.op == op.TypeRuntimeArray and (length := runtime_length(builder, access, position)):
             yield Index(builder, access, position, length, is_robust=True)
         composite = types.indexed_type(composite, [index])
 
 
-def _runtime_length(builder: Builder, access: Instruction, position: int) -> Instruction | None:
+def runtime_length(builder: Builder, access: Instruction, position: int) -> Instruction | None:
     place = locate(builder.module, access.pointer)
     base, path = place.variable, place.indices + access.operands[1:position]
     if not path or types.indexed_type(base.type.pointee, path[:-1]).op != op.TypeStruct:
