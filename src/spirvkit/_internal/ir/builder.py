@@ -26,7 +26,7 @@ class Builder:
         self.function = function
         self.block = Block() if block is None else block
         self.location: Location | None = None
-        self._exit = self.block
+        self._rebuilt = self._exit = self.block
 
     def enter(self, block: Block) -> None:
         """Add a block to the function, and continue there."""
@@ -44,12 +44,18 @@ class Builder:
         self.enter(block)
         body = block.body
         block.body = []
+        self._rebuilt = block
         self._exit = Block()
         self._exit.take_exit(block)
         return body
 
     def finish(self) -> None:
         """End the current block the way that the block being rebuilt ended."""
+        first = self._rebuilt
+        if first.continue_target is first and self.block is not first:  # only a loop of one block may be so
+            first.continue_target = Block()
+            self.branch(first.continue_target)
+            self.enter(first.continue_target)
         self.block.take_exit(self._exit)
 
     def keep(self, instruction: Instruction) -> Instruction:

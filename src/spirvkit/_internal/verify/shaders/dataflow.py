@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.spec import op
 
 COMPARISONS = range(op.IEqual, op.FUnordGreaterThanEqual + 1)
@@ -56,25 +56,21 @@ class Dataflow:
                     self._add(root_of(argument), parameter)
 
 
-def exit_tests(header: Block) -> list[Block]:
-    """The blocks that every turn of a loop passes and that may end it, whatever other exits it has."""
-    assert header.continue_target is not None
-    first = header.targets if len(header.targets) == 1 else []
-    return [
-        block
-        for block in (header, *first, header.continue_target)
-        if block.terminator.op == op.BranchConditional and header.merge in block.targets
-    ]
-
-
 def loop_bounds(function: Function) -> list[Instruction]:
     """The conditions that decide how long its loops can run."""
     bounds = []
     for header in function.blocks:
         if header.continue_target is None:
             continue
-        conditions = [block.terminator.operand for block in exit_tests(header)]
-        tests = [each for each in conditions if each.op in COMPARISONS]  # Any branch may set a mere flag.
+        # Every turn passes these blocks, so their test bounds the loop whatever other exits it has.
+        first = header.targets if len(header.targets) == 1 else []
+        tests = [
+            block.terminator.operand
+            for block in (header, *first, header.continue_target)
+            if block.terminator.op == op.BranchConditional
+            and header.merge in block.targets
+            and block.terminator.operand.op in COMPARISONS  # A mere flag may be set by any branch.
+        ]
         if not tests:
             return [block.terminator.operand for block in function.blocks if len(block.targets) > 1]
         bounds += tests
