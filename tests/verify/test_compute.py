@@ -204,8 +204,11 @@ def test_on_a_gpu_a_difference_where_all_invocations_store_proves_nothing(place,
     assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)
 
 
-@pytest.mark.parametrize("writers", ["x == 0 && (g == 2 || g == 6)", "g == 0"])
-def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers):
+@pytest.mark.parametrize(
+    ("writers", "reason"),
+    [("x == 0 && (g == 2 || g == 6)", "may store there"), ("g == 0", "store different values in one place")],
+)
+def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers, reason):
     """The payload makes up for the stores that are lost, so that counting them shows nothing."""
     source = f"""#version 460
         #extension GL_EXT_mesh_shader : enable
@@ -223,7 +226,21 @@ def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers):
             for is_serial in (True, False)
         )
     assert serial.verdict == "different"
-    assert racing.verdict == "not comparable" and "store different values in one place" in racing.reason
+    assert racing.verdict == "not comparable" and reason in racing.reason
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "w[1 + g] = 1000 + g; atomicAdd(w[0], w[1 + g] + $);",
+        "if (g == 0) w[0] = 1000; memoryBarrierBuffer(); barrier(); if (g == 1) w[0] = 2000 + $;",
+    ],
+)
+def test_on_a_gpu_stores_that_take_turns_excuse_nothing(body):
+    source = kernel(WORDS, body, 8)
+    with Driver(timeout=120) as driver:
+        pair = Pair(Program(source("count")), Program(source("min(count, 3)")), driver.run, is_serial=False)
+        assert pair.verify(Request()).verdict != "same"
 
 
 def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():

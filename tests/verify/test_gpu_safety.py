@@ -10,7 +10,9 @@ from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource
 from spirvkit._internal.verify.search.probes import Probes
 from spirvkit._internal.verify.shaders.program import Entry, Program
-from support.tools import spirv_as
+from support import random_constructs
+from support.snippets import compute
+from support.tools import spirv_as, validate
 from support.variants import OUTPUT, kernel, shader
 
 
@@ -83,9 +85,11 @@ def test_a_gpu_gets_no_data_on_which_a_loop_has_an_undefined_bound():
     assert runs and bytes(4) not in runs
 
 
-def test_a_gpu_gets_no_data_on_which_a_divisor_is_zero():
+@pytest.mark.parametrize("stage", ["comp", "frag"])
+def test_a_gpu_gets_no_data_on_which_a_divisor_is_zero(stage):
+    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
     pushed = "layout(push_constant) uniform P { uint n; };"
-    source = kernel(OUTPUT + pushed, "f[0] = 50.0 + $ * (12 / n);")
+    source = shader(stage, output + pushed, "f[0] = 50.0 + $ * (12 / n);")
     result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + n)"))
     assert result, result
     assert runs and bytes(4) not in runs
@@ -144,7 +148,14 @@ def test_the_probes_for_a_gpu_do_not_divide_by_zero():
 
 
 @pytest.mark.parametrize(
-    "inner", ["for (uint j = 0; j < g; j++) u[g]++;", "uint j = 0; do u[g]++; while (++j < g);", "count();"]
+    "inner",
+    [
+        "for (uint j = 0; j < g; j++) u[g]++;",
+        "uint j = 0; do u[g]++; while (++j < g);",
+        "count();",
+        "for (uint j = 0; j < g && u[g] != 7777; j++) u[g]++;",
+        "for (uint j = 0;; j++) { if (j >= g) break; u[g]++; }",
+    ],
 )
 def test_on_a_gpu_invocations_that_run_out_of_turns_still_meet_at_barriers(inner):
     declarations = """layout(binding = 0) buffer O { uint u[]; };
@@ -153,3 +164,36 @@ def test_on_a_gpu_invocations_that_run_out_of_turns_still_meet_at_barriers(inner
     reading, _ = probed(code, False, 50)
     assert not reading.is_finished
     assert (reading.waits, reading.ended) == (8 * 50, 8)
+
+
+@pytest.mark.parametrize("is_contained", [True, False])
+def test_the_probes_leave_unusual_control_flow_valid(is_contained):
+    for seed in range(25):
+        program = Program(random_constructs.shader(seed, "vulkan1.2"))
+        probes = Probes(Entry(program, program.reflection.entry_points[0]), 1, {}, is_contained)
+        validate(probes.entry.program.code, "vulkan1.2")
+
+
+@pytest.mark.parametrize(
+    ("code", "strays"),
+    [
+        ("%p = OpPtrAccessChain %to_word %slot1 %back %x = OpLoad %uint %p", 0),
+        ("%p = OpPtrAccessChain %to_word %slot0 %back %x = OpLoad %uint %p", 1),
+        ("%p = OpPtrAccessChain %to_word %slot6 %u1 OpCopyMemory %slot0 %p", 0),
+        ("%p = OpPtrAccessChain %to_word %slot7 %u1 OpCopyMemory %slot0 %p", 1),
+        ("%p = OpLoad %to_word %held %x = OpLoad %uint %p", 1),
+        ("%call = OpFunctionCall %void %set %held %p = OpLoad %to_word %held %x = OpLoad %uint %p", 0),
+    ],
+)
+def test_the_probes_tell_a_stray_pointer_from_a_good_one(code, strays):
+    module = compute(
+        code,
+        header="OpCapability VariablePointers OpCapability Int16",
+        decorations="OpDecorate %to_word ArrayStride 4",
+        declarations="""%short = OpTypeInt 16 1 %back = OpConstant %short -1 %null = OpConstantNull %to_word
+            %holder = OpTypePointer Function %to_word %setter = OpTypeFunction %void %holder""",
+        variables="%held = OpVariable %holder Function %null",
+        functions="""%set = OpFunction %void None %setter %out = OpFunctionParameter %holder %start = OpLabel
+            %word = OpAccessChain %to_word %io %u0 %u1 OpStore %out %word OpReturn OpFunctionEnd""",
+    )
+    assert probed(module, False, 1)[0].strays == strays

@@ -28,7 +28,7 @@ from spirvkit._internal.verify.shaders.program import Entry
 _FAILURES_ALLOWED = 2
 _HANG_FACTOR = 20  # A second module hangs if its two tries take this many times as long as the first one.
 _UNDEFINED = (
-    "divides by zero, shifts too far, indexes out of bounds or lets only some invocations reach a barrier"
+    "divides by zero, shifts too far, goes out of bounds or lets only some invocations reach a barrier"
 )
 
 
@@ -188,7 +188,7 @@ class Comparison:
             definite = self._if_definite(verdict, finding, race)
             self._doubts.append(_Doubt(number, finding, race or _UNDEFINED, definite))
             return None
-        if verdict is not None and finding.overwrites and not self._devices.is_serial:
+        if verdict is not None and self._excuses.may_have_other_winner(finding, unexplained):
             self._unsure = self._unsure or verdict.reason
             return None
         self._notes = notes | self._notes

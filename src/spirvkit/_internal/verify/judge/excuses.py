@@ -58,8 +58,8 @@ class Excuses:
         else:
             yield from self._instability(finding, expected, actual)
             yield from self._undefinedness(finding, expected, actual)
-        if not self._is_serial and self._shaders[-1].stage == "compute":
-            yield from self._contests(finding, differing(expected, actual))
+        for elements in self._contests(finding, differing(expected, actual), may_be_ordered=False):
+            yield Excuse("several invocations store there", elements, _CONTESTS)
         yield from self._races(finding, expected)
 
     def likeliest(self, finding: Finding, expected: list[Observation]) -> Iterator[list[Array]]:
@@ -67,6 +67,11 @@ class Excuses:
         yield differing(expected, self._observe(self._shaders, finding))
         for observed in self._edited(undefined.spoil_fresh_memory, 2, finding):
             yield differing(expected, observed)
+
+    def may_have_other_winner(self, finding: Finding, mismatches: list[Array]) -> bool:
+        """Whether several stores go to what differs, which the shader may or may not have put in order."""
+        overwrites = finding.overwrites and not self._is_serial
+        return overwrites or any(self._contests(finding, mismatches, may_be_ordered=True))
 
     def is_free_of_races(self, finding: Finding) -> bool:
         expected = self._observe(self._shaders, finding)
@@ -91,10 +96,14 @@ class Excuses:
             if any(each.any() for each in elements):
                 yield Excuse("it depends on the order of invocations", elements, ORDER_MATTERS)
 
-    def _contests(self, finding: Finding, mismatches: list[Array]) -> Iterator[Excuse]:
-        for elements in self._writers.contested(finding.round):
+    def _contests(
+        self, finding: Finding, mismatches: list[Array], may_be_ordered: bool
+    ) -> Iterator[list[Array]]:
+        if self._is_serial or self._shaders[-1].stage != "compute":
+            return
+        for elements in self._writers.contested(finding.round, may_be_ordered):
             if any((each & mismatch).any() for each, mismatch in zip(elements, mismatches, strict=True)):
-                yield Excuse("several invocations store there", elements, _CONTESTS)
+                yield elements
 
     @cached_property
     def _writers(self) -> Writers:

@@ -16,14 +16,14 @@ from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import BuiltIn
+from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec.enums import BuiltIn, StorageClass
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource, Run, Shader
 from spirvkit._internal.verify.search.probes import Probes
-from spirvkit._internal.verify.search.rations import ration_for
+from spirvkit._internal.verify.search.rations import may_wait, ration_for
 from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from spirvkit._internal.verify.shaders.usage import BUFFER_CLASSES
@@ -41,20 +41,28 @@ class Writers:
         program = Program(shader.code)
         infos = {(each.name, each.stage): each for each in program.reflection.entry_points}
         entry = Entry(program, infos[shader.entry, "compute"])
+        code = [each for function in program.module.functions for each in function.instructions()]
+        atomics = [each.pointer.type.storage_class for each in code if effects.is_atomic(each.op)]
+        orders_groups = any(each != StorageClass.Workgroup for each in atomics)
+        self._may_order = (*[orders_groups] * 3, bool(atomics) or any(map(may_wait, code)))  # for each number
         copy = entry.edited(partial(_let_half_store, scenario.unused_binding), 0)
         # Stores that are missing may leave a loop without end, or an index out of bounds.
         counts, binding = scenario.descriptor_counts, scenario.unused_binding + 1
         self._probes = Probes(copy, binding, counts, is_contained=False) if copy else None
 
-    def contested(self, round: Round) -> Iterator[list[Array]]:
-        """For each way to halve the invocations, the elements of each observation."""
+    def contested(self, round: Round, may_be_ordered: bool) -> Iterator[list[Array]]:
+        """The elements of each observation, for each way to halve the invocations.
+
+        Those are the halves that the shader could make take turns if `may_be_ordered`, and else the others.
+        """
         if self._probes is None:
             return
         job = self._scenario.job((self._probes.entry.shader(),), round)
         job = replace(job, bindings=(*job.bindings, self._probes.binding(ration_for(job), None, ())))
         assert isinstance(job.work, Dispatch)
         for number, count in enumerate((*job.work.groups, job.work.invocations)):
-            for mask in (1 << bit for bit in range((count - 1).bit_length())):
+            bits = (count - 1).bit_length() if self._may_order[number] == may_be_ordered else 0
+            for mask in (1 << bit for bit in range(bits)):
                 halves = (self._observe(job, number, mask, wanted) for wanted in (0, mask))
                 yield [
                     one.written() & other.written() & one.differs_from(other)

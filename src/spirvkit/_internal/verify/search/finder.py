@@ -13,7 +13,7 @@ from spirvkit._internal.verify.judge.coverage import positions
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.job import Run
 from spirvkit._internal.verify.search.finding import Finding
-from spirvkit._internal.verify.search.search import Search
+from spirvkit._internal.verify.search.search import HARMFUL, Search
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.program import Entry
 
@@ -39,7 +39,7 @@ class Finder:
         fixed = _fixed_rounds(entry, settings)
         functions = reachable_functions([entry.entry_point.function])
         code = [each for function in functions for each in function.instructions()]
-        is_risky = not self._is_contained and any(map(_has_open_index, code))
+        is_risky = not self._is_contained and any(map(_may_fault, code))
         if entry.info.stage != "compute" and not is_risky and not any(map(_hides_code, code)):
             blocks = positions(entry.program.module, {block for each in functions for block in each.blocks})
             yield from (Finding(each, blocks=blocks) for each in fixed)
@@ -63,7 +63,7 @@ class Finder:
         is_worth_probing = bool(entry.usage.steering) and len(entry.program.code) < _SMALL_MODULE
         needs_probes = is_worth_probing or not self._is_contained
         if needs_probes and not Search(scenario, entry, self._run, self._is_contained).admits(round):
-            raise CannotRunError("the first module indexes out of bounds, or loops on and on")
+            raise CannotRunError(f"the first module {HARMFUL}")
         return Finding(round)
 
 
@@ -73,7 +73,9 @@ def _hides_code(instruction: Instruction) -> bool:
     return opcode in COMPARISONS or (effects.is_terminator(opcode) and not effects.is_return(opcode))
 
 
-def _has_open_index(instruction: Instruction) -> bool:
+def _may_fault(instruction: Instruction) -> bool:
+    if instruction.op in effects.INTEGER_DIVISIONS:
+        return not constants.is_scalar(instruction.operands[1])
     return effects.is_access_chain(instruction.op) and not all(map(constants.is_scalar, instruction.indices))
 
 

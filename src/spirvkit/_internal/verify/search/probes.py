@@ -14,8 +14,10 @@ import numpy as np
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.flow import only_if
+from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -153,6 +155,7 @@ class _Instrumenter:
             builder.finish()
             self._rations.leave(builder, block)
         function.resolve()
+        keep_handles_local(function)
 
     def _count_trips(self, function: Function, constructs: Constructs) -> dict[Block, list[Instruction]]:
         """Give each test that ends a loop a counter. Returns those that each merge block resets."""
@@ -176,6 +179,9 @@ class _Instrumenter:
         else:
             site = Site(Event.UNSAFE, self._block, (original.pointer,), instruction=original)
             self._mark(site, is_inside, False)
+            for scalar in types.nested_types(instruction.type):  # Its zero may be the first narrow constant.
+                if scalar.op in (op.TypeInt, op.TypeFloat) and (scalar.op, scalar.width) in ARITHMETIC:
+                    self._module.require(ARITHMETIC[scalar.op, scalar.width])
             access = partial(self._keep, instruction.clone(), original)
             instruction.replace_with(only_if(self._builder, is_inside, access))
 

@@ -1,8 +1,11 @@
 """Loops that end, whatever the data: each invocation has a ration of turns."""
 
 import math
+from typing import NamedTuple
 
+from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -10,7 +13,6 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.run.job import Dispatch, Job
 from spirvkit._internal.verify.shaders.additions import new_word
-from spirvkit._internal.verify.shaders.dataflow import exit_tests
 
 # Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
 _MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL = 60_000, 4_000, 2_000_000
@@ -22,11 +24,20 @@ _MEETINGS = (
 _SIGN = 1021.0  # not to be mistaken for the derivative beside a discarded fragment, which is undefined
 
 
+class _Exit(NamedTuple):
+    """A test that every turn of a loop passes."""
+
+    header: Block
+    test: Block
+    outcome: bool  # that ends the loop
+
+
 class Rations:
     """An invocation that has had its turns is starved, and returns from each loop that it meets.
 
     On a GPU, the others might wait for it at a barrier for good. So unless the driver `is_contained`, it
-    leaves loops by their own exits, and a loop that may wait counts only its own turns, which all share.
+    leaves a loop by a test that every turn passes, if there is one. And a loop that may wait counts only
+    its own turns, which all invocations share.
     """
 
     def __init__(self, module: Module, is_contained: bool) -> None:
@@ -35,13 +46,14 @@ class Rations:
         self.has_loops = False
         self._counters: dict[Block, Instruction] = {}  # by header
         self._returning: set[Block] = set()
-        self._exits: dict[Block, Block] = {}  # the header for each block whose test may be overruled
+        self._exits: dict[Block, _Exit] = {}
 
     def plan(self, function: Function, constructs: Constructs) -> None:
         waiting = set() if self._is_contained else _waiting_loops(function, constructs)
+        exits = {} if self._is_contained else _exits(function, constructs)
+        self._exits |= {each.test: each for each in exits.values()}
         for header in (each.header for each in constructs.all if each.is_loop):
-            if not self._is_contained and _goes_on_after(header) and (tests := exit_tests(header)):
-                self._exits[tests[0]] = header
+            if header in exits:
                 header.control = (enums.LoopControl.DontUnroll,)  # With its probes, that compiles for long.
             elif _can_leave(header, constructs):
                 self._returning.add(header)
@@ -61,10 +73,9 @@ class Rations:
 
     def leave(self, builder: Builder, block: Block) -> None:
         """Once it is finished."""
-        if (header := self._exits.get(block)) is not None:
-            is_spent, branch = self._is_spent(builder, self._counters[header]), builder.block.terminator
-            leaving = self._module.boolean(builder.block.targets[0] is header.merge)
-            branch.operands[0] = builder.select(is_spent, leaving, branch.operand)
+        if (way := self._exits.get(block)) is not None:
+            is_spent, branch = self._is_spent(builder, self._counters[way.header]), builder.block.terminator
+            branch.operands[0] = builder.select(is_spent, self._module.boolean(way.outcome), branch.operand)
 
     def is_starved(self, builder: Builder) -> Instruction:
         return self._is_spent(builder, self.turns)
@@ -91,10 +102,6 @@ class Rations:
         result_type = builder.function.type
         builder.ret(None if result_type.op == op.TypeVoid else self._module.undef(result_type))
         builder.enter(stay)
-        if header.continue_target is header:
-            header.continue_target = Block()
-            builder.branch(header.continue_target)
-            builder.enter(header.continue_target)
 
 
 def ration_for(job: Job) -> int:
@@ -122,13 +129,30 @@ def _waiting_loops(function: Function, constructs: Constructs) -> set[Block]:
     return headers
 
 
-def _goes_on_after(header: Block) -> bool:
-    return header.merge is not None and header.merge.terminator.op != op.Unreachable
+def _exits(function: Function, constructs: Constructs) -> dict[Block, _Exit]:
+    """By header, for the loops that have one and after which the code goes on."""
+    dominators, predecessors = Dominators(function), cfg.predecessors(function)
+    found: dict[Block, _Exit] = {}
+    for test in function.blocks:
+        inside = constructs.innermost(test)
+        loop = inside and inside.loop
+        if (
+            not loop
+            or test.terminator.op != op.BranchConditional
+            or loop.merge.terminator.op == op.Unreachable
+        ):
+            continue
+        leaves = [each is loop.merge or each.targets == [loop.merge] for each in test.targets]
+        if any(leaves) and dominators.dominates(test, predecessors[loop.header.index][-1]):
+            found.setdefault(loop.header, _Exit(loop.header, test, leaves[0]))
+    return found
 
 
 def _can_leave(header: Block, constructs: Constructs) -> bool:
     """Whether a return may go between the start of a loop's header and its branch."""
-    if constructs.in_continue(header) and header.continue_target is not header:
+    assert header.merge is not None
+    # A loop of one block is its own continue construct, until it is cut.
+    if constructs.in_continue(header.merge if header.continue_target is header else header):
         return False
     return (
         len(header.successors()) == 1

@@ -30,6 +30,8 @@ from spirvkit._internal.verify.search.trials import GAIN, SpentError, Trial, Tri
 from spirvkit._internal.verify.search.variations import Variations
 from spirvkit._internal.verify.shaders.program import Entry
 
+HARMFUL = "goes out of bounds, divides by zero, loops on and on or fails"
+
 _MOST_RUNS = 400
 _LEAST_PATIENCE, _MOST_PATIENCE, _SITES_PER_RUN = 12, 80, 3  # runs in a row that gain nothing
 _FRESH_ROUNDS = 6  # for each setting
@@ -84,7 +86,7 @@ class Search:
             yield from map(self._finding, self._try_patiently(fixed))
 
     def admits(self, round: Round) -> bool:
-        """Whether the shader ends on this round, and stays within its own arrays."""
+        """Whether the shader ends on this round, stays within its own arrays, and is fit for this driver."""
         trial = self._try(round)
         return bool(trial and trial.reading.is_finished and not trial.is_unsafe and self._is_harmless(trial))
 
@@ -111,8 +113,7 @@ class Search:
         trials = list(self._try_fixed(fixed[:_PATIENT_ROUNDS], _PATIENT_TURNS))
         if not trials:
             raise CannotRunError(
-                "on all data that was tried, the first module indexes out of bounds, loops on and on or "
-                "fails, which may stall a GPU; use lavapipe"
+                f"on all data that was tried, the first module {HARMFUL}, which may stall a GPU; use lavapipe"
             )
         return trials
 

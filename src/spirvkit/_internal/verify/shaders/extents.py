@@ -4,6 +4,7 @@ Beside each such pointer goes its extent: its position in its array, and that ar
 """
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from spirvkit._internal.analysis.pointers import derives, is_pointer_chain, root_of
 from spirvkit._internal.ir import types
@@ -27,7 +28,9 @@ def add_pointer_tests(module: Module, functions: Sequence[Function]) -> dict[Ins
         for each in (*module.globals, *code)
     ):
         return {}
-    extents = _Extents(module)
+    # Any other user of a variable might change the pointer in it unseen.
+    shared = {operand for each in code if each.op not in (op.Load, op.Store) for operand in each.operands}
+    extents = _Extents(module, shared)
     for function in functions:
         extents.follow(function)
     return extents.tests
@@ -38,7 +41,8 @@ def _is_tracked(value_type: Instruction) -> bool:
 
 
 class _Extents:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, shared: set[Instruction]) -> None:
+        self._shared = shared
         self._module, self._pair = module, module.vector_type(module.uint_type(), 2)
         self._extents: dict[Instruction, Instruction] = {}
         self._homes: dict[Instruction, Instruction] = {}
@@ -50,9 +54,8 @@ class _Extents:
             body = builder.rebuild(block)
             for phi in [each for each in block.phis if _is_tracked(each.type)]:
                 self._extents[phi] = builder.phi(self._pair, {})
-            for parameter in function.parameters if block is entry else ():
-                if _is_tracked(parameter.type):
-                    self._extents[parameter] = builder.load(self._home(parameter))
+            if block is entry:
+                self._start(builder)
             for instruction in body:
                 self._before(builder, instruction)
                 builder.keep(instruction)
@@ -65,16 +68,28 @@ class _Extents:
             inputs = [(phi, value) for phi, value in block.phi_inputs.items() if phi in self._extents]
             block.phi_inputs.update({self._extents[phi]: self._of(value) for phi, value in inputs})
 
+    def _start(self, builder: Builder) -> None:
+        for parameter in builder.function.parameters:
+            if _is_tracked(parameter.type):
+                self._extents[parameter] = builder.load(self._home(parameter))
+        for variable in filter(self._holds_pointer, builder.function.variables):
+            builder.store(self._home(variable), self._initial(variable))
+
+    def _holds_pointer(self, place: Instruction) -> bool:
+        return place.op == op.Variable and _is_tracked(place.type.pointee) and place not in self._shared
+
     def _before(self, builder: Builder, user: Instruction) -> None:
         if user.op == op.FunctionCall:
             for parameter, argument in zip(user.callee.parameters, user.arguments, strict=True):
                 if _is_tracked(parameter.type):
                     builder.store(self._home(parameter), self._of(argument))
-        elif user.op in (op.Load, op.Store) or effects.is_atomic(user.op):
-            if _is_tracked(user.pointer.type) and root_of(user.pointer).op != op.Variable:
-                self.tests[user] = _holds(builder, self._of(user.pointer))
-            elif user.op == op.Store and _is_tracked(user.stored.type) and user.pointer.op == op.Variable:
-                builder.store(self._home(user.pointer), self._of(user.stored))
+        elif user.op == op.Store and self._holds_pointer(user.pointer):
+            builder.store(self._home(user.pointer), self._of(user.stored))
+        elif user.op in (op.Load, op.Store, op.CopyMemory) or effects.is_atomic(user.op):
+            followed = user.operands[: 2 if user.op == op.CopyMemory else 1]
+            loose = [each for each in followed if _is_tracked(each.type) and root_of(each).op != op.Variable]
+            if tests := [_is_inside(builder, self._of(each)) for each in loose]:
+                self.tests[user] = reduce(partial(builder.binary, op.LogicalAnd), tests)
 
     def _compute(self, builder: Builder, pointer: Instruction) -> Instruction:
         if pointer.op == op.CopyObject:
@@ -84,7 +99,7 @@ class _Extents:
             return self._choose(builder, condition, self._of(if_true), self._of(if_false))
         if pointer.op == op.FunctionCall:
             return builder.load(self._home(pointer.callee))
-        if pointer.op == op.Load and pointer.pointer.op == op.Variable:
+        if pointer.op == op.Load and self._holds_pointer(pointer.pointer):
             return builder.load(self._home(pointer.pointer))
         if is_pointer_chain(pointer.op) or derives(pointer.op):
             return self._of_chain(builder, pointer)
@@ -93,14 +108,19 @@ class _Extents:
     def _of_chain(self, builder: Builder, chain: Instruction) -> Instruction:
         extent, indices = self._of(chain.pointer), chain.indices
         if is_pointer_chain(chain.op):
-            step = builder.construct(self._pair, [builder.unsigned(indices[0]), self._module.uint(0)])
+            step = builder.construct(self._pair, [_signed_word(builder, indices[0]), self._module.uint(0)])
             extent, indices = builder.binary(op.IAdd, extent, step), indices[1:]
         if not indices:
             return extent
         inner = self._constant(_UNKNOWN)
-        if length := _length(builder, chain, types.indexed_type(chain.pointer.type.pointee, indices[:-1])):
+        holder = types.indexed_type(chain.pointer.type.pointee, indices[:-1])
+        if length := _length(builder, chain, holder):
             inner = builder.construct(self._pair, [builder.unsigned(indices[-1]), builder.unsigned(length)])
-        return self._choose(builder, _holds(builder, extent), inner, self._constant(_NOWHERE))
+        if (
+            holder.op == op.TypeArray
+        ):  # The probes confine such an index, so there is no way back from beyond.
+            inner = self._choose(builder, _is_inside(builder, inner), inner, self._constant(_NOWHERE))
+        return self._choose(builder, _is_inside(builder, extent), inner, self._constant(_NOWHERE))
 
     def _choose(self, builder: Builder, condition: Instruction, *choices: Instruction) -> Instruction:
         both = builder.construct(self._module.bool_type_like(self._pair), [condition, condition])
@@ -115,8 +135,11 @@ class _Extents:
         """Where the extent waits that goes with a parameter, a function's result or a variable's contents."""
         if holder not in self._homes:
             self._homes[holder] = additions.new_variable(self._module, StorageClass.Private, self._pair)
-            self._homes[holder].operands = [self._constant(_UNKNOWN)]
+            self._homes[holder].operands = [self._initial(holder)]
         return self._homes[holder]
+
+    def _initial(self, holder: Instruction) -> Instruction:
+        return self._of(holder.operand if holder.op == op.Variable and holder.operands else holder)
 
     def _constant(self, extent: tuple[int, int]) -> Instruction:
         return self._module.composite(self._pair, [self._module.uint(each) for each in extent])
@@ -129,5 +152,11 @@ def _length(builder: Builder, chain: Instruction, holder: Instruction) -> Instru
     return holder.length if holder.op == op.TypeArray else None
 
 
-def _holds(builder: Builder, extent: Instruction) -> Instruction:
+def _signed_word(builder: Builder, step: Instruction) -> Instruction:
+    if step.type.width < 32:
+        step = builder.emit(op.SConvert, builder.module.uint_type(), [step])
+    return builder.unsigned(step)
+
+
+def _is_inside(builder: Builder, extent: Instruction) -> Instruction:
     return builder.compare(op.ULessThan, builder.extract(extent, 0), builder.extract(extent, 1))
