@@ -14,6 +14,7 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
 from spirvkit._internal.verify.inputs.scenario import specialize
 from spirvkit._internal.verify.inputs.specialization import specializations
+from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Image, Job, Resource, Sampler
@@ -145,3 +146,10 @@ def _resource(plan, contents, texel):
     layers = 6 if plan.image.view.startswith("cube") else 1
     data = np.full(layers * texel_format.channels, texel, texel_format.dtype).tobytes()
     return Resource(image=Image(plan.image.view, plan.format, (1, 1, layers), (data,)), sampler=sampler)
+
+
+def on_both_kinds_of_device(before, after):
+    """The verdicts of lavapipe as itself, and taken for a GPU, whose order of invocations varies."""
+    with Driver(timeout=120) as driver:
+        pairs = [Pair(Program(before), Program(after), driver.run, is_serial) for is_serial in (True, False)]
+        return [each.verify(Request()) for each in pairs]

@@ -4,10 +4,8 @@ import pytest
 
 from spirvkit._internal.analysis.calls import is_global_variable
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.verify.judge.pairs import Pair, Request
-from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.shaders.program import Entry, Program
-from support.running import assert_same, verdict
+from support.running import assert_same, on_both_kinds_of_device, verdict
 from support.tools import compile_glsl
 from support.variants import OUTPUT, kernel, noticed
 
@@ -196,11 +194,7 @@ def test_the_step_of_a_loop_is_positive(declaration, counter):
 @pytest.mark.parametrize(("place", "on_a_gpu"), [("0", "not comparable"), ("g", "different")])
 def test_on_a_gpu_a_difference_where_all_invocations_store_proves_nothing(place, on_a_gpu):
     source = kernel(WORDS, f"w[{place}] = $;", 8)
-    with Driver(timeout=120) as driver:
-        serial, racing = (
-            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(Request())
-            for is_serial in (True, False)
-        )
+    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
     assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)
 
 
@@ -220,11 +214,7 @@ def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers, reas
             EmitMeshTasksEXT(1, 1, 1);
         }}"""
     before, after = (compile_glsl(source.replace("$", each), "task", "vulkan1.2") for each in ("50", "70"))
-    with Driver(timeout=120) as driver:
-        serial, racing = (
-            Pair(Program(before), Program(after), driver.run, is_serial).verify(Request())
-            for is_serial in (True, False)
-        )
+    serial, racing = on_both_kinds_of_device(before, after)
     assert serial.verdict == "different"
     assert racing.verdict == "not comparable" and reason in racing.reason
 
@@ -238,18 +228,13 @@ def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers, reas
 )
 def test_on_a_gpu_stores_that_take_turns_excuse_nothing(body):
     source = kernel(WORDS, body, 8)
-    with Driver(timeout=120) as driver:
-        pair = Pair(Program(source("count")), Program(source("min(count, 3)")), driver.run, is_serial=False)
-        assert pair.verify(Request()).verdict != "same"
+    serial, racing = on_both_kinds_of_device(source("count"), source("min(count, 3)"))
+    assert (serial.verdict, racing.verdict) == ("different", "not comparable")
 
 
 def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():
     source = kernel(WORDS, "w[1 + atomicAdd(w[0], 1) % 8] = g + $;", 8)
-    with Driver(timeout=120) as driver:
-        serial, racing = (
-            Pair(Program(source("50")), Program(source("60")), driver.run, is_serial).verify(Request())
-            for is_serial in (True, False)
-        )
+    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
     assert serial.verdict == "different"
     assert racing.verdict == "not comparable" and "order of atomic" in racing.reason
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.running import assert_same, verdict
+from support.running import assert_same, on_both_kinds_of_device, verdict
 from support.tools import compile_opencl, opcodes, transform
 from support.variants import OUTPUT, kernel, noticed, shader
 from support.webgpu import lower_and_compare
@@ -159,3 +159,16 @@ def test_a_pointer_that_leaves_its_array_raises_no_alarm_and_excuses_nothing():
     assert opcodes(walk(1))["OpPtrAccessChain"]
     lower_and_compare(walk(1), "O")
     assert verdict(walk(1), walk(2)).verdict == "different"
+
+
+@pytest.mark.parametrize(
+    ("colour", "stored", "on_a_gpu"), [("1", "$", "not comparable"), ("$", "1", "different")]
+)
+def test_on_a_gpu_fragments_may_store_to_one_texel_in_any_order(colour, stored, on_a_gpu):
+    source = shader(
+        "frag",
+        "layout(binding = 0, r32f) uniform image2D image; layout(location = 0) out float colour;",
+        f"colour = {colour}; imageStore(image, ivec2(gl_FragCoord) / 4, gl_FragCoord * {stored});",
+    )
+    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
+    assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)

@@ -206,7 +206,9 @@ def _with_texels(what: str, generated: Resource, texels: bytes) -> Resource:
 def observe_block(where: str, block: Block, initial: bytes, result: bytes) -> Iterator[Observation]:
     for dtype in block.offsets:
         name = partial(_name_scalar, block, dtype)
-        yield Observation(where, block.unpack(result, dtype), block.unpack(initial, dtype), name)
+        yield Observation(
+            where, block.unpack(result, dtype), block.unpack(initial, dtype), name, is_shared=True
+        )
 
 
 def _name_scalar(block: Block, dtype: str, index: int) -> str:
@@ -225,7 +227,8 @@ def _observe_image(where: str, image: Image, result: bytes) -> Observation:
         return f"texel ({x}, {y}, {z}).{'rgba'[channel]}"
 
     values, initial = (np.frombuffer(data, texel_format.dtype) for data in (result, image.levels[0]))
-    return Observation(where, values, initial, name_element, slack=int(texel_format.numeric.endswith("norm")))
+    slack = int(texel_format.numeric.endswith("norm"))
+    return Observation(where, values, initial, name_element, slack=slack, is_shared=True)
 
 
 def plan_bindings(

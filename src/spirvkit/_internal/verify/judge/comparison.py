@@ -188,7 +188,7 @@ class Comparison:
             definite = self._if_definite(verdict, finding, race)
             self._doubts.append(_Doubt(number, finding, race or _UNDEFINED, definite))
             return None
-        if verdict is not None and self._excuses.may_have_other_winner(finding, unexplained):
+        if verdict is not None and self._excuses.may_have_other_winner(finding, expected, unexplained):
             self._unsure = self._unsure or verdict.reason
             return None
         self._notes = notes | self._notes

@@ -68,10 +68,17 @@ class Excuses:
         for observed in self._edited(undefined.spoil_fresh_memory, 2, finding):
             yield differing(expected, observed)
 
-    def may_have_other_winner(self, finding: Finding, mismatches: list[Array]) -> bool:
-        """Whether several stores go to what differs, which the shader may or may not have put in order."""
-        overwrites = finding.overwrites and not self._is_serial
-        return overwrites or any(self._contests(finding, mismatches, may_be_ordered=True))
+    def may_have_other_winner(
+        self, finding: Finding, expected: list[Observation], mismatches: list[Array]
+    ) -> bool:
+        """Whether several stores may go to what differs, in an order that is not known."""
+        if self._is_serial:
+            return False
+        if finding.overwrites:
+            return True
+        if self._shaders[-1].stage != "compute":
+            return all(each.is_shared for each, mask in zip(expected, mismatches, strict=True) if mask.any())
+        return any(self._contests(finding, mismatches, may_be_ordered=True))
 
     def is_free_of_races(self, finding: Finding) -> bool:
         expected = self._observe(self._shaders, finding)

@@ -23,6 +23,7 @@ class Observation:
     starts_blank: bool = False  # The initial values are a mark that stands for "not written".
     undefined_unless_written: bool = False
     shows_work: bool = True  # False where a change does not mean that the shader did anything
+    is_shared: bool = False  # Any invocation may store anywhere in it.
 
     def written(self) -> Array:
         bits = f"u{self.values.itemsize}"
