@@ -29,11 +29,14 @@ def on_a_gpu(before, after, seen=attrgetter("push_constants"), **request):
         return Pair(Program(before), Program(after), run, is_serial=False).verify(Request(**request)), runs
 
 
+def with_push_constants(stage, members, body):
+    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
+    return shader(stage, f"{output} layout(push_constant) uniform P {{ {members} }};", body)
+
+
 @pytest.mark.parametrize("stage", ["comp", "frag"])
 def test_a_gpu_gets_no_data_on_which_an_array_is_overrun(stage):
-    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
-    pushed = "layout(push_constant) uniform P { uint i; float x; };"
-    source = shader(stage, output + pushed, "float a[3] = {x, 2.0, 3.0}; f[0] = $ * a[i];")
+    source = with_push_constants(stage, "uint i; float x;", "float a[3] = {x, 2.0, 3.0}; f[0] = $ * a[i];")
     result, runs = on_a_gpu(source("50.0"), source("25.0 * 2.0 * sign(2.0 + x * x)"))
     assert result, result
     assert {int.from_bytes(each[:4], "little") for each in runs} == {0, 1, 2}
@@ -77,19 +80,17 @@ def test_a_gpu_gets_no_kernel_with_steps_left_out_whose_invocations_wait_for_eac
     assert bool(Probes(entry, 1, {}, is_contained=False).steps) == is_broken
 
 
-def test_a_gpu_gets_no_data_on_which_a_loop_has_an_undefined_bound():
-    pushed = "layout(push_constant) uniform P { uint n; };"
-    source = kernel(OUTPUT + pushed, "f[0] = 50.0; for (uint k = 0; k < (12 / n & 7); k++) f[1] += $;")
-    result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + f[0])"))
-    assert result, result
-    assert runs and bytes(4) not in runs
-
-
-@pytest.mark.parametrize("stage", ["comp", "frag"])
-def test_a_gpu_gets_no_data_on_which_a_divisor_is_zero(stage):
-    output = OUTPUT if stage == "comp" else "layout(location = 0) out vec4 f;"
-    pushed = "layout(push_constant) uniform P { uint n; };"
-    source = shader(stage, output + pushed, "f[0] = 50.0 + $ * (12 / n);")
+@pytest.mark.parametrize(
+    ("stage", "body"),
+    [
+        ("comp", "f[0] = 50.0; for (uint k = 0; k < (12 / n & 7); k++) f[1] += $;"),
+        ("comp", "f[0] = 50.0; for (uint k = 0; k < (12 >> n - 1 & 7); k++) f[1] += $;"),
+        ("comp", "f[0] = 50.0 + $ * (12 / n);"),
+        ("frag", "f[0] = 50.0 + $ * (12 / n);"),
+    ],
+)
+def test_a_gpu_gets_no_data_that_divides_by_zero_or_leaves_a_loop_bound_undefined(stage, body):
+    source = with_push_constants(stage, "uint n;", body)
     result, runs = on_a_gpu(source("2.0"), source("2.0 * sign(2.0 + n)"))
     assert result, result
     assert runs and bytes(4) not in runs
