@@ -19,7 +19,8 @@ from spirvkit._internal.routes import pass_named
 _TYPES: Final[dict[str, type]] = {
     **dict.fromkeys(["target_env", "storage_format", "device"], str),
     **dict.fromkeys(["abort_binding", "push_constant_binding", "draw_parameters_binding"], str),
-    **dict.fromkeys(["max_uniform_size", "array_size"], int),
+    **dict.fromkeys(["max_uniform_size", "array_size", "sample_count"], int),
+    "flip_y": bool,
     "passes": list,
 }
 _TYPE_NAMES: Final = {

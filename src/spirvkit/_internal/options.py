@@ -67,7 +67,7 @@ class Options:
         emit: str = "spirv",
         emulate: Iterable[str] = (),
         validate: bool = False,
-        flip_y: bool = False,
+        flip_y: bool | None = None,
         array_size: int | None = None,
         array_sizes: Mapping[Binding, int] | None = None,
         textures: Mapping[Binding, str] | None = None,
@@ -84,6 +84,9 @@ class Options:
         symbol: str = "shader",
         robust_access: bool = False,
         check_bounds: bool = False,
+        allow: Iterable[str] = (),
+        disable_passes: Iterable[str] = (),
+        sample_count: int | None = None,
     ) -> None:
         self.level = _one_of("level", level, LEVELS)
         _refuse_lone_name("passes", passes)
@@ -116,7 +119,12 @@ class Options:
         self.features = tuple(features)
         _refuse_lone_name("emulate", emulate)
         self.emulate = tuple([_one_of("kind of number", each, EMULATED) for each in emulate])
-        self.flip_y = flip_y
+        self.flip_y = flip_y  # None leaves it to the target, and WebGPU flips
+        self.sample_count = sample_count
+        _refuse_lone_name("allow", allow)
+        self.allow = tuple([_allowable(each) for each in allow])
+        _refuse_lone_name("disable_passes", disable_passes)
+        self.disable_passes = tuple(disable_passes)
         self.array_size = array_size  # for unsized arrays that `array_sizes` leaves out
         self.array_sizes = {_binding(at): size for at, size in (array_sizes or {}).items()}
         self.textures = {
@@ -176,12 +184,15 @@ class Options:
         sizes = [each for each in (self.array_size, *self.array_sizes.values()) if each is not None]
         if min(sizes, default=1) < 1:
             raise UsageError(f"an array size must be positive, not {min(sizes)}")
+        if self.sample_count not in (None, 1, 4):
+            raise UsageError(f"WebGPU draws with 1 or 4 samples, not {self.sample_count}")
         for what, value in (
             ("a push constant binding", self.push_constant_binding),
             ("a draw parameters binding", self.draw_parameters_binding),
             ("a storage format", formats),
             ("a feature", self.features),
             ("flipping y", self.flip_y),
+            ("a sample count", self.sample_count),
             ("an array size", sizes),
             ("a kind of texture", self.textures),
             ("a limit", self.limits or self.fit_limits),
@@ -199,6 +210,17 @@ def _one_of(what: str, value: str, choices: tuple[str, ...]) -> str:
     if value not in choices:
         raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
     return value
+
+
+def _allowable(code: str) -> str:
+    from spirvkit._internal.codes import DIFFERENCES, WARNINGS
+
+    if code not in DIFFERENCES + WARNINGS:
+        import difflib
+
+        (closest,) = difflib.get_close_matches(code, DIFFERENCES + WARNINGS, 1, 0)
+        raise UsageError(f"{code!r} is no difference or warning that can be allowed; did you mean {closest}?")
+    return code
 
 
 def _refuse_lone_name(field: str, value: object) -> None:

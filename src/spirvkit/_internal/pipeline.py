@@ -76,6 +76,9 @@ def finish_together(runs: list[Run]) -> list[Result]:
             _link_stages(runs)
         for each in routes.joint_route(options):
             _apply(each, runs)
+        for run in runs:
+            with about(run.context.name):
+                _apply(last_check, [run])
     except InternalError:
         for run in runs:
             run.suspect_input()
@@ -110,7 +113,6 @@ def _forget_absences(reports: list[Report]) -> None:
         report.diagnostics = [
             each for each in report.diagnostics if each in everywhere or not each.code.startswith("no-such-")
         ]
-        report.warnings = [str(each) for each in report.diagnostics]
 
 
 class Run:
@@ -137,6 +139,7 @@ class Run:
         """Prepare, optimize and legalize. `original` is what the module was read from, for verifying."""
         module, options, report = self.module, self.context.options, self.context.report
         report.target_env = options.target_env
+        report.allowed = list(options.allow)
         steps = routes.wanted_steps(options)
         if self._observer is not None:
             self._observer("input", module, report)
@@ -233,8 +236,9 @@ class Run:
         if step is None:
             self.context.settled = {}
             for passes, rounds in levels.phases_of(self.context.options):
+                enabled = [each for each in passes if each.name not in self.context.options.disable_passes]
                 for _ in range(rounds):
-                    if not self._run_unless_idle(passes):
+                    if not self._run_unless_idle(enabled):
                         break
             self.context.settled = None
         elif isinstance(step, Pass):

@@ -76,6 +76,9 @@ def pass_named(name: str) -> Pass | None:
 
 def wanted_steps(options: Options) -> list[Step]:
     """The level or the named passes, each of these after the passes that it needs."""
+    for name in options.disable_passes:
+        if name not in levels.PASSES:
+            raise UsageError(f"no level runs a pass {name!r}; `spirvkit passes` lists them")
     if options.passes is None:
         return [] if options.level == "O0" else [None]
     steps: list[Step] = []

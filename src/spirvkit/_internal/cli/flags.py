@@ -1,7 +1,7 @@
 """The flags that `opt`, `link` and `reduce` share, and the `Options` that they stand for."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TypeVar
 
 from spirvkit._internal.cli import values
@@ -72,6 +72,9 @@ def options_from(arguments: Namespace) -> Options:
         compact_bindings=arguments.compact_bindings,
         rename_entries=_once_each("--rename-entry", arguments.rename_entry),
         flip_y=arguments.flip_y,
+        sample_count=arguments.sample_count,
+        allow=arguments.allow,
+        disable_passes=arguments.disable_pass,
         array_size=sizes.pop(None, None),
         array_sizes=sizes,
         textures=dict(arguments.texture),
@@ -138,6 +141,14 @@ def _declare_optimization(parser: ArgumentParser, default_level: str) -> None:
         metavar="A,B,C",
         help="run these passes instead; yours as package.module:function",
     )
+    add(
+        "--disable-pass",
+        type=values.names,
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="run the level without this pass",
+    )
     for flag, meaning in {
         "--fast-math": "allow float rewrites that change rounding, or lose a NaN or an infinity",
         "--strip-debug": "remove names, sources and locations",
@@ -167,6 +178,14 @@ def _declare_target(parser: ArgumentParser) -> None:
         "--emit",
         choices=OUTPUT_SUFFIXES,
         help="the format of the output (default: by its suffix, or spirv); wgsl implies --target-env webgpu",
+    )
+    add(
+        "--allow",
+        type=values.names,
+        action="extend",
+        default=[],
+        metavar="CODE",
+        help="accept this difference, or silence this warning",
     )
     add("--uniform-buffer-standard-layout", action="store_true", help="the device allows std430 uniforms")
     add("--scalar-block-layout", action="store_true", help="the device allows scalar layout")
@@ -217,7 +236,10 @@ def _declare_target(parser: ArgumentParser) -> None:
     ):
         add(flag, type=value, action="append", default=[], metavar=form, help=meaning)
     add("--fit-limits", action="store_true", help="fold groups and renumber bindings to fit the limits")
-    add("--flip-y", action="store_true", help="negate y in the position that a vertex shader writes")
+    add(
+        "--flip-y", action=BooleanOptionalAction, help="negate y in positions, for Vulkan's picture (default)"
+    )
+    add("--sample-count", type=values.positive, metavar="N", help="the samples of the target: 1 or 4")
 
 
 def _declare_pipeline(parser: ArgumentParser) -> None:

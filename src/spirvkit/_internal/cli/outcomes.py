@@ -43,8 +43,9 @@ class Outcomes:
 
     def _write(self, source: str, output: str, result: Result) -> Report | Error:
         report = result.report
-        for text in report.warnings:
-            console.warning(f"{display_name(source)}: {text}")
+        for each in report.diagnostics:
+            if each.code not in report.allowed:
+                console.warning(f"{display_name(source)}: {each}")
         if report.verification is not None and report.verification["verdict"] != "same":
             console.warning(f"{display_name(source)}: not verified: {report.verification['reason']}")
         try:

@@ -40,6 +40,7 @@ def last_check(module: Module, context: Context) -> bool:
             context.report.warn(Diagnostic("needs-linking", message, "finish it with `spirvkit link`"))
     if target is not None:
         faults += interface_faults(module)
+    faults = list(dict.fromkeys(faults))[:_MOST_SHOWN] + context.differences()
     if faults:
-        raise UnsupportedError(*list(dict.fromkeys(faults))[:_MOST_SHOWN])
+        raise UnsupportedError(*faults)
     return False

@@ -13,7 +13,7 @@ from spirvkit._internal.report.bindings import Binding
 REPORT_VERSION: Final = 1
 # Every report has these. A field that is added later must have a default.
 _FIRST_FIELDS: Final = (
-    *("input_bytes", "output_bytes", "target_env", "passes", "removed_resources", "warnings"),
+    *("input_bytes", "output_bytes", "target_env", "passes", "removed_resources"),
     *("aborts", "bindings", "uniform_layouts", "verification"),
 )
 
@@ -128,8 +128,8 @@ class Report:
         self.target_env: str | None = None
         self.passes: list[PassRecord] = []
         self.removed_resources: list[RemovedResource] = []
-        self.warnings: list[str] = []
-        self.diagnostics: list[Diagnostic] = []  # the same as data
+        self.diagnostics: list[Diagnostic] = []  # warnings, and differences that were accepted
+        self.allowed: list[str] = []  # the codes that the user accepts
         self.aborts: AbortTable | None = None  # for the `buffer` abort strategy
         self.bindings: list[Binding] = []  # for WebGPU
         self.uniform_layouts: list[RewrittenBlock] = []
@@ -140,11 +140,16 @@ class Report:
         self.moved_bindings: list[MovedBinding] = []
         self.renamed_entries: dict[str, str] = {}
 
+    @property
+    def warnings(self) -> list[str]:
+        """The diagnostics as text."""
+        return [str(each) for each in self.diagnostics]
+
     def warn(self, text: str | Diagnostic) -> None:
         """Add a one-line warning, unless it is there already."""
-        if str(text) not in self.warnings:
-            self.warnings.append(str(text))
-            self.diagnostics.append(text if isinstance(text, Diagnostic) else Diagnostic("warning", text))
+        warning = text if isinstance(text, Diagnostic) else Diagnostic("warning", text)
+        if warning not in self.diagnostics:
+            self.diagnostics.append(warning)
 
     def record_pass(self, name: str, seconds: float, changed: bool) -> None:
         self.passes.append({"name": name, "seconds": int(seconds * 1e6) / 1e6, "changed": changed})
@@ -172,6 +177,7 @@ class Report:
             "moved_bindings": self.moved_bindings,
             "renamed_entries": self.renamed_entries,
             "diagnostics": [each._asdict() for each in self.diagnostics],
+            "allowed": self.allowed,
         }
 
     @staticmethod
@@ -189,8 +195,9 @@ class Report:
             report.vulkan = data.get("vulkan")
             report.moved_bindings = data.get("moved_bindings", [])
             report.renamed_entries = data.get("renamed_entries", {})
+            report.allowed = data.get("allowed", [])
             given = data.get("diagnostics") or [
-                {"code": "warning", "message": each} for each in report.warnings
+                {"code": "warning", "message": each} for each in data["warnings"]
             ]
             report.diagnostics = [diagnostics.from_json(each) for each in given]
         except (KeyError, TypeError) as error:

@@ -173,4 +173,4 @@ def with_further_obstacles(
             lacking.update(() if each is check_stages else each.provides)
         except Exception:  # it met what was refused, so nothing more can be learned
             break
-    return UnsupportedError(*found.values())
+    return UnsupportedError(*found.values(), *context.differences())

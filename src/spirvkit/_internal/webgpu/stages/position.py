@@ -51,4 +51,4 @@ def add_missing_position(module: Module, context: Context) -> bool:
 
 @define("webgpu-flip-y", "Negate y in the position, if the options ask")
 def flip_position(module: Module, context: Context) -> bool:
-    return context.options.flip_y and flip_y(module)
+    return bool(context.options.flip_y) and flip_y(module)
