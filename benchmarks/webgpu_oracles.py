@@ -9,9 +9,13 @@ import ctypes
 import json
 import multiprocessing
 import os
-import select
+import re
+import struct
 import subprocess
+import threading
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 FRONT_ENDS = ("naga", "tint")
 TIME_LIMIT = 60  # seconds for one module
@@ -22,13 +26,23 @@ class RefusedError(Exception):
     pass
 
 
-class Dawn:
-    """WGSL before the WebGPU of Chromium. `features` and `limits` have WebGPU's names; None is every feature.
+class Drawing(NamedTuple):
+    """`pixels[y][x]` is a number or a tuple of channels; with several samples, a list of those."""
 
-    Unlike `Oracle`, this makes pipelines, since some errors appear only then.
+    pixels: list
+    buffers: dict
+
+
+class Dawn:
+    """WGSL before the WebGPU of Chromium. It makes pipelines, since some errors appear only then.
+
+    `toggles` are such as "disable-dawn-features=NAME". Each request takes `features` and `limits` by WebGPU's
+    names, where None is every feature, and a `timeout` in seconds, after which the server is killed. A
+    refusal, a crash and a hang all raise `RefusedError`.
     """
 
-    def __init__(self):
+    def __init__(self, toggles=()):
+        self._toggles = toggles
         self._process = None
 
     def __enter__(self):
@@ -37,16 +51,15 @@ class Dawn:
     def __exit__(self, *_):
         self.close()
 
-    def check(self, wgsl, *, features=(), limits=None, constants=None, layouts=None, immediate_size=0):
-        """Makes a pipeline of each entry point, and returns the warnings. Raises `RefusedError`.
+    def check(self, wgsl, *, constants=None, layouts=None, immediate_size=0, **device):
+        """Makes a pipeline of each entry point, and returns the warnings.
 
         `layouts` are descriptors for createBindGroupLayout; without them Dawn derives its own.
         """
+        request = {"code": wgsl, "constants": constants or {}, "layouts": layouts}
         # Without a driver nothing is compiled to machine code, but no limit can be raised.
-        backend = "vulkan" if limits else "null"
-        return self._ask(
-            "check", backend, wgsl, features, limits, constants, layouts=layouts, immediateSize=immediate_size
-        )
+        backend = "vulkan" if device.get("limits") else "null"
+        return self._ask("check", request | {"immediateSize": immediate_size}, backend=backend, **device)
 
     def refusal(self, wgsl, **options):
         """Why `check` fails, or None if it does not."""
@@ -56,17 +69,60 @@ class Dawn:
             return str(error)
         return None
 
-    def run(self, wgsl, buffers, *, entry=None, groups=(1, 1, 1), features=(), limits=None, constants=None):
+    def run(self, wgsl, buffers, *, entry=None, groups=(1, 1, 1), constants=None, **device):
         """The bytes of the buffers after a dispatch. `buffers` maps (group, binding) to (type, bytes)."""
-        described = [
-            {"group": group, "binding": binding, "type": kind, "data": base64.b64encode(data).decode()}
-            for (group, binding), (kind, data) in buffers.items()
-        ]
-        named = {"entry": entry} if entry else {}
-        contents = self._ask(
-            "run", "vulkan", wgsl, features, limits, constants, buffers=described, groups=groups, **named
-        )
+        request = {
+            "code": wgsl,
+            "constants": constants or {},
+            "groups": groups,
+            "buffers": _described(buffers),
+        }
+        contents = self._ask("run", request | ({"entry": entry} if entry else {}), **device)
         return dict(zip(buffers, map(base64.b64decode, contents), strict=True))
+
+    def draw(
+        self,
+        vertex,
+        fragment,
+        buffers,
+        *,
+        size=(4, 4),
+        format="rgba32float",
+        samples=1,
+        clear=(0, 0, 0, 0),
+        vertices=3,
+        instances=1,
+        first_vertex=0,
+        first_instance=0,
+        topology="triangle-list",
+        vertex_buffers=(),
+        vertex_constants=None,
+        fragment_constants=None,
+        **device,
+    ):
+        """The `Drawing` that one draw call leaves. `buffers` are as for `run`.
+
+        `vertex_buffers` are pairs of a GPUVertexBufferLayout and bytes. WebGPU cannot multisample r32uint or
+        rgba32float; it can r16uint, r32float and rgba16float.
+        """
+        scalar, code = {"uint": ("u32", "I"), "sint": ("i32", "i")}.get(format[-4:], ("f32", "f"))
+        request = {
+            "vertex": {"code": vertex, "constants": vertex_constants or {}},
+            "fragment": {"code": fragment, "constants": fragment_constants or {}},
+            "buffers": _described(buffers),
+            "vertexBuffers": [{"layout": layout, "data": _encoded(data)} for layout, data in vertex_buffers],
+            "topology": topology,
+            "target": {"size": size, "format": format, "sampleCount": samples, "scalar": scalar},
+            "clear": clear,
+            "counts": [vertices, instances, first_vertex, first_instance],
+        }
+        picture, *contents = map(base64.b64decode, self._ask("draw", request, **device))
+        channels = len(re.findall("[rgba]", re.match(r"[rgba\d]+", format)[0]))
+        values = [
+            each[:channels] if channels > 1 else each[0] for each in struct.iter_unpack(4 * code, picture)
+        ]
+        pixels = _split(values, samples) if samples > 1 else values
+        return Drawing(_split(pixels, size[0]), dict(zip(buffers, contents, strict=True)))
 
     def close(self):
         if self._process is not None:
@@ -74,19 +130,22 @@ class Dawn:
             self._process.communicate()
             self._process = None
 
-    def _ask(self, action, backend, wgsl, features, limits, constants, **request):
+    def _ask(self, action, request, *, backend="vulkan", features=(), limits=None, timeout=TIME_LIMIT):
         if self._process is None:
             self._start()
-        request |= {"action": action, "backend": backend, "code": wgsl, "limits": limits or {}}
-        request |= {"features": features and sorted(features), "constants": constants or {}}
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        answered, _, _ = select.select([self._process.stdout], [], [], TIME_LIMIT)
-        line = answered and self._process.stdout.readline()
-        while line and not line.startswith('{"'):  # the driver may print too
-            line = self._process.stdout.readline()
-        if not line:
+        device = {"backend": backend, "features": features and sorted(features), "limits": limits or {}}
+        print(json.dumps({"action": action} | device | request), file=self._process.stdin, flush=True)
+        watchdog = threading.Timer(timeout, self._process.kill)
+        deadline = time.monotonic() + timeout
+        watchdog.start()
+        try:
+            line = next((each for each in self._process.stdout if each.startswith('{"')), "")  # drivers print
+        finally:
+            watchdog.cancel()
+        is_late = time.monotonic() >= deadline
+        if is_late or not line:
             self.close()
-            raise RefusedError("Dawn crashed" if answered else "Dawn hung")
+            raise RefusedError("Dawn hung" if is_late else "Dawn crashed")
         reply = json.loads(line)
         if "error" in reply:
             raise RefusedError(reply["error"])
@@ -94,10 +153,30 @@ class Dawn:
 
     def _start(self):
         package = (TOOLS / "lib" / "node_modules" / "webgpu" / "index.js").resolve(strict=True)
-        command = [TOOLS / "bin" / "node", Path(__file__).with_name("dawn_server.mjs"), package]
+        command = [
+            TOOLS / "bin" / "node",
+            Path(__file__).with_name("dawn_server.mjs"),
+            package,
+            *self._toggles,
+        ]
         environment = {"LP_NUM_THREADS": "1", "GALLIVM_PERF": "nopt", **os.environ}
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, encoding="utf-8")
+
+
+def _encoded(data):
+    return base64.b64encode(data).decode()
+
+
+def _described(buffers):
+    return [
+        {"group": group, "binding": binding, "type": kind, "data": _encoded(data)}
+        for (group, binding), (kind, data) in buffers.items()
+    ]
+
+
+def _split(values, length):
+    return [values[start : start + length] for start in range(0, len(values), length)]
 
 
 class Oracle:
@@ -172,8 +251,8 @@ def _tint():
 
     device = utils.request_device_sync(utils.request_adapter_sync(webgpu.WGPUPowerPreference_LowPower))
 
-    def chained(struct):
-        return ctypes.cast(ctypes.pointer(struct), ctypes.POINTER(webgpu.WGPUChainedStruct))
+    def chained(link):
+        return ctypes.cast(ctypes.pointer(link), ctypes.POINTER(webgpu.WGPUChainedStruct))
 
     def check(spirv):
         options = webgpu.WGPUDawnShaderModuleSPIRVOptionsDescriptor()

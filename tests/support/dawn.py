@@ -5,15 +5,35 @@ import functools
 import re
 import struct
 
-from webgpu_oracles import Dawn, Oracle
+from webgpu_oracles import Dawn, Oracle, RefusedError
+
+__all__ = [
+    "FULL_SCREEN",
+    "RefusedError",
+    "assert_accepted",
+    "dawn",
+    "draw",
+    "naga",
+    "run_buffers",
+    "run_compute",
+]
+
+FULL_SCREEN = """@vertex fn main(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+  return vec4f(array(vec2f(-1, -1), vec2f(3, -1), vec2f(-1, 3))[index % 3], 0, 1);
+}"""
 
 _RESOURCE = re.compile(r"@group\((\d+)\)\s*@binding\((\d+)\)\s*var<\s*(uniform|storage)([^>]*)>")
 _NAGA_FEATURES = ("clip-distances", "dual-source-blending", "primitive-index", "shader-f16", "subgroup")
 
 
+def dawn(toggles=()):
+    """The server with these toggles, such as ["disable-dawn-features=NAME"]."""
+    return _server((toggles,) if isinstance(toggles, str) else tuple(toggles))
+
+
 @functools.cache
-def dawn():
-    shared = Dawn()
+def _server(toggles):
+    shared = Dawn(toggles)
     atexit.register(shared.close)
     return shared
 
@@ -31,17 +51,24 @@ def assert_accepted(wgsl, **options):
         assert refusal is None, f"{name}: {refusal}\n{wgsl}"
 
 
-def run_buffers(wgsl, contents, **options):
-    """The bytes of each buffer after a dispatch, by group and binding. The options are `Dawn.run`'s.
+def run_buffers(wgsl, contents, *, toggles=(), **options):
+    """The bytes of each buffer after a dispatch, by group and binding. The options are `Dawn.run`'s."""
+    return dawn(toggles).run(wgsl, _declared(wgsl, contents), **options)
 
-    A buffer that the text declares and `contents` lacks holds 64 zero words.
-    """
+
+def draw(vertex, fragment, contents=None, *, toggles=(), **options):
+    """The `pixels` and the `buffers` after a draw call. The options are `Dawn.draw`'s."""
+    return dawn(toggles).draw(vertex, fragment, _declared(vertex + fragment, contents or {}), **options)
+
+
+def _declared(wgsl, contents):
+    """With the type of each buffer. One that the text declares and `contents` lacks holds 64 zero words."""
     buffers = {slot: ("storage", data) for slot, data in contents.items()}
     for group, binding, space, access in _RESOURCE.findall(wgsl):
         slot = int(group), int(binding)
         kind = "read-only-storage" if space == "storage" and "write" not in access else space
         buffers[slot] = kind, contents.get(slot, bytes(256))
-    return dawn().run(wgsl, buffers, **options)
+    return buffers
 
 
 def run_compute(wgsl, words=(), *, length=16, buffers=None, **options):
