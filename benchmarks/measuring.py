@@ -1,16 +1,15 @@
-"""What the benchmarks measure: a command's cost, and a module's size."""
+"""What a command costs."""
 
 import os
 import subprocess
 import sys
 import time
-from array import array
 from pathlib import Path
 from typing import NamedTuple
 
+import spirvkit
+
 SPIRVKIT = Path(sys.executable).with_name("spirvkit")  # the installed command, as users run it
-_HEADER_WORDS = 5
-_FUNCTION, _FUNCTION_END = 54, 56
 
 
 class Cost(NamedTuple):
@@ -20,10 +19,13 @@ class Cost(NamedTuple):
     wall_seconds: float
     peak_mib: float
 
+    def __str__(self):
+        return f"{self.cpu_seconds:.2f} s, {self.peak_mib:,.0f} MiB"
 
-def measure(*command):
+
+def measure(*command, stdout=None):
     start = time.perf_counter()
-    process = subprocess.Popen(command)
+    process = subprocess.Popen(command, stdout=stdout, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
@@ -31,16 +33,30 @@ def measure(*command):
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
-def count_instructions(spirv):
-    """How many instructions a binary has: in all, and in its functions."""
-    words = array("I", spirv)
-    total = in_functions = 0
-    position, is_inside = _HEADER_WORDS, False
-    while position < len(words):
-        length, opcode = divmod(words[position], 1 << 16)
-        is_inside = is_inside or opcode == _FUNCTION
-        total += 1
-        in_functions += is_inside
-        is_inside = is_inside and opcode != _FUNCTION_END
-        position += length
-    return total, in_functions
+def in_turns(runs, turns):
+    """The costs of each of the named functions. They alternate, so that a busy moment harms all alike."""
+    rounds = [[run() for run in runs.values()] for _ in range(turns)]
+    return dict(zip(runs, zip(*rounds, strict=True), strict=True))
+
+
+def cpu_seconds_so_far():
+    """Of this process and its children, such as the driver's, even those that still run. Needs Linux."""
+    ticks = 0
+    for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+        user, system = Path("/proc", child, "stat").read_text().rpartition(")")[2].split()[11:13]
+        ticks += int(user) + int(system)
+    return sum(os.times()[:4]) + ticks / os.sysconf("SC_CLK_TCK")
+
+
+def disable_shader_caches():
+    """Or a second run would compile nothing."""
+    os.environ.update(__GL_SHADER_DISK_CACHE="0", MESA_SHADER_CACHE_DISABLE="true")
+
+
+def describe_build():
+    package = Path(spirvkit.__file__).parent
+    return f"spirvkit {spirvkit.__version__}, {'compiled' if any(package.rglob('*.so')) else 'INTERPRETED'}"
+
+
+def our_command(*arguments):
+    return [SPIRVKIT, "opt", "-q", *arguments]

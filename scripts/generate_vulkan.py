@@ -153,7 +153,7 @@ def table(name, annotation, entries):
 
 def main(path):
     registry = Registry(path)
-    paths = [*PACKAGE.glob("*.py"), *ROOT.glob("benchmarks/*.py")]
+    paths = [*PACKAGE.glob("*.py"), *ROOT.glob("benchmarks/gpu/*.py")]
     sources = "".join(each.read_text() for each in paths if each.name != "registry.py")
     used = set(re.findall(r"\bvk\.([A-Z]\w+)", sources)) - {"Name"}
     used |= {name[3:] for name in registry.values if PLAIN_FORMAT.fullmatch(name[3:])}

@@ -3,7 +3,7 @@
     python scripts/random_programs.py 0 5000
     python scripts/random_programs.py 30 40 --reduce > small.comp
 
-It needs the test tools on PATH. A failure names the range of seeds that shared its shader.
+A failure names the range of seeds that shared its shader.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "benchmarks"))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support import (
@@ -24,6 +24,7 @@ from support import (
     random_widths,
 )
 from support.differential import assert_optimizer_agrees, assert_wgsl_agrees
+from testkit import tools
 
 # Each takes a list of seeds, and raises if the programs of those seeds change their answers.
 KINDS = {
@@ -97,6 +98,8 @@ def main():
         "--reduce", action="store_true", help="print a small shader that fails like these seeds"
     )
     arguments = parser.parse_args()
+    tools.put_on_path()
+    tools.use_software_driver()
     seeds = list(range(arguments.first, arguments.end))
     if arguments.reduce:
         print(reduced(seeds))

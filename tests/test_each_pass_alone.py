@@ -2,9 +2,9 @@
 
 import pytest
 
-from each_pass_alone import failures
 from spirvkit._internal.optimize.levels import PASSES
 from spirvkit._internal.routes import all_passes
+from support.each_pass_alone import failures
 from support.tools import corpus, corpus_binary
 
 PARTS = 4

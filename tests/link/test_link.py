@@ -3,8 +3,6 @@ import functools
 import pytest
 
 import spirvkit
-from link_halves import halves
-from link_many import generate
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.errors import InvalidModuleError, LinkError, UsageError
 from spirvkit._internal.link.linking import link
@@ -14,6 +12,7 @@ from spirvkit._internal.validation.invariants import check
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
 from support.running import run_compute, verdict
 from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate
+from testkit.link_inputs import generate, halves
 
 PLAIN = Options(level="O0")
 

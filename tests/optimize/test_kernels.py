@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-import shapes
 from support.running import assert_same, run_compute
 from support.tools import case, compile_glsl, opcodes, run_passes, spirv_dis
+from testkit import shapes
 
 
 def test_a_helper_with_literal_arguments_is_inlined():

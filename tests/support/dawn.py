@@ -5,7 +5,8 @@ import functools
 import re
 import struct
 
-from webgpu_oracles import Dawn, Oracle, RefusedError
+from testkit.dawn import Dawn, RefusedError
+from testkit.front_ends import Oracle
 
 __all__ = [
     "FULL_SCREEN",

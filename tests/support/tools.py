@@ -12,8 +12,8 @@ from pathlib import Path
 from spirvkit._internal import pipeline, routes
 from spirvkit._internal.options import Options
 from spirvkit._internal.validation.invariants import check
+from testkit.tools import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests" / "cases"
 CORPUS = ROOT.parent / "shared" / "corpus"
 

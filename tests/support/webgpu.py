@@ -5,7 +5,7 @@ import functools
 
 from support.running import assert_same
 from support.tools import compile_glsl, transform, validate
-from webgpu_oracles import Oracle
+from testkit.front_ends import Oracle
 
 BUFFER = "layout(set = 0, binding = 0, std430) buffer Io { uint data[16]; };\n"
 

@@ -11,9 +11,7 @@ from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.legalize.control.detect import unstructured_functions
 from spirvkit._internal.options import Options
 from spirvkit.build import ModuleBuilder, array, u32
-from structurize_set import without_merges
-from support import random_graphs, snippets
-from support.random_graphs import LANES, SHAPES, random_graph, shader, shaped, short_walks, walk
+from support import snippets
 from support.running import assert_same, run_compute, verdict
 from support.tools import (
     case,
@@ -28,6 +26,9 @@ from support.tools import (
     transform,
     validate,
 )
+from testkit import random_graphs
+from testkit.merges import without_merges
+from testkit.random_graphs import LANES, SHAPES, random_graph, shader, shaped, short_walks, walk
 
 
 def structurized(spirv, env="vulkan1.1"):

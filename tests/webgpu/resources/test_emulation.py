@@ -9,7 +9,6 @@ from support.command import spirvkit as command
 from support.running import assert_same, verdict
 from support.tools import CASES, case, transform
 from support.webgpu import glsl, lower, lower_and_compare
-from wgsl_reach import dawn_refusal
 
 FRAGMENT = "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 o;"
 KERNEL = """layout(local_size_x = 8) in; layout(binding = 0) buffer B { vec4 v[]; };
@@ -24,7 +23,7 @@ CASE_OPTIONS = {
 def ported(spirv, compare=True, level="O", **options):
     """The report of WGSL from which Dawn makes a pipeline as that report says, and which does the same."""
     data, report = transform(spirv, level=level, emit="wgsl", **options)
-    assert dawn_refusal(dawn.dawn(), data.decode(), report.webgpu) is None
+    assert dawn.dawn().refusal_as_reported(data.decode(), report) is None
     if compare:
         assert_same(spirv, data, report=report)
     return report

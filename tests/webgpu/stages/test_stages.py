@@ -13,7 +13,7 @@ from spirvkit.build import ModuleBuilder, u32
 from support.running import assert_same
 from support.tools import spirv_as, spirv_dis, validate
 from support.webgpu import fed_by, glsl, lower, lower_and_compare, oracle
-from webgpu_pipelines import creation_failure
+from testkit.render_pipelines import creation_failure
 
 WEBGPU = Options(target_env="webgpu")
 

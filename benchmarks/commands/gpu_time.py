@@ -1,14 +1,10 @@
 """How fast compute kernels run on a GPU, untouched and after each optimizer, and what the driver needs.
 
-    python benchmarks/run_time.py INPUTS OPTIMIZED... [--device NAME] [--statistics] [--only PATTERN]
-
-Each OPTIMIZED folder has the files of INPUTS under the same names. Kernels that have a workload in
-gpu_workloads.py are timed. The variants take turns, and the median counts. The input is compiled and timed
+Each OPTIMIZED folder has the same files under the same names. Kernels that have a workload in
+gpu/workloads.py are timed. The variants take turns, and the median counts. The input is compiled and timed
 twice: the faster counts, and the other shows the noise.
---statistics only compiles, and takes every compute kernel.
 """
 
-import argparse
 import functools
 import multiprocessing
 import os
@@ -20,8 +16,11 @@ from statistics import geometric_mean, median
 import numpy as np
 
 import spirvkit
-from gpu_timing import Kernel, upload
-from gpu_workloads import BUFFER_BYTES, workload_of
+from benchmarks.arguments import add_device, add_folder, modules_in
+from benchmarks.gpu.timing import Kernel, upload
+from benchmarks.gpu.workloads import BUFFER_BYTES, workload_of
+from benchmarks.measuring import disable_shader_caches
+from benchmarks.modules import stages
 from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
 from spirvkit._internal.verify.run.vulkan.device import Device, Scope
 
@@ -94,7 +93,7 @@ def show_times(device_name, folders, names):
         times = [median(each) for each in zip(*turns, strict=True)]
         first = min(times[:2])
         ratios.append([each / first for each in (max(times[:2]), *times[2:])])
-        print(f"{name.stem:50} {first * 1e6:7.1f} µs", *[f"{each:.3f}" for each in ratios[-1]], flush=True)
+        print(f"{name.stem:50} {first * 1e6:7.1f} µs", *[f"{each:.3f}" for each in ratios[-1]])
     for folder, column in zip(folders, zip(*ratios, strict=True), strict=True):
         slower = sum(each > TOLERANCE for each in column)
         span = f"from {min(column):.3f} to {max(column):.3f}"
@@ -103,23 +102,18 @@ def show_times(device_name, folders, names):
         )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--device")
-    parser.add_argument("--statistics", action="store_true")
-    parser.add_argument("--only", default="")
-    arguments = parser.parse_args()
-    os.environ.update(__GL_SHADER_DISK_CACHE="0", MESA_SHADER_CACHE_DISABLE="true")
-    inputs = arguments.folders[0]
-    names = [
-        path.relative_to(inputs)
-        for path in sorted(inputs.rglob("*.spv"))
-        if re.search(arguments.only, path.name)
-        and spirvkit.reflect(path.read_bytes()).entry_points[0].stage == "compute"
-    ]
-    (show_statistics if arguments.statistics else show_times)(arguments.device, arguments.folders, names)
+def add_arguments(parser):
+    add_folder(parser)
+    add_device(parser)
+    parser.add_argument("optimized", type=Path, nargs="+", metavar="OPTIMIZED")
+    parser.add_argument(
+        "--statistics", action="store_true", help="only compile, and take every compute kernel"
+    )
+    parser.set_defaults(needs_gpu=True)
 
 
-if __name__ == "__main__":
-    main()
+def run(arguments):
+    disable_shader_caches()
+    names = [name for name, spirv in modules_in(arguments) if stages(spirv) == {"compute"}]
+    show = show_statistics if arguments.statistics else show_times
+    show(arguments.device, [arguments.folder, *arguments.optimized], names)

@@ -1,4 +1,4 @@
-// Dawn, the WebGPU of Chromium, answering each line of JSON with one. `Dawn` in webgpu_oracles.py asks.
+// Dawn, the WebGPU of Chromium, answering each line of JSON with one. `Dawn` in dawn.py asks.
 // Usage: node dawn_server.mjs PACKAGE [TOGGLE...], where PACKAGE is the index.js of npm's `webgpu`.
 
 import { createInterface } from "node:readline";

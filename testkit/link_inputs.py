@@ -1,16 +1,5 @@
-"""Cut each Vulkan module of a folder in two at a function, link the halves, and compare with the original.
+"""Modules to link: a real one cut in two, and generated ones by the thousand."""
 
-    python benchmarks/link_halves.py FOLDER
-
-Needs spirv-val on the path, and a Vulkan driver.
-"""
-
-import argparse
-import functools
-from pathlib import Path
-
-import spirvkit
-from judging import judge
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.writer import write
@@ -21,7 +10,9 @@ from spirvkit._internal.options import Options
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op, strings
 from spirvkit._internal.spec.enums import Capability, Decoration, LinkageType
-from tally import Tally
+from spirvkit.build import ModuleBuilder, array, struct, u32, vector
+
+STATE = struct(total=u32, lanes=vector(u32, 4), history=array(u32, 4))
 
 
 def halves(spirv, import_resources):
@@ -61,17 +52,19 @@ def _mark(module, symbol, name, linkage):
     symbol.decorate(Decoration.LinkageAttributes, *strings.encode(name), linkage)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    with spirvkit.Verifier() as verifier:
-        tally = Tally()
-        for number, path in enumerate(sorted(parser.parse_args().folder.rglob("*.spv"))):
-            original = path.read_bytes()
-            if parts := halves(original, import_resources=number % 2 == 0):
-                judge(tally, verifier, path.name, original, functools.partial(spirvkit.link, parts))
-    tally.show()
-
-
-if __name__ == "__main__":
-    main()
+def generate(number, count):
+    """The modules call each other as a binary tree, whose root also has the entry point."""
+    module = ModuleBuilder()
+    f = module.function(f"step{number}", [STATE], STATE, export=True)
+    state = f.parameters[0]
+    for child in range(2 * number + 1, min(2 * number + 3, count)):
+        state = f.call(module.import_function(f"step{child}", [STATE], STATE), state)
+    total, lanes, history = state
+    for round_number in range(8):
+        total = (total ^ history[round_number % 4]) * (2 * (8 * number + round_number) + 1) + lanes[0]
+    f.ret(f.construct(STATE, total, lanes + number, history))
+    if number == 0:
+        data = module.storage_buffer(STATE, binding=0)
+        main = module.compute("main")
+        main.store(data, main.call(f, main.load(data)))
+    return module.to_bytes()

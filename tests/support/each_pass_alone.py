@@ -1,21 +1,13 @@
-"""Check that every module of a folder is still valid after each level, and each pass on its own.
+"""Finding the outputs that are invalid, after each level and after each pass on its own."""
 
-    python benchmarks/each_pass_alone.py FOLDER [--target-env vulkan1.3]
-
-Needs spirv-val on the path. Modules that it refuses as they are do not count.
-"""
-
-import argparse
 import contextlib
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.options import LEVELS, Options
 from spirvkit._internal.pipeline import optimize
-from spirvkit._internal.routes import all_passes
 from spirvkit._internal.validation.invariants import check
 
 
@@ -61,24 +53,3 @@ def failures(modules, env, names):
                 complaint = complaints(Path(folder, f"{step}.spv"), env)
                 found += [f"{name} after {step}: {complaint.splitlines()[0]}"] if complaint else []
     return found
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--target-env", default="vulkan1.3")
-    arguments = parser.parse_args()
-    env = arguments.target_env
-    paths = sorted(arguments.folder.rglob("*.spv"))
-    modules = {path: path.read_bytes() for path in paths if not complaints(path, env)}
-    found = failures(modules, env, all_passes())
-    print(
-        *found,
-        f"{len(modules)} of {len(paths)} modules, {len(all_passes())} passes, {len(found)} failures",
-        sep="\n",
-    )
-    return int(len(found) > 0)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

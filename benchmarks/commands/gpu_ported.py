@@ -1,12 +1,10 @@
 """A quantized matrix-vector product on a GPU: the original on Vulkan, and its WGSL through wgpu.
 
     glslang -V tests/cases/quantized/product.comp -o product.spv
-    python benchmarks/ported_kernel.py product.spv [--rows 14336]
 
 Both are timed by timestamp queries, on the same data, and the WGSL's result is checked against NumPy's.
 """
 
-import argparse
 from pathlib import Path
 from statistics import median
 
@@ -14,7 +12,7 @@ import numpy as np
 import wgpu
 
 import spirvkit
-from gpu_timing import DISPATCHES, Kernel, upload
+from benchmarks.gpu.timing import DISPATCHES, Kernel, upload
 from spirvkit._internal.verify.run.vulkan.device import Device, Scope
 
 COLUMNS = 4096
@@ -60,11 +58,13 @@ def wgpu_seconds(text, features, contents, rows):
     return median(times), np.frombuffer(device.queue.read_buffer(buffers[2]), "f4")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def add_arguments(parser):
     parser.add_argument("module", type=Path)
     parser.add_argument("--rows", type=int, default=14336)
-    arguments = parser.parse_args()
+    parser.set_defaults(needs_gpu=True)
+
+
+def run(arguments):
     spirv, rows, generator = arguments.module.read_bytes(), arguments.rows, np.random.default_rng(0)
     blocks = np.zeros((rows, COLUMNS // 32), [("scale", "f2"), ("weights", "i1", 32)])
     blocks["scale"] = generator.uniform(0.01, 0.02, blocks.shape)
@@ -79,7 +79,3 @@ def main():
         ported, product = wgpu_seconds(text, features, contents, rows)
         np.testing.assert_allclose(product, expected, rtol=1e-3, atol=1e-2)
         print(f"WGSL with features {features}: {ported * 1e6:.1f} µs, {ported / original:.2f} times as long")
-
-
-if __name__ == "__main__":
-    main()

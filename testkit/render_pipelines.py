@@ -4,16 +4,11 @@ import functools
 
 import wgpu
 
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.reflection.describe import reflect
-from spirvkit._internal.report.bindings import layout_entries
+import spirvkit
 
 _ATTRIBUTES = {"float": "float32x4", "int": "sint32x4", "uint": "uint32x4"}
-_TARGETS = {
-    "float": "r16float",
-    "int": "r16sint",
-    "uint": "r16uint",
-}  # one channel suits an output of any width
+# One channel suits an output of any width.
+_TARGETS = {"float": "r16float", "int": "r16sint", "uint": "r16uint"}
 
 
 @functools.cache
@@ -39,7 +34,7 @@ def creation_failure(vertex, fragment):
         for location in range(max(outputs, default=-1) + 1)
     ]
     try:
-        groups = layout_entries([vertex.report.bindings, fragment.report.bindings])
+        groups = spirvkit.layout_entries([vertex.report, fragment.report])
         layouts = [device.create_bind_group_layout(entries=entries) for entries in groups]
         device.create_render_pipeline(
             layout=device.create_pipeline_layout(bind_group_layouts=layouts),
@@ -61,7 +56,7 @@ def creation_failure(vertex, fragment):
 
 
 def _entry(result, stage):
-    return next(each for each in reflect(read(result.data)).entry_points if each.stage == stage)
+    return next(each for each in spirvkit.reflect(result.data).entry_points if each.stage == stage)
 
 
 def _kinds(variables):

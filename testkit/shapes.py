@@ -1,12 +1,6 @@
-"""Generated compute shaders, each large in one way. Their size is proportional to `count`.
-
-    python benchmarks/shapes.py SHAPE COUNT OUT.spv
-
-Needs glslang on the path.
-"""
+"""Generated compute shaders, each large in one way. Their size is proportional to `count`."""
 
 import subprocess
-import sys
 
 HEADER = """#version 450
 layout(local_size_x = 1) in;
@@ -174,9 +168,3 @@ def compile_shape(name, count, output):
     source = HEADER + source
     command = ["glslang", "-V", "--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o", output]
     subprocess.run(command, input=source.encode(), check=True)
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 4 or sys.argv[1] not in SHAPES:
-        sys.exit(f"{__doc__}\nShapes: {', '.join(SHAPES)}")
-    compile_shape(sys.argv[1], int(sys.argv[2]), sys.argv[3])
