@@ -24,8 +24,9 @@ PACKAGES = [
     "libvulkan-loader==1.4.357.0",
     "vulkan-validation-layers==1.4.341.0",
     "nodejs==26.10.0",
+    "zstd==1.5.7",
 ]
-NPM_PACKAGES = ["webgpu@0.6.2"]  # Dawn
+NPM_PACKAGES = ["webgpu@0.6.2", "eslint@10.17.0", "@eslint/js@10.0.1", "globals@17.15.1"]  # webgpu is Dawn
 
 
 def main():
@@ -49,6 +50,8 @@ def main():
         run(__file__, "--install-oracles")  # again, but where py-rattler is installed
     run("-m", "ruff", "check")
     run("-m", "ruff", "format", "--check")
+    programs = Path(os.environ.get("SPIRVKIT_TEST_TOOLS") or ORACLES).resolve() / "bin"
+    run(programs / "eslint", "--max-warnings", "0", interpreter=programs / "node")
 
     build = "interpreted" if arguments.interpreted else "compiled"
     os.environ["SPIRVKIT_BUILD"] = build
@@ -67,8 +70,8 @@ def install_chromium():
     subprocess.run([*apt, "install", "--yes", "--no-install-recommends", "chromium"], check=True)
 
 
-def run(*arguments):
-    status = subprocess.run([PYTHON, *arguments], cwd=ROOT).returncode
+def run(*arguments, interpreter=PYTHON):
+    status = subprocess.run([interpreter, *arguments], cwd=ROOT).returncode
     if status != 0:
         sys.exit(status)
 
