@@ -6,6 +6,7 @@ import importlib
 import sys
 from pathlib import Path
 
+from benchmarks.measuring import cached_bytecode
 from testkit import tools
 
 
@@ -36,7 +37,8 @@ def main():
         tools.put_on_path()
         if not (arguments.needs_gpu or arguments.device):
             tools.use_software_driver()
-    return arguments.run(arguments)
+    with cached_bytecode():
+        return arguments.run(arguments)
 
 
 if __name__ == "__main__":

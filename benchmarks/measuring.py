@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +53,15 @@ def cpu_seconds_so_far():
 def disable_shader_caches():
     """Or a second run would compile nothing."""
     os.environ.update(__GL_SHADER_DISK_CACHE="0", MESA_SHADER_CACHE_DISABLE="true")
+
+
+@contextmanager
+def cached_bytecode():
+    """An install has its bytecode. Where Python may not write any, a child would compile at each start."""
+    with tempfile.TemporaryDirectory() as cache:
+        if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+            os.environ["PYTHONPYCACHEPREFIX"] = cache
+        yield
 
 
 def describe_build():

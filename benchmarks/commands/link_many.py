@@ -11,9 +11,11 @@ from benchmarks.measuring import SPIRVKIT, describe_build, measure
 from testkit.link_inputs import generate
 from testkit.tools import invalidity
 
+TURNS = 3  # the best counts
+
 
 def cell(command, output):
-    cost = measure(*command, "-o", output)
+    cost = min(measure(*command, "-o", output) for _ in range(TURNS))
     if fault := invalidity(output.read_bytes(), "spv1.6"):
         sys.exit(f"{command[0]}: {fault}")
     return f"{cost}, {output.stat().st_size:,} B"

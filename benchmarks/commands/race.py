@@ -26,7 +26,7 @@ from pathlib import Path
 import spirvkit
 from benchmarks import peer_library
 from benchmarks.arguments import add_folder, paths_in, sample
-from benchmarks.measuring import describe_build, in_turns, measure, our_command
+from benchmarks.measuring import Cost, describe_build, in_turns, measure, our_command
 from benchmarks.peer import peer_command
 from testkit.tools import TOOLS
 
@@ -60,16 +60,13 @@ class Race:
         paths, output = sample(self._files(), self._arguments.processes), next(self._folders)
 
         def each_alone(command):
-            return sum(measure(*command("-O", path, "-o", output)).cpu_seconds for path in paths)
+            cpu, wall, peak = zip(*[measure(*command("-O", it, "-o", output)) for it in paths], strict=True)
+            return Cost(sum(cpu), sum(wall), max(peak))
 
         runs = {"spirvkit": partial(each_alone, our_command), "spirv-opt": partial(each_alone, peer_command)}
-        ours, theirs = (
-            1000 * min(each) / len(paths) for each in in_turns(runs, self._arguments.turns).values()
-        )
-        print(f"\nOne process for each of {len(paths)} files:")
-        print(
-            f"  spirvkit {ours:.1f} ms a file, spirv-opt {theirs:.1f} ms: {theirs / ours:.2f} times as fast"
-        )
+        print(f"\nOne process for each of {len(paths):,} files:")
+        for name, costs in in_turns(runs, self._arguments.turns).items():
+            print(f"  {name}: {min(costs)}, {1000 * min(costs).cpu_seconds / len(paths):.1f} ms a file")
 
     def jobs(self):
         batch = self._folder_of(self._files() * BATCH_COPIES)
