@@ -181,7 +181,7 @@ class Compiler:
 def compile_program(path, emit):
     """The vertex and the fragment shader, as "spirv" or "wgsl". In both, y points down, as in Vulkan."""
     stages = [Compiler(str(path), stage).module.to_bytes() for stage in ("vertex", "fragment")]
-    options = {"emit": "wgsl", "flip_y": True} if emit == "wgsl" else {"target_env": "vulkan1.1"}
+    options = {"emit": "wgsl"} if emit == "wgsl" else {"target_env": "vulkan1.1"}
     return spirvkit.optimize_pipeline(stages, spirvkit.Options(link_stages=True, **options))
 
 

@@ -62,11 +62,11 @@ def test_the_page_draws_the_picture(tmp_path):
         (EXAMPLE / "index.html").read_text().replace("<canvas", SEND_BACK + "<canvas")
     )
     web = tmp_path / "web"
-    flags = ("--emit", "wgsl", "--pipeline", "--flip-y", "--out-dir", web, "--report", web / "report.json")
+    flags = ("--emit", "wgsl", "--pipeline", "--out-dir", web, "--report", web / "report.json")
     assert spirvkit("opt", tmp_path, *flags).status == 0
     posted = posted_by_page(tmp_path)
     assert len(posted) == 256 * 256 * 4, posted[:200]
     drawn = np.frombuffer(posted, "u1").reshape(256, 256, 4).astype(int)
     expected = np.frombuffer(runpy.run_path(EXAMPLE / "render.py")["render"](), "u1").reshape(256, 256, 4)
     assert len(np.unique(expected[..., 0])) > 50
-    assert (abs(drawn[::-1] - expected).max(axis=2) > 2).mean() < 0.005  # edges may fall either way
+    assert (abs(drawn - expected).max(axis=2) > 2).mean() < 0.005  # edges may fall either way

@@ -18,7 +18,7 @@ SIZE = 256
 def expected_picture():
     """Also says which pixels are far enough from an edge to be certain."""
     centres = (np.arange(SIZE) + 0.5) * 2 / SIZE - 1
-    positions = np.stack(np.meshgrid(centres, -centres), axis=-1)  # WebGPU's y points up
+    positions = np.stack(np.meshgrid(centres, centres), axis=-1)  # as on Vulkan, y points down
     uv = (positions @ np.linalg.inv([[0.65, 0.25], [-0.25, 0.65]]) + 1) / 2
     is_white = np.floor(uv * 8).sum(axis=-1, keepdims=True) % 2 == 1
     share = 0.8 * uv[..., :1]

@@ -20,7 +20,10 @@ REFUSED = {
         SAMPLER.replace("2D", "2DShadow"),
         "data[0] = uint(textureLod(t, vec3(0), 2.0));",
     ),
-    "memory fence without a barrier": ("", "data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u;"),
+    "memory fence without a barrier": (
+        "",
+        "if (data[2] > 0) { data[0] = 1u; memoryBarrierBuffer(); data[1] = 1u; }",
+    ),
 }
 
 

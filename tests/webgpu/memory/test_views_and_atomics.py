@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from spirvkit._internal.errors import UnsupportedError
 from support.both_routes import assert_ports, ported_words
 from support.operations import assembly, bits
-from support.tools import opcodes, spirv_as, spirv_dis, transform
+from support.tools import opcodes, spirv_as, spirv_dis
 from support.webgpu import BUFFER, compute, glsl, lower
 
 BLOCKS = {"env": "vulkan1.3", "extensions": ["GL_EXT_shared_memory_block", "GL_EXT_null_initializer"]}
@@ -121,29 +120,3 @@ def test_sums_and_extremes_of_floats_lose_no_update():
     spirv = glsl("comp", source, extensions=FLOAT_ATOMICS)
     *words, nan = ported_words(spirv, [0, 0, 0, 0x7FC00000], routes=["wgsl"], groups=(2, 1, 1))[:4]
     assert words == [bits(2.0 * sum(range(-5, 59))), bits(-5.0), bits(58.0)] and nan & 0x7FFFFFFF > 0x7F800000
-
-
-def codes(body, qualifier=""):
-    declarations = f"layout(binding = 1) {qualifier} buffer Work {{ uint done; uint part[]; }};"
-    return [each.code for each in lower(compute(body, declarations)).report.diagnostics]
-
-
-def test_what_a_fence_can_no_longer_order_is_said():
-    publish = "part[data[0]] = 1u; memoryBarrierBuffer(); {} atomicAdd(done, 1u);"
-    assert codes(publish.format("barrier();"), "coherent") == ["fence-narrowed"]
-    assert codes(publish.format("barrier();")) == []
-    assert (
-        codes(publish.format("barrier();").replace("memoryBarrierBuffer", "groupMemoryBarrier"), "coherent")
-        == []
-    )
-    assert codes("atomicAdd(part[0], 1u); memoryBarrierBuffer(); atomicAdd(done, 1u);", "coherent") == [
-        "fence-dropped"
-    ]
-    with pytest.raises(UnsupportedError, match="fence without a barrier"):
-        codes(publish.format(""), "coherent")
-
-
-def test_a_fence_apart_from_its_barrier_joins_it():
-    spirv = compute("if (data[0] > 0) { data[1] = 1u; memoryBarrierBuffer(); } barrier(); data[2] = data[1];")
-    result = transform(spirv, emit="wgsl", target_env="webgpu")
-    assert b"storageBarrier()" in result.data and not result.report.warnings

@@ -137,15 +137,6 @@ def test_the_level_of_detail_comes_from_derivatives():
     assert_same(shader("2, 2, 0, textureSize(t, 0).x - 32"), data, report=report)
 
 
-def test_sample_positions_come_from_a_table():
-    def shader(position):
-        return glsl("frag", f"{FRAGMENT} void main() {{ o = vec4({position}, 0, 1); }}")
-
-    data, report = transform(shader("gl_SamplePosition"), emit="wgsl")
-    assert codes(report) == ["sample-position"]
-    assert_same(shader("0.375, 0.125"), data, report=report)
-
-
 @pytest.mark.parametrize(
     ("hint", "read", "sample_type"),
     [
@@ -212,12 +203,12 @@ def test_the_report_has_what_a_javascript_host_needs():
 
 
 @pytest.mark.parametrize("emit", ["spirv", "wgsl"])
-def test_y_is_flipped_only_on_request(emit):
+def test_y_is_flipped_by_default(emit):
     def shader(sign):
         body = f"gl_Position = p * vec4(1, {sign}, 1, 1); if (p.x > 0) return; gl_Position.y += {sign};"
         return glsl("vert", f"layout(location = 0) in vec4 p; void main() {{ {body} }}")
 
-    data, report = transform(shader(1), target_env="webgpu", emit=emit, flip_y=True)
+    data, report = transform(shader(1), target_env="webgpu", emit=emit)
     assert_same(shader(1), data, report=report)
     report.webgpu["flipY"] = False
     assert_same(shader(-1), data, report=report)

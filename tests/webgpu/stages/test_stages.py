@@ -85,7 +85,7 @@ def test_fragment_blocks_arrays_and_built_ins():
 @pytest.mark.parametrize(("size", "warnings"), [("1.0", 0), ("4.0", 1)])
 def test_point_size_is_dropped(size, warnings):
     source = f"layout(location = 0) in vec4 at; void main() {{ gl_Position = at; gl_PointSize = {size}; }}"
-    result = lower_and_compare(glsl("vert", source))
+    result = lower_and_compare(glsl("vert", source), allow=["point-size"])
     assert places(entry(result).outputs) == [("Position", "vec4<f32>")]
     assert len(result.report.warnings) == warnings
 
@@ -123,9 +123,11 @@ def test_tint_takes_a_sample_mask_that_is_copied_whole():
 
 def test_point_coordinates_are_the_middle():
     result = lower(
-        glsl("frag", "layout(location = 0) out vec4 color; void main() { color = gl_PointCoord.xyxy; }"), "O"
+        glsl("frag", "layout(location = 0) out vec4 color; void main() { color = gl_PointCoord.xyxy; }"),
+        "O",
+        allow=["point-coord"],
     )
-    assert "PointCoord is (0.5, 0.5)" in result.report.warnings[0]
+    assert "(0.5, 0.5)" in result.report.warnings[0]
     middle = glsl("frag", "layout(location = 0) out vec4 color; void main() { color = vec4(0.5); }")
     assert_same(middle, result.data, report=result.report)
 

@@ -1,6 +1,6 @@
-"""Keep only the decorations, execution modes and names that WebGPU's front ends understand.
+"""Keep only the decorations and names that WebGPU's front ends understand.
 
-The others are hints, or mean nothing on WebGPU; where dropping one can show, there is a warning.
+The others are hints, mean nothing on WebGPU, or have been turned into code.
 Interpolation is put as WGSL wants it, and an entry point's name is made an identifier.
 
     OpDecorate %texture NonUniform     =>     (nothing)
@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
@@ -19,8 +18,8 @@ from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
-from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.webgpu.facts import (
     EXPRESSIBLE,
     NATIVE_BUILT_INS,
@@ -30,6 +29,7 @@ from spirvkit._internal.webgpu.facts import (
     PLAIN_MEMORY,
     SINGLE_LOCATIONS,
 )
+from spirvkit._internal.webgpu.modes import NATIVE_MODES
 from spirvkit._internal.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.webgpu.stages.varyings import INTERPOLATION
 
@@ -46,13 +46,6 @@ _UNDERSTOOD_ON_VARIABLES: Final = frozenset(
         *(Decoration.BuiltIn, Decoration.Location, Decoration.Index, Decoration.Invariant, *INTERPOLATION),
     ]
 )
-_MODES: Final = (
-    ExecutionMode.OriginUpperLeft,
-    ExecutionMode.DepthReplacing,
-    ExecutionMode.LocalSize,
-    ExecutionMode.LocalSizeId,
-)
-_HINT_MODES: Final = (ExecutionMode.DepthGreater, ExecutionMode.DepthLess, ExecutionMode.DepthUnchanged)
 
 
 @define(
@@ -83,7 +76,10 @@ def trim_annotations(module: Module, context: Context) -> bool:
         for entry_point in module.entry_points:
             _rename(entry_point, names, context)
     for entry_point in module.entry_points:
-        _trim_modes(entry_point, context)
+        function = entry_point.function
+        function.execution_modes = tuple(
+            [each for each in function.execution_modes if each.kind in NATIVE_MODES]
+        )
         _settle_blend_sources(module, entry_point, context)
         for variable in entry_point.interface:
             _settle_qualifiers(entry_point, variable)
@@ -105,33 +101,6 @@ def _unify_member_names(module: Module) -> None:
             )
     for struct, shape in shapes.items():
         struct.member_names = names[shape]
-
-
-def _trim_modes(entry_point: EntryPoint, context: Context) -> None:
-    function = entry_point.function
-    for mode in function.execution_modes:
-        is_moot = mode.kind == ExecutionMode.EarlyFragmentTests and not _shows_test_order(entry_point)
-        if mode.kind not in _MODES and mode.kind not in _HINT_MODES and not is_moot:
-            name = grammar.label("ExecutionMode", mode.kind)
-            context.report.warn(
-                Diagnostic(
-                    "execution-mode-dropped",
-                    f"{entry_point.name!r}: the execution mode {name} is dropped, since WebGPU has none",
-                )
-            )
-    function.execution_modes = tuple([mode for mode in function.execution_modes if mode.kind in _MODES])
-
-
-def _shows_test_order(entry_point: EntryPoint) -> bool:
-    """Whether it matters if depth is tested before or after this fragment shader runs."""
-    for function in reachable_functions([entry_point.function]):
-        if any(each.op == op.Kill or each.op == op.ImageWrite for each in function.instructions()):
-            return True
-    return any(
-        (each.storage_class == StorageClass.StorageBuffer and not each.has(Decoration.NonWritable))
-        or (each.storage_class == StorageClass.Output and each.has(Decoration.BuiltIn))
-        for each in globals_used(entry_point.function)
-    )
 
 
 def _rename(entry_point: EntryPoint, taken: set[str], context: Context) -> None:

@@ -69,7 +69,7 @@ def describe_for_host(stages: list[Stage]) -> bool:
                 for each in module.globals
                 if each.has(Decoration.SpecId)
             },
-            "flipY": bool(context.options.flip_y),
+            "flipY": context.options.flip_y is not False,
         }
     return False
 

@@ -19,6 +19,7 @@ from spirvkit._internal.webgpu.arithmetic.expansions import expand_arithmetic
 from spirvkit._internal.webgpu.arithmetic.float_tests import respell_float_tests
 from spirvkit._internal.webgpu.arithmetic.linear_algebra import expand_linear_algebra
 from spirvkit._internal.webgpu.arithmetic.non_finite import cast_non_finite_literals
+from spirvkit._internal.webgpu.arithmetic.precise import separate_precise
 from spirvkit._internal.webgpu.arithmetic.rounding import round_in_code
 from spirvkit._internal.webgpu.arithmetic.signedness import match_signedness
 from spirvkit._internal.webgpu.arithmetic.subgroups import respell_subgroups
@@ -48,6 +49,7 @@ from spirvkit._internal.webgpu.memory.memory_model import lower_memory_model
 from spirvkit._internal.webgpu.memory.pointers import localize_pointers
 from spirvkit._internal.webgpu.memory.views import merge_views
 from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
+from spirvkit._internal.webgpu.modes import check_modes
 from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
 from spirvkit._internal.webgpu.required_sizes import honour_required_sizes
 from spirvkit._internal.webgpu.resources.array_sizes import size_arrays
@@ -62,13 +64,14 @@ from spirvkit._internal.webgpu.stages.blocks import split_stage_blocks
 from spirvkit._internal.webgpu.stages.built_ins import replace_built_ins
 from spirvkit._internal.webgpu.stages.colors import widen_colors
 from spirvkit._internal.webgpu.stages.discard import lower_discards
+from spirvkit._internal.webgpu.stages.exits import carry_exits
 from spirvkit._internal.webgpu.stages.locations import flatten_stage_variables
 from spirvkit._internal.webgpu.stages.position import add_missing_position, flip_position
 from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
-OPENING: Final = (check_hints, honour_required_sizes, size_arrays, flip_position)
+OPENING: Final = (check_hints, honour_required_sizes, size_arrays)
 LOWERING: Final = (
     remove_non_semantic,
     lower_variable_pointers,
@@ -79,10 +82,12 @@ LOWERING: Final = (
     images_to_buffers,
     compute_levels,
     check_stages,
+    check_modes,
     isolate_numbers,
     lower_spec_constants,
     lower_version,
     # Code.
+    separate_precise,
     expand_copies,
     expand_arithmetic,
     expand_linear_algebra,
@@ -109,6 +114,7 @@ LOWERING: Final = (
     replace_built_ins,
     flatten_workgroups,
     add_missing_position,
+    flip_position,
     flatten_stage_variables,
     widen_colors,
     tidy_copies,
@@ -121,6 +127,7 @@ LOWERING: Final = (
     merge_joins,
     route_switch_exits,
     guard_fall_through,
+    carry_exits,
     make_barriers_uniform,
     match_signedness,
     cast_non_finite_literals,

@@ -1,4 +1,4 @@
-"""Make infinities and NaNs from their bits, since WGSL has no such literals.
+"""Make infinities, NaNs and -0.0 from their bits. WGSL has no such literals, or may drop the sign.
 
 `webgpu-constant-operands` must follow, or a front end would fold the cast and then refuse its result.
 
@@ -31,15 +31,20 @@ def is_non_finite(constant: Instruction) -> bool:
 
 @define(
     "webgpu-non-finite",
-    "Compute infinite and NaN literals from their bits",
+    "Compute infinities, NaNs and -0.0 from their bits",
     requires=[FIXED_SIZES],
     spoils=[SAFE_CONSTANTS],
 )
 def cast_non_finite_literals(module: Module, context: Context) -> bool:
-    literals = [each for each in module.globals if each.op == op.Constant and is_non_finite(each)]
+    literals = [each for each in module.globals if each.op == op.Constant and _has_no_literal(each)]
     if literals:
         materialize(module, literals, _from_bits)
     return len(literals) > 0
+
+
+def _has_no_literal(constant: Instruction) -> bool:
+    is_negative_zero = constant.type.op == op.TypeFloat and constant.bits == 1 << constant.type.width - 1
+    return is_negative_zero or is_non_finite(constant)
 
 
 def _from_bits(builder: Builder, literal: Instruction, _: list[Instruction]) -> Instruction:

@@ -56,6 +56,18 @@ def separate_atomics(module: Module, context: Context) -> bool:
     return True
 
 
+def make_atomic_words(module: Module, context: Context, variables: list[Instruction]) -> None:
+    """Each workgroup variable becomes an array of atomic words."""
+    buffers = [Buffer(each) for each in variables]
+    trace_buffers(module, buffers)
+    to_words(module, context, [[each] for each in buffers], "it lends a word")
+    trace_buffers(module, buffers)
+    for each in buffers:
+        for access in each.uses.accesses:
+            _make_atomic(module, access)
+    rewrite(module, {each for each in find(module, ATOMICS) if _has_other_signedness(each)}, by_exchange)
+
+
 def _has_other_signedness(access: Instruction) -> bool:
     return access.op in _IS_SIGNED and access.type.signed != _IS_SIGNED[access.op]
 

@@ -1,7 +1,7 @@
 """Replace or drop the built-in variables that WebGPU lacks. Blocks of them must have been split.
 
-Those that no code uses go silently, and so does a point size of 1. Draw parameters are zero, with a
-warning, unless they have a binding: a uniform buffer of three words, in the order of DRAW_PARAMETERS.
+Those that no code uses go silently, and so does a point size of 1. Draw parameters come from the host, in a
+uniform buffer of three words in the order of DRAW_PARAMETERS.
 
     OpDecorate %size BuiltIn PointSize             %size = OpVariable %pointer Private
     %size = OpVariable %pointer Output      =>
@@ -28,10 +28,9 @@ from spirvkit._internal.webgpu.arithmetic.subgroups import SUBGROUP_MASKS
 from spirvkit._internal.webgpu.facts import EXPRESSIBLE, NATIVE_BUILT_INS, NO_STAGE_BLOCKS
 from spirvkit._internal.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.webgpu.resources.slots import Slots
-from spirvkit._internal.webgpu.stages.inputs import built_in_of
+from spirvkit._internal.webgpu.stages.samples import shade_per_sample
 
 DRAW_PARAMETERS: Final = (BuiltIn.BaseVertex, BuiltIn.BaseInstance, BuiltIn.DrawIndex)
-_SAMPLE_POSITIONS: Final = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875))
 _NATIVE: Final = (
     *(BuiltIn.Position, BuiltIn.VertexIndex, BuiltIn.InstanceIndex),
     *(BuiltIn.FragCoord, BuiltIn.FrontFacing, BuiltIn.FragDepth, BuiltIn.SampleId, BuiltIn.SampleMask),
@@ -63,6 +62,7 @@ _REMEDIES: Final = {
     spoils=[LEGAL_LAYOUT],
 )
 def replace_built_ins(module: Module, context: Context) -> bool:
+    changed = shade_per_sample(module, context)
     ignored = _ignored_depths(module)
     make_private(module, ignored)
     lacking: dict[Instruction, int] = {}
@@ -71,7 +71,7 @@ def replace_built_ins(module: Module, context: Context) -> bool:
         if built_in is not None and built_in not in _NATIVE:
             lacking[variable] = built_in
     if not lacking:
-        return len(ignored) > 0
+        return changed or len(ignored) > 0
     uses: dict[Instruction, list[Instruction]] = {each: [] for each in lacking}
     for function in module.functions:
         for value, found in users(function).items():
@@ -81,15 +81,15 @@ def replace_built_ins(module: Module, context: Context) -> bool:
     with Obstacles() as obstacles:
         for each in lacking:
             with obstacles.noted():
-                if not uses[each] or _replace(module, each, lacking[each], uses[each], context):
+                if not (uses[each] or each.operands) or _replace(
+                    module, each, lacking[each], uses[each], context
+                ):
                     replaced.append(each)
     used = {each: lacking[each] for each in replaced if uses[each]}
-    if context.options.draw_parameters_binding is not None:
-        _read_from_host(module, used, DRAW_PARAMETERS, bindings.DRAW_PARAMETERS, context)
+    _read_from_host(module, used, DRAW_PARAMETERS, bindings.DRAW_PARAMETERS, context)
     _read_from_host(module, used, (BuiltIn.ViewIndex,), bindings.VIEW_INDEX, context)
-    _look_up_sample_positions(module, [each for each in used if used[each] == BuiltIn.SamplePosition])
     make_private(module, replaced)
-    return len(ignored) + len(replaced) > 0
+    return changed or len(ignored) + len(replaced) > 0
 
 
 def _ignored_depths(module: Module) -> list[Instruction]:
@@ -108,44 +108,37 @@ def _replace(
     module: Module, variable: Instruction, built_in: int, uses: list[Instruction], context: Context
 ) -> bool:
     """Give the variable the value that it will have as a private one. False if it stays."""
-    name, held, warn = grammar.label("BuiltIn", built_in), variable.type.pointee, context.report.warn
+    name, held = grammar.label("BuiltIn", built_in), variable.type.pointee
+    place = uses[0] if uses else variable
     if built_in == BuiltIn.PointSize:
-        one = constants.number(module, held, 1)
-        for use in [each for each in uses if each.op == op.Store and each.stored is not one][:1]:
-            warn(
-                diagnose(
-                    "point-size", use, "PointSize is dropped, since WebGPU's points are 1 pixel", "draw quads"
-                )
-            )
+        sizes = {each: each.stored for each in uses if each.op == op.Store}
+        if variable.operands and variable.operand is not constants.zero(module, held) and not sizes:
+            sizes[variable] = variable.operand
+        for source, size in sizes.items():
+            if size is not constants.number(module, held, 1):
+                message = "WebGPU's points are 1 pixel, whatever PointSize says"
+                context.differs(diagnose("point-size", source, message, "draw quads"))
     elif built_in == BuiltIn.PointCoord:
         variable.operands = [constants.number(module, held, 0.5)]
-        warn(
-            diagnose(
-                "point-coord",
-                uses[0],
-                "PointCoord is (0.5, 0.5), since WebGPU's points are 1 pixel",
-                "draw quads",
-            )
-        )
+        message = "WebGPU has no PointCoord, so it is (0.5, 0.5)"
+        context.differs(diagnose("point-coord", place, message, "draw quads"))
     elif built_in == BuiltIn.ViewIndex:
+        message = "ViewIndex comes from a uniform buffer of one word"
         advice = "draw each view by itself, with its number in that buffer"
-        warn(diagnose("view-index", uses[0], "ViewIndex comes from a uniform buffer of one word", advice))
-    elif built_in == BuiltIn.SamplePosition:
-        warn(diagnose("sample-position", uses[0], "SamplePosition is right only for targets of 4 samples"))
-    elif built_in in DRAW_PARAMETERS or built_in == BuiltIn.DeviceIndex:
-        variable.operands = [module.constant(held, 0)]
-        if built_in in DRAW_PARAMETERS and context.options.draw_parameters_binding is None:
-            warn(
-                diagnose(
-                    "draw-parameter", uses[0], f"{name} is 0", "to supply it, pass --draw-parameters-binding"
-                )
-            )
+        context.report.warn(diagnose("view-index", place, message, advice))
+    elif built_in in DRAW_PARAMETERS:
+        if context.options.draw_parameters_binding is None:
+            message = f"{name} comes from a uniform buffer of three words"
+            advice = "fill it with the base vertex, the base instance and the index of the draw"
+            context.report.warn(diagnose("draw-parameter", place, message, advice))
+    elif built_in == BuiltIn.DeviceIndex or not uses:
+        variable.operands = [constants.zero(module, held)]
     else:
         feature = _OPTIONAL.get((built_in, variable.storage_class))
         if feature in context.options.features:
             return False
         remedy = _REMEDIES.get(built_in, "do without it") if feature is None else needs_feature(feature)
-        raise refusal("built-in", uses[0], f"built-in {name}" + (" by default" if feature else ""), remedy)
+        raise refusal("built-in", place, f"built-in {name}" + (" by default" if feature else ""), remedy)
     return True
 
 
@@ -169,22 +162,3 @@ def _read_from_host(
                 word = prologue.load(prologue.access(buffer, [module.uint(variables[variable])]))
                 prologue.store(variable, prologue.bitcast(word, variable.type.pointee))
         prepend(entry_point.function, prologue)
-
-
-def _look_up_sample_positions(module: Module, variables: list[Instruction]) -> None:
-    """WebGPU has one number of samples besides 1, and fixes where they are."""
-    for variable in variables:
-        pair = variable.type.pointee
-        rows = [
-            module.composite(pair, [constants.number(module, pair.element, each) for each in position])
-            for position in _SAMPLE_POSITIONS
-        ]
-        table = module.variable(StorageClass.Private, module.array_type(pair, len(rows)), "sample_positions")
-        table.operands = [module.composite(table.type.pointee, rows)]
-        for entry_point in module.entry_points:
-            if variable in entry_point.interface:
-                index = built_in_of(module, entry_point, BuiltIn.SampleId, module.int_type())
-                index.decorate(Decoration.Flat)
-                prologue = Builder(module, entry_point.function)
-                prologue.store(variable, prologue.load(prologue.access(table, [prologue.load(index)])))
-                prepend(entry_point.function, prologue)

@@ -1,6 +1,7 @@
-"""Give a position of zero, with a warning, to a vertex shader that writes none. WebGPU demands one.
+"""Have each vertex shader write the position that WebGPU needs. It demands one, and its y points up.
 
-void main() { color = ...; }     =>     void main() { gl_Position = vec4(0); color = ...; }
+void main() { color = ...; }           =>     void main() { gl_Position = vec4(0); color = ...; }
+void main() { gl_Position = p; }       =>     void main() { gl_Position = p; gl_Position.y *= -1; }
 """
 
 from __future__ import annotations
@@ -49,6 +50,6 @@ def add_missing_position(module: Module, context: Context) -> bool:
     return changed
 
 
-@define("webgpu-flip-y", "Negate y in the position, if the options ask")
+@define("webgpu-flip-y", "Negate y in the position, unless the options say not to")
 def flip_position(module: Module, context: Context) -> bool:
-    return bool(context.options.flip_y) and flip_y(module)
+    return context.options.flip_y is not False and flip_y(module)

@@ -28,10 +28,13 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
 from spirvkit._internal.webgpu.facts import BUFFER_ACCESS, NO_LOOP_EXIT_FROM_SWITCH, PLAIN_MEMORY
+from spirvkit._internal.webgpu.memory.atomics import make_atomic_words
 from spirvkit._internal.webgpu.resources.calls import check_growth
 from spirvkit._internal.webgpu.uniformity import lockstep
 from spirvkit._internal.webgpu.uniformity.analysis import Graph, analyze
+from spirvkit._internal.webgpu.uniformity.ballot import BorrowedBallot, OwnBallot, lender_for
 from spirvkit._internal.webgpu.uniformity.loads import fence_loads, fenced_loads, is_shared_load
+from spirvkit._internal.webgpu.uniformity.plan import Plan
 
 _BARRIERS: Final = frozenset([op.ControlBarrier])
 
@@ -49,14 +52,25 @@ def make_barriers_uniform(module: Module, context: Context) -> bool:
     if not any(graph.stranded_barriers() for graph in graphs.values()):
         return tidied
     _expose_values(module, context)
+    plans = _plans(module)
+    lenders = {each: lender_for(module, each, context) for each in plans if plans[each].has_ballots()}
+    lent = list(dict.fromkeys([each for each in lenders.values() if each is not None]))
+    if lent:
+        make_atomic_words(module, context, lent)
+        plans = _plans(module)
+    for function, plan in plans.items():
+        lender = lenders.get(function)
+        lockstep.walk_together(module, plan, OwnBallot() if lender is None else BorrowedBallot(lender))
+    return True
+
+
+def _plans(module: Module) -> dict[Function, Plan]:
+    """For the entry points that the second remedy leaves with a stranded barrier."""
     for function in _entry_functions(module):
         _fence_conditions(module, function)
         lockstep.give_loops_entries(module, function)
     graphs = _analyze(module)
-    for function in _entry_functions(module):
-        if graphs[function].stranded_barriers():
-            lockstep.walk_together(module, graphs[function])
-    return True
+    return {each: Plan(graphs[each]) for each in _entry_functions(module) if graphs[each].stranded_barriers()}
 
 
 def _entry_functions(module: Module) -> list[Function]:

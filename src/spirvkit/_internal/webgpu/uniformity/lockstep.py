@@ -18,13 +18,10 @@ from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import merge_blocks
 from spirvkit._internal.edit.repair import carry_in_variables
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
+from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import StorageClass
-from spirvkit._internal.webgpu.memory.memory_model import relaxed
-from spirvkit._internal.webgpu.uniformity.analysis import Graph
-from spirvkit._internal.webgpu.uniformity.loads import emit_barrier
+from spirvkit._internal.webgpu.uniformity.ballot import Ballot
 from spirvkit._internal.webgpu.uniformity.plan import FINISHED, Plan
 
 
@@ -44,17 +41,17 @@ def give_loops_entries(module: Module, function: Function) -> None:
     edges.tidy(module, function)
 
 
-def walk_together(module: Module, graph: Graph) -> None:
+def walk_together(module: Module, plan: Plan, ballot: Ballot) -> None:
     """For an entry point, after `give_loops_entries`."""
-    _Rewrite(module, Plan(graph)).run()
-    carry_in_variables(module, graph.function)
-    merge_blocks(module, graph.function)
+    _Rewrite(module, plan, ballot).run()
+    carry_in_variables(module, plan.graph.function)
+    merge_blocks(module, plan.graph.function)
 
 
 class _Rewrite:
     """The builder's block stays unterminated while control is to flow on into whatever is placed next."""
 
-    def __init__(self, module: Module, plan: Plan) -> None:
+    def __init__(self, module: Module, plan: Plan, ballot: Ballot) -> None:
         self.module = module
         self.plan = plan
         self.builder = Builder(module, plan.graph.function)
@@ -68,7 +65,7 @@ class _Rewrite:
         self.guard_end: Block | None = None  # set while a guard is open
         self.kept: list[Construct] = []  # around what is being placed
         self.loops: list[Construct] = []  # the dissolved ones around it that repeat
-        self.ballot: _Ballot | None = None
+        self.ballot = ballot
 
     def run(self) -> None:
         builder = self.builder
@@ -142,8 +139,7 @@ class _Rewrite:
         assert header.merge is not None and header.continue_target is not None
         again = self._wants(self.plan.numbers[header])
         if loop in self.plan.waiting:
-            self.ballot = self.ballot or _Ballot(builder)
-            again = self.ballot.any(again)
+            again = self.ballot.any(builder, again)
         builder.branch_if(again, header.continue_target, header.merge)
         builder.enter(header.continue_target)
         builder.branch(header)
@@ -188,29 +184,3 @@ class _Rewrite:
             value = self.module.constant(terminator.operand.type, case)
             chosen = builder.select(builder.compare(op.IEqual, terminator.operand, value), number, chosen)
         return chosen
-
-
-class _Ballot:
-    """Asks whether any invocation wants something. Each round has its own number, so none needs a reset."""
-
-    def __init__(self, builder: Builder) -> None:
-        module = builder.module
-        self.builder = builder
-        self.box = module.variable(StorageClass.Workgroup, module.uint_type(), "wanted_round")
-        self.round = builder.local(module.uint_type(), "round_number")
-        self.round.operands = [module.uint(0)]
-
-    def any(self, wants: Instruction) -> Instruction:
-        builder, module = self.builder, self.builder.module
-        number = builder.binary(op.IAdd, builder.load(self.round), module.uint(1))
-        builder.store(self.round, number)
-        voting, counting = Block(), Block()
-        builder.branch_if(wants, voting, counting, counting)
-        builder.enter(voting)
-        builder.emit(op.AtomicStore, NO_TYPE, [*relaxed(module, self.box), number])
-        builder.branch(counting)
-        builder.enter(counting)
-        emit_barrier(builder)
-        latest = builder.emit(op.AtomicLoad, number.type, relaxed(module, self.box))
-        emit_barrier(builder)
-        return builder.compare(op.IEqual, latest, number)

@@ -33,6 +33,10 @@ class Plan:
         self.unlinked = {each for each in self.blocks if self._loses_branch(each)}
         self.numbers = self._number_blocks()
 
+    def has_ballots(self) -> bool:
+        """Whether the invocations must agree on when a loop ends."""
+        return any(each.is_loop and self.graph.flows[each].repeats for each in self.waiting & self.dissolved)
+
     def _find_waiting(self) -> set[Construct]:
         """The constructs that hold a stranded barrier."""
         stranded = set(self.graph.stranded_barriers())
