@@ -9,7 +9,7 @@ import pytest
 import spirvkit
 from support.tools import ROOT, compile_glsl
 
-WEBGPU = spirvkit.Options(target_env="webgpu")
+WEBGPU = spirvkit.Options(target_env="webgpu", allow=["point-size"])
 POINTS = "#version 450\nvoid main() {\n gl_Position = vec4(0);\n gl_PointSize = 2.0;\n}"
 LAYERED = "#version 450\nlayout(location = 0) out int o;\nvoid main() {\n o = gl_Layer;\n}"
 

@@ -1,7 +1,8 @@
 """What invocations can tell each other through memory, and so which fences and orders they could notice.
 
 Sets of memories are the bits of MemorySemantics. An order only matters to an invocation that learns
-something through a *signal*: an atomic operation whose result is used.
+something through a *signal*: an atomic operation whose result is used, or a coherent load that decides a
+branch.
 """
 
 from __future__ import annotations
@@ -49,25 +50,23 @@ class Traffic:
             self._coherent |= former_images
         self.written = 0
         public = 0  # accessed without atomics, in a way that other workgroups can see
-        has_flag = False  # that could tell them when to look
-        signals: dict[Instruction, int] = {}  # the memory of each pointer that one goes through
+        signals: dict[Instruction, int] = {}  # the memory of each; atomics count once for each pointer
         for function in module.functions:
-            used = use_counts(function)
+            used, deciding = use_counts(function), _deciding(function)
             for each in function.instructions():
                 memory = _memory_of(each)
                 if each.op not in (op.Load, op.ImageRead, op.AtomicLoad):
                     self.written |= memory
                 if effects.is_atomic(each.op):
-                    has_flag = has_flag or memory == BUFFERS
                     signals.update({each.pointer: memory} if each in used else {})
                 elif memory and memory != SHARED and self._is_public(each):
                     public |= memory
+                    signals.update({each: memory} if each in deciding else {})
         self.has_signals = len(signals) > 0
         # One signal may announce what another reads.
         self._atomic_data = _ALL if len(signals) > 1 else 0
-        if list(signals.values()).count(BUFFERS) > 1:
-            public |= BUFFERS
-        self._published = public if has_flag else 0
+        far_signals = len([each for each in signals.values() if each != SHARED])
+        self._published = public | BUFFERS * (far_signals > 1) if far_signals else 0
         self.before: dict[Instruction, int] = {}  # what may be accessed between the last barrier and this
         self.after: dict[Instruction, int] = {}  # and between this and the next barrier
         entered = {each.function for each in module.entry_points}
@@ -133,6 +132,18 @@ class Traffic:
 
 def is_workgroup_wait(instruction: Instruction) -> bool:
     return instruction.op == op.ControlBarrier and instruction.operands[0].bits == Scope.Workgroup
+
+
+def _deciding(function: Function) -> set[Instruction]:
+    """The values that the conditions of branches are computed from."""
+    pending = [each for block in function.blocks if block.targets for each in block.terminator.operands]
+    found = set(pending)
+    while pending:
+        value = pending.pop()
+        news = [each for each in value.operands if each not in found and effects.is_pure(value.op)]
+        found.update(news)
+        pending += news
+    return found
 
 
 def _memory_of(access: Instruction) -> int:
