@@ -4,33 +4,50 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import Error
 from spirvkit._internal.report.report import Report
 
-_FLAG = re.compile(r"--feature [\w-]+|--[a-z][a-z-]+")
+_FLAG = re.compile(r"--(?:feature|allow) [\w-]+|--[a-z][a-z-]+")
+_Row = tuple[str, str]  # a cause, and the flags that remove it
 
 
 def overview(reports: list[Report], errors: list[Error]) -> list[str]:
-    """A shader counts once for each cause that it has."""
+    """A shader that ports counts once for each warning, and a blocked one for one cause."""
     needy = [each.diagnostics for each in reports if each.diagnostics]
-    rows = [(len(reports) - len(needy), "port as they are", "")]
-    rows += [(len(needy), "port with the host's help, or a warning", ""), *_causes(needy, by_code=True)]
-    rows += [(len(errors), "are blocked", ""), *_causes([each.diagnostics for each in errors], by_code=False)]
+    warned = [
+        row for found in needy for row in {each.code: (each.code, _flag(each)) for each in found}.values()
+    ]
+    rows = [
+        (len(reports) - len(needy), "port as they are", ""),
+        (len(needy), "port with the host's help, or a warning", ""),
+        *_counted(warned),
+        (len(errors), "are blocked", ""),
+        *_counted([_blocker(each.diagnostics) for each in errors]),
+    ]
     width = max(len(cause) for _, cause, _ in rows)
-    return [f"{count:6,}  {cause:{width}}  {flag}".rstrip() for count, cause, flag in rows]
+    return [f"{count:6,}  {cause:{width}}  {flags}".rstrip() for count, cause, flags in rows]
 
 
-def _causes(shaders: Iterable[Iterable[Diagnostic]], by_code: bool) -> list[tuple[int, str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for diagnostics in shaders:
-        counts.update(dict.fromkeys([_cause(each, by_code) for each in diagnostics], 1))
-    return [(count, f"  {cause}", flag) for (cause, flag), count in counts.most_common()]
+def _counted(rows: list[_Row]) -> list[tuple[int, str, str]]:
+    return [(count, f"  {cause}", flags) for (cause, flags), count in Counter(rows).most_common()]
 
 
-def _cause(diagnostic: Diagnostic, by_code: bool) -> tuple[str, str]:
-    flag = _FLAG.search(diagnostic.advice or "")
-    _, is_lack, construct = diagnostic.message.partition("WebGPU has no ")
-    return construct if is_lack and not by_code else diagnostic.code, flag[0] if flag else ""
+def _blocker(obstacles: Sequence[Diagnostic]) -> _Row:
+    """The first obstacle that no flag removes. If there is none, the first, and the flags for all."""
+    for each in obstacles:
+        if not _flag(each):
+            return _cause(each), ""
+    return _cause(obstacles[0]), " ".join(dict.fromkeys(map(_flag, obstacles)))
+
+
+def _cause(obstacle: Diagnostic) -> str:
+    _, is_lack, construct = obstacle.message.partition("WebGPU has no ")
+    return construct.partition(", ")[0] if is_lack else obstacle.code
+
+
+def _flag(diagnostic: Diagnostic) -> str:
+    found = _FLAG.search(diagnostic.advice or "")
+    return found[0] if found else ""

@@ -1,8 +1,8 @@
 """What invocations can tell each other through memory, and so which fences and orders they could notice.
 
 Sets of memories are the bits of MemorySemantics. An order only matters to an invocation that learns
-something through a *signal*: an atomic operation whose result is used, or a coherent load that decides a
-branch.
+something through a *signal*: an atomic operation whose result is used, or a coherent load of something
+written that decides a branch.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.pointers import locate, root_of
 from spirvkit._internal.analysis.uses import use_counts
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -51,6 +51,8 @@ class Traffic:
         self.written = 0
         public = 0  # accessed without atomics, in a way that other workgroups can see
         signals: dict[Instruction, int] = {}  # the memory of each; atomics count once for each pointer
+        stored: set[tuple[Instruction, ...]] = set()
+        tested: list[Instruction] = []
         for function in module.functions:
             used, deciding = use_counts(function), _deciding(function)
             for each in function.instructions():
@@ -58,10 +60,15 @@ class Traffic:
                 if each.op not in (op.Load, op.ImageRead, op.AtomicLoad):
                     self.written |= memory
                 if effects.is_atomic(each.op):
+                    stored.add(_member_of(module, each))
                     signals.update({each.pointer: memory} if each in used else {})
                 elif memory and memory != SHARED and self._is_public(each):
                     public |= memory
-                    signals.update({each: memory} if each in deciding else {})
+                    if each.op == op.Store:
+                        stored.add(_member_of(module, each))
+                    elif each.op == op.Load and each in deciding:
+                        tested.append(each)
+        signals.update({each: BUFFERS for each in tested if _member_of(module, each) in stored})
         self.has_signals = len(signals) > 0
         # One signal may announce what another reads.
         self._atomic_data = _ALL if len(signals) > 1 else 0
@@ -144,6 +151,11 @@ def _deciding(function: Function) -> set[Instruction]:
         found.update(news)
         pending += news
     return found
+
+
+def _member_of(module: Module, access: Instruction) -> tuple[Instruction, ...]:
+    place = locate(module, access.pointer)
+    return place.variable, *place.indices[:1]
 
 
 def _memory_of(access: Instruction) -> int:
