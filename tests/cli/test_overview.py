@@ -1,6 +1,6 @@
 """The table that a folder of shaders gets on its way to WebGPU."""
 
-from support.command import command
+from support.command import spirvkit as command
 from support.webgpu import glsl
 
 POINT = "gl_Position = vec4(0); gl_PointSize = 2.0;"
