@@ -74,7 +74,7 @@ def test_a_manifest_makes_each_pipeline_with_its_constants(folder):
         (
             "spec_constants = { 3",
             "spec_constants = { lit",
-            r"pipeline\[0\].spec_constants: its keys are numbers",
+            r"pipeline\[0\].spec_constants: expected a number",
         ),
         ('name = "dark"\nstages', 'name = "dark"\nstage', r"pipeline\[1\].stage: .* did you mean 'stages'"),
         ("again.vert", "dark.vert", r"pipeline\[2\].outputs: .* is also an output of dark"),

@@ -53,7 +53,7 @@ def test_passes_lists_each_with_its_summary():
         ("opt -O3", "use -O"),
         ("-O", "as in `spirvkit opt -O in.spv -o out.spv`"),
         ("opt --split-combined-image-sampler", "--target-env webgpu"),
-        ("opt --loop-fission", "no equivalent"),
+        ("opt --amd-ext-to-khr", "no equivalent"),
         ("opt --strip-debg", "did you mean --strip-debug?"),
         ("dis --nested-indent", "spirvkit cfg"),
     ],

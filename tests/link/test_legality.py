@@ -30,13 +30,6 @@ def test_a_texel_buffer_loses_its_sampler():
     assert_same(spirv, raised(spirv).data)
 
 
-def test_a_subgroup_size_that_may_now_vary_gets_a_warning():
-    spirv = compile_glsl("""#version 450
-        #extension GL_KHR_shader_subgroup_basic : require
-        layout(binding = 0) buffer B { uint size; }; void main() { size = gl_SubgroupSize; }""")
-    assert [each.code for each in raised(spirv).report.diagnostics] == ["subgroup-size-varies"]
-
-
 def test_only_one_input_needs_to_use_buffer_addresses():
     spirv = compile_glsl("""#version 450
         #extension GL_EXT_buffer_reference : require

@@ -167,6 +167,33 @@ def test_unlike_variables_of_one_binding_say_that_they_alias():
     assert spirv_dis(linked(*parts).data).count(" Aliased") == 2
 
 
+def test_a_binding_that_no_layout_can_serve_is_refused_unless_allowed():
+    parts = reader_and_writer(
+        lambda module: module.uniform_buffer(u32, binding=0),
+        lambda module: module.storage_buffer(u32, binding=0),
+    )
+    with pytest.raises(spirvkit.UnsupportedError, match=r"no layout can serve.*--allow binding-types-differ"):
+        spirvkit.link(parts)
+    report = spirvkit.link(parts, PLAIN.replace(allow=["binding-types-differ"])).report
+    assert {each.code for each in report.diagnostics} == {"binding-types-differ"}
+
+
+def test_a_subgroup_size_that_may_now_vary_is_refused_unless_allowed():
+    source = """#version 450
+        #extension GL_KHR_shader_subgroup_basic : require
+        layout(binding = 0) buffer Io { uint d; };
+        void main() { d = gl_SubgroupSize; }"""
+    parts = [compile_glsl(source, "comp", env="vulkan1.1"), kernel("new", 2, env="vulkan1.3")]
+    with pytest.raises(spirvkit.UnsupportedError, match="--allow subgroup-size-varies"):
+        spirvkit.link(parts)
+    for fields, is_listed in (
+        ({"allow": ["subgroup-size-varies"]}, True),
+        ({"target_env": "vulkan1.2"}, False),
+    ):
+        report = spirvkit.link(parts, PLAIN.replace(**fields)).report
+        assert any(each.code == "subgroup-size-varies" for each in report.diagnostics) == is_listed
+
+
 def test_unlike_variables_where_there_may_be_only_one_are_refused():
     parts = reader_and_writer(lambda m: m.push_constants(f32), lambda m: m.push_constants(u32))
     message = refusal(*parts)

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from spirvkit._internal import batch, pipeline
-from spirvkit._internal.atomic import write_atomically
+from spirvkit._internal.atomic import cannot_write, write_together
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.binary.words import is_binary
 from spirvkit._internal.collector import CollectorPaused
+from spirvkit._internal.conforming import checks_arguments
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import (
     Error,
@@ -33,14 +34,14 @@ from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
 from spirvkit._internal.pipeline import Result
 from spirvkit._internal.reflection import describe
 from spirvkit._internal.reflection.records import Reflection
-from spirvkit._internal.report import bindings
-from spirvkit._internal.report.aborts import trace
+from spirvkit._internal.report import aborts, bindings
 from spirvkit._internal.report.file import parse_report_file
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.text import disassembler
 from spirvkit._internal.text.loading import BytesLike, Source, binary_of, checked, to_binary
+from spirvkit._internal.verify import verifier
 from spirvkit._internal.verify.result import Difference, Verification
-from spirvkit._internal.verify.verifier import Verifier, verify, verify_picture
+from spirvkit._internal.verify.verifier import Verifier
 
 __all__ = [
     "Diagnostic",
@@ -80,13 +81,20 @@ __all__ = [
     "verify_picture",
 ]
 
+verify = checks_arguments(verifier.verify)
+verify_picture = checks_arguments(verifier.verify_picture)
+for _name in ("__init__", "verify", "verify_picture"):
+    setattr(Verifier, _name, checks_arguments(getattr(Verifier, _name)))
 
+
+@checks_arguments
 def load(path: str | os.PathLike[str]) -> bytes:
     """The binary of a `.spv` or `.spvasm` file."""
     with about(os.fspath(path)):
         return to_binary(Path(path).read_bytes())
 
 
+@checks_arguments
 def save(path: str | os.PathLike[str], data: BytesLike, *, only_if_changed: bool = False) -> None:
     """Write the `data` of a result. The file is replaced as a whole, or left as it was.
 
@@ -98,7 +106,7 @@ def save(path: str | os.PathLike[str], data: BytesLike, *, only_if_changed: bool
             raise UsageError('a .wgsl file takes the `data` of a result that was made with emit="wgsl"')
     elif not isinstance(data, BytesLike) or not (holds_text or is_binary(bytes(data))):
         raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
-    write_atomically(os.fspath(path), bytes(data), only_if_changed)
+    write_together({os.fspath(path): bytes(data)}, False, only_if_changed)
 
 
 def assemble(text: str) -> bytes:
@@ -106,17 +114,20 @@ def assemble(text: str) -> bytes:
     return to_binary(checked(text))
 
 
+@checks_arguments
 def disassemble(source: Source, *, raw_ids: bool = False) -> str:
     """Assembly in the syntax of spirv-dis, with friendly names unless `raw_ids`."""
     with binary_of(checked(source)) as data:
         return disassembler.disassemble(data, raw_ids=raw_ids)
 
 
+@checks_arguments
 def optimize(source: Source, options: Options | None = None) -> Result:
     """Optimize one module and, if the options name a target, make it legal there."""
     return pipeline.optimize(checked(source), options or Options())
 
 
+@checks_arguments
 def optimize_many(
     sources: Iterable[Source],
     options: Options | None = None,
@@ -140,6 +151,7 @@ def optimize_many(
     return outcomes
 
 
+@checks_arguments
 def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result]:
     """Optimize the stages of one pipeline, with one layout that all agree on.
 
@@ -152,19 +164,24 @@ def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result
         return pipeline.finish_together(runs)
 
 
+@checks_arguments
 def build_manifest(
     path: str | os.PathLike[str], *, jobs: int | None = None, only_if_changed: bool = False
 ) -> dict[str, list[Result] | Error]:
     """Make and write the pipelines of a TOML manifest. One that fails has its error under its name."""
     from spirvkit._internal.manifest import read_manifest, run_pipelines
 
-    pipelines = read_manifest(Path(path))
-    outcomes = run_pipelines(pipelines, jobs)
-    for each, outcome in zip(pipelines, outcomes, strict=True):
-        for output, result in zip(each.outputs, [] if isinstance(outcome, Error) else outcome, strict=False):
-            output.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(str(output), result.data, only_if_changed)
-    return {each.name: outcome for each, outcome in zip(pipelines, outcomes, strict=True)}
+    pipelines, _ = read_manifest(Path(path))
+    outcomes = {}
+    for each, outcome in zip(pipelines, run_pipelines(pipelines, jobs), strict=True):
+        if not isinstance(outcome, Error):
+            files = {str(output): result.data for output, result in zip(each.outputs, outcome, strict=True)}
+            try:
+                write_together(files, True, only_if_changed)
+            except OSError as error:
+                outcome = cannot_write(error)
+        outcomes[each.name] = outcome
+    return outcomes
 
 
 def diff(before: Source, after: Source) -> str:
@@ -179,11 +196,13 @@ def stats(source: Source) -> Statistics:
         return statistics(data)
 
 
+@checks_arguments
 def layout_entries(reports: Iterable[Report]) -> list[list[dict[str, Any]]]:
     """For each group from 0 up, the `entries` that wgpu-py's `create_bind_group_layout` takes."""
     return bindings.layout_entries([report.bindings for report in reports])
 
 
+@checks_arguments
 def link(
     sources: Iterable[Source],
     options: Options | None = None,
@@ -207,6 +226,7 @@ def link(
     )
 
 
+@checks_arguments
 def link_split(
     sources: Iterable[Source],
     options: Options | None = None,
@@ -226,6 +246,7 @@ def reflect(source: Source) -> Reflection:
         return describe.reflect(read(data))
 
 
+@checks_arguments
 def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:
     """The reports in a file that `--report` wrote, by the path of each output."""
     with about(os.fspath(path)):
@@ -233,7 +254,15 @@ def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:
     return {entry.output or "": entry.report for entry in entries if entry.report is not None}
 
 
+@checks_arguments
+def trace(report: Report, buffer: BytesLike) -> str | None:
+    """The message and backtrace of the first abort that a buffer records, or None if there was none."""
+    try:
+        view = memoryview(buffer)
+    except TypeError:
+        raise UsageError(f"buffer: expected bytes, not {buffer!r:.60}") from None
+    return aborts.trace(report, view)
+
+
 def _all_checked(sources: Iterable[object]) -> list[bytes | str]:
-    if isinstance(sources, Source):
-        raise UsageError("this takes a list of modules, not one module")
     return [checked(each) for each in sources]

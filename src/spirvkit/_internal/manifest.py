@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-import difflib
-import re
 import tomllib
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from spirvkit._internal import batch, pipeline
 from spirvkit._internal.collector import CollectorPaused
+from spirvkit._internal.conforming import conformed, suggestion
+from spirvkit._internal.destinations import Destinations
 from spirvkit._internal.errors import Error, UsageError, about
 from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
 from spirvkit._internal.pipeline import Result
-from spirvkit._internal.routes import pass_named
+from spirvkit._internal.routes import wanted_steps
+from spirvkit._internal.text.embedding import check_symbols
 
-# The options whose default, None, does not show their type.
-_TYPES: Final[dict[str, type]] = {
-    **dict.fromkeys(["target_env", "storage_format", "device"], str),
-    **dict.fromkeys(["abort_binding", "push_constant_binding", "draw_parameters_binding"], str),
-    **dict.fromkeys(["max_uniform_size", "array_size", "sample_count"], int),
-    "flip_y": bool,
-    "passes": list,
-}
-_TYPE_NAMES: Final = {
-    str: "a string",
-    int: "a whole number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-}
-_BY_BINDING: Final = ("storage_formats", "array_sizes", "textures", "move_bindings")
+_PIPELINE_KEYS: Final = ("name", "stages", "outputs", "spec_constants", "options")
 
 
 class Pipeline(NamedTuple):
@@ -40,7 +27,7 @@ class Pipeline(NamedTuple):
     options: list[Options]  # of each stage
 
 
-def read_manifest(path: Path) -> list[Pipeline]:
+def read_manifest(path: Path) -> tuple[list[Pipeline], Destinations]:
     with about(str(path)):
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
@@ -48,29 +35,21 @@ def read_manifest(path: Path) -> list[Pipeline]:
             raise UsageError(f"cannot read: {error.strerror}") from None
         except (tomllib.TOMLDecodeError, UnicodeError) as error:
             raise UsageError(f"not TOML in UTF-8: {error}") from None
-        _check_keys("", document, {"options": dict, "pipeline": list})
+        _table("", document, ("options", "pipeline"))
         shared = _fields("options", document.get("options", {}))
         tables = document.get("pipeline")
-        if not tables:
+        if not tables or not isinstance(tables, list):
             raise UsageError("there is no pipeline; start each with [[pipeline]]")
         pipelines = [
             _pipeline(f"pipeline[{at}]", each, shared, path.parent) for at, each in enumerate(tables)
         ]
-        _check_distinct(pipelines)
-        return pipelines
+        return pipelines, _destinations(path, pipelines)
 
 
 def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> Pipeline:
-    known: dict[str, type] = {
-        "name": str,
-        "stages": list,
-        "outputs": list,
-        "spec_constants": dict,
-        "options": dict,
-    }
-    table = _check_keys(key, table, known)
+    table = _table(key, table, _PIPELINE_KEYS)
     inputs, outputs = [
-        [folder / _typed(f"{key}.{each}", name, str) for name in table.get(each, [])]
+        [folder / name for name in conformed(f"{key}.{each}", table.get(each, []), Sequence[str])]
         for each in ("stages", "outputs")
     ]
     if not inputs or len(inputs) != len(outputs):
@@ -81,7 +60,7 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
     own = _fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
     by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
-    formats = [by_suffix.get(each.suffix, fields.get("emit", "spirv")) for each in outputs]
+    formats = [by_suffix.get(each.suffix.lower(), fields.get("emit", "spirv")) for each in outputs]
     with about(key):
         if "emit" in fields and set(formats) != {fields["emit"]}:
             raise UsageError(f"emit = {fields['emit']!r} does not go with the suffixes of the outputs")
@@ -89,95 +68,49 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
             raise UsageError('some outputs are WGSL and some are not; set target_env = "webgpu"')
         fields_by_stage: list[dict[str, Any]] = [fields | {"emit": each} for each in formats]
         options = [Options(**each) for each in fields_by_stage]
-        for name in options[0].passes or ():
-            pass_named(str(name))
+        wanted_steps(options[0])  # for its errors
     options = [
         each.replace(symbol=output.stem) if each.emit == "c" and "symbol" not in fields else each
         for each, output in zip(options, outputs, strict=True)
     ]
-    return Pipeline(table.get("name", key), inputs, outputs, options)
+    return Pipeline(conformed(f"{key}.name", table.get("name", key), str), inputs, outputs, options)
 
 
 def _fields(key: str, table: object) -> dict[str, Any]:
     """The arguments of `Options`."""
-    defaults = Options()._fields()
-    known = {
-        name: _TYPES.get(name, list if isinstance(value, tuple) else type(value))
-        for name, value in defaults.items()
-    }
-    return {
-        name: _value(f"{key}.{name}", name, value) for name, value in _check_keys(key, table, known).items()
-    }
+    fields = {}
+    for name, value in _table(key, table, Options._fields).items():
+        field = Options._fields[name]
+        with about(f"{key}.{name}"):
+            value = field.from_toml(value)
+        fields[name] = conformed(f"{key}.{name}", value, field.hint)
+    return fields
 
 
-def _value(key: str, name: str, value: Any) -> Any:
-    if name.endswith("_binding"):
-        return _binding(key, value)
-    if name == "buffer_to_uniform":
-        return [_binding(key, each) for each in value]
-    if isinstance(value, list):
-        return [_typed(key, each, str) for each in value]
-    if not isinstance(value, dict):
-        return value
-    if name == "spec_constants":
-        return {
-            _number(key, at): each if isinstance(each, int | float) else _typed(f"{key}.{at}", each, str)
-            for at, each in value.items()
-        }
-    wanted = int if name in ("array_sizes", "limits", "move_sets") else str
-    entries = {at: _typed(f"{key}.{at}", each, wanted) for at, each in value.items()}
-    if name in _BY_BINDING:
-        return {
-            _binding(key, at): _binding(key, each) if name == "move_bindings" else each
-            for at, each in entries.items()
-        }
-    return {_number(key, at) if name == "move_sets" else at: each for at, each in entries.items()}
-
-
-def _binding(key: str, text: object) -> tuple[int, int]:
-    found = re.fullmatch(r"([0-9]{1,10}):([0-9]{1,10})", str(text))
-    if found is None:
-        raise UsageError(f'{key}: expected a set and a binding, such as "0:3", not {text!r}')
-    return int(found[1]), int(found[2])
-
-
-def _number(key: str, text: str) -> int:
-    if re.fullmatch(r"[0-9]{1,10}", text) is None:
-        raise UsageError(f"{key}: its keys are numbers, such as 3, not {text!r}")
-    return int(text)
-
-
-def _typed(key: str, value: Any, wanted: type) -> Any:
-    if type(value) is not wanted:
-        advice = "; start each with [[pipeline]]" if key == "pipeline" else ""
-        raise UsageError(f"{key}: expected {_TYPE_NAMES[wanted]}, not {value!r:.60}{advice}")
-    return value
-
-
-def _check_keys(key: str, table: object, known: dict[str, type]) -> dict[str, Any]:
-    checked: dict[str, Any] = _typed(key, table, dict)
-    for name, value in checked.items():
-        path = f"{key}.{name}".lstrip(".")
+def _table(key: str, value: object, known: Collection[str]) -> dict[str, Any]:
+    table: dict[str, Any] = conformed(key, value, Mapping[str, Any])
+    for name in table:
         if name not in known:
-            (closest,) = difflib.get_close_matches(name, known, 1, 0)
-            raise UsageError(f"{path}: there is no such key; did you mean {closest!r}?")
-        _typed(path, value, known[name])
-    return checked
+            raise UsageError(f"{key}.{name}: there is no such key{suggestion(name, known)}".lstrip("."))
+    return table
 
 
-def _check_distinct(pipelines: list[Pipeline]) -> None:
-    taken = {path.resolve(): "an input" for each in pipelines for path in each.inputs}
+def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
+    destinations = Destinations([str(manifest), *[str(path) for each in pipelines for path in each.inputs]])
     names: set[str] = set()
+    headers: dict[Path, dict[str, str]] = {}  # by folder
     for at, each in enumerate(pipelines):
         if each.name in names:
             raise UsageError(f"pipeline[{at}].name: {each.name!r} is taken; choose another")
         names.add(each.name)
-        for output in each.outputs:
-            if output.resolve() in taken:
-                raise UsageError(
-                    f"pipeline[{at}].outputs: {output} is also {taken[output.resolve()]}; choose another"
-                )
-            taken[output.resolve()] = f"an output of {each.name}"
+        for output, options in zip(each.outputs, each.options, strict=True):
+            with about(f"pipeline[{at}].outputs"):
+                destinations.claim(str(output), f"an output of {each.name}")
+            if options.emit == "c" and options.symbol == output.stem:
+                headers.setdefault(output.parent, {})[str(output)] = options.symbol
+    for symbols in headers.values():
+        check_symbols(symbols)
+    return destinations
 
 
 def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Result] | Error]:
@@ -192,7 +125,7 @@ def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Resu
 
 def _key(each: Pipeline) -> object:
     try:
-        return tuple([path.read_bytes() for path in each.inputs]), repr(each.options)
+        return tuple([path.read_bytes() for path in each.inputs]), tuple(each.options)
     except OSError:
         return each.name
 

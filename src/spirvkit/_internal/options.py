@@ -1,12 +1,14 @@
-"""What the user asks of a run. Each field is named after its command-line flag."""
+"""What the user asks of a run. Each field is a keyword, a command-line flag and a key of manifests."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any, Final
 
 from spirvkit._internal import target
+from spirvkit._internal.conforming import suggestion
 from spirvkit._internal.errors import UsageError
+from spirvkit._internal.fields import Binding as Binding
+from spirvkit._internal.fields import Field, Many, Record, Table
 
 LEVELS: Final = ("O", "Os", "O0")
 OUTPUT_SUFFIXES: Final = {
@@ -29,214 +31,170 @@ TEXTURE_KINDS: Final = ("depth", "unfilterable")
 EMULATED: Final = ("int8", "int16", "int64", "float16", "dot-product")  # what a Vulkan device may lack
 
 OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
-Binding = tuple[int, int]  # descriptor set, binding
 # Text is read as a literal of the constant's own type: "true", "-3", "0x10", "1.5".
 SpecValue = bool | int | float | str
 
+# The groups of `--help`.
+OPTIMIZATION: Final = "optimization"
+TARGET: Final = "target"
+WEBGPU: Final = "WebGPU"  # which no other target takes
+ABORTS: Final = "bounds and aborts"
+PIPELINES: Final = "pipelines and bindings"
+CHECKING: Final = "checking and reporting"
 
-class Options:
-    """Checked when made, and never changed afterwards: `replace` gives a copy that differs."""
-
-    def __init__(
-        self,
-        *,
-        level: str = "O",
-        passes: Iterable[str | OwnPass] | None = None,
-        strip_debug: bool = False,
-        strip_nonsemantic: bool = False,
-        prune_all_resources: bool = False,
-        preserve_bindings: bool = False,
-        preserve_interface: bool = False,
-        preserve_spec_constants: bool = False,
-        spec_constants: Mapping[int, SpecValue] | None = None,
-        freeze_spec_constants: bool = False,
-        abort_strategy: str = "return",
-        abort_binding: Sequence[int] | None = None,
-        target_env: str | None = None,
-        uniform_buffer_standard_layout: bool = False,
-        scalar_block_layout: bool = False,
-        buffer_to_uniform: Iterable[Sequence[int]] = (),
-        max_uniform_size: int | None = None,
-        push_constant_binding: Sequence[int] | None = None,
-        draw_parameters_binding: Sequence[int] | None = None,
-        storage_format: str | None = None,
-        storage_formats: Mapping[Binding, str] | None = None,
-        features: Iterable[str] = (),
-        verify: bool = False,
-        device: str | None = None,
-        emit: str = "spirv",
-        emulate: Iterable[str] = (),
-        validate: bool = False,
-        flip_y: bool | None = None,
-        array_size: int | None = None,
-        array_sizes: Mapping[Binding, int] | None = None,
-        textures: Mapping[Binding, str] | None = None,
-        limits: Mapping[str, int] | None = None,
-        fit_limits: bool = False,
-        fast_math: bool = False,
-        preserve_members: bool = False,
-        link_stages: bool = False,
-        pack_varyings: bool = False,
-        move_bindings: Mapping[Binding, Binding] | None = None,
-        move_sets: Mapping[int, int] | None = None,
-        compact_bindings: bool = False,
-        rename_entries: Mapping[str, str] | None = None,
-        symbol: str = "shader",
-        robust_access: bool = False,
-        check_bounds: bool = False,
-        allow: Iterable[str] = (),
-        disable_passes: Iterable[str] = (),
-        sample_count: int | None = None,
-    ) -> None:
-        self.level = _one_of("level", level, LEVELS)
-        _refuse_lone_name("passes", passes)
-        self.passes = None if passes is None else tuple(passes)  # if given, they replace the level's
-        self.strip_debug = strip_debug
-        self.strip_nonsemantic = strip_nonsemantic
-        self.prune_all_resources = prune_all_resources  # also storage images and combined samplers
-        self.preserve_bindings = preserve_bindings
-        self.preserve_interface = preserve_interface
-        self.preserve_spec_constants = preserve_spec_constants
-        self.spec_constants: dict[int, SpecValue] = dict(spec_constants or {})
-        self.freeze_spec_constants = freeze_spec_constants
-        self.abort_strategy = _one_of("abort strategy", abort_strategy, ABORT_STRATEGIES)
-        self.abort_binding = _optional_binding(abort_binding)
-        self.emit = _one_of("output format", emit, tuple(OUTPUT_SUFFIXES))
-        if emit == "wgsl":
-            if target_env not in (None, "webgpu"):
-                raise UsageError(f"WGSL is for the target webgpu, not {target_env}")
-            target_env = "webgpu"
-        self.target_env = None if target_env is None else target.target_named(target_env).name
-        self.uniform_buffer_standard_layout = uniform_buffer_standard_layout
-        self.scalar_block_layout = scalar_block_layout
-        self.buffer_to_uniform = tuple([_binding(each) for each in buffer_to_uniform])
-        self.max_uniform_size = max_uniform_size  # in bytes; None for what the target guarantees
-        self.push_constant_binding = _optional_binding(push_constant_binding)
-        self.draw_parameters_binding = _optional_binding(draw_parameters_binding)
-        self.storage_format = storage_format  # for bindings that `storage_formats` leaves out
-        self.storage_formats = {_binding(at): name for at, name in (storage_formats or {}).items()}
-        _refuse_lone_name("features", features)
-        self.features = tuple(features)
-        _refuse_lone_name("emulate", emulate)
-        self.emulate = tuple([_one_of("kind of number", each, EMULATED) for each in emulate])
-        self.flip_y = flip_y  # None leaves it to the target, and WebGPU flips
-        self.sample_count = sample_count
-        _refuse_lone_name("allow", allow)
-        self.allow = tuple([_allowable(each) for each in allow])
-        _refuse_lone_name("disable_passes", disable_passes)
-        self.disable_passes = tuple(disable_passes)
-        self.array_size = array_size  # for unsized arrays that `array_sizes` leaves out
-        self.array_sizes = {_binding(at): size for at, size in (array_sizes or {}).items()}
-        self.textures = {
-            _binding(at): _one_of("kind of texture", kind, TEXTURE_KINDS)
-            for at, kind in (textures or {}).items()
-        }
-        self.limits = dict(limits or {})
-        self.fit_limits = fit_limits
-        self.fast_math = fast_math
-        self.preserve_members = preserve_members
-        self.link_stages = link_stages or pack_varyings
-        self.pack_varyings = pack_varyings
-        self.move_bindings = {_binding(old): _binding(new) for old, new in (move_bindings or {}).items()}
-        self.move_sets = dict([_binding(each) for each in (move_sets or {}).items()])
-        self.compact_bindings = compact_bindings
-        self.rename_entries = dict(rename_entries or {})
-        self.symbol = symbol  # what the array in a C header is named after
-        self.robust_access = robust_access
-        self.check_bounds = check_bounds  # goes before `robust_access`
-        self.validate = validate
-        self.verify = verify
-        self.device = device  # the GPU that `verify` runs on
-
-        if preserve_spec_constants and freeze_spec_constants:
-            raise UsageError("specialization constants cannot be both preserved and frozen")
-        if prune_all_resources and preserve_bindings:
-            raise UsageError("unused resources cannot be both preserved and pruned")
-        if max_uniform_size is not None and max_uniform_size < 16:
-            raise UsageError(f"the largest uniform size must be at least 16 bytes, not {max_uniform_size}")
-        if self.emulate and self.target_env in (None, "webgpu"):
-            raise UsageError(
-                "--emulate needs a Vulkan target; for webgpu, what is missing is always emulated"
-            )
-        if not all(name and "\0" not in name for name in self.rename_entries.values()):
-            raise UsageError("the new name of an entry point must not be empty, or hold a zero byte")
-        self._check_webgpu_fields()
-
-    def replace(self, **changes: Any) -> Options:
-        """A copy with some fields changed."""
-        return Options(**{**self._fields(), **changes})
-
-    def __repr__(self) -> str:
-        defaults = Options()._fields()
-        chosen = [f"{name}={value!r}" for name, value in self._fields().items() if value != defaults[name]]
-        return f"Options({', '.join(chosen)})"
-
-    def _check_webgpu_fields(self) -> None:
-        formats = [*self.storage_formats.values()]
-        if self.storage_format is not None:
-            formats.append(self.storage_format)
-        for name in formats:
-            target.storage_format_named(name)
-        for name in self.features:
-            target.check_feature(name)
-        for name, limit in self.limits.items():
-            target.check_limit(name, limit)
-        sizes = [each for each in (self.array_size, *self.array_sizes.values()) if each is not None]
-        if min(sizes, default=1) < 1:
-            raise UsageError(f"an array size must be positive, not {min(sizes)}")
-        if self.sample_count not in (None, 1, 4):
-            raise UsageError(f"WebGPU draws with 1 or 4 samples, not {self.sample_count}")
-        for what, value in (
-            ("a push constant binding", self.push_constant_binding),
-            ("a draw parameters binding", self.draw_parameters_binding),
-            ("a storage format", formats),
-            ("a feature", self.features),
-            ("flipping y", self.flip_y),
-            ("a sample count", self.sample_count),
-            ("an array size", sizes),
-            ("a kind of texture", self.textures),
-            ("a limit", self.limits or self.fit_limits),
-        ):
-            if value and self.target_env != "webgpu":
-                raise UsageError(f"{what} applies only to the target webgpu")
-
-    def _fields(self) -> dict[str, Any]:
-        # Compiled classes have no `__dict__`, but both builds give their fields to pickle this way.
-        fields: Any = self.__getstate__()
-        return dict(fields)
+_option: Callable[..., Any] = Field  # so that it passes for the default of any type
 
 
-def _one_of(what: str, value: str, choices: tuple[str, ...]) -> str:
-    if value not in choices:
-        raise UsageError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
-    return value
+def _one_of(what: str, choices: Collection[object], *item: object) -> None:
+    if item[-1] not in choices:
+        raise UsageError(f"unknown {what} {item[-1]!r}; choose from {', '.join(map(str, choices))}")
 
 
-def _allowable(code: str) -> str:
+def _at_least(what: str, least: int, *item: Any) -> None:
+    if item[-1] < least:
+        raise UsageError(f"{what} must be at least {least}, not {item[-1]}")
+
+
+def _check_words(*numbers: int) -> None:
+    if not all(0 <= each < 1 << 32 for each in numbers):
+        raise UsageError(f"a set or an id is a number from 0 to 2**32 - 1, not {max(numbers, key=abs)}")
+
+
+def _check_format(*item: Any) -> None:
+    target.storage_format_named(item[-1])
+
+
+def _check_entry_name(_: str, name: str) -> None:
+    if not name or "\0" in name:
+        raise UsageError("the new name of an entry point must not be empty, or hold a zero byte")
+
+
+def _check_allowable(code: str) -> None:
     from spirvkit._internal.codes import DIFFERENCES, WARNINGS
 
     if code not in DIFFERENCES + WARNINGS:
-        import difflib
-
-        (closest,) = difflib.get_close_matches(code, DIFFERENCES + WARNINGS, 1, 0)
-        raise UsageError(f"{code!r} is no difference or warning that can be allowed; did you mean {closest}?")
-    return code
+        advice = suggestion(code, DIFFERENCES + WARNINGS, 0.8) or "; a refusal says so if --allow lifts it"
+        raise UsageError(f"{code!r} cannot be allowed, since it is no difference or warning{advice}")
 
 
-def _refuse_lone_name(field: str, value: object) -> None:
-    if isinstance(value, str):
-        raise UsageError(f"{field} takes a list, such as [{value!r}]")
+_check_array_size = partial(_at_least, "an array size", 1)
 
 
-def _binding(pair: Sequence[int]) -> Binding:
-    if len(pair) != 2 or not all(0 <= number <= 0xFFFFFFFF for number in pair):
-        raise UsageError(f"{pair!r} is not a descriptor set and a binding")
-    descriptor_set, binding = pair
-    return descriptor_set, binding
+# fmt: off
+class Options(Record):
+    """Checked when made, and never changed afterwards: `replace` gives a copy that differs."""
 
+    level: str = _option(
+        OPTIMIZATION, "what to optimize for", flag="", default="O", check=partial(_one_of, "level", LEVELS))
+    passes: Sequence[str | OwnPass] | None = _option(
+        OPTIMIZATION, "run these passes instead; yours as package.module:function", "A,B,C")
+    disable_passes: Many[str] = _option(
+        OPTIMIZATION, "run the level without this pass", "NAME", flag="--disable-pass")
+    fast_math: bool = _option(
+        OPTIMIZATION, "allow float rewrites that change rounding, or lose a NaN or an infinity")
+    strip_debug: bool = _option(OPTIMIZATION, "remove names, sources and locations")
+    strip_nonsemantic: bool = _option(OPTIMIZATION, "remove NonSemantic instructions, printf included")
+    prune_all_resources: bool = _option(
+        OPTIMIZATION, "also remove unused storage images and combined samplers")
+    preserve_bindings: bool = _option(OPTIMIZATION, "keep unused descriptors")
+    preserve_interface: bool = _option(OPTIMIZATION, "keep unused stage inputs")
+    preserve_members: bool = _option(OPTIMIZATION, "keep the unused members of blocks at -Os")
+    preserve_spec_constants: bool = _option(OPTIMIZATION, "keep unused specialization constants")
+    freeze_spec_constants: bool = _option(
+        OPTIMIZATION, "make specialization constants plain, and fold them", flag="--freeze-spec-const")
+    spec_constants: Table[int, SpecValue] = _option(
+        OPTIMIZATION, "change the default of a specialization constant", "ID=VALUE",
+        flag="--set-spec-const", check=lambda spec_id, _: _check_words(spec_id))
 
-def _optional_binding(pair: Sequence[int] | None) -> Binding | None:
-    return None if pair is None else _binding(pair)
+    target_env: str | None = _option(
+        TARGET, "vulkan1.0 to vulkan1.4, or webgpu", "ENV", check=target.target_named)
+    emit: str = _option(
+        TARGET, "spirv, wgsl (which implies webgpu), c or assembly; default: by the output's suffix",
+        "FORMAT", default="spirv", check=partial(_one_of, "output format", OUTPUT_SUFFIXES))
+    symbol: str = _option(TARGET, "what the array in a C header is named after", flag="", default="shader")
+    allow: Many[str] = _option(
+        TARGET, "accept this difference, or silence this warning", "CODE", check=_check_allowable)
+    uniform_buffer_standard_layout: bool = _option(TARGET, "the device allows std430 uniforms")
+    scalar_block_layout: bool = _option(TARGET, "the device allows scalar layout")
+    buffer_to_uniform: Many[Binding] = _option(
+        TARGET, "make a read-only storage buffer a uniform buffer", "SET:BINDING")
+    max_uniform_size: int | None = _option(
+        TARGET, "the size limit of such a buffer (default: what the target guarantees)", "BYTES",
+        check=partial(_at_least, "the largest uniform size", 16))
+    emulate: Many[str] = _option(
+        TARGET, f"what the Vulkan device lacks: {', '.join(EMULATED)}", "NAME",
+        check=partial(_one_of, "kind of number", EMULATED))
+
+    push_constant_binding: Binding | None = _option(
+        WEBGPU, "where the buffer for push constants goes", "SET:BINDING")
+    draw_parameters_binding: Binding | None = _option(
+        WEBGPU, "where the buffer for base vertex, base instance and draw index goes", "SET:BINDING")
+    storage_formats: Table[Binding, str] = _option(
+        WEBGPU, "the format of storage images that state none, such as rgba8", "[SET:BINDING=]FORMAT",
+        flag="--storage-format", check=_check_format, otherwise="storage_format")
+    storage_format: str | None = _option(WEBGPU, "for the other bindings", flag="", check=_check_format)
+    features: Many[str] = _option(
+        WEBGPU, "an optional feature that the device has, such as shader-f16", "NAME",
+        flag="--feature", check=target.check_feature)
+    array_sizes: Table[Binding, int] = _option(
+        WEBGPU, "the length of unsized arrays of resources", "[SET:BINDING=]N",
+        flag="--array-size", check=_check_array_size, otherwise="array_size")
+    array_size: int | None = _option(WEBGPU, "for the other bindings", flag="", check=_check_array_size)
+    textures: Table[Binding, str] = _option(
+        WEBGPU, "a texture holds depth, or is unfilterable", "SET:BINDING=KIND",
+        flag="--texture", check=partial(_one_of, "kind of texture", TEXTURE_KINDS))
+    limits: Table[str, int] = _option(
+        WEBGPU, "a limit of the device, such as maxBindGroups=4", "NAME=VALUE",
+        flag="--limit", check=target.check_limit)
+    fit_limits: bool = _option(WEBGPU, "fold groups and renumber bindings to fit the limits")
+    flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")
+    sample_count: int | None = _option(
+        WEBGPU, "the samples of the target: 1 or 4", "N", check=partial(_one_of, "sample count", (1, 4)))
+
+    robust_access: bool = _option(ABORTS, "clamp indices and texel coordinates to their bounds")
+    check_bounds: bool = _option(ABORTS, "abort instead where an index or a coordinate is out of bounds")
+    abort_strategy: str = _option(
+        ABORTS, "return (the default), unreachable, buffer, or debug-printf[+inputs][+backtrace]", "NAME",
+        default="return", check=partial(_one_of, "abort strategy", ABORT_STRATEGIES))
+    abort_binding: Binding | None = _option(ABORTS, "where the abort buffer goes", "SET:BINDING")
+
+    link_stages: bool = _option(PIPELINES, "also remove and propagate what passes between the stages")
+    pack_varyings: bool = _option(PIPELINES, "also pack what is left into fewer locations")
+    compact_bindings: bool = _option(PIPELINES, "number the bindings of each set from 0, alike in all inputs")
+    move_bindings: Table[Binding, Binding] = _option(
+        PIPELINES, "give a resource another place", "SET:BINDING=SET:BINDING", flag="--move-binding")
+    move_sets: Table[int, int] = _option(
+        PIPELINES, "give a descriptor set another number", "OLD=NEW", flag="--move-set", check=_check_words)
+    rename_entries: Table[str, str] = _option(
+        PIPELINES, "give an entry point another name", "OLD=NEW",
+        flag="--rename-entry", check=_check_entry_name)
+
+    validate: bool = _option(CHECKING, "run spirv-val on input and output, and say who is at fault")
+    verify: bool = _option(CHECKING, "run input and output, and write nothing if they differ")
+    device: str | None = _option(CHECKING, "the GPU for --verify: its number or part of its name", "NAME")
+
+    def replace(self, **changes: Any) -> "Options":
+        """A copy with some fields changed."""
+        return Options(**self._chosen() | changes)
+
+    def _settle(self) -> None:
+        if self.emit == "wgsl":
+            if self.target_env not in (None, "webgpu"):
+                raise UsageError(f"WGSL is for the target webgpu, not {self.target_env}")
+            vars(self)["target_env"] = "webgpu"
+        if self.pack_varyings:
+            vars(self)["link_stages"] = True
+        if self.preserve_spec_constants and self.freeze_spec_constants:
+            raise UsageError("specialization constants cannot be both preserved and frozen")
+        if self.prune_all_resources and self.preserve_bindings:
+            raise UsageError("unused resources cannot be both preserved and pruned")
+        if self.emulate and self.target_env in (None, "webgpu"):
+            raise UsageError(
+                "--emulate needs a Vulkan target; for webgpu, what is missing is always emulated")
+        for field in self._fields.values() if self.target_env != "webgpu" else ():
+            if field.group == WEBGPU and getattr(self, field.name):
+                raise UsageError(f"{field.flag or field.name} applies only to the target webgpu")
+# fmt: on
 
 
 def promises_legality(options: Options) -> bool:

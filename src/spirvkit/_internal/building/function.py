@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from spirvkit._internal.building.arguments import expect, optional_name, text, word
+from spirvkit._internal.building.arguments import expect, optional_name, takes_numpy, text, word
 from spirvkit._internal.building.declarations import Declarations, Literal
 from spirvkit._internal.building.formats import check_format
 from spirvkit._internal.building.operations import Operations
@@ -65,6 +65,7 @@ def _is_pointer(given: Type) -> bool:
     return isinstance(given, Type) and given.kind == "pointer"
 
 
+@takes_numpy
 class FunctionBuilder(Callee, Operations):
     """Appends to the current block. Branches are plain: any graph will do, and is structurized later."""
 

@@ -8,7 +8,7 @@ from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.analysis.requirements import NARROW_STORAGE
 from spirvkit._internal.analysis.stage_variables import location_count
 from spirvkit._internal.binary.writer import write
-from spirvkit._internal.building.arguments import chosen, optional_name, text, word
+from spirvkit._internal.building.arguments import chosen, optional_name, takes_numpy, text, word
 from spirvkit._internal.building.built_ins import BUILT_INS
 from spirvkit._internal.building.declarations import STD140, STD430, Declarations, Literal
 from spirvkit._internal.building.finishing import MODELS, finish
@@ -26,6 +26,7 @@ from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, Li
 _MOST_LOCATIONS = 1 << 16
 
 
+@takes_numpy
 class ModuleBuilder:
     """A SPIR-V 1.3 shader module in the making."""
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from spirvkit._internal.building import collectives, math
+from spirvkit._internal.building.arguments import takes_numpy
 from spirvkit._internal.building.images import Access, Image, Sampler
 from spirvkit._internal.building.places import Place
 from spirvkit._internal.building.values import Emitter, Operand, Value
 
 
+@takes_numpy
 class Operations:
     _emitter: Emitter
 

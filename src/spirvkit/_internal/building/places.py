@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 
+from spirvkit._internal.building.arguments import takes_numpy
 from spirvkit._internal.building.declarations import NO_LAYOUT, Declarations
 from spirvkit._internal.building.types import Key, Type, of_lanes, u32
 from spirvkit._internal.building.values import EVERY_STAGE, Emitter, Stages, Value
@@ -11,6 +12,7 @@ from spirvkit._internal.errors import UsageError
 from spirvkit._internal.ir.core import Instruction
 
 
+@takes_numpy
 class Place:
     """A variable, or a part of one. Indexing emits nothing; a function's `load` and `store` do."""
 

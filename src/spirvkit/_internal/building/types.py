@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from spirvkit._internal.building.arguments import word
+from spirvkit._internal.building.arguments import takes_numpy, word
 from spirvkit._internal.errors import UsageError
 
 
@@ -98,12 +98,14 @@ i8, i16, i32, i64 = Type("i", 8), Type("i", 16), Type("i", 32), Type("i", 64)
 f16, f32, f64 = Type("f", 16), Type("f", 32), Type("f", 64)
 
 
+@takes_numpy
 def vector(scalar: Type, lanes: int) -> Type:
     if sized(scalar).parts or not isinstance(lanes, int) or not 2 <= lanes <= 4:
         raise UsageError(f"a vector has 2 to 4 scalars, not {lanes} of {scalar}")
     return Type("vector", lanes, (scalar,))
 
 
+@takes_numpy
 def matrix(scalar: Type, columns: int, rows: int) -> Type:
     """Its parts are its columns."""
     if sized(scalar).kind != "f" or not all(isinstance(n, int) and 2 <= n <= 4 for n in (columns, rows)):
@@ -127,6 +129,7 @@ def with_scalar(shape: Type, scalar: Type) -> Type:
     return of_lanes(scalar, shape.lanes)
 
 
+@takes_numpy
 def array(element: Type, length: int | None = None, *, spec_id: int | None = None) -> Type:
     """Without a length, it fills the rest of a storage buffer. With `spec_id`, the length is a default."""
     if length is not None and not isinstance(length, int):

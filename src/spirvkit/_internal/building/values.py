@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES
+from spirvkit._internal.building.arguments import takes_numpy
 from spirvkit._internal.building.declarations import Declarations, Literal
 from spirvkit._internal.building.types import (
     Key,
@@ -183,6 +184,7 @@ def _product(left: Value, right: Value) -> Value:
     raise UsageError(f"{a} @ {b} is no product: the columns on the left must match the rows on the right")
 
 
+@takes_numpy
 class Value:
     """Something that the shader computes. An operator emits its instruction into the current block."""
 
@@ -238,6 +240,7 @@ class Value:
     __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
     __eq__, __ne__ = _operator("=="), _operator("!=")  # type: ignore[assignment]
     __hash__ = object.__hash__
+    __array_ufunc__ = None  # so that NumPy leaves `number * value` to `__rmul__`
 
 
 Operand = Value | Literal

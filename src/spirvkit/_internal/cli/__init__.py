@@ -10,6 +10,7 @@ from importlib import import_module
 
 from spirvkit import __version__
 from spirvkit._internal.cli import console
+from spirvkit._internal.cli.files import STANDARD_STREAM, printing, write_text
 from spirvkit._internal.cli.parser import Parser, format_examples
 from spirvkit._internal.errors import Error, UsageError, error_for
 
@@ -43,6 +44,7 @@ _PIPE_CLOSED = 141
 
 
 def main(words: list[str]) -> int:
+    console.replace_closed_streams()
     try:
         return _dispatch(words)
     except Error as error:
@@ -52,7 +54,6 @@ def main(words: list[str]) -> int:
         console.error("interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again on exit
         return _PIPE_CLOSED
     except Exception as fault:
         console.error(str(error_for(fault)))
@@ -61,15 +62,15 @@ def main(words: list[str]) -> int:
 
 def _dispatch(words: list[str]) -> int:
     if "--version" in words[:2]:
-        print(_version())
+        write_text(STANDARD_STREAM, _version() + "\n")
         return 0
     if words == ["--cmake-dir"]:
-        print(os.path.abspath(os.path.join(__file__, "..", "..", "..", "cmake")))
+        write_text(STANDARD_STREAM, os.path.abspath(os.path.join(__file__, "..", "..", "..", "cmake")) + "\n")
         return 0
     if words[:1] in (["-h"], ["--help"], ["help"]):
         if words[-1] in COMMANDS:
             return _dispatch([words[-1], "--help"])
-        print(_overview())
+        write_text(STANDARD_STREAM, _overview() + "\n")
         return 0
     if not words:
         print(_overview(), file=sys.stderr)
@@ -82,8 +83,9 @@ def _dispatch(words: list[str]) -> int:
     command = import_module(f"{__name__}.{COMMANDS[name][0]}")
     parser = Parser(name, command.__doc__, command.EXAMPLES)
     command.configure(parser)
-    status: int = command.run(parser.parse(rest))
-    sys.stdout.flush()
+    with printing():  # as --help does
+        arguments = parser.parse(rest)
+    status: int = command.run(arguments)
     return status
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.binary.words import is_binary
 from spirvkit._internal.cli import values
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened, write_output
+from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened, write_output
 from spirvkit._internal.errors import InvalidModuleError
 from spirvkit._internal.text.assembler import Assembler
 from spirvkit._internal.text.loading import to_assembly
@@ -31,6 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    check_output(arguments.input, arguments.output)
     version = None if arguments.target_env is None else values.spirv_version(arguments.target_env)
     with opened(arguments.input) as source:
         if is_binary(source):

@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from spirvkit._internal.cli import values
-from spirvkit._internal.cli.files import is_module_name
+from spirvkit._internal.cli.files import claim_side_files
 from spirvkit._internal.cli.outcomes import Outcomes
-from spirvkit._internal.errors import Error, UsageError, named
+from spirvkit._internal.errors import Error, named
 from spirvkit._internal.manifest import read_manifest, run_pipelines
 
 EXAMPLES = """
@@ -26,15 +26,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    pipelines = read_manifest(Path(arguments.manifest))
-    report = arguments.report
-    if report is not None and (is_module_name(report) or Path(report).suffix == ".toml"):
-        raise UsageError(f"--report needs a file of its own, not {report}")
+    pipelines, destinations = read_manifest(Path(arguments.manifest))
+    claim_side_files(destinations, arguments.report)
     outcomes = Outcomes(True, arguments.only_if_changed)
     for each, outcome in zip(pipelines, run_pipelines(pipelines, arguments.jobs), strict=True):
         if isinstance(outcome, Error):
             outcomes.take(each.name, "", named(each.name, outcome))
-            continue
-        for source, output, result in zip(each.inputs, each.outputs, outcome, strict=True):
-            outcomes.take(str(source), str(output), result)
-    return outcomes.finish(report, arguments.quiet)
+        else:
+            outcomes.take_together(
+                list(zip(map(str, each.inputs), map(str, each.outputs), outcome, strict=True))
+            )
+    return outcomes.finish(arguments.report, arguments.quiet)

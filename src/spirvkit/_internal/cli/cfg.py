@@ -6,7 +6,7 @@ A dashed edge leads to a merge block, and a dotted one to a continue target.
 from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.binary.words import unpack
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_output
+from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_output
 from spirvkit._internal.errors import UsageError
 from spirvkit._internal.explain.graph import graphs_of, to_graphviz
 from spirvkit._internal.text.listing import list_instructions
@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    check_output(arguments.input, arguments.output)
     with opened_module(arguments.input) as data:
         lines = list_instructions(unpack(data))
         graphs = graphs_of(lines, FriendlyNames(lines).of)

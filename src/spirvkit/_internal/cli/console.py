@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from typing import Self
+from typing import Self, TextIO
 
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_WIDTH = 30
@@ -19,7 +19,26 @@ def warning(text: str) -> None:
 
 
 def note(text: str) -> None:
-    sys.stderr.write((_CLEAR_LINE if _can_redraw() else "") + printable(text) + "\n")
+    try:
+        sys.stderr.write((_CLEAR_LINE if _can_redraw() else "") + printable(text) + "\n")
+    except OSError:  # that nobody listens is no reason to leave the work half done
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """For one that cannot be written, since Python flushes it again on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def replace_closed_streams() -> None:
+    """Each gets a stand-in that fails as it would. That also keeps its number from going to an output."""
+    for name, mode, access in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
 
 
 def status(text: str, is_news: bool) -> None:

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from spirvkit._internal.cli.console import wants_colour
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
+from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
 from spirvkit._internal.text.disassembler import disassemble, fit_for_terminal
 
 EXAMPLES = """
@@ -25,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    check_output(arguments.input, arguments.output)
     colour = arguments.color
     if colour is None:
         colour = arguments.output == STANDARD_STREAM and wants_colour()

@@ -23,8 +23,8 @@ def explained(page_path: str | None, title: str, work: Callable[[Observer | None
         outcome = work(recorder.observe)
     except Error as error:
         if recorder.steps:
-            write_output(page_path, render(title, recorder, str(error)))
+            write_output(page_path, render(title, recorder, str(error)), make_folders=True)
         raise
     wgsl = outcome.data.decode() if isinstance(outcome, Result) and outcome.report.wgsl else ""
-    write_output(page_path, render(title, recorder, wgsl=wgsl))
+    write_output(page_path, render(title, recorder, wgsl=wgsl), make_folders=True)
     return outcome

@@ -2,21 +2,21 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from spirvkit._internal.atomic import write_atomically
+from spirvkit._internal.atomic import cannot_write, write_together
 from spirvkit._internal.binary import limits
-from spirvkit._internal.cli.console import printable
+from spirvkit._internal.cli.console import discard, printable
+from spirvkit._internal.destinations import STANDARD_STREAM as STANDARD_STREAM
+from spirvkit._internal.destinations import Destinations, is_binary_file
 from spirvkit._internal.errors import Error, UsageError, about, error_for
 from spirvkit._internal.options import OUTPUT_SUFFIXES
 from spirvkit._internal.text.loading import binary_of
 
-STANDARD_STREAM = "-"
 
-
-def display_name(path: str) -> str:
-    return "standard input" if path == STANDARD_STREAM else path
+def display_name(path: str, direction: str = "input") -> str:
+    return f"standard {direction}" if path == STANDARD_STREAM else path
 
 
 def read_input(path: str) -> bytes:
@@ -53,21 +53,38 @@ def opened_module(path: str) -> Iterator[bytes]:
         yield data
 
 
-def write_output(path: str, data: bytes, make_folders: bool = False, only_if_changed: bool = False) -> None:
-    """A file is either replaced as a whole or left as it was."""
+def check_output(source: str, output: str) -> None:
+    """For a command that makes one kind of file of another."""
+    Destinations([source]).claim(output, "the output")
+
+
+def claim_side_files(destinations: Destinations, report: str | None, page: str | None = None) -> None:
+    """A forgotten value would make the next module on the line the report, and replace it."""
+    for flag, path in (("--report", report), ("--explain", page)):
+        if path is not None:
+            if is_module_name(path) or (path != STANDARD_STREAM and is_binary_file(path)):
+                raise UsageError(f"{flag} needs a file of its own, not {path}")
+            with about(f"{flag} needs a file of its own"):
+                destinations.claim(path, f"the file of {flag}")
+
+
+def write_outputs(
+    files: Mapping[str, bytes], make_folders: bool = False, only_if_changed: bool = False
+) -> None:
+    """Either all files are replaced as a whole, or all are left as they were."""
+    if STANDARD_STREAM in files:  # which is never one of several
+        _write_standard_output(files[STANDARD_STREAM])
+        return
     try:
-        if path == STANDARD_STREAM:
-            _write_standard_output(data)
-            return
-        folder = os.path.dirname(path) or "."
-        if make_folders and not os.path.isdir(folder):
-            os.makedirs(folder, exist_ok=True)
-        write_atomically(path, data, only_if_changed)
+        write_together(files, make_folders, only_if_changed)
     except BrokenPipeError:
         raise
     except OSError as error:
-        name = "standard output" if path == STANDARD_STREAM else path
-        raise Error(f"{name}: cannot write: {error.strerror}") from None
+        raise cannot_write(error) from None
+
+
+def write_output(path: str, data: bytes, make_folders: bool = False) -> None:
+    write_outputs({path: data}, make_folders)
 
 
 def write_text(path: str, text: str) -> None:
@@ -123,6 +140,21 @@ def output_name(path: str, emit: str) -> str:
 
 def _write_standard_output(data: bytes) -> None:
     rest = memoryview(data)
-    while rest:  # under `python -u` a write may be partial
-        rest = rest[sys.stdout.buffer.write(rest) :]
-    sys.stdout.buffer.flush()
+    with printing():
+        while rest:  # under `python -u` a write may be partial
+            rest = rest[sys.stdout.buffer.write(rest) :]
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """For a block that writes to standard output, which may be closed or full."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        discard(sys.stdout)
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise Error(f"standard output: cannot write: {error.strerror}") from None

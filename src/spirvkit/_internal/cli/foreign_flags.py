@@ -4,20 +4,14 @@ _PART_OF_WEBGPU = """split-combined-image-sampler descriptor-scalar-replacement
     descriptor-array-scalar-replacement descriptor-composite-scalar-replacement
     replace-desc-array-access-using-var-index"""
 
-_ONLY_TUNING = """canonicalize-ids code-sink eliminate-dead-input-components eliminate-dead-members
-    loop-fission loop-fusion loop-invariant-code-motion loop-peeling loop-peeling-threshold
-    loop-unroll-partial loop-unswitch reduce-load-size"""
-
 _NO_EQUIVALENT = """amd-ext-to-khr convert-relaxed-to-half convert-to-sampled-image fix-func-call-param
-    fix-opextinst-opcodes fix-storage-class graphics-robust-access interpolate-fixup legalize-multidim-array
-    modify-maximal-reconvergence relax-float-ops remove-dont-inline replace-invalid-opcode
-    resolve-binding-conflicts spread-volatile-semantics switch-descriptorset upgrade-memory-model
+    fix-opextinst-opcodes fix-storage-class interpolate-fixup modify-maximal-reconvergence relax-float-ops
+    replace-invalid-opcode resolve-binding-conflicts spread-volatile-semantics upgrade-memory-model
     workaround-1209 allow-pointer-mismatch fnvar-targets fnvar-architectures fnvar-capabilities"""
 
 _OPTIMIZER_ADVICE = {
     **{f"--{flag}": "use --target-env webgpu, which does that work" for flag in _PART_OF_WEBGPU.split()},
     **{f"--{flag}": "spirvkit has no equivalent" for flag in _NO_EQUIVALENT.split()},
-    **{f"--{flag}": "there is no equivalent, and it is safe to leave out" for flag in _ONLY_TUNING.split()},
     **dict.fromkeys(["-O1", "-O2", "-O3"], "use -O"),
     "-Oz": "use -Os",
     "--print-all": "use --explain FILE.html, which shows what each pass changed",

@@ -4,18 +4,24 @@ It takes every option of `opt`, but optimizes only when asked.
 """
 
 import os
-import re
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections import Counter
 from typing import Any
 
 from spirvkit._internal.cli import flags, values
 from spirvkit._internal.cli.console import counted
 from spirvkit._internal.cli.explaining import explained
-from spirvkit._internal.cli.files import STANDARD_STREAM, display_name, read_input, some_modules_in
+from spirvkit._internal.cli.files import (
+    STANDARD_STREAM,
+    claim_side_files,
+    display_name,
+    read_input,
+    some_modules_in,
+)
 from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.destinations import Destinations
 from spirvkit._internal.errors import UsageError
-from spirvkit._internal.link.linking import EntryResult, link, link_split
+from spirvkit._internal.link.entries import file_stems
+from spirvkit._internal.link.linking import link, link_split
 from spirvkit._internal.options import OUTPUT_SUFFIXES
 from spirvkit._internal.pipeline import Result
 
@@ -25,8 +31,6 @@ spirvkit link parts --create-library -o library.spv
 spirvkit link main.spv library.spv -O --abort-strategy buffer --report report.json -o shader.spv
 spirvkit link kernels.spv --entry blur --entry sharpen --split-entry-points -o kernels
 """
-
-_LONGEST_STEM = 100
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,6 +60,8 @@ def run(arguments: Namespace) -> int:
     output = _destination(arguments, suffix)
     outcomes = Outcomes(arguments.split_entry_points, arguments.only_if_changed)
     paths = [path for each in arguments.inputs for path in _expanded(each)]
+    destinations = Destinations(paths)
+    claim_side_files(destinations, arguments.report, arguments.explain)
     sources = [read_input(path) for path in paths]
     names = [display_name(path) for path in paths]
     subject = " + ".join(names) if len(names) <= 3 else counted(len(names), "module")
@@ -68,10 +74,15 @@ def run(arguments: Namespace) -> int:
     }
     if arguments.split_entry_points:
         entries = link_split(sources, options, **how)
-        results = [Result(entry.data, entry.report) for entry in entries]
-        for name, result in zip(_file_stems(entries), results, strict=True):
-            outcomes.take(subject, os.path.join(output, name + suffix), result)
+        stems = file_stems([(entry.name, entry.stage) for entry in entries])
+        stages = []
+        for stem, entry in zip(stems, entries, strict=True):
+            path = os.path.join(output, stem + suffix)
+            destinations.claim(path, f"the output for {entry.name}")
+            stages.append((subject, path, Result(entry.data, entry.report)))
+        outcomes.take_together(stages)
     else:
+        destinations.claim(output, "the output")
         options = flags.for_output(options, os.path.basename(output))
         result = explained(
             arguments.explain, subject, lambda seen: link(sources, options, observer=seen, **how)
@@ -97,16 +108,3 @@ def _expanded(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
     return [os.path.join(path, name) for name in some_modules_in(path)]
-
-
-def _file_stems(entries: list[EntryResult]) -> list[str]:
-    """An entry point's name may be any text. Stages and numbers tell namesakes apart, in any case."""
-    stems = [re.sub(r"[^A-Za-z0-9_]", "_", entry.name)[:_LONGEST_STEM] or "_" for entry in entries]
-    namesakes = Counter(stem.lower() for stem in stems)
-    seen: Counter[str] = Counter()
-    names = []
-    for stem, entry in zip(stems, entries, strict=True):
-        name = stem if namesakes[stem.lower()] == 1 else f"{stem}.{entry.stage.replace(' ', '-')}"
-        seen[name.lower()] += 1
-        names.append(name if seen[name.lower()] == 1 else f"{name}.{seen[name.lower()]}")
-    return names

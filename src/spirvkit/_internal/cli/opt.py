@@ -7,17 +7,20 @@ from functools import partial
 from typing import NamedTuple
 
 from spirvkit._internal import batch, pipeline
+from spirvkit._internal.atomic import first_bytes, holds
 from spirvkit._internal.cli import flags, values
 from spirvkit._internal.cli.console import Progress
 from spirvkit._internal.cli.explaining import explained
 from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
+    claim_side_files,
     display_name,
     opened,
     output_name,
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.destinations import Destinations, is_binary_file
 from spirvkit._internal.errors import Error, UsageError, WorkerLostError
 from spirvkit._internal.options import Options
 from spirvkit._internal.pipeline import Result
@@ -36,6 +39,7 @@ class Task(NamedTuple):
     source: str
     output: str
     name: str  # of the output, within its folder
+    may_meet_source: bool = False  # the output is text beside the input, under a name that we chose
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -58,6 +62,7 @@ def run(arguments: Namespace) -> int:
     tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
+    _check_destinations(tasks, options, arguments)
     is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
     outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, is_port)
     if flags.is_pipeline(arguments, options):
@@ -70,7 +75,7 @@ def run(arguments: Namespace) -> int:
             task = tasks[index]
             if isinstance(outcome, WorkerLostError):
                 outcome = Error(f"{task.source}: {outcome}")
-            outcomes.take(task.source, task.output, outcome)
+            outcomes.take(task.source, task.output, _sparing_sources(task, outcome))
             progress.advance()
 
         batch.run_each(
@@ -90,10 +95,45 @@ def _optimize_together(
     for run, task in zip(started, tasks, strict=False):
         run.context.name = display_name(task.source)
     results = pipeline.finish_together(started) if len(started) == len(runs) else runs
-    for task, result in zip(tasks, results, strict=True):
-        if isinstance(result, pipeline.Run):
-            result = Error(f"{task.source}: not written, since another stage of the pipeline failed")
-        outcomes.take(task.source, task.output, result)
+    outcomes.take_together(
+        [
+            (
+                task.source,
+                task.output,
+                None if isinstance(each, pipeline.Run) else _sparing_sources(task, each),
+            )
+            for task, each in zip(tasks, results, strict=True)
+        ]
+    )
+
+
+def _check_destinations(tasks: list[Task], options: Options, arguments: Namespace) -> None:
+    """Only a binary may be optimized in place. Assembly would lose its comments."""
+    destinations = Destinations([task.source for task in tasks])
+    for task in tasks:
+        may_replace = task.source if options.emit == "spirv" and is_binary_file(task.source) else None
+        destinations.claim(task.output, f"the output for {display_name(task.source)}", may_replace)
+    claim_side_files(destinations, arguments.report, arguments.explain)
+    if options.emit == "c":
+        from spirvkit._internal.text.embedding import check_symbols
+
+        check_symbols({task.output: os.path.splitext(task.name)[0] for task in tasks})
+
+
+def _sparing_sources(task: Task, outcome: Result | Error) -> Result | Error:
+    """`k.spvasm` or `k.wgsl` beside `k.spv` may well be what somebody wrote it in."""
+    if not task.may_meet_source or isinstance(outcome, Error) or not os.path.isfile(task.output):
+        return outcome
+    from spirvkit._internal.text.embedding import GUARD_PREFIX
+
+    if holds(task.output, outcome.data) or first_bytes(task.output, 32).startswith(
+        f"#ifndef {GUARD_PREFIX}".encode()
+    ):
+        return outcome
+    return UsageError(
+        f"{task.output}: not replaced, since it lies beside {task.source} and may be written by hand; "
+        "choose another --out-dir, or name it with -o"
+    )
 
 
 def _on_file(work: Callable[..., object], options: Options, page_path: str | None, task: Task) -> object:
@@ -123,4 +163,12 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str)
             if sources.setdefault(written, source) != source:
                 target = os.path.join(out_dir, written)
                 raise UsageError(f"{sources[written]} and {source} would both be written to {target}")
-    return [Task(source, os.path.join(out_dir, name), name) for name, source in sources.items()]
+    tasks = []
+    for name, source in sources.items():
+        path = os.path.join(out_dir, name)
+        tasks.append(Task(source, path, name, emit != "spirv" and _folder_of(path) == _folder_of(source)))
+    return tasks
+
+
+def _folder_of(path: str) -> str:
+    return os.path.realpath(os.path.dirname(path))

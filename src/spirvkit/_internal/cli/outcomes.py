@@ -1,9 +1,10 @@
 """What `opt` and `link` do with each result: write it, warn about it, and count it."""
 
 import time
+from collections.abc import Sequence
 
 from spirvkit._internal.cli import console
-from spirvkit._internal.cli.files import display_name, write_output
+from spirvkit._internal.cli.files import display_name, write_output, write_outputs
 from spirvkit._internal.errors import Error, UsageError
 from spirvkit._internal.pipeline import Result
 from spirvkit._internal.report.report import Report
@@ -18,11 +19,30 @@ class Outcomes:
         self._records: list[tuple[str, str, Report | Error]] = []
 
     def take(self, source: str, output: str, outcome: Result | Error) -> None:
-        """An error must name its file already."""
-        record = outcome if isinstance(outcome, Error) else self._write(source, output, outcome)
-        if isinstance(record, Error):
-            console.error(str(record))
-        self._records.append((source, output, record))
+        self.take_together([(source, output, outcome)])
+
+    def take_together(self, stages: Sequence[tuple[str, str, Result | Error | None]]) -> None:
+        """Write all or none. An error must name its file already; None is for a stage that was given up."""
+        results = {output: each for _, output, each in stages if isinstance(each, Result)}
+        failure = None
+        if len(results) == len(stages):
+            for source, output, _ in stages:
+                _warn(source, results[output].report)
+            try:
+                files = {output: each.data for output, each in results.items()}
+                write_outputs(files, self._make_folders, self._only_if_changed)
+            except Error as error:
+                failure = error
+            else:
+                self._records += [(source, output, results[output].report) for source, output, _ in stages]
+                return
+        for source, output, outcome in stages:
+            if failure is not None and str(failure).startswith(f"{display_name(output, 'output')}: "):
+                outcome = failure
+            elif not isinstance(outcome, Error):
+                outcome = Error(f"{source}: not written, since another stage of the pipeline failed")
+            console.error(str(outcome))
+            self._records.append((source, output, outcome))
 
     def finish(self, report_path: str | None, quiet: bool) -> int:
         """Write the report and the summary, and give the exit status."""
@@ -41,19 +61,6 @@ class Outcomes:
             return 0
         return 2 if not reports and all(isinstance(error, UsageError) for error in errors) else 1
 
-    def _write(self, source: str, output: str, result: Result) -> Report | Error:
-        report = result.report
-        for each in report.diagnostics:
-            if each.code not in report.allowed:
-                console.warning(f"{display_name(source)}: {each}")
-        if report.verification is not None and report.verification["verdict"] != "same":
-            console.warning(f"{display_name(source)}: not verified: {report.verification['reason']}")
-        try:
-            write_output(output, result.data, self._make_folders, self._only_if_changed)
-        except Error as error:
-            return error
-        return report
-
     def _write_report(self, path: str) -> None:
         from spirvkit._internal.report.file import ReportEntry, format_report_file
 
@@ -63,7 +70,7 @@ class Outcomes:
             else ReportEntry(source, None, None, str(record), record.diagnostics)
             for source, output, record in self._records
         ]
-        write_output(path, format_report_file(entries))
+        write_output(path, format_report_file(entries), make_folders=True)
 
     def _summary(self, reports: list[Report], refused: int) -> str:
         is_single = len(self._records) == 1
@@ -84,3 +91,11 @@ class Outcomes:
         if refused:
             parts.append(f"{refused:,} failed")
         return ", ".join(parts)
+
+
+def _warn(source: str, report: Report) -> None:
+    for each in report.diagnostics:
+        if each.code not in report.allowed:
+            console.warning(f"{display_name(source)}: {each}")
+    if report.verification is not None and report.verification["verdict"] != "same":
+        console.warning(f"{display_name(source)}: not verified: {report.verification['reason']}")

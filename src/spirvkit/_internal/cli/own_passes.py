@@ -9,13 +9,11 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.errors import Error, UsageError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.options import OwnPass
-from spirvkit._internal.routes import pass_named
 
 
 def pass_from(name: str) -> str | OwnPass:
-    """Each name is looked up now, so that a batch reports a wrong one once."""
+    """A function is loaded now, so that a batch reports a wrong name once."""
     if ":" not in name:
-        pass_named(name)
         return name
     imported = _ImportedPass(name)
     imported.load()

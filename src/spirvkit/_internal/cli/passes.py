@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from spirvkit._internal.cli.files import printing
 from spirvkit._internal.routes import all_passes
 
 EXAMPLES = """
@@ -17,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     passes = all_passes()
     width = max(map(len, passes)) + 2
-    for name, each in sorted(passes.items()):
-        print(f"{name:{width}}{each.summary}")
+    with printing():
+        for name, each in sorted(passes.items()):
+            print(f"{name:{width}}{each.summary}")
     return 0

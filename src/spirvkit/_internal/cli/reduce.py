@@ -11,16 +11,19 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
+from spirvkit._internal.atomic import is_stream, unwinding_on_signals
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import console, flags
 from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
     binary_name,
+    check_output,
     display_name,
     opened_module,
     write_output,
 )
 from spirvkit._internal.errors import UsageError, about
+from spirvkit._internal.options import Options
 from spirvkit._internal.reduce.command_test import CommandTest
 from spirvkit._internal.reduce.failures import OwnTest
 from spirvkit._internal.reduce.reducer import Reducer, Shortcut, Test, size_of
@@ -47,11 +50,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     options = flags.options_from(arguments)
-    if arguments.test is not None and repr(options) != "Options()":
+    if arguments.test is not None and options != Options():
         raise UsageError("with --test, the flags of opt have no effect; put them into the test")
     if not arguments.timeout > 0:
         raise UsageError("the timeout must be positive")
-    _check_output(arguments.input, arguments.output)
+    if arguments.output == STANDARD_STREAM or is_stream(arguments.output):
+        raise UsageError("-o needs a file, which is rewritten after each step")
+    check_output(arguments.input, arguments.output)
     name = display_name(arguments.input)
     with opened_module(arguments.input) as original:
         validate(read(original))
@@ -63,19 +68,12 @@ def run(arguments: Namespace) -> int:
         if not arguments.quiet:
             console.note(own.failure.description)
         return 0
-    with tempfile.TemporaryDirectory(prefix="spirvkit-") as folder:
+    with unwinding_on_signals(), tempfile.TemporaryDirectory(prefix="spirvkit-") as folder:
         path = Path(folder, binary_name(os.path.basename(name)))
         with about(name):
             test = CommandTest(original, arguments.test, path, arguments.timeout)
         _reduce(original, arguments, test)
     return 0
-
-
-def _check_output(source: str, output: str) -> None:
-    if output == STANDARD_STREAM:
-        raise UsageError("-o needs a file, which is rewritten after each step")
-    if os.path.exists(source) and os.path.exists(output) and os.path.samefile(source, output):
-        raise UsageError("-o names the input, which would be lost")
 
 
 def _reduce(original: bytes, arguments: Namespace, fails: Test, shortcut: Shortcut | None = None) -> None:

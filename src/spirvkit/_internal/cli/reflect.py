@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli.console import printable
-from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, write_text
+from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import (
@@ -43,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    check_output(arguments.input, arguments.output)
     with opened_module(arguments.input) as data:
         module = read(data)
         validate(module)

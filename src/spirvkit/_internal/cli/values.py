@@ -2,8 +2,11 @@
 
 import re
 from argparse import ArgumentTypeError
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from spirvkit._internal.options import Binding
+from spirvkit._internal.errors import UsageError
+from spirvkit._internal.fields import Binding, Field, parsed
 from spirvkit._internal.spec import grammar
 from spirvkit._internal.target import TARGETS
 
@@ -41,54 +44,29 @@ def names(text: str) -> list[str]:
 
 
 def binding(text: str) -> Binding:
-    descriptor_set, _, number = text.partition(":")
-    if not (descriptor_set.isdecimal() and number.isdecimal()):
-        raise ArgumentTypeError(f"expected SET:BINDING, such as 0:3, not {text!r}")
-    return int(descriptor_set), int(number)
+    found: Binding = _parsed(text, Binding)
+    return found
 
 
-def storage_format(text: str) -> tuple[Binding | None, str]:
-    """`rgba8`, or `0:3=rgba8` for one binding."""
-    place, separator, name = text.rpartition("=")
-    return binding(place) if separator else None, name
+def of_field(field: Field, text: str) -> Any:
+    """For a list or a mapping, the items that one use of the flag adds."""
+    if field.shape is Sequence:
+        return [_parsed(each, field.parts[0]) for each in names(text)]
+    if field.shape is not Mapping:
+        return _parsed(text, field.parts[0])
+    key, equals, value = text.partition("=")
+    if not equals and field.otherwise is not None:
+        return [(None, _parsed(text, field.parts[1]))]
+    if not key or not value:
+        raise ArgumentTypeError(f"expected {field.form}, not {text!r}")
+    return [(_parsed(key, field.parts[0]), _parsed(value, field.parts[1]))]
 
 
-def array_size(text: str) -> tuple[Binding | None, int]:
-    place, size = storage_format(text)
-    return place, positive(size)
-
-
-def texture(text: str) -> tuple[Binding, str]:
-    place, kind = _sides(text, "SET:BINDING=depth or SET:BINDING=unfilterable")
-    return binding(place), kind
-
-
-def limit(text: str) -> tuple[str, int]:
-    name, value = _sides(text, "NAME=VALUE, such as maxBindGroups=4")
-    return name, positive(value)
-
-
-def binding_move(text: str) -> tuple[Binding, Binding]:
-    old, new = _sides(text, "SET:BINDING=SET:BINDING, such as 0:3=1:0")
-    return binding(old), binding(new)
-
-
-def set_move(text: str) -> tuple[int, int]:
-    old, new = _sides(text, "OLD=NEW, such as 2=0")
-    if not (old.isdecimal() and new.isdecimal()):
-        raise ArgumentTypeError(f"expected two numbers, such as 2=0, not {text!r}")
-    return int(old), int(new)
-
-
-def renaming(text: str) -> tuple[str, str]:
-    return _sides(text, "OLD=NEW, such as main=vs_main")
-
-
-def _sides(text: str, form: str) -> tuple[str, str]:
-    left, _, right = text.partition("=")
-    if not left or not right:
-        raise ArgumentTypeError(f"expected {form}, not {text!r}")
-    return left, right
+def _parsed(text: str, hint: Any) -> Any:
+    try:
+        return parsed(text, hint)
+    except UsageError as error:
+        raise ArgumentTypeError(str(error)) from None  # to which argparse adds the flag
 
 
 def spec_constants(text: str) -> list[tuple[int, str]]:

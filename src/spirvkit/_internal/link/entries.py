@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 from spirvkit._internal.edit.clspv import forget_dropped_kernels
@@ -9,6 +11,8 @@ from spirvkit._internal.errors import LinkError, UsageError
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.link.symbols import suppliers
 from spirvkit._internal.link.unit import Unit
+
+_LONGEST_STEM = 100
 
 EntryKey = tuple[str, int]  # name, execution model
 
@@ -58,3 +62,16 @@ def needed_positions(units: list[Unit], keys: list[EntryKey]) -> dict[EntryKey, 
                 waiting.extend(supplied_by[unit])
         found[key] = sorted([positions[unit] for unit in needed])
     return found
+
+
+def file_stems(entries: list[tuple[str, str]]) -> list[str]:
+    """From names, which may be any text, and stages. Stages and numbers tell namesakes apart, in any case."""
+    stems = [re.sub(r"[^A-Za-z0-9_]", "_", name)[:_LONGEST_STEM] or "_" for name, _ in entries]
+    namesakes = Counter(stem.lower() for stem in stems)
+    seen: Counter[str] = Counter()
+    names = []
+    for stem, (_, stage) in zip(stems, entries, strict=True):
+        name = stem if namesakes[stem.lower()] == 1 else f"{stem}.{stage.replace(' ', '-')}"
+        seen[name.lower()] += 1
+        names.append(name if seen[name.lower()] == 1 else f"{name}.{seen[name.lower()]}")
+    return names

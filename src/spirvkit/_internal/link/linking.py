@@ -13,7 +13,13 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.edit.interfaces import complete_interfaces
 from spirvkit._internal.errors import Error, InternalError, LinkError, UsageError, about
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.link.entries import EntryKey, entry_keys, keep_entry_points, needed_positions
+from spirvkit._internal.link.entries import (
+    EntryKey,
+    entry_keys,
+    file_stems,
+    keep_entry_points,
+    needed_positions,
+)
 from spirvkit._internal.link.merging import merge
 from spirvkit._internal.link.symbols import drop_exports, resolve_symbols
 from spirvkit._internal.link.unit import Unit
@@ -83,6 +89,11 @@ def link_split(
             resolve_symbols(units, allow_partial_linkage)  # for its errors, which may concern any input
     linker = _Linker(options, create_library, allow_partial_linkage)
     results: list[pipeline.Result] = []
+    stems = dict(zip(keys, file_stems([(name, stage_name(model)) for name, model in keys]), strict=True))
+    if options.emit == "c":
+        from spirvkit._internal.text.embedding import check_symbols
+
+        check_symbols({f"{stem}.h": stem for stem in stems.values()})
     for group in [keys] if together else [[key] for key in keys]:
         with CollectorPaused(), _blaming(inputs):
             runs = []
@@ -91,7 +102,7 @@ def link_split(
                 runs.append(linker.start(needed, [each.read() for each in needed], {key}, None))
                 runs[-1].context.name = key[0]
                 if options.emit == "c":
-                    runs[-1].context.options = options.replace(symbol=key[0])
+                    runs[-1].context.options = options.replace(symbol=stems[key])
             results += pipeline.finish_together(runs) if together else [runs[0].finish()]
     return [
         EntryResult(name, stage_name(model), *result)
@@ -158,16 +169,14 @@ class _Linker:
     ) -> pipeline.Run:
         report = Report()
         report.input_bytes = sum([len(each.binary) for each in inputs])
-        return pipeline.Run(
-            self.linked(units, chosen, report), Context(self.options, report), observer
-        ).begin()
-
-    def linked(self, units: list[Unit], chosen: set[EntryKey] | None, report: Report) -> Module:
         context = Context(self.options, report)
+        return pipeline.Run(self.linked(units, chosen, context), context, observer).begin()
+
+    def linked(self, units: list[Unit], chosen: set[EntryKey] | None, context: Context) -> Module:
         if chosen is not None:
             for unit in units:
                 keep_entry_points(unit.module, chosen)
-        module = merge(units, self.create_library, self.allow_partial_linkage, report)
+        module = merge(units, self.create_library, self.allow_partial_linkage, context)
         if not self.create_library:
             drop_exports(module)
         elif not module.entry_points:

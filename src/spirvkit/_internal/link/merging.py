@@ -22,14 +22,15 @@ from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import AddressingModel, MemoryModel
 
 
-def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, report: Report) -> Module:
+def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, context: Context) -> Module:
     """One module, with its symbols resolved. The inputs are used up."""
+    report = context.report
     _agree_on_models(units)
     _check_entry_points(units)
     reconcile_reflection(units)
     _agree_on_debug_set(units, report)
     localize_workgroup_sizes(units, report)
-    raise_versions(units, report)
+    raise_versions(units, context)
     provided = resources.provided_declarations(units)
     module = _concatenate([unit.module for unit in units])
     module.resolve_globals()  # symbols compare quickly once equal types are one object
@@ -46,7 +47,7 @@ def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, repo
     except InvalidModuleError as error:
         raise LinkError(f"once linked, {error}") from None
     resources.warn_of_conflicts(provided, report)
-    resources.share_variables(module, provided, is_library)
+    resources.share_variables(module, provided, is_library, context)
     if len(units) > 1:
         _check_stages(module)
     return module

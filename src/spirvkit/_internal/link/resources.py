@@ -6,10 +6,12 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.stage_variables import StagePart, location_count, stage_parts
+from spirvkit._internal.context import Context
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import LinkError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction, decoration_set
+from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.vulkan_rules import ONE_EACH
 from spirvkit._internal.link.matching import (
@@ -26,6 +28,7 @@ from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel
 
 _STAGE_CLASSES: Final = (StorageClass.Input, StorageClass.Output)
 _SINGLE_VERTEX: Final = (ExecutionModel.Vertex, ExecutionModel.Fragment)
+_SAMPLING: Final = (op.TypeImage, op.TypeSampler, op.TypeSampledImage)
 _MOST_LOCATIONS: Final = 256  # far more than any device has
 _STAGE_SLOTS: Final = (
     Decoration.BuiltIn,
@@ -61,7 +64,9 @@ def warn_of_conflicts(declarations: list[Declaration], report: Report) -> None:
                 )
 
 
-def share_variables(module: Module, declarations: list[Declaration], is_library: bool) -> None:
+def share_variables(
+    module: Module, declarations: list[Declaration], is_library: bool, context: Context
+) -> None:
     """Merge the like variables of different inputs that one entry point reaches, or may yet reach.
 
     An entry point may have only one variable for each built-in, location and push-constant block.
@@ -82,7 +87,7 @@ def share_variables(module: Module, declarations: list[Declaration], is_library:
         for declaration in scope:
             first = first_in.setdefault(_slot(declaration.value), declaration)
             if first.unit is not declaration.unit and first.value is not declaration.value:
-                _keep_apart(user, first, declaration)
+                _keep_apart(user, first, declaration, context)
         if user is not None:
             _check_overlaps(user, scope)
     if has_merged:
@@ -104,17 +109,34 @@ def _merge_like(scope: list[Declaration]) -> bool:
     return has_merged
 
 
-def _keep_apart(user: EntryPoint | None, first: Declaration, second: Declaration) -> None:
+def _keep_apart(user: EntryPoint | None, first: Declaration, second: Declaration, context: Context) -> None:
     variable = second.value
     if variable.has(Decoration.Binding):
         for each in (first.value, variable):
             each.undecorate(Decoration.Restrict)
             each.decorate(Decoration.Aliased)
+        if user is not None and _served_by(first.value) != _served_by(variable):
+            ours, theirs = [f"{_served_by(each.value)} in {each.unit.name}" for each in (first, second)]
+            message = (
+                f"{user.name!r} uses {_slot(variable)} as {ours} and as {theirs}, so no layout can serve it"
+            )
+            context.differs(Diagnostic("binding-types-differ", message, "give one of them another binding"))
     elif user is not None and (variable.storage_class in ONE_EACH or _stage_slot(variable) is not None):
         ours, theirs = [f"{show_variable(each.value)} in {each.unit.name}" for each in (first, second)]
         raise LinkError(
             f"{user.name!r} may use one variable for {_slot(variable)}, but that is {ours} and {theirs}"
         )
+
+
+def _served_by(variable: Instruction) -> str:
+    """What the host must bind. A texture and a sampler can share one combined descriptor."""
+    held = types.without_arrays(variable.type.pointee)
+    if held.op == op.TypeStruct:
+        is_uniform = variable.storage_class == StorageClass.Uniform and not held.has(Decoration.BufferBlock)
+        return "a uniform buffer" if is_uniform else "a storage buffer"
+    if held.op == op.TypeImage and ImageType(held).is_storage:
+        return "a storage image"
+    return "a texture or sampler" if held.op in _SAMPLING else grammar.form(held.op).name
 
 
 def _check_overlaps(user: EntryPoint, scope: list[Declaration]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.context import Context
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.core import Block, Function, diagnose
@@ -11,9 +12,9 @@ from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.link.unit import Unit
-from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, Dim
+from spirvkit._internal.target import target_named
 
 # The last version of each opcode that went, and the one that does the same.
 _RETIRED: Final = {
@@ -22,7 +23,7 @@ _RETIRED: Final = {
 }
 
 
-def raise_versions(units: list[Unit], report: Report) -> None:
+def raise_versions(units: list[Unit], context: Context) -> None:
     highest = max([unit.module.version for unit in units])
     for unit in units:
         module, own = unit.module, unit.module.version
@@ -33,7 +34,7 @@ def raise_versions(units: list[Unit], report: Report) -> None:
             strip_local_layouts(module)
         if own < grammar.V1_6 <= highest:
             _unsample_buffers(module)
-            _warn_of_subgroup_size(unit, report)
+            _note_subgroup_size(unit, context)
             for function in module.functions:
                 _separate_targets(function)
         for each in find(module, frozenset(_RETIRED)) if own < highest else []:
@@ -58,12 +59,15 @@ def _unsample_buffers(module: Module) -> None:
     module.resolve()
 
 
-def _warn_of_subgroup_size(unit: Unit, report: Report) -> None:
+def _note_subgroup_size(unit: Unit, context: Context) -> None:
+    target = context.options.target_env
+    if target is not None and target_named(target).spirv_version < grammar.V1_6:
+        return  # the version comes down again
     for each in unit.module.variables():
         if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SubgroupSize:
             message = f"{unit.name} is raised to SPIR-V 1.6, where the subgroup size may vary"
-            advice = "require a size in the pipeline, or use --target-env vulkan1.2"
-            report.warn(diagnose("subgroup-size-varies", each, message, advice))
+            advice = "use --target-env vulkan1.2"
+            context.differs(diagnose("subgroup-size-varies", each, message, advice))
 
 
 def _separate_targets(function: Function) -> None:
