@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis import cfg, layout
 from spirvkit._internal.binary import opencl_debug
 from spirvkit._internal.binary.encoder import Encoder, put
 from spirvkit._internal.binary.locations import LocationTracker
@@ -47,6 +47,11 @@ class _Writer:
         self.is_line_only = False
         self.states: dict[Instruction, int] = {}
         self.forward_declared: set[Instruction] = set()
+        # spirv-val takes an address for a use of the narrow numbers behind it, unless it is declared ahead.
+        self.declares_addresses_ahead = (
+            module.addressing_model == enums.AddressingModel.PhysicalStorageBuffer64
+            and any(op.TypeInt <= each.op <= op.TypeFloat and each.width < 32 for each in module.globals)
+        )
         self.is_opencl_debug = module.debug_set == grammar.OPENCL_DEBUG_SET
         self.attached = opencl_debug.attached_descriptions(module) if self.is_opencl_debug else {}
 
@@ -149,11 +154,17 @@ class _Writer:
             ):
                 continue
             if op.TypeArray <= opcode <= op.TypePointer and self.is_forward_pointer(need):
-                if need not in self.forward_declared:
-                    self.forward_declared.add(need)
-                    put(self.globals, op.TypeForwardPointer, [self.encoder.id_of(need), need.storage_class])
+                self.declare_ahead(need)
             elif state == _WAITING:
                 stack.append(need)
+        is_wanted_ahead = self.declares_addresses_ahead and layout.is_address(instruction)
+        if is_wanted_ahead and opcode == op.TypePointer and instruction.pointee.op == op.TypeStruct:
+            self.declare_ahead(instruction)
+
+    def declare_ahead(self, pointer: Instruction) -> None:
+        if pointer not in self.forward_declared:
+            self.forward_declared.add(pointer)
+            put(self.globals, op.TypeForwardPointer, [self.encoder.id_of(pointer), pointer.storage_class])
 
     def is_forward_pointer(self, pointer: Instruction) -> bool:
         return (
