@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import forwards_handle, is_handle, is_pointer_chain, root_of
+from spirvkit._internal.analysis.requirements import with_implied
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
@@ -256,3 +257,14 @@ def has_generic_pointers(module: Module) -> bool:
         if each.op == op.TypePointer and each.storage_class == StorageClass.Generic:
             return module.is_shader
     return False
+
+
+def stray_non_uniform(module: Module) -> list[Instruction]:
+    """What is marked `NonUniform`, in a module that lacks the capability for that."""
+    groups = [module.globals]
+    for function in module.functions:
+        groups += [function.parameters, function.instructions()]
+    marked = [
+        each for group in groups for each in group if each.decorations and each.has(Decoration.NonUniform)
+    ]
+    return [] if not marked or Capability.ShaderNonUniform in with_implied(module.capabilities) else marked

@@ -10,6 +10,7 @@ from spirvkit._internal.analysis.legality import (
     has_generic_pointers,
     is_located_twice,
     is_nested_array,
+    stray_non_uniform,
 )
 from spirvkit._internal.contract import Pass
 from spirvkit._internal.ir.module import Module
@@ -20,6 +21,10 @@ from spirvkit._internal.options import Options
 def preparation_passes(module: Module, options: Options) -> list[Pass]:
     """What the optimizer needs first."""
     passes: list[Pass] = []
+    if stray_non_uniform(module):
+        from spirvkit._internal.legalize.stray_non_uniform import drop_stray_non_uniform
+
+        passes.append(drop_stray_non_uniform)
     if has_generic_pointers(module):
         from spirvkit._internal.legalize.generic.infer import infer_storage_classes
 

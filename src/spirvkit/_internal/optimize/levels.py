@@ -55,7 +55,14 @@ REPEATED: Final = (
 )
 MAX_ROUNDS: Final = 8
 # These cost more or find less, so they get one turn, on code that is already simple.
-LATE: Final = (inline_constant_calls, remove_unread_memory, reassociate, use_ranges, hoist_invariants)
+LATE: Final = (
+    inline_constant_calls,
+    private_to_local,
+    remove_unread_memory,
+    reassociate,
+    use_ranges,
+    hoist_invariants,
+)
 FOR_SIZE: Final = (pack_lanes, simplify, remove_dead_code, remove_dead_globals, dead_members, dedupe)
 CLOSING: Final = (remove_dead_code, shorten_loops, prune_resources, remove_dead_globals, trim_capabilities)
 # These run only if an option or their name asks for them.

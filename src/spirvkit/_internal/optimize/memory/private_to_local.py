@@ -18,6 +18,7 @@ from spirvkit._internal.edit.removal import remove_instructions, remove_variable
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, Location
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.optimize.memory.constant_globals import fold_constant_globals
 from spirvkit._internal.spec import effects, enums, grammar, op
 
 
@@ -32,17 +33,18 @@ def private_to_local(module: Module, context: Context) -> bool:
         if context.options.preserve_interface
         for each in entry.interface
     }
-    traces = [
-        each for each in trace(module, privates) if _is_plainly_used(each) and each.variable not in kept
-    ]
+    traces = trace(module, privates)
+    has_folded = fold_constant_globals(module, traces, context)
+    traces = [each for each in traces if _is_plainly_used(each) and each.variable not in kept]
     read = {each.variable for each in traces if any(access.op == op.Load for access in each.accesses)}
     shared = _used_where_code_runs_twice(module)
     gone = [each.variable for each in traces if not (each.variable in shared and each.variable in read)]
     if not gone:
-        return False
+        return has_folded
     unwanted = set(gone)
     descriptions = [each for each in module.globals if each.op == op.DebugGlobalVariable]
     for function in module.functions:
+        context.note(function, not unwanted.isdisjoint(use_counts(function)))
         copies = _rewrite(module, function, unwanted, read)
         if copies and descriptions and module.debug_set != grammar.OPENCL_DEBUG_SET:
             _describe(module, function, copies, descriptions)
