@@ -47,12 +47,12 @@ class Freezer:
         return self._module.constant(value.type, default_value(value))
 
     def report(self, context: Context, remark: Callable[[Instruction, list[str]], str] | None = None) -> None:
-        """One warning for each id, with all its purposes and what `remark` adds about them."""
-        lacker = (
-            "WebGPU has no override"
-            if context.options.target_env == "webgpu"
-            else "the target has no constant"
-        )
+        """One diagnostic for each id, with all its purposes and what `remark` adds about them.
+
+        WebGPU rejects an id that the shader lacks, while Vulkan ignores the host's value in silence.
+        """
+        is_webgpu = context.options.target_env == "webgpu"
+        lacker = "WebGPU has no override" if is_webgpu else "the target has no constant"
         reported: set[int] = set()
         for constant, purposes in self._purposes.items():
             spec_id = constant.decoration_value(enums.Decoration.SpecId)
@@ -69,4 +69,5 @@ class Freezer:
             message += remark(constant, purposes) if remark else ""
             is_chosen = spec_id in context.options.spec_constants
             advice = None if is_chosen else f"choose its value with --set-spec-const {spec_id}=VALUE"
-            context.report.warn(Diagnostic("spec-constant-frozen", message, advice))
+            tell = context.report.warn if is_webgpu or is_chosen else context.differs
+            tell(Diagnostic("spec-constant-frozen", message, advice))

@@ -21,9 +21,10 @@ from spirvkit._internal.edit.inlining import Inliner
 from spirvkit._internal.edit.removal import remove_unused_declarations
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.facts import LEGAL_LAYOUT
+from spirvkit._internal.legalize.inert_types import replace_inert_addresses
 from spirvkit._internal.legalize.layout import words
 from spirvkit._internal.legalize.layout.buffers import (
     Buffer,
@@ -55,7 +56,11 @@ _MAX_MEMBERS_SIZE: Final = 256
 )
 def legalize_uniforms(module: Module, context: Context) -> bool:
     rules = Rules(module, context.options)
-    for declaration in module.globals:
+    is_blocked = any(each.op == op.TypePointer and rules.addressed_violation(each) for each in module.globals)
+    has_changed = is_blocked and replace_inert_addresses(module)
+    if has_changed:
+        rules = Rules(module, context.options)
+    for declaration in module.globals if is_blocked else []:
         reason = rules.addressed_violation(declaration) if declaration.op == op.TypePointer else None
         if reason is not None and not rules.target.is_webgpu:
             raise UnsupportedError(
@@ -66,12 +71,29 @@ def legalize_uniforms(module: Module, context: Context) -> bool:
                     "pass --scalar-block-layout if the device has that feature",
                 )
             )
-    return _legalize(module, context, find_buffers(module))
+    return _legalize(module, context, find_buffers(module)) or has_changed
 
 
 @define("buffer-to-uniform", "Turn the storage buffers that the options name into uniforms")
 def buffer_to_uniform(module: Module, context: Context) -> bool:
     return _legalize(module, context, [each for each in find_buffers(module) if _is_chosen(each, context)])
+
+
+def flatten_storage_buffers(
+    module: Module, context: Context, variables: set[Instruction], reason: str
+) -> None:
+    """Whatever their layout."""
+    from spirvkit._internal.reflection.describe import block_layout
+
+    buffers = [each for each in find_buffers(module) if each.variable in variables]
+    trace_buffers(module, buffers)
+    _inline_calls(module, buffers)
+    rules = Rules(module, context.options)
+    plans = [_plan(each, False, reason, rules, context) for each in buffers]
+    for each in buffers:
+        size = None if ends_in_runtime_array(each.block) else Layouter().size(each.block)
+        record_rewrite(context, each, reason, True, size, block_layout(each.block))
+    flatten(module, plans, False)
 
 
 def _is_chosen(buffer: Buffer, context: Context) -> bool:
@@ -116,9 +138,7 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
     buffers = list(reasons)
     originals = {buffer: block_layout(buffer.block) for buffer in buffers}
     trace_buffers(module, buffers)
-    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.uses.accesses):
-        _inline_users(module, {buffer.variable for buffer in buffers})
-        trace_buffers(module, buffers)
+    _inline_calls(module, buffers)
     limit = Rules(module, context.options).uniform_size
     uniforms = {buffer for buffer in buffers if buffer.is_uniform or _is_chosen(buffer, context)}
     unbounded = {buffer for buffer in uniforms if is_unbounded(buffer.block)}
@@ -151,6 +171,12 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
                 )
             )
         record_rewrite(context, buffer, reasons[buffer], buffer in flattened, size, originals[buffer])
+
+
+def _inline_calls(module: Module, buffers: list[Buffer]) -> None:
+    if any(access.op == op.FunctionCall for buffer in buffers for access in buffer.uses.accesses):
+        _inline_users(module, {buffer.variable for buffer in buffers})
+        trace_buffers(module, buffers)
 
 
 def _inline_users(module: Module, variables: set[Instruction]) -> None:
@@ -186,12 +212,31 @@ def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: 
         form = words.MEMBERS if _has_free_index(buffer) else words.ARRAY
         block = words.FlatBlock(form, storage_class, first - first % words.WORD, size)
     elif not is_uniform:
+        if not rules.target.is_webgpu:  # where a binding is whole words anyway
+            _report_partial_word(buffer, size, context)
         block = words.FlatBlock(words.ARRAY, storage_class, 0, None if is_open else size)
     elif is_open:
         block = words.FlatBlock(words.LINES, storage_class, 0, max(size, rules.uniform_size // LINE * LINE))
     else:
         block = words.FlatBlock(_uniform_form(buffer, size, rules, context), storage_class, 0, size)
     return Flattening(buffer, block, is_uniform, reason)
+
+
+def _report_partial_word(buffer: Buffer, size: int, context: Context) -> None:
+    """A bound range may end in the middle of a word, which an array of words then leaves out."""
+    bounds = [size]
+    if ends_in_runtime_array(buffer.block):
+        last = layout.member_layouts(buffer.block)[-1]
+        bounds = [last.offset or 0, layout.array_stride(last.type) or 0]
+    if all(each % words.WORD == 0 for each in bounds):
+        return
+    query = next((each for each in buffer.uses.accesses if each.op == op.ArrayLength), None)
+    if query is None:
+        message = f"{buffer.describe()} must be bound with a multiple of {words.WORD} bytes"
+        context.report.warn(Diagnostic("larger-binding-size", message))
+    else:
+        message = f"{buffer.describe()} becomes words, so its length leaves out a last, partial word"
+        context.differs(diagnose("array-length-rounded", query, message, "pass the length in a uniform"))
 
 
 def _has_free_index(buffer: Buffer) -> bool:

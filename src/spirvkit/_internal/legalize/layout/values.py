@@ -75,8 +75,10 @@ class Values:
         """The result of a conversion of a small value that was read here, computed without the small type."""
         narrow = conversion.operand.resolved()
         value = self._wide.get(narrow)
+        if value is None:
+            return None
         width = types.scalar_of(conversion.type).width
-        if value is None or width < 32:
+        if width < 32:
             return None
         opcode = conversion.op
         if not _is_float(narrow.type):

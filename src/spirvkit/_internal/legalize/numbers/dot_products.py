@@ -16,6 +16,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.numbers.missing import WORD_BITS, width_of, with_scalar
+from spirvkit._internal.legalize.numbers.mixed_dots import expand_mixed_dots
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, PackedVectorFormat
 
@@ -31,12 +32,14 @@ _SIGNS: Final = {
 _PACKED: Final = (PackedVectorFormat.PackedVectorFormat4x8Bit,)
 
 
-@define("emulate-dot-products", "Spell out the integer dot products that the target lacks")
+@define("emulate-dot-products", "Spell out the dot products that the target lacks")
 def emulate_dot_products(module: Module, context: Context) -> bool:
     options = context.options
+    lacks_mixed = options.target_env == "webgpu" or "float16" in options.emulate
+    had_mixed = lacks_mixed and expand_mixed_dots(module)
     is_missing = options.target_env == "webgpu" or "dot-product" in options.emulate
     if not is_missing or not any(each in _CAPABILITIES for each in module.capabilities):
-        return False
+        return had_mixed
     has_packed = PACKED_FEATURE in options.features
     rewrite_opcodes(module, frozenset(_SIGNS), lambda builder, dot: _expand(builder, dot, has_packed))
     module.capabilities = [each for each in module.capabilities if each not in _CAPABILITIES]

@@ -1,6 +1,8 @@
-"""Floats of 16 bits, as floats of 32. Conversions and stores round as before, and arithmetic does not.
+"""Floats of 16 bits, as floats of 32. Conversions and stores round as before.
 
-float16_t h = float16_t(x) * y;     =>     float h = unpackHalf2x16(packHalf2x16(vec2(x, 0))).x * y;
+Arithmetic does so only if it is `precise` or has a rounding mode. Vulkan leaves the rest open.
+
+    float16_t h = float16_t(x) * y;     =>     float h = unpackHalf2x16(packHalf2x16(vec2(x, 0))).x * y;
 """
 
 from __future__ import annotations
@@ -8,14 +10,24 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.convert import TypeConverter
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rounding import rounded_to_halves, with_overflow
+from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.numbers.missing import WORD_BITS, holders, width_of, with_scalar
+from spirvkit._internal.legalize.numbers.high_bits import MOVES
+from spirvkit._internal.legalize.numbers.missing import (
+    WORD_BITS,
+    holders,
+    unknown_user,
+    width_of,
+    with_scalar,
+)
 from spirvkit._internal.legalize.numbers.retyping import retype, rewrite_users, standing_for
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionMode, FPRoundingMode
 
 _HALF_BITS: Final = 16
@@ -37,55 +49,88 @@ _ARITHMETIC: Final = frozenset(
         ),
     ]
 )
+# With those, all that means the same for floats as for halves.
+_KNOWN: Final = _ARITHMETIC.union(
+    [*MOVES, *_CONVERSIONS, op.ConvertFToU, op.ConvertFToS, op.Bitcast, op.FNegate, op.DebugPrintf],
+    [op.VectorExtractDynamic, op.VectorInsertDynamic, *range(op.IsNan, op.FUnordGreaterThanEqual + 1)],
+    range(op.GlslRound, op.GlslNClamp + 1),
+    range(op.GroupNonUniformElect, op.GroupNonUniformQuadSwap + 1),
+    [op.GroupNonUniformRotateKHR, op.GroupNonUniformPartitionEXT],
+    [op.SubgroupFirstInvocationKHR, op.SubgroupReadInvocationKHR],
+    range(op.GroupFAddNonUniformAMD, op.GroupFMaxNonUniformAMD + 1),
+    images.USES,
+)
+_KNOWN_SETS: Final = (grammar.NON_SEMANTIC, "SPV_AMD_shader_trinary_minmax", "SPV_AMD_shader_ballot")
 _CONTROLS: Final = range(ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTZ + 1)
 
 
 def emulate_halves(module: Module, half: Instruction, context: Context) -> None:
     holding = holders(module, [half])
-    code = [each for function in module.functions for each in function.instructions()]
-    inexact = next((each for each in code if each.op in _ARITHMETIC and each.type in holding), None)
-    if inexact is not None:
-        is_webgpu = context.options.target_env == "webgpu"
-        context.report.warn(
-            diagnose(
-                "halves-widened",
-                inexact,
-                "16-bit floats are computed with 32 bits, so results are not rounded at each step",
-                "pass --feature shader-f16 if the device has it" if is_webgpu else None,
-            )
-        )
-    truncates = _remove_controls(module, half)
+    controls = _remove_controls(module, half)
+    mode: int | None = FPRoundingMode.RTE if ExecutionMode.RoundingModeRTE in controls else None
+    mode = FPRoundingMode.RTZ if ExecutionMode.RoundingModeRTZ in controls else mode
+    arithmetic = [each for each in find(module, _ARITHMETIC) if each.type in holding]
+    strict = {each for each in arithmetic if mode is not None or each.has(Decoration.NoContraction)}
+    _report(context, arithmetic, strict, controls)
+    single = module.float_type()
+    singles = TypeConverter(module, {half: single}.get)
 
     def convert(builder: Builder, instruction: Instruction) -> Instruction | None:
-        return _converted(builder, instruction, half, truncates) if instruction.op in _CONVERSIONS else None
+        if instruction.op not in _KNOWN and not instruction.set_name.startswith(_KNOWN_SETS):
+            raise unknown_user(instruction, half)
+        return _converted(builder, instruction, half, mode) if instruction.op in _CONVERSIONS else None
+
+    def round_result(builder: Builder, operation: Instruction) -> Instruction:
+        wide = builder.keep(operation.clone())
+        wide.type, wide.name = singles.convert(operation.type), None
+        wide.undecorate(Decoration.RelaxedPrecision)
+        operation.undecorate(Decoration.NoContraction)
+        operation.undecorate(Decoration.FPFastMathMode)
+        return standing_for(operation, _rounded(builder, wide, FPRoundingMode.RTE if mode is None else mode))
 
     rewrite_users(module, [half], convert)
-    single = module.float_type()
+    rewrite(module, strict, round_result)
     retype(module, holding, {half: single}.get, lambda old: module.constant(single, _as_single(old.bits)))
+
+
+def _report(
+    context: Context, arithmetic: list[Instruction], strict: set[Instruction], controls: set[int]
+) -> None:
+    is_webgpu = context.options.target_env == "webgpu"
+    lax = next((each for each in arithmetic if each not in strict), None)
+    if lax is not None:
+        message = "16-bit floats are computed with 32 bits, so results are not rounded at each step"
+        advice = "pass --feature shader-f16 if the device has it" if is_webgpu else None
+        context.report.warn(diagnose("halves-widened", lax, message, advice))
+    # A float that was rounded to nearest may lie on the far side of a half, and flushes at another size.
+    unmet = controls & {ExecutionMode.RoundingModeRTZ, ExecutionMode.DenormFlushToZero}
+    for kind in sorted(unmet) if arithmetic else []:
+        message = f"arithmetic on emulated 16-bit floats cannot follow {grammar.label('ExecutionMode', kind)}"
+        context.differs(diagnose("execution-mode-dropped", arithmetic[0], message))
 
 
 def _as_single(bits: int) -> int:
     return constants.float_bits(constants.to_float(bits, _HALF_BITS), WORD_BITS)
 
 
-def _remove_controls(module: Module, half: Instruction) -> bool:
-    """Drop the execution modes about halves. True if one had them rounded towards zero."""
-    truncates = False
+def _remove_controls(module: Module, half: Instruction) -> set[int]:
+    """Drop the execution modes about halves, and give their kinds."""
+    kinds: set[int] = set()
     for function in module.functions:
         about_halves = [
             mode
             for mode in function.execution_modes
             if (mode.kind in _CONTROLS and mode.value == _HALF_BITS) or half in mode.operands
         ]
-        truncates = truncates or any(mode.kind == ExecutionMode.RoundingModeRTZ for mode in about_halves)
+        kinds.update([mode.kind for mode in about_halves])
         function.execution_modes = tuple(
             [each for each in function.execution_modes if each not in about_halves]
         )
-    return truncates
+    return kinds
 
 
 def _converted(
-    builder: Builder, conversion: Instruction, half: Instruction, truncates: bool
+    builder: Builder, conversion: Instruction, half: Instruction, mode: int | None
 ) -> Instruction | None:
     value = conversion.operand
     if types.scalar_of(conversion.type) is not half:
@@ -94,9 +139,9 @@ def _converted(
     is_exact = width_of(value) == 8 or _holds_halves(value)
     if value.type is not singles:
         value = builder.emit(conversion.op, singles, [value])
-    mode = conversion.decoration_value(Decoration.FPRoundingMode)
-    truncates = truncates if mode is None else mode == FPRoundingMode.RTZ
-    return standing_for(conversion, value if is_exact else _rounded(builder, value, truncates))
+    if conversion.has(Decoration.FPRoundingMode):
+        mode = conversion.decoration_value(Decoration.FPRoundingMode)
+    return standing_for(conversion, value if is_exact else _rounded(builder, value, mode))
 
 
 def _holds_halves(value: Instruction) -> bool:
@@ -113,22 +158,17 @@ def _holds_halves(value: Instruction) -> bool:
     return False
 
 
-def _rounded(builder: Builder, singles: Instruction, truncates: bool) -> Instruction:
+def _rounded(builder: Builder, singles: Instruction, mode: int | None) -> Instruction:
+    """Without a mode, either neighbour will do."""
+    if singles.type.op == op.TypeMatrix:
+        columns = [builder.extract(singles, at) for at in range(types.part_count(singles.type))]
+        return builder.construct(singles.type, [_rounded(builder, each, mode) for each in columns])
+    if mode is not None:
+        return with_overflow(builder, rounded_to_halves(builder, singles, mode))
     lanes = lanes_of(builder, singles)
     rounded: list[Instruction] = []
-    step = 1 if truncates else 2
-    for start in range(0, len(lanes), step):
-        pair = resized(builder, vector_of(builder, lanes[start : start + step]), 2)
+    for start in range(0, len(lanes), 2):
+        pair = resized(builder, vector_of(builder, lanes[start : start + 2]), 2)
         word = builder.emit(op.GlslPackHalf2x16, builder.module.uint_type(), [pair])
-        if truncates:
-            word = _towards_zero(builder, word, pair)
-        rounded += lanes_of(builder, builder.emit(op.GlslUnpackHalf2x16, pair.type, [word]))[:step]
+        rounded += lanes_of(builder, builder.emit(op.GlslUnpackHalf2x16, pair.type, [word]))
     return vector_of(builder, rounded[: len(lanes)])
-
-
-def _towards_zero(builder: Builder, word: Instruction, exact: Instruction) -> Instruction:
-    """The half before the first one of a word, if packing has rounded it away from zero."""
-    nearest = builder.emit(op.GlslUnpackHalf2x16, exact.type, [word])
-    sizes = [builder.extract(builder.emit(op.GlslFAbs, exact.type, [each]), 0) for each in (nearest, exact)]
-    before = builder.binary(op.ISub, word, builder.module.uint(1))
-    return builder.select(builder.compare(op.FOrdGreaterThan, *sizes), before, word)

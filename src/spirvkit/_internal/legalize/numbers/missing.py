@@ -9,7 +9,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.options import Options
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, grammar, op
 
 WORD_BITS: Final = 32
 WIDE_BITS: Final = 64
@@ -55,3 +55,8 @@ def not_emulated(place: Instruction, scalar: Instruction, where: str, advice: st
     kind = "integers" if scalar.op == op.TypeInt else "floats"
     message = f"the target has no {scalar.width}-bit {kind}, and they cannot be emulated {where}"
     return UnsupportedError(diagnose("not-emulated", place, message, advice))
+
+
+def unknown_user(user: Instruction, scalar: Instruction) -> UnsupportedError:
+    where = f"in {user.set_name or grammar.form(user.op).name}"
+    return not_emulated(user, scalar, where, "use 32 bits there")

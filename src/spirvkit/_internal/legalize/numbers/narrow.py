@@ -17,12 +17,12 @@ from spirvkit._internal.legalize.numbers.high_bits import MOVES, SIGNS, ZEROS, H
 from spirvkit._internal.legalize.numbers.missing import (
     WORD_BITS,
     holders,
-    not_emulated,
+    unknown_user,
     width_of,
     with_scalar,
 )
 from spirvkit._internal.legalize.numbers.retyping import retype, rewrite_users, standing_for
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import effects, op
 
 # The low bits of their result depend only on the low bits of their operands.
 _BLIND: Final = MOVES.union(
@@ -59,6 +59,7 @@ _EXTREMES: Final = {
     **dict.fromkeys([op.GroupNonUniformUMin, op.GroupNonUniformUMax], op.ShiftRightLogical),
     **dict.fromkeys([op.GroupNonUniformSMin, op.GroupNonUniformSMax], op.ShiftRightArithmetic),
 }
+_KNOWN: Final = _BY_TYPE.union(_FIRST_COUNT, _UNSIGNED, _SIGNED, [op.PtrDiff])
 
 
 def emulate_narrow(module: Module, scalars: list[Instruction]) -> None:
@@ -96,6 +97,8 @@ class _Widener:
             at_top = [scope, self._by_spare_bits(builder, op.ShiftLeftLogical, value), *cluster]
             extreme = builder.emit(opcode, instruction.type, at_top, instruction.literals)
             return standing_for(instruction, self._by_spare_bits(builder, _EXTREMES[opcode], extreme))
+        if self._is_narrow(instruction) and opcode not in _KNOWN:
+            raise unknown_user(instruction, types.scalar_of(instruction.type))
         for position in range(_FIRST_COUNT.get(opcode, 0), len(operands)):
             if self._is_narrow(operands[position]):
                 wanted = self._wanted(instruction, position)
@@ -127,7 +130,7 @@ class _Widener:
         scalar = types.scalar_of(operand.type)
         if opcode in _BY_TYPE or opcode == op.DebugPrintf or user.set_name.startswith("NonSemantic."):
             return SIGNS if scalar.signed else ZEROS
-        raise not_emulated(user, scalar, f"in {grammar.form(opcode).name}", "convert to 32 bits first")
+        raise unknown_user(user, scalar)
 
     def _cleaned(self, builder: Builder, value: Instruction, wanted: int) -> Instruction:
         if self._high_bits.of(value) & wanted:

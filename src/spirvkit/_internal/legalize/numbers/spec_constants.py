@@ -13,6 +13,7 @@ from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.freezing import Freezer
+from spirvkit._internal.legalize.numbers.debug_records import forget_constants
 from spirvkit._internal.legalize.numbers.missing import WIDE_BITS, WORD_BITS, holders
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import Decoration
@@ -22,6 +23,9 @@ def convert_spec_constants(module: Module, missing: list[Instruction], context: 
     affected = _affected(module, missing)
     if not affected:
         return
+    forget_constants(module, set(affected))
+    if context.options.target_env != "webgpu" and not context.options.preserve_spec_constants:
+        affected = _without_unused(module, affected)
     freezer = Freezer(module)
     for each in affected:
         if each.op == op.SpecConstant and each.type.width == WIDE_BITS:
@@ -54,11 +58,31 @@ def _affected(module: Module, missing: list[Instruction]) -> list[Instruction]:
     return list(dict.fromkeys(found))
 
 
+def _without_unused(module: Module, affected: list[Instruction]) -> list[Instruction]:
+    """Remove those that nothing needs. Vulkan lets the host set an id that is not there."""
+    candidates = {each for each in affected if not each.has(Decoration.BuiltIn)}
+    users = [each for each in module.globals + module.epilogue if each not in candidates]
+    needed: list[Instruction] = []
+    for function in module.functions:
+        users += function.instructions()
+        needed += [operand for mode in function.execution_modes for operand in mode.operands]
+        needed += [value for block in function.blocks for value in block.phi_inputs.values()]
+    for user in users:
+        needed += user.operands + [operand for each in user.decorations for operand in each.operands]
+    for each in needed:
+        if each in candidates:
+            candidates.remove(each)
+            needed += each.operands
+    module.remove_globals([each for each in affected if each in candidates])
+    return [each for each in affected if each not in candidates]
+
+
 def _needed_early(module: Module, affected: set[Instruction]) -> list[Instruction]:
     """Those that stand where SPIR-V takes only constants."""
     needed = [each for each in module.globals if each.has(Decoration.BuiltIn)]
-    for each in module.globals:
-        if effects.is_type(each.op):
+    for each in module.globals + module.epilogue:
+        needed += [operand for decoration in each.decorations for operand in decoration.operands]
+        if effects.is_type(each.op) or each.set_name:
             needed += each.operands
     for function in module.functions:
         needed += [operand for mode in function.execution_modes for operand in mode.operands]

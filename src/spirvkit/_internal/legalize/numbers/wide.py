@@ -14,22 +14,24 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.numbers import pairs, wide_subgroups
+from spirvkit._internal.legalize.numbers.debug_records import forget_constants
 from spirvkit._internal.legalize.numbers.division import Divider
 from spirvkit._internal.legalize.numbers.missing import (
     WIDE_BITS,
     WORD_BITS,
     holders,
-    not_emulated,
+    unknown_user,
     width_of,
     with_scalar,
 )
 from spirvkit._internal.legalize.numbers.pairs import ONES, Pair, Word
 from spirvkit._internal.legalize.numbers.retyping import retype, rewrite_users, standing_for
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import effects, op
 
 _SAME_ON_ARRAYS: Final = (
     *(op.Undef, op.Load, op.Store, op.CopyObject, op.FunctionCall),
     *(op.CompositeExtract, op.CompositeInsert, op.CompositeConstructReplicateEXT),
+    op.ReadClockKHR,  # which may give two words as well
 )
 # From this operand on they take counts or indices, of which only the low word can be in range.
 _FIRST_COUNT: Final = {
@@ -54,6 +56,9 @@ _SIGNED_CONVERSIONS: Final = (op.SConvert, op.ConvertFToS, op.ConvertSToF)
 
 
 def emulate_wide(module: Module, scalars: list[Instruction]) -> None:
+    forget_constants(
+        module, {each for each in module.globals if effects.is_constant(each.op) and _is_wide(each)}
+    )
     splitter = _Splitter(module)
     rewrite_users(module, scalars, splitter.rewrite)
     for function in module.functions:
@@ -204,8 +209,7 @@ class _Splitter:
         elif effects.is_lanewise(opcode) and len(numbers) == len(operands):
             result = self._binary(opcode, *numbers) if len(numbers) == 2 else _other(opcode, *numbers)
         if result is None:
-            where = f"in {instruction.set_name or grammar.form(opcode).name}"
-            raise not_emulated(instruction, self._module.uint_type(WIDE_BITS), where, "use 32 bits there")
+            raise unknown_user(instruction, self._module.uint_type(WIDE_BITS))
         return self._typed(result, wanted)
 
     def _converted(self, builder: Builder, conversion: Instruction) -> Instruction:
