@@ -17,7 +17,15 @@ from spirvkit._internal.analysis.pointers import is_handle, is_pointer_chain
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.pointers.recipes import NULL, Recipe, as_it_is, bases, derive, obstacle
+from spirvkit._internal.legalize.pointers.recipes import (
+    NULL,
+    Recipe,
+    as_it_is,
+    bases,
+    derive,
+    obstacle,
+    stray_step,
+)
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import Decoration
 
@@ -37,10 +45,13 @@ class Candidates:
     """Raises `UnsupportedError` if the module cannot be rewritten, so that a rewrite never stops half way.
 
     `chosen` are the references that have to go. `numbers` has a number for each recipe that is carried
-    through a choice, a composite or a variable.
+    through a choice, a composite or a variable. `stepped` are the buffers in which a pointer is stepped by
+    bytes. That needs `may_step`, by which the caller promises to flatten them.
     """
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, may_step: bool) -> None:
+        self._may_step = may_step
+        self.stepped: set[Instruction] = set()
         self.references = References(module)
         self.chosen: set[Instruction] = set()
         self.numbers: dict[Recipe, int] = {NULL: 0}
@@ -186,6 +197,11 @@ class Candidates:
         sources = self.sources(instruction) if is_reference else []
         if any(each.has(Decoration.NonUniform) for each in [instruction, *instruction.operands]):
             self.non_uniform_roots.update([root for each in recipes for root in each.roots()])
+        for each in recipes if is_pointer_chain(instruction.op) else []:
+            if each.is_stepped:
+                if not (self._may_step and is_global_variable(each.root)):
+                    raise stray_step(instruction)
+                self.stepped.add(each.root)
         if self.carries(instruction):
             self._number(instruction, recipes, at_hand)
             self.chosen.update([instruction] if is_reference else [])
@@ -223,7 +239,10 @@ class Candidates:
         ):
             raise obstacle(use, "it is stored in memory that others can see")
         chosen = [each for each in use.operands if each in self.chosen]
-        if not chosen or op.PtrEqual <= use.op <= op.PtrDiff:
+        is_comparison = op.PtrEqual <= use.op <= op.PtrDiff
+        if is_comparison and any(recipe.is_stepped for each in chosen for recipe in self.of(each)):
+            raise obstacle(use, "it is compared after a step outside its array")
+        if not chosen or is_comparison:
             return
         if gives_reference or effects.is_terminator(use.op) or use.op == op.FunctionCall:
             raise obstacle(use, "its user cannot be repeated for each candidate")

@@ -8,7 +8,14 @@ from typing import NamedTuple
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.pointers.recipes import NULL, Recipe, Slot, derive, distance_of
+from spirvkit._internal.legalize.pointers.recipes import (
+    NULL,
+    Recipe,
+    Slot,
+    derive,
+    distance_of,
+    steps_last_slot,
+)
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability
 
@@ -71,7 +78,7 @@ def derived(builder: Builder, instruction: Instruction, sources: list[Choice]) -
     for number, taken in combined.items():
         recipe, added = derive(instruction, [each.recipe for each in taken])
         fillers = [] if recipe is NULL else [filler for each in taken for filler in each.fillers]
-        if distance is not None and fillers:
+        if distance is not None and fillers and steps_last_slot(instruction, taken[0].recipe):
             fillers[-1] = builder.binary(op.IAdd, as_index(builder, fillers[-1]), as_index(builder, distance))
         cases[number] = Case(recipe, fillers + added)
     return Choice(tag, cases)

@@ -125,10 +125,16 @@ def _legalize(module: Module, context: Context) -> None:
     remove_unused_declarations(module)
     for function in functions:
         edges.tidy(module, function)
-    lowered = Lowering(module, Candidates(module)).run()
+    candidates = Candidates(module, may_step=context.options.target_env == "webgpu")
+    lowered = Lowering(module, candidates).run()
     structurize(module, context)  # a loop's header may have been cut off from its branch
     for function in lowered:
         keep_handles_local(function)
+    if candidates.stepped:
+        from spirvkit._internal.legalize.layout.legalize import flatten_storage_buffers
+
+        flatten_storage_buffers(module, context, candidates.stepped, "a pointer steps across its members")
+        lowered = [each for each in module.functions if each.blocks]
     settle(module, lowered)
     remove_unused_declarations(module)
 

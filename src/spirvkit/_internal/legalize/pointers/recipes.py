@@ -36,7 +36,11 @@ class Slot(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """A pointer is an `AccessChain` of a root and its steps, if any. Other recipes start with a recipe."""
+    """A pointer is an `AccessChain` of a root and its steps, if any. Other recipes start with a recipe.
+
+    A pointer that is stepped by bytes, as no index could, is a `PtrAccessChain` of its recipe, the distance,
+    and the pointer type that has the stride. It may be the root of further steps.
+    """
 
     op: int
     type: Instruction  # of the handle, or of what the pointer leads to
@@ -46,8 +50,17 @@ class Recipe(NamedTuple):
     def root(self) -> Instruction:
         """Of a pointer."""
         root = self.parts[0]
+        while isinstance(root, Recipe):
+            root = root.parts[0]
         assert isinstance(root, Instruction)
         return root
+
+    @property
+    def is_stepped(self) -> bool:
+        """Whether a pointer is stepped by bytes on its way."""
+        return self.op == op.PtrAccessChain or (
+            self.op == op.AccessChain and isinstance(self.parts[0], Recipe)
+        )
 
     def roots(self) -> list[Instruction]:
         inner = [each for each in self.parts if isinstance(each, Recipe)]
@@ -61,7 +74,8 @@ class Recipe(NamedTuple):
     def containers(self) -> list[Instruction]:
         """Of a pointer: the type that each step picks a part of."""
         found: list[Instruction] = []
-        held = self.root.type.pointee if len(self.parts) > 1 else NO_TYPE
+        start = self.parts[0]
+        held = start.type if isinstance(start, Recipe) else self.root.type.pointee
         for step in self.parts[1:]:
             found.append(held)
             held = types.part_type(held, step.bits if isinstance(step, Instruction) else 0)
@@ -97,8 +111,10 @@ def derive(instruction: Instruction, of: list[Recipe]) -> tuple[Recipe, list[Ins
     if effects.is_access_chain(opcode):
         return _indexed(of[0], instruction.indices)
     if is_pointer_chain(opcode):
-        _check_stepping(instruction, of[0])
-        return _indexed(of[0], instruction.indices[1:])
+        if distance_of(instruction) is None or steps_last_slot(instruction, of[0]):
+            return _indexed(of[0], instruction.indices[1:])
+        recipe, fillers = _indexed(_stepped(instruction, of[0]), instruction.indices[1:])
+        return recipe, [instruction.indices[0], *fillers]
     if opcode != op.ImageTexelPointer:
         return Recipe(opcode, instruction.type, tuple(of)), []
     if is_handle(instruction.pointer.type) and of[0].op != op.Load:
@@ -108,6 +124,8 @@ def derive(instruction: Instruction, of: list[Recipe]) -> tuple[Recipe, list[Ins
 
 
 def _indexed(base: Recipe, indices: list[Instruction]) -> tuple[Recipe, list[Instruction]]:
+    if not indices:
+        return base, []
     steps: list[Slot | Instruction] = []
     fillers: list[Instruction] = []
     held = base.type
@@ -119,7 +137,8 @@ def _indexed(base: Recipe, indices: list[Instruction]) -> tuple[Recipe, list[Ins
             steps.append(Slot(None if is_free else index))
             fillers.append(index)
         held = types.indexed_type(held, [index])
-    return Recipe(op.AccessChain, held, (*base.parts, *steps)), fillers
+    start = (base,) if base.op == op.PtrAccessChain else base.parts
+    return Recipe(op.AccessChain, held, (*start, *steps)), fillers
 
 
 def _picks_buffer(indexed: Instruction) -> bool:
@@ -134,17 +153,26 @@ def distance_of(chain: Instruction) -> Instruction | None:
     return chain.indices[0]
 
 
-def _check_stepping(chain: Instruction, base: Recipe) -> None:
-    if distance_of(chain) is None:
-        return
-    if base.parts[-1] != Slot() or not types.is_array(base.containers()[-1]):
-        raise obstacle(chain, "it steps a pointer that is not to an element of an array")
-    strides = {
-        array_stride(base.containers()[-1]),
-        chain.pointer.type.decoration_value(Decoration.ArrayStride),
-    }
-    if len(strides - {None}) > 1:
-        raise obstacle(chain, "it steps by another stride than its array has")
+def steps_last_slot(chain: Instruction, base: Recipe) -> bool:
+    """Whether a pointer chain moves its base just as adding to the base's last slot would."""
+    if base.op == op.PtrAccessChain:
+        return base.parts[-1] is chain.pointer.type
+    if base is NULL or base.parts[-1] != Slot() or not types.is_array(base.containers()[-1]):
+        return False
+    return len({array_stride(base.containers()[-1]), array_stride(chain.pointer.type)} - {None}) < 2
+
+
+def _stepped(chain: Instruction, base: Recipe) -> Recipe:
+    strided = chain.pointer.type
+    is_in_block = len(base.parts) > 1 and not _picks_buffer(base.type)
+    has_bytes = strided.storage_class == StorageClass.StorageBuffer and array_stride(strided) is not None
+    if not (is_in_block and has_bytes) or base.op == op.PtrAccessChain:
+        raise stray_step(chain)
+    return Recipe(op.PtrAccessChain, base.type, (base, Slot(), strided))
+
+
+def stray_step(chain: Instruction) -> UnsupportedError:
+    return obstacle(chain, "it steps a pointer that is not to an element of an array with that stride")
 
 
 def follow(
@@ -161,6 +189,11 @@ def follow(
         return operands[0]
     if recipe.op == op.AccessChain:
         reference = builder.access(operands[0], operands[1:])
+    elif recipe.op == op.PtrAccessChain:
+        base, distance, strided = operands
+        reference = builder.emit(
+            recipe.op, strided, [builder.emit(op.AccessChain, strided, [base]), distance]
+        )
     else:
         reference = builder.emit(recipe.op, recipe.type, operands)
     if is_non_uniform:
