@@ -77,7 +77,10 @@ def test_what_is_provably_in_range_costs_nothing(flag):
 
 def test_what_cannot_be_bounded_is_named():
     source = kernel("n = all_of[n].x;", "layout(binding = 1) buffer B { int x; } all_of[];")
-    (warning,) = spirvkit.optimize(source, Options(robust_access=True)).report.diagnostics
+    with pytest.raises(spirvkit.UnsupportedError, match=r"--allow unchecked-index"):
+        spirvkit.optimize(source, Options(robust_access=True))
+    allowed = Options(robust_access=True, allow=["unchecked-index"])
+    (warning,) = spirvkit.optimize(source, allowed).report.diagnostics
     assert (warning.code, "unsized array of descriptors" in warning.message) == ("unchecked-index", True)
 
 

@@ -10,7 +10,6 @@ from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report.bindings import check_set_number
-from spirvkit._internal.report.report import Report
 
 # VkShaderStageFlagBits
 _STAGE_BITS: Final = {
@@ -29,10 +28,13 @@ _WORD: Final = 4
 @define_joint("vulkan-layouts", "Report the layout of a Vulkan pipeline")
 def describe_layouts(stages: list[Stage]) -> bool:
     uses: dict[tuple[int, int], list[tuple[Descriptor, int]]] = {}
+    kinds: dict[tuple[int, int], set[str]] = {}  # as which code uses each binding
     spans: dict[int, tuple[int, int]] = {}  # of the push constants, by stage
     for module, _ in stages:
         reflection = reflect(module)
         used = {each for entry_point in reflection.entry_points for each in entry_point.descriptors}
+        for each in used:
+            kinds.setdefault((each.set, each.binding), set()).add(each.kind)
         for entry_point in reflection.entry_points:
             stage = _STAGE_BITS.get(entry_point.stage, 0)
             for each in reflection.descriptors:
@@ -47,9 +49,15 @@ def describe_layouts(stages: list[Stage]) -> bool:
     sets: list[dict[str, Any]] = [
         {"bindings": []} for _ in range(max([slot[0] + 1 for slot in uses], default=0))
     ]
-    reports = [context.report for _, context in stages]
     for slot in sorted(uses):
-        sets[slot[0]]["bindings"].append(_binding(uses[slot], reports))
+        needed = kinds.get(slot) or {each.kind for each, _ in uses[slot]}
+        sets[slot[0]]["bindings"].append(_binding(uses[slot], needed))
+        if slot in kinds and len(needed) > 1 and not needed <= _COMBINABLE:
+            message = f"no layout serves {slot[0]}:{slot[1]} both as {' and as '.join(sorted(needed))}"
+            for _, context in stages:
+                context.differs(
+                    Diagnostic("binding-types-differ", message, "use --move-binding on one stage")
+                )
     ranges = [
         {
             "stageFlags": sum([stage for stage in spans if spans[stage] == (start, end)]),
@@ -58,19 +66,15 @@ def describe_layouts(stages: list[Stage]) -> bool:
         }
         for start, end in sorted(set(spans.values()))
     ]
-    for report in reports:
-        report.vulkan = {"setLayouts": sets, "pushConstantRanges": ranges}
+    for _, context in stages:
+        context.report.vulkan = {"setLayouts": sets, "pushConstantRanges": ranges}
     return False
 
 
-def _binding(uses: list[tuple[Descriptor, int]], reports: list[Report]) -> dict[str, Any]:
+def _binding(uses: list[tuple[Descriptor, int]], kinds: set[str]) -> dict[str, Any]:
     """The count is None for an unsized array."""
-    first = uses[0][0]
-    kinds = {each.kind for each, _ in uses}
+    first = next(each for each, _ in uses if each.kind in kinds)
     kind = "combined-image-sampler" if len(kinds) > 1 and kinds <= _COMBINABLE else first.kind
-    for report in reports if len(kinds) > 1 and not kinds <= _COMBINABLE else []:
-        message = f"no layout serves {first.set}:{first.binding} both as {' and as '.join(sorted(kinds))}"
-        report.warn(Diagnostic("binding-types-differ", message, "use --move-binding on one stage"))
     counts = [each.count for each, _ in uses if each.count is not None]
     name = kind.upper().replace("-", "_") + "_KHR" * (kind == "acceleration-structure")
     return {

@@ -89,11 +89,16 @@ class IndexGuard:
             return self._leave(user, "an unsized array that a variable pointer leads to")
         options = self._context.options
         size = options.array_sizes.get(slot_of(base.variable), options.array_size)
-        return self._leave(user, "an unsized array of descriptors") if size is None else module.uint(size)
+        if size is not None:
+            return module.uint(size)
+        way = "with --array-size" if options.target_env == "webgpu" else "in the source"
+        return self._leave(user, "an unsized array of descriptors", f"give its length {way}")
 
-    def _leave(self, user: Instruction, construct: str) -> Instruction | None:
-        message = f"this index stays unchecked, since the shader cannot know the bounds of {construct}"
-        self._context.report.warn(diagnose("unchecked-index", user, message, "check it in the source"))
+    def _leave(
+        self, user: Instruction, construct: str, advice: str = "check it in the source"
+    ) -> Instruction | None:
+        message = f"this index cannot be guarded, since the shader cannot know the bounds of {construct}"
+        self._context.differs(diagnose("unchecked-index", user, message, advice))
         return None
 
 

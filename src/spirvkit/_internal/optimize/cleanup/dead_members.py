@@ -2,6 +2,7 @@
 
 The others keep their offsets, so the host uploads the same bytes. Reflection no longer shows what
 went, which is why only `-Os` does this, and not if members, bindings or the interface are to be preserved.
+Push constants keep their first and last member, since those give the range that the host pushes.
 
     uniform U { mat4 view; float far; };        =>      uniform U { layout(offset = 64) float far; };
 """
@@ -10,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.layout import member_layouts
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.convert import keep_members, members_named
@@ -37,6 +39,9 @@ def dead_members(module: Module, context: Context) -> bool:
         for array in module.globals:
             if types.is_array(array) and array.has(enums.Decoration.ArrayStride):
                 types.gather(array, usage.whole)
+    for variable in module.globals:
+        if _is_block(variable) and variable.storage_class == enums.StorageClass.PushConstant:
+            usage.keep_range(variable.type.pointee)
     staying: dict[Instruction, list[int]] = {}
     for struct in module.globals:
         if struct.op == op.TypeStruct and struct not in usage.whole and _has_offsets(struct):
@@ -61,6 +66,11 @@ def _has_offsets(struct: Instruction) -> bool:
     return len(placed) == len(struct.operands)
 
 
+def _members_by_offset(struct: Instruction) -> list[int]:
+    placed = [(each.offset or 0, index) for index, each in enumerate(member_layouts(struct))]
+    return [index for _, index in sorted(placed)]
+
+
 class _Usage:
     """A type that anything but a block's variable or an access chain mentions is needed whole."""
 
@@ -73,6 +83,15 @@ class _Usage:
         for function in module.functions:
             for instruction in [function, *function.parameters, *function.instructions()]:
                 self._visit(instruction)
+
+    def keep_range(self, block: Instruction) -> None:
+        if block.op != op.TypeStruct or not block.operands:
+            return
+        self.members.setdefault(block, set()).add(_members_by_offset(block)[0])
+        while block.op == op.TypeStruct and block.operands:
+            last = _members_by_offset(block)[-1]
+            self.members.setdefault(block, set()).add(last)
+            block = types.without_arrays(block.operands[last])
 
     def _visit(self, instruction: Instruction) -> None:
         if effects.is_access_chain(instruction.op):
