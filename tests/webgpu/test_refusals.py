@@ -12,9 +12,9 @@ REFUSED = {
     "64-bit floats": ("", "data[0] = uint(double(data[1]) / 3.0lf);"),
     "unsized array of resources": (SAMPLER.replace("t;", "t[];"), "data[0] = textureSize(t[data[1]], 0).x;"),
     "group of more than 1000": (SAMPLER.replace("t;", "t[5000];"), "data[0] = textureSize(t[data[1]], 0).x;"),
-    "sampling of integer cubes": (
-        SAMPLER.replace("sampler2D", "usamplerCube"),
-        "data[0] = textureLod(t, vec3(1), 0.0).x;",
+    "variable or value of more than 65,536 bytes": (
+        "",
+        "uint a[17000]; a[data[0]] = 1u; data[1] = a[data[2]];",
     ),
     "depth comparison at a chosen level": (
         SAMPLER.replace("2D", "2DShadow"),

@@ -141,7 +141,8 @@ def check_limit(name: str, value: int) -> None:
 
         (closest,) = difflib.get_close_matches(name, DEFAULT_LIMITS, 1, 0)
         raise UsageError(f"unknown WebGPU limit {name!r}; did you mean {closest}?")
-    if value < 1:
+    may_be_zero = name.endswith(("InVertexStage", "InFragmentStage"))  # as in compatibility mode
+    if value < (0 if may_be_zero else 1):
         raise UsageError(f"the limit {name} must be positive, not {value}")
 
 

@@ -16,7 +16,10 @@ KERNEL = """layout(local_size_x = 8) in; layout(binding = 0) buffer B { vec4 v[]
 CASE_OPTIONS = {
     "unsized-texture-array.frag": {"array_size": 3},
     "more-than-four-groups.comp": {"fit_limits": True},
-    "depth-read-as-colour.frag": {"textures": {(0, 0): "depth"}},
+    "depth-read-as-colour.frag": {"textures": {(0, 0): "depth"}, "allow": ["unfilterable"]},
+    "sampler-shared-with-depth.frag": {"allow": ["unfilterable"]},
+    "sampled-integer-texture.frag": {"allow": ["integer-sampling"]},
+    "texel-buffer.comp": {"storage_formats": {(0, 1): "r32ui"}},
 }
 
 
@@ -65,8 +68,9 @@ def test_texel_buffers_are_decoded_and_encoded(name):
         void main() {{ vec4 t = imageLoad(a, int(i)); v[i] = t + imageSize(a);
         imageStore(b, int(i), t.yxzw); }}""",
     )
-    assert codes(ported(spirv)) == ["texel-buffer"] * 2
-    lower_and_compare(spirv)
+    allow = ["array-length-rounded"] * (name in ("r16f", "rg8_snorm", "r8"))
+    assert codes(ported(spirv, allow=allow)) == allow + ["texel-buffer"] * 2
+    lower_and_compare(spirv, allow=allow)
 
 
 @pytest.mark.parametrize(
@@ -118,11 +122,15 @@ def test_an_image_that_is_read_and_written(name, after, kinds):
 
 @pytest.mark.parametrize(
     ("kind", "sample"),
-    [("2D", "textureLodOffset(t, uv, 2.2, ivec2(1, -2))"), ("2DArray", "textureLod(t, vec3(uv, 1.2), 0)")],
+    [
+        ("2D", "textureLodOffset(t, fract(uv) / 4, 1.2, ivec2(1, 2))"),
+        ("3D", "textureLod(t, vec3(uv, 1.2), 0)"),
+    ],
 )
-def test_integers_are_sampled_by_loads(kind, sample):
+def test_integers_are_loaded_where_no_gather_reaches(kind, sample):
     source = f"{FRAGMENT} layout(binding = 0) uniform isampler{kind} t; void main() {{ o = vec4({sample}); }}"
-    assert layouts(ported(glsl("frag", source)), "sampler") == []
+    report = ported(glsl("frag", source), allow=["integer-sampling"])
+    assert layouts(report, "sampler") == [{"type": "non-filtering"}] * (kind == "2D")
 
 
 def test_the_level_of_detail_comes_from_derivatives():
@@ -132,7 +140,9 @@ def test_the_level_of_detail_comes_from_derivatives():
             f"{FRAGMENT} layout(binding = 0) uniform sampler2D t; void main() {{ o = vec4({level}); }}",
         )
 
-    data, report = transform(shader("textureQueryLod(t, gl_FragCoord.xy / 8.0), 0, 0"), emit="wgsl")
+    data, report = transform(
+        shader("textureQueryLod(t, gl_FragCoord.xy / 8.0), 0, 0"), emit="wgsl", allow=["level-query"]
+    )
     assert codes(report) == ["level-query"]
     assert_same(shader("2, 2, 0, textureSize(t, 0).x - 32"), data, report=report)
 
@@ -155,10 +165,10 @@ def test_the_user_says_what_cannot_be_filtered(hint, read, sample_type):
         layout(binding = 2) uniform sampler s;
         #define depth sampler2D(d, s)
         void main() {{ o = {read} + texture(sampler2D(color, s), uv); }}"""
-    report = ported(glsl("frag", source), textures={(0, 0): hint})
+    report = ported(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])
     assert [each["sample_type"] for each in layouts(report, "texture")] == [sample_type, "float"]
     assert sorted(each["type"] for each in layouts(report, "sampler")) == ["filtering", "non-filtering"]
-    lower(glsl("frag", source), textures={(0, 0): hint})
+    lower(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])
 
 
 SPREAD = """layout(set = 0, binding = 7) uniform A { vec4 a; };
@@ -265,7 +275,7 @@ def test_a_folder_gets_an_overview_and_verifies(tmp_path):
         command("opt", tmp_path, "--emit", "wgsl", "--out-dir", web, "--report", report).err.split()
     )
     assert "1 port as they are 2 port with the host's help" in table
-    assert "1 subgroup operations by default --feature subgroups" in table
+    assert "1 are blocked 1 64-bit floats 3 modules" in table
     (tmp_path / "blocked.spv").unlink()
     assert command("verify", tmp_path, web, "--report", report).status == 0
     text = web / "view-index.vert.wgsl"

@@ -33,7 +33,7 @@ def fragment(declarations, color, **options):
 )
 def test_known_answers(name, level):
     known = case(name)
-    lowered = lower(known.spirv, level).data
+    lowered = lower(known.spirv, level, allow=["unfilterable"]).data
     words = run_compute(lowered, known.input, buffers={1: FLOATS}, api="webgpu")
     assert words[: len(known.expect)] == known.expect
 
@@ -111,13 +111,13 @@ def test_depth_that_is_compared_and_read_gets_two_bindings():
         layout(binding = 2) uniform samplerShadow compare; layout(binding = 3) uniform sampler plain;"""
     color = """texture(sampler2DShadow(depth, compare), at.xyz), texture(sampler2D(paint, plain), at.xy).xy,
         texture(sampler2D(depth, plain), at.xy).x"""
-    report = lower_and_compare(fragment(declarations, color)).report
+    report = lower_and_compare(fragment(declarations, color), allow=["unfilterable"]).report
     roles = [(each["source"]["binding"], *each["layout"].values())[:2] for each in report.bindings]
     assert roles == [
         *((0, "depth"), (1, "float"), (2, "comparison"), (3, "filtering")),
         *((0, "unfilterable-float"), (3, "non-filtering")),
     ]
-    assert "must be a nearest sampler" in report.warnings[0]
+    assert "needs a nearest sampler" in report.warnings[0]
 
 
 @pytest.mark.parametrize("level", ["O0", "O"])
@@ -242,7 +242,8 @@ def test_the_corpus_of_webgpu_transforms_is_accepted(level):
 
 def test_a_hint_about_a_binding_that_is_not_there_gets_a_warning():
     spirv = fragment("layout(binding = 0) uniform sampler2D picture;", "texture(picture, at.xy)")
-    report = lower(spirv, textures={(0, 0): "unfilterable", (0, 5): "depth"}, array_sizes={(1, 0): 4}).report
+    hints = {(0, 0): "unfilterable", (0, 5): "depth"}
+    report = lower(spirv, textures=hints, array_sizes={(1, 0): 4}, allow=["unfilterable"]).report
     assert [each.message for each in report.diagnostics if each.code == "no-such-binding"] == [
         "--texture names 0:5, where there is no resource",
         "--array-size names 1:0, where there is no resource",

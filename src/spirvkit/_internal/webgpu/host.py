@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from spirvkit._internal.analysis.layout import Layouter
@@ -12,19 +12,28 @@ from spirvkit._internal.contract import Stage, define_joint
 from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.stage_copies import by_location
 from spirvkit._internal.ir import types
+from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.legalize.layout.buffers import find_buffers
 from spirvkit._internal.legalize.layout.rules import Rules
 from spirvkit._internal.options import Options
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import Binding
-from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
-from spirvkit._internal.target import storage_format_named
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import (
+    BuiltIn,
+    Capability,
+    Decoration,
+    ExecutionModel,
+    MemorySemantics,
+    StorageClass,
+)
+from spirvkit._internal.target import TIER1_STORAGE_FORMATS, storage_format_named
 from spirvkit._internal.webgpu import limits
 from spirvkit._internal.webgpu.facts import BINDING_MAP
 from spirvkit._internal.webgpu.images.formats import feature_for
 
+_READ_STORAGE_TEXTURES: Final = "readonly_and_readwrite_storage_textures"
 _OF_BUILT_INS: Final = {
     BuiltIn.ClipDistance: "clip-distances",
     BuiltIn.PrimitiveId: "primitive-index",
@@ -43,7 +52,7 @@ def describe_for_host(stages: list[Stage]) -> bool:
     features = {each for module, _ in stages for each in _device_features(module)} | _format_features(merged)
     language = {each for module, context in stages for each in language_features(module, context.options)}
     immediate_size = max([_immediate_size(module) for module, _ in stages], default=0)
-    shared = limits.binding_demands(merged)
+    shared = limits.binding_demands(merged, stages[0][1].options)
     shared.append(
         limits.Demand("maxImmediateSize", immediate_size, f"there are {immediate_size} immediate bytes")
     )
@@ -81,7 +90,24 @@ def language_features(module: Module, options: Options) -> list[str]:
         "packed_4x8_integer_dot_product": lambda: len(find(module, frozenset([op.SDot, op.UDot]))) > 0,
         "uniform_buffer_standard_layout": lambda: _has_tight_uniforms(module, options),
     }
-    return [name for name, is_used in uses.items() if name in options.features and is_used()]
+    chosen = [name for name, is_used in uses.items() if name in options.features and is_used()]
+    return sorted({*chosen, *_unavoidable_language_features(module)})
+
+
+def _unavoidable_language_features(module: Module) -> Iterator[str]:
+    """No option asks for these: they come with what the shader declares."""
+    for each in module.variables():
+        held = each.type.pointee
+        if each.decoration_value(Decoration.BuiltIn) in (BuiltIn.SubgroupId, BuiltIn.NumSubgroups):
+            yield "subgroup_id"
+        elif held.op == op.TypeImage and ImageType(held).is_storage:
+            if not each.has(Decoration.NonReadable):
+                yield _READ_STORAGE_TEXTURES
+            if grammar.label("ImageFormat", ImageType(held).format) in TIER1_STORAGE_FORMATS:
+                yield "texture_formats_tier1"
+    for barrier in find(module, frozenset([op.ControlBarrier])):
+        if barrier.operands[-1].bits & MemorySemantics.ImageMemory:  # which is a textureBarrier
+            yield _READ_STORAGE_TEXTURES
 
 
 def _has_tight_uniforms(module: Module, options: Options) -> bool:

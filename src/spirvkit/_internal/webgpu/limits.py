@@ -19,7 +19,7 @@ from spirvkit._internal.edit.stage_copies import by_location
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.options import limit_of
+from spirvkit._internal.options import Options, limit_of
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.target import DEFAULT_LIMITS
@@ -103,12 +103,13 @@ def _location_needs(entry_point: EntryPoint) -> list[tuple[str, int, str]]:
     return [("maxVertexAttributes", input_count, "input locations"), (_VARYINGS, output_count, what)]
 
 
-def binding_demands(bindings: list[Binding]) -> list[Demand]:
+def binding_demands(bindings: list[Binding], options: Options) -> list[Demand]:
     groups = max([binding["group"] + 1 for binding in bindings], default=0)
     highest = max([binding["binding"] for binding in bindings], default=-1)
     demands = [
         Demand("maxBindGroups", groups, f"the layout has {groups} bind groups"),
         Demand("maxBindingsPerBindGroup", highest + 1, f"a binding has the number {highest}"),
+        Demand("maxBindGroupsPlusVertexBuffers", groups, f"the layout has {groups} bind groups"),
     ]
     counts: dict[tuple[str, str], int] = {}
     for binding in bindings:
@@ -117,10 +118,14 @@ def binding_demands(bindings: list[Binding]) -> list[Demand]:
         what = _COUNTED_AS.get(binding["kind"], "uniform buffers" if is_uniform else "storage buffers")
         for stage in binding["visibility"]:
             counts[stage, what] = counts.get((stage, what), 0) + 1
-        if is_uniform:
-            size = layout["min_binding_size"]
-            demands.append(Demand("maxUniformBufferBindingSize", size, f"a uniform buffer has {size} bytes"))
+        if binding["kind"] == "buffer":
+            size, kind = layout["min_binding_size"], "uniform" if is_uniform else "storage"
+            for limit in (f"max{kind.title()}BufferBindingSize", "maxBufferSize"):
+                demands.append(Demand(limit, size, f"a {kind} buffer has {size} bytes"))
     for (stage, what), count in counts.items():
         stem = "max" + what.title().replace(" ", "")
-        demands.append(Demand(f"{stem}PerShaderStage", count, f"the {stage} stage has {count} {what}"))
+        fact, of_stage = f"the {stage} stage has {count} {what}", f"{stem}In{stage.title()}Stage"
+        demands.append(Demand(f"{stem}PerShaderStage", count, fact))
+        if of_stage in options.limits:  # unless it is stated, it follows the limit for all stages
+            demands.append(Demand(of_stage, count, fact))
     return demands

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Final
 
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
@@ -12,9 +13,22 @@ from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 
+LEAVE_OUT: Final = "build a variant of the shader without it"
+
+
+def lack(code: str, place: Instruction, construct: str, remedy: str) -> Diagnostic:
+    return diagnose(code, place, f"WebGPU has no {construct}", remedy)
+
 
 def refusal(code: str, place: Instruction, construct: str, remedy: str) -> UnsupportedError:
-    return UnsupportedError(diagnose(code, place, f"WebGPU has no {construct}", remedy))
+    return UnsupportedError(lack(code, place, construct, remedy))
+
+
+def refuse(faults: Iterable[Diagnostic]) -> None:
+    """If there are any, with the first place of each."""
+    with Obstacles() as obstacles:
+        for each in faults:
+            obstacles.add(UnsupportedError(each))
 
 
 def first_use(module: Module, declaration: Instruction) -> Instruction:

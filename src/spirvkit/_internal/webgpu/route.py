@@ -5,6 +5,7 @@ from typing import Final
 
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Pass
+from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.layout.legalize import legalize_uniforms
@@ -23,7 +24,8 @@ from spirvkit._internal.webgpu.arithmetic.precise import separate_precise
 from spirvkit._internal.webgpu.arithmetic.rounding import round_in_code
 from spirvkit._internal.webgpu.arithmetic.signedness import match_signedness
 from spirvkit._internal.webgpu.arithmetic.subgroups import respell_subgroups
-from spirvkit._internal.webgpu.checks import check_stages, check_types
+from spirvkit._internal.webgpu.capabilities import declare_capabilities
+from spirvkit._internal.webgpu.checks import check_entry_points, check_stages, check_types
 from spirvkit._internal.webgpu.control.fall_through import guard_fall_through
 from spirvkit._internal.webgpu.control.joins import merge_joins
 from spirvkit._internal.webgpu.control.switch_exits import route_switch_exits
@@ -51,6 +53,7 @@ from spirvkit._internal.webgpu.memory.views import merge_views
 from spirvkit._internal.webgpu.memory.workgroup_memory import zero_workgroup_memory
 from spirvkit._internal.webgpu.modes import check_modes
 from spirvkit._internal.webgpu.non_semantic import remove_non_semantic
+from spirvkit._internal.webgpu.refusal import needs_feature
 from spirvkit._internal.webgpu.required_sizes import honour_required_sizes
 from spirvkit._internal.webgpu.resources.array_sizes import size_arrays
 from spirvkit._internal.webgpu.resources.arrays import split_resource_arrays
@@ -71,17 +74,17 @@ from spirvkit._internal.webgpu.tidying import tidy_copies
 from spirvkit._internal.webgpu.uniformity.barriers import make_barriers_uniform
 from spirvkit._internal.webgpu.unused import remove_unused
 
-OPENING: Final = (check_hints, honour_required_sizes, size_arrays)
+OPENING: Final = (check_entry_points, check_hints, honour_required_sizes, size_arrays)
 LOWERING: Final = (
     remove_non_semantic,
     lower_variable_pointers,
     inline_resource_calls,
     remove_unused,
     emulate_dot_products,
+    check_stages,
     load_attachments,
     images_to_buffers,
     compute_levels,
-    check_stages,
     check_modes,
     isolate_numbers,
     lower_spec_constants,
@@ -139,6 +142,7 @@ LOWERING: Final = (
     hide_constant_operands,
     trim_annotations,
     check_types,
+    declare_capabilities,
     assign_bindings,
     describe_for_host,
 )
@@ -180,4 +184,11 @@ def with_further_obstacles(
             lacking.update(() if each is check_stages else each.provides)
         except Exception:  # it met what was refused, so nothing more can be learned
             break
-    return UnsupportedError(*found.values(), *context.differences())
+    return UnsupportedError(*_by_weight([*found.values(), *context.differences()]))
+
+
+def _by_weight(obstacles: list[Diagnostic]) -> list[Diagnostic]:
+    """The real cause is one that no flag removes, if there is any such."""
+    if any(each.code == "wrong-stage" for each in obstacles):  # the feature would not reach that stage
+        obstacles = [each for each in obstacles if each.advice != needs_feature("subgroups")]
+    return sorted(obstacles, key=lambda each: "--" in (each.advice or ""))

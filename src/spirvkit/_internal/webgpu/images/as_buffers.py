@@ -20,23 +20,28 @@ from spirvkit._internal.edit.flow import only_if
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.removal import remove_instructions, remove_unused_declarations, remove_variables
 from spirvkit._internal.edit.rewriting import find, redirect, rewrite
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.bindings import Emulation
 from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.spec.enums import Decoration, Dim, Scope, StorageClass
+from spirvkit._internal.spec.enums import Decoration, Dim, ImageOperands, Scope, StorageClass
 from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, NO_TEXEL_BUFFERS, NOTHING_UNUSED
 from spirvkit._internal.webgpu.images import texels
-from spirvkit._internal.webgpu.images.formats import WEBGPU_NAMES, Format, format_of
+from spirvkit._internal.webgpu.images.formats import WEBGPU_NAMES, Format, format_of, rely_on
 from spirvkit._internal.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
+from spirvkit._internal.webgpu.refusal import refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.webgpu.resources.slots import Slots, spelled
+from spirvkit._internal.webgpu.rules.code import lacking_operand
 
 _HEADER: Final = 16  # bytes
 _FACES: Final = 6
+_SHARED: Final = ImageOperands.NonPrivateTexel | ImageOperands.VolatileTexel
+_ELSEWHERE: Final = ImageOperands.Lod | ImageOperands.ConstOffset | ImageOperands.Offset
 _Use = tuple[Instruction, Reference]
 
 
@@ -63,7 +68,9 @@ def images_to_buffers(module: Module, context: Context) -> bool:
         instructions = [each for each, _ in own]
         image = images.image_type_of(types.without_arrays(variable.type.pointee))
         if _needs_buffer(module, variable, image, instructions, context):
-            buffer = _Buffer(module, image, format_of(variable, image, instructions[0], context))
+            texel_format = format_of(variable, image, instructions[0], context)
+            _check_uses(variable, image, texel_format, instructions, context)
+            buffer = _Buffer(module, image, texel_format)
             buffer.replace(variable, instructions, slots, context)
             rules.update({each: (buffer, reference) for each, reference in own})
     sources = {reference.variable for _, reference in rules.values()}
@@ -99,7 +106,28 @@ def _needs_buffer(
     own = format_of(variable, image, uses[0], context)
     if len(own.widths) == 1 or own.is_storable(True, context.options.features):
         return False
-    return variable.has(Decoration.Coherent) or _may_read_after_write(module, set(uses))
+    # A copy for reading serves unless a read must see a write, of this invocation or of another.
+    is_shared = variable.has(Decoration.Coherent) or variable.has(Decoration.Volatile)
+    is_shared = is_shared or any(each.op == op.ImageRead and each.mask & _SHARED for each in uses)
+    return is_shared or _may_read_after_write(module, set(uses))
+
+
+def _check_uses(
+    variable: Instruction, image: ImageType, texel_format: Format, uses: list[Instruction], context: Context
+) -> None:
+    rely_on(texel_format, "texel-buffer", variable, uses[0], context)
+    for each in uses:
+        if each.op in images.ACCESSES:
+            for bit, given in ImageAccess(each).options.items():
+                if bit & _ELSEWHERE and constants.splat_bits(given[0]) != 0:
+                    raise UnsupportedError(lacking_operand(each, bit))
+        elif each.op not in images.USES and texel_format.widths != (32,):
+            construct = f"atomics on texels of format {WEBGPU_NAMES[texel_format.name]}"
+            remedy = "state one of a single 32-bit channel with --storage-format"
+            raise refusal("storage-format-mismatch", each, construct, remedy)
+        elif each.op in images.SIZE_QUERIES and image.dim == Dim.Buffer and texel_format.bits < 32:
+            message = f"the size of {spelled(variable, context)} counts only whole words of texels"
+            context.differs(diagnose("array-length-rounded", each, message, "pass the size in a uniform"))
 
 
 def _may_read_after_write(module: Module, uses: set[Instruction]) -> bool:
@@ -155,9 +183,7 @@ class _Buffer:
             advice = "start it with the width, the height, the depth or layers, and a spare word"
             warning = diagnose("image-now-buffer", uses[0], message, advice)
         else:
-            warning = diagnose(
-                "texel-buffer", uses[0], message, "choose another format with --storage-format"
-            )
+            warning = diagnose("texel-buffer", uses[0], message, "bind the same bytes")
         slots.note(self._variable, emulation, warning)
 
     def access(self, builder: Builder, use: Instruction, reference: Reference) -> Instruction:

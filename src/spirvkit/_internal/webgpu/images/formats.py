@@ -8,7 +8,7 @@ from typing import Final
 from spirvkit._internal import target
 from spirvkit._internal.context import Context
 from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Dim
@@ -29,14 +29,14 @@ _PACKED_WIDTHS: Final = {
     "Rgb10a2ui": (10, 10, 10, 2),
 }
 _NUMERICS: Final = {"ui": "uint", "i": "sint", "f": "float", "Snorm": "snorm", "": "unorm"}
-_HALF_DIGITS: Final = 10  # the widest normalized channel that a half holds exactly enough
 
 
 class Format:
     """`name` is SPIR-V's. The channels lie from the lowest bit up."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, is_guess: bool = False) -> None:
         self.name = name
+        self.is_guess = is_guess  # neither the shader nor the user has stated it
         self.numeric = next(numeric for suffix, numeric in _NUMERICS.items() if name.endswith(suffix))
         channels, width = re.split(r"(\d+)", name)[:2]
         self.widths = _PACKED_WIDTHS.get(name, (int(width),) * len(channels))
@@ -54,7 +54,7 @@ class Format:
             return Format(f"R32{suffix}")
         if widest == 8:
             return Format("Rgba8" + self.name.partition("8")[2])
-        if self.numeric.endswith("norm") and widest > _HALF_DIGITS:
+        if self.numeric.endswith("norm"):  # a half would round its fractions
             return Format("Rg32f" if len(self.widths) == 2 else "Rgba32f")
         return Format(f"Rgba16{suffix}")
 
@@ -69,7 +69,7 @@ def feature_for(name: str, is_read_write: bool) -> str | None:
 def format_of(variable: Instruction, image: ImageType, place: Instruction, context: Context) -> Format:
     """The one given for the binding, else the declared one, else the one given for all storage images.
 
-    A texel buffer that has none of these holds four words in each texel.
+    A texel buffer that has none of its own is guessed to hold four words in each texel.
     """
     origin = origin_of(variable, context)
     suffix = "" if image.scalar.op == op.TypeFloat else "i" if image.scalar.signed else "ui"
@@ -81,7 +81,7 @@ def format_of(variable: Instruction, image: ImageType, place: Instruction, conte
             raise refusal("storage-format", place, f"storage format {declared}", "use a storage buffer")
         return Format(declared)
     if given is None and image.dim == Dim.Buffer:
-        return Format(f"Rgba32{suffix or 'f'}")
+        return Format(f"Rgba32{suffix or 'f'}", is_guess=True)
     is_own = given is not None
     given = given or context.options.storage_format
     if given is None:
@@ -95,10 +95,22 @@ def format_of(variable: Instruction, image: ImageType, place: Instruction, conte
     return found
 
 
+def rely_on(
+    texel_format: Format, code: str, variable: Instruction, place: Instruction, context: Context
+) -> None:
+    """Code will convert the texels, so WebGPU cannot report a format that was guessed wrong."""
+    if texel_format.is_guess:
+        origin = origin_of(variable, context)
+        name = WEBGPU_NAMES[texel_format.name]
+        message = f"the format of {spelled(variable, context)} is not stated, and is taken to be {name}"
+        advice = f"state it, as in --storage-format {origin.set}:{origin.binding}={name}"
+        context.differs(diagnose(code, place, message, advice))
+
+
 def _as_integers(general: Format, suffix: str, variable: Instruction, context: Context) -> Format:
     """One format for all images cannot suit both floats and integers, so they share its channels."""
     own = Format(f"{'Rgba'[: len(general.widths)]}{general.widths[0]}{suffix}")
-    own = own if own.name in WEBGPU_NAMES else Format(f"Rgba32{suffix}")
+    own = Format(own.name if own.name in WEBGPU_NAMES else f"Rgba32{suffix}", is_guess=True)
     message = f"{spelled(variable, context)} holds integers, so its format is {WEBGPU_NAMES[own.name]}"
     context.report.warn(Diagnostic("storage-format-adapted", message, "choose another with --storage-format"))
     return own

@@ -1,8 +1,10 @@
 """Do in code what only a sampler could: find the level of detail, and sample a texture of integers.
 
-    texture(ids, uv)     =>     texelFetch(ids, clamp(ivec2(floor(uv * size)), 0, size - 1), level)
+    texture(ids, uv)     =>     level == 0 ? textureLod(ids, uv, 0)
+                                           : texelFetch(ids, clamp(ivec2(uv * size), 0, size - 1), level)
 
-The sampler's state is out of reach, so its bias, clamps and anisotropy are ignored, and it does not repeat.
+The sampler's state is out of reach, so its bias, clamps and anisotropy are ignored, and only level 0 wraps
+as it says. Both are therefore differences. A sample that is known to be at level 0 is left to `integers`.
 """
 
 from __future__ import annotations
@@ -12,20 +14,26 @@ from typing import Final
 from spirvkit._internal.analysis.pointers import locate, locate_sampler
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
-from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import find, rewrite
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Dim, ImageOperands
 from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES, FLOAT_SAMPLING, NOTHING_UNUSED
+from spirvkit._internal.webgpu.images.integers import is_at_first_level
 from spirvkit._internal.webgpu.resources.slots import Slots, origin_of, spelled
 
 _PROJECTIVE: Final = (op.ImageSampleProjImplicitLod, op.ImageSampleProjExplicitLod)
+_OFFSETS: Final = (ImageOperands.ConstOffset, ImageOperands.Offset)
+_FLAT: Final = "follows its sampler only at level 0, and is clamped to its edge at any other"
+_DIFFERENCES: Final = {
+    Dim.Dim3D: "is read without its sampler, and clamped to its edge",
+    Dim.Cube: "is read at level 0, whatever level is asked for",
+}
 
 
 @define(
@@ -39,34 +47,55 @@ def compute_levels(module: Module, context: Context) -> bool:
     if not chosen:
         return False
     module.require(Capability.ImageQuery)
-    samplers: dict[Instruction, dict[tuple[int, int], None]] = {}
+    bypassed: dict[Instruction, dict[tuple[int, int], None]] = {}  # the samplers of each texture
+    named: set[Instruction] = set()
     for each in chosen:
         if each.op == op.ImageQueryLod:
             message = "the level of detail is computed without the sampler's bias, clamps and anisotropy"
-            context.report.warn(Diagnostic("level-query", message))
-        else:
-            image = locate(module, each.operand)
+            context.differs(diagnose("level-query", each, message, "compute it from derivatives"))
+            continue
+        image, dim = locate(module, each.operand), images.image_type_of(each.operand.type).dim
+        if image.variable not in named:
+            named.add(image.variable)
+            message = f"the integer texture {spelled(image.variable, context)} {_DIFFERENCES.get(dim, _FLAT)}"
+            advice = "fetch its texels" if dim == Dim.Dim3D else "sample level 0, as textureLod does"
+            context.differs(diagnose("integer-sampling", each, message, advice))
+        if dim == Dim.Dim3D:
             origin = origin_of((locate_sampler(module, each.operand) or image).variable, context)
-            samplers.setdefault(image.variable, {})[origin.set, origin.binding] = None
+            bypassed.setdefault(image.variable, {})[origin.set, origin.binding] = None
     slots = Slots(module, context)
-    for variable, own in samplers.items():
-        message = f"the integer texture {spelled(variable, context)} is read without its sampler"
-        warning = Diagnostic("integer-sampling", f"{message}, at the nearest texel and clamped to its edge")
-        slots.note(variable, {"kind": "integer-sampling", "samplers": [list(each) for each in own]}, warning)
+    for variable, own in bypassed.items():
+        slots.note(variable, {"kind": "integer-sampling", "samplers": [list(each) for each in own]}, None)
     return rewrite(module, set(chosen), _replace)
 
 
 def _is_lacking(use: Instruction) -> bool:
+    if use.op == op.ImageQueryLod:
+        return True
     image = images.image_type_of(use.operand.type)
-    return use.op == op.ImageQueryLod or (image.scalar.op == op.TypeInt and image.dim != Dim.Cube)
+    return image.scalar.op == op.TypeInt and (
+        image.dim == Dim.Dim3D or not is_at_first_level(ImageAccess(use))
+    )
 
 
 def _replace(builder: Builder, use: Instruction) -> Instruction:
+    if use.op != op.ImageQueryLod and images.image_type_of(use.operand.type).dim == Dim.Cube:
+        return _at_first_level(builder, use)  # WGSL cannot load from a cube
     texture = _Texture(builder, use.operand)
     if use.op != op.ImageQueryLod:
         return texture.nearest_texel(ImageAccess(use))
     level = texture.level_of_detail(resized(builder, use.operands[1], texture.axes), [])
     return builder.construct(use.type, [texture.existing(level), level])
+
+
+def _at_first_level(builder: Builder, sample: Instruction) -> Instruction:
+    access = ImageAccess(sample.clone())
+    access.options = {bit: given for bit, given in access.options.items() if bit in _OFFSETS}
+    access.options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
+    access.apply()
+    is_projective = sample.op in _PROJECTIVE
+    access.instruction.op = op.ImageSampleProjExplicitLod if is_projective else op.ImageSampleExplicitLod
+    return builder.keep(access.instruction)
 
 
 class _Texture:
@@ -117,9 +146,14 @@ class _Texture:
             texel = builder.binary(op.IAdd, texel, resized(builder, offset, len(places)))
         last = builder.binary(op.ISub, size, self._number(size.type, 1))
         texel = builder.emit(op.GlslSClamp, size.type, [texel, self._number(size.type, 0), last])
-        return builder.emit(
+        fetched = builder.emit(
             op.ImageFetch, access.instruction.type, [self._handle, texel, level], (ImageOperands.Lod,)
         )
+        if self._image.dim == Dim.Dim3D:  # which has no gather
+            return fetched
+        is_first = builder.compare(op.IEqual, level, self._number(self._int, 0))
+        in_each_lane = vector_of(builder, [is_first] * types.lanes(fetched.type))
+        return builder.select(in_each_lane, _at_first_level(builder, access.instruction), fetched)
 
     def _nearest_level(self, position: Instruction, options: dict[int, list[Instruction]]) -> Instruction:
         builder = self._builder

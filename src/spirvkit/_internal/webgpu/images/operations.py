@@ -2,7 +2,7 @@
 
 Projection becomes a division, coordinates lose their surplus lanes, texels have four
 lanes, a fetch has a level, offsets that WGSL lacks move the coordinates, and a gather with four offsets
-becomes four gathers.
+becomes four gathers, as does a sample of integers.
 
     OpImageFetch %v4 %image %at ConstOffset %step     =>     %moved = OpIAdd %at %step
                                                              OpImageFetch %v4 %image %moved Lod %zero
@@ -24,7 +24,8 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.legalize.vulkan_rules import read_whole_texel
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
-from spirvkit._internal.webgpu.facts import WEBGPU_IMAGE_OPERATIONS, WEBGPU_SHAPES
+from spirvkit._internal.webgpu.facts import FLOAT_SAMPLING, WEBGPU_IMAGE_OPERATIONS, WEBGPU_SHAPES
+from spirvkit._internal.webgpu.images.integers import gather_nearest, is_at_most_zero
 from spirvkit._internal.webgpu.refusal import Obstacles, refusal
 
 _UNPROJECTED: Final = {
@@ -41,7 +42,7 @@ _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to th
 @define(
     "webgpu-image-operations",
     "Spell image instructions as WGSL takes them",
-    requires=[WEBGPU_SHAPES],
+    requires=[WEBGPU_SHAPES, FLOAT_SAMPLING],
     provides=[WEBGPU_IMAGE_OPERATIONS],
 )
 def respell_image_operations(module: Module, context: Context) -> bool:
@@ -61,8 +62,11 @@ def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
     if instruction.op in _UNPROJECTED:
         _project(builder, access, image)
     access.coordinate = resized(builder, access.coordinate, image.coordinate_count())
+    if instruction.op in images.SAMPLES and image.scalar.op == op.TypeInt:
+        return gather_nearest(builder, access)
+    _drop_idle_levels(access)
     if instruction.op in images.WITH_SAMPLER:
-        _settle_sampling(builder, access, image)
+        _settle_sampling(builder, access)
     else:
         _settle_texel_access(builder, access, image)
     if ImageOperands.ConstOffsets in access.options:
@@ -80,10 +84,16 @@ def _project(builder: Builder, access: ImageAccess, image: ImageType) -> None:
     access.instruction.op = _UNPROJECTED[access.instruction.op]
 
 
-def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) -> None:
+def _drop_idle_levels(access: ImageAccess) -> None:
+    """WGSL has no level in these places, and level 0 is what it reads without one."""
+    has_level = access.instruction.op in images.SAMPLES or access.instruction.op == op.ImageFetch
+    for bit in [ImageOperands.MinLod] + [ImageOperands.Lod] * (not has_level):
+        if bit in access.options and is_at_most_zero(access.options[bit][0]):
+            del access.options[bit]
+
+
+def _settle_sampling(builder: Builder, access: ImageAccess) -> None:
     instruction, options = access.instruction, access.options
-    if image.scalar.op == op.TypeInt and instruction.op in images.SAMPLES:
-        raise refusal("integer-sampling", instruction, "sampling of integer cubes", "gather the texels")
     if ImageOperands.MinLod in options:
         raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
     if ImageOperands.Offsets in options:
@@ -92,7 +102,7 @@ def _settle_sampling(builder: Builder, access: ImageAccess, image: ImageType) ->
         )
     for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
         _settle_offset(builder, access, offset)
-    if instruction.op in images.COMPARISONS:
+    if instruction.op in images.COMPARISONS and instruction.op not in images.GATHERS:
         levels = [
             each
             for bit in (ImageOperands.Bias, ImageOperands.Lod, ImageOperands.Grad)

@@ -17,8 +17,9 @@ from spirvkit._internal.analysis.pointers import Reference
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
 from spirvkit._internal.edit.convert import retype_variable
+from spirvkit._internal.edit.lanes import lanes_of, resized
 from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.ir import images
+from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -26,8 +27,8 @@ from spirvkit._internal.report.bindings import READ_COPY
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel, ImageFormat
 from spirvkit._internal.webgpu.facts import NO_TEXEL_BUFFERS, SINGLE_RESOURCES, TYPED_STORAGE_IMAGES
-from spirvkit._internal.webgpu.images.formats import WEBGPU_NAMES, Format, feature_for, format_of
-from spirvkit._internal.webgpu.images.texels import as_stored
+from spirvkit._internal.webgpu.images.formats import WEBGPU_NAMES, Format, feature_for, format_of, rely_on
+from spirvkit._internal.webgpu.images.texels import as_stored, completed
 from spirvkit._internal.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.webgpu.resources.handles import TextureUse
@@ -66,7 +67,7 @@ class _Typing:
     def __init__(self, module: Module, context: Context) -> None:
         self._module, self._context = module, context
         self._slots = Slots(module, context)
-        self.widened: dict[Instruction, tuple[Format, Format]] = {}  # the writes
+        self.widened: dict[Instruction, tuple[Format, Format]] = {}  # the reads and writes
 
     def settle(self, variable: Instruction, uses: list[TextureUse]) -> None:
         context, place = self._context, uses[0].instruction
@@ -100,7 +101,8 @@ class _Typing:
         stored = own
         if not own.is_storable(is_read_write, self._context.options.features):
             stored = own.wider(is_read_write)
-            self.widened.update({each.instruction: (own, stored) for each in writes})
+            self.widened.update({each.instruction: (own, stored) for each in reads + writes})
+            rely_on(own, "storage-format-adapted", variable, place, self._context)
             old, new = WEBGPU_NAMES[own.name], WEBGPU_NAMES[stored.name]
             message = f"{spelled(variable, self._context)} must be a texture of format {new}, not {old}"
             feature = feature_for(own.name, is_read_write)
@@ -116,11 +118,17 @@ class _Typing:
         if not is_read_write:
             variable.decorate(Decoration.NonReadable if writes else Decoration.NonWritable)
 
-    def narrow_texel(self, builder: Builder, write: Instruction) -> Instruction:
-        access = images.ImageAccess(write)
-        access.argument = [as_stored(builder, access.argument[0], *self.widened[write])]
+    def narrow_texel(self, builder: Builder, use: Instruction) -> Instruction | None:
+        own, stored = self.widened[use]
+        if use.op == op.ImageRead:  # the host may have left anything in the added channels
+            if len(own.widths) >= min(len(stored.widths), types.lanes(use.type)):
+                return None
+            channels = lanes_of(builder, builder.keep(use.clone()))[: len(own.widths)]
+            return resized(builder, completed(builder, channels), types.lanes(use.type))
+        access = images.ImageAccess(use)
+        access.argument = [as_stored(builder, access.argument[0], own, stored)]
         access.apply()
-        return write
+        return use
 
 
 def _check_vertex_shaders(module: Module) -> None:

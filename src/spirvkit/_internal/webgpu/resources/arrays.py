@@ -4,6 +4,9 @@ A use with a computed index becomes a switch over the elements; an index that is
 the last. Elements that no use can reach get no binding. Pointers into the arrays must not be passed
 to functions, and the lengths must be constants.
 
+Neighbouring fragments may take different cases, so a sample must not find its derivatives in one. It is
+given gradients, or is taken from every element before the switch if WGSL has no gradients for it.
+
     %p = OpAccessChain %ptr %textures %i            OpSwitch %i %case1 0 %case0
     %t = OpLoad %image %p                    =>     %case0: OpImageFetch (OpLoad %textures_0) ...
     OpImageFetch %t ...                             %case1: OpImageFetch (OpLoad %textures_1) ...
@@ -17,25 +20,32 @@ from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.pointers import Reference, handle_behind, locate, trace
 from spirvkit._internal.context import Context
 from spirvkit._internal.contract import define
+from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables
 from spirvkit._internal.edit.rewriting import redirect, rewrite
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.legalize.pointers.dispatch import _give_derivatives
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Dim
 from spirvkit._internal.webgpu.facts import (
     DIRECT_RESOURCES,
     EXPRESSIBLE,
     FIXED_SIZES,
+    FLOAT_SAMPLING,
+    NO_ATTACHMENTS,
     NO_COPIES,
+    NO_TEXEL_BUFFERS,
     SINGLE_RESOURCES,
 )
 from spirvkit._internal.webgpu.refusal import first_use, refusal
 from spirvkit._internal.webgpu.resources import handles
 from spirvkit._internal.webgpu.resources.handles import TextureUse
 from spirvkit._internal.webgpu.resources.slots import Slots
+from spirvkit._internal.webgpu.uniformity.analysis import analyze
 
 _REMEDY: Final = "use a layered texture or one large buffer, or give the array a small fixed size"
 
@@ -43,14 +53,23 @@ _REMEDY: Final = "use a layered texture or one large buffer, or give the array a
 @define(
     "webgpu-resource-arrays",
     "Give each element of a resource array a binding",
-    requires=[EXPRESSIBLE, DIRECT_RESOURCES, FIXED_SIZES, NO_COPIES],
+    requires=[
+        EXPRESSIBLE,
+        DIRECT_RESOURCES,
+        FIXED_SIZES,
+        NO_COPIES,
+        NO_TEXEL_BUFFERS,
+        NO_ATTACHMENTS,
+        FLOAT_SAMPLING,
+    ],
     provides=[SINGLE_RESOURCES],
 )
 def split_resource_arrays(module: Module, context: Context) -> bool:
     arrays = [each for each in resources(module) if types.is_array(each.type.pointee)]
     if not arrays:
         return False
-    splitter = _Splitter(module, context, arrays)
+    divergent = _divergent_samples(module)
+    splitter = _Splitter(module, context, arrays, divergent)
     stale = handles.handle_instructions(module).union(splitter.pointers)
     rewrite(module, set(splitter.textures).union(splitter.buffer_uses), splitter.split)
     for function in module.functions:
@@ -71,8 +90,31 @@ def _lengths_of(module: Module, variable: Instruction) -> list[int]:
     return lengths
 
 
+def _divergent_samples(module: Module) -> set[Instruction]:
+    """Those that take derivatives, of a texture or with a sampler whose index may vary."""
+    computed: dict[Instruction, list[Instruction]] = {}
+    for use in handles.texture_uses(module):
+        if use.instruction.op in images.IMPLICIT_LEVELS:
+            indices = use.image.indices + (use.sampler or use.image).indices
+            if not all(map(constants.is_scalar, indices)):
+                computed[use.instruction] = indices
+    if not computed:
+        return set()
+    for function in module.functions:
+        edges.tidy(module, function)
+    return {
+        each
+        for function, graph in analyze(module, set(), set()).items()
+        for each in function.instructions()
+        if each in computed and any(graph.value_varies(index.resolved()) for index in computed[each])
+    }
+
+
 class _Splitter:
-    def __init__(self, module: Module, context: Context, arrays: list[Instruction]) -> None:
+    def __init__(
+        self, module: Module, context: Context, arrays: list[Instruction], divergent: set[Instruction]
+    ) -> None:
+        self._divergent = divergent
         self._slots = Slots(module, context)
         self._lengths = {each: _lengths_of(module, each) for each in arrays}
         self._elements: dict[tuple[Instruction, int], Instruction] = {}
@@ -105,6 +147,9 @@ class _Splitter:
             )
         for reference in references:  # a computed index may be the result of a use that was split before
             reference.indices = [index.resolved() for index in reference.indices]
+        if instruction in self._divergent and _takes_gradients(instruction):
+            self._divergent.remove(instruction)
+            _give_derivatives(builder, instruction)
         return self._choose(builder, instruction, references, [])
 
     def _choose(
@@ -123,6 +168,12 @@ class _Splitter:
                 builder, instruction, references, [*chosen, self._element(reference, candidates[0])]
             )
 
+        def use_of(element: int) -> Instruction:
+            return self._choose(
+                builder, instruction, references, [*chosen, self._element(reference, element)]
+            )
+
+        early = {each: use_of(each) for each in candidates} if instruction in self._divergent else {}
         cases = {element: Block() for element in candidates}
         merge = Block()
         selector = _flat_index(builder, reference, lengths)
@@ -132,9 +183,7 @@ class _Splitter:
         results: dict[Block, Instruction] = {}
         for element, block in cases.items():
             builder.enter(block)
-            result = self._choose(
-                builder, instruction, references, [*chosen, self._element(reference, element)]
-            )
+            result = early[element] if early else use_of(element)
             results[builder.block] = result
             builder.branch(merge)
         builder.enter(merge)
@@ -154,6 +203,11 @@ class _Splitter:
         else:
             source = handles.load_handle(builder, chosen[0], None if use.sampler is None else chosen[-1])
         return builder.keep(redirect(instruction.clone(), source))
+
+
+def _takes_gradients(sample: Instruction) -> bool:
+    is_1d = images.image_type_of(images.handle_of(sample).type).dim == Dim.Dim1D
+    return sample.op not in images.COMPARISONS and not is_1d
 
 
 def _candidates(instruction: Instruction, reference: Reference, lengths: list[int]) -> list[int]:

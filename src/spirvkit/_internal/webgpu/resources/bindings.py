@@ -17,21 +17,22 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.contract import Stage, define
 from spirvkit._internal.diagnostics import Diagnostic
 from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir import images
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.options import Binding as Slot
 from spirvkit._internal.options import Options, limit_of, moves_bindings
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
-from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ExecutionModel
 from spirvkit._internal.stages.moving import new_places, record_move, warn_of_idle_moves
-from spirvkit._internal.webgpu.facts import BINDING_MAP, WEBGPU_TYPES
+from spirvkit._internal.webgpu.facts import BINDING_MAP, WEBGPU_CAPABILITIES
 from spirvkit._internal.webgpu.refusal import first_use, refusal
+from spirvkit._internal.webgpu.resources.handles import TextureUse
 from spirvkit._internal.webgpu.resources.layout_entries import Layouts
-from spirvkit._internal.webgpu.resources.slots import origin_of
+from spirvkit._internal.webgpu.resources.slots import origin_of, spelled
 from spirvkit._internal.webgpu.resources.storage_buffers import agree_access
 
 _FOLDING_STEP: Final = 100  # between the bindings of sets that share the last group
@@ -45,7 +46,7 @@ STAGE_NAMES: Final = {
 @define(
     "webgpu-bindings",
     "Number the bindings, and write the binding map",
-    requires=[WEBGPU_TYPES],
+    requires=[WEBGPU_CAPABILITIES],
     provides=[BINDING_MAP],
 )
 def assign_bindings(module: Module, context: Context) -> bool:
@@ -88,23 +89,23 @@ def assign_together(stages: list[Stage]) -> bool:
                 old = (each["source"]["set"], each["source"]["binding"])
                 record_move(context.report, each["name"], old, (each["group"], each["binding"]))
         context.origins = bindings.origins_of(context.report.bindings)
-        _warn_of_conflicts(merged, context.report)
+        _note_conflicts(merged, context)
     return changed
 
 
-def _warn_of_conflicts(merged: list[Binding], report: Report) -> None:
+def _note_conflicts(merged: list[Binding], context: Context) -> None:
     first: dict[object, Binding] = {}
     for each in merged:
         if "emulates" in each and each["emulates"]["kind"] == READ_COPY:
             continue
         other = first.setdefault(tuple(each["source"].values()), each)
         if other is not each and (_is_writable(each) or _is_writable(other)):
-            report.warn(
+            context.differs(
                 Diagnostic(
                     "conflicting-bindings",
                     f"group {each['group']} bindings {other['binding']} and {each['binding']} take one "
-                    "resource, and one is writable",
-                    "WebGPU lets no pass use it through both",
+                    "resource, and one is writable, so WebGPU lets no pass use both",
+                    "declare it in one way, and do not write what a vertex shader reads",
                 )
             )
 
@@ -166,19 +167,24 @@ def _demands(stages: list[Stage]) -> list[_Demand]:
             each for each, at in origins.items() if at.key() in depth or (at.set, at.binding) in hinted
         }
         layouts = Layouts(module, unfilterable)
-        for sampler, texture in layouts.unfiltering.items():
-            context.report.warn(
-                Diagnostic(
-                    "unfilterable",
-                    f"{texture!r} cannot be filtered in WebGPU, so {sampler!r} must be a nearest sampler",
-                )
-            )
+        _note_unfiltered(layouts.unfiltered, context)
         users: dict[Instruction, list[EntryPoint]] = {}
         for entry_point in module.entry_points:
             for variable in globals_used(entry_point.function):
                 users.setdefault(variable, []).append(entry_point)
         demands += [_Demand(module, each, origins[each], users.get(each, []), layouts) for each in origins]
     return demands
+
+
+def _note_unfiltered(uses: list[TextureUse], context: Context) -> None:
+    """A gather gives the same with any filter, so for that only the binding changes."""
+    firsts = {(use.image.variable, use.instruction.op in images.GATHERS): use for use in reversed(uses)}
+    for (texture, is_gather), use in reversed(firsts.items()):
+        message = f"{spelled(texture, context)} cannot be filtered in WebGPU, so it needs a nearest sampler"
+        if is_gather:
+            context.report.warn(diagnose("unfilterable", use.instruction, message))
+        else:
+            context.differs(diagnose("unfilterable", use.instruction, message, "fetch or gather its texels"))
 
 
 class _Numbers:

@@ -1,6 +1,7 @@
 """Inline the calls that pass textures, samplers or pointers to globals, so that each use names its variable.
 
-Calls that pass one local twice are inlined too, since WGSL forbids such aliases.
+Calls that pass one local twice are inlined too, since WGSL forbids such aliases, and so are
+those with very many arguments.
 
     float tap(sampler2D s) { return texture(s, uv).r; }     =>     x = texture(albedo, uv).r;
     x = tap(albedo);
@@ -26,6 +27,7 @@ from spirvkit._internal.webgpu.facts import DIRECT_RESOURCES
 from spirvkit._internal.webgpu.refusal import refusal
 
 _LARGEST_GROWTH: Final = 1 << 20  # instructions
+_MOST_ARGUMENTS: Final = 200  # WGSL takes 255, and the inputs that the callee reads are among them
 
 
 @define("webgpu-resource-calls", "Inline the calls that pass resources", provides=[DIRECT_RESOURCES])
@@ -54,6 +56,8 @@ def inline_resource_calls(module: Module, context: Context) -> bool:
 
 
 def _must_inline(call: Instruction) -> bool:
+    if len(call.arguments) > _MOST_ARGUMENTS:
+        return True
     if call.type.op != op.TypeVoid and not types.is_plain_data(call.type):
         return True
     roots: set[Instruction] = set()

@@ -24,15 +24,19 @@ class Layouts:
         self._layouter = Layouter()
         self._comparing: set[Instruction] = set()
         self._filtered: set[Instruction] = set()
-        self.unfiltering: dict[Instruction, Instruction] = {}  # samplers that must not filter, and what for
+        self._nearest: set[Instruction] = set()
+        self.unfiltered: list[handles.TextureUse] = []  # where Vulkan lets the sampler filter
         for use in handles.texture_uses(module):
             if use.sampler is None:
                 continue
             texture, sampler = use.image.variable, use.sampler.variable
             if use.instruction.op in images.COMPARISONS:
                 self._comparing.add(sampler)
-            elif texture in unfilterable or texture.type.pointee.element.op == op.TypeInt:
-                self.unfiltering[sampler] = texture
+            elif texture.type.pointee.element.op == op.TypeInt:
+                self._nearest.add(sampler)
+            elif texture in unfilterable:
+                self._nearest.add(sampler)
+                self.unfiltered.append(use)
             else:
                 self._filtered.add(texture)
 
@@ -47,7 +51,7 @@ class Layouts:
         if held.op == op.TypeSampler:
             if variable in self._comparing:
                 return "sampler", {"type": "comparison"}
-            return "sampler", {"type": "non-filtering" if variable in self.unfiltering else "filtering"}
+            return "sampler", {"type": "non-filtering" if variable in self._nearest else "filtering"}
         image = ImageType(held)
         view = _VIEWS[image.dim] + ("-array" if image.is_arrayed else "")
         if image.is_storage:

@@ -44,13 +44,14 @@ class Slots:
         self.place(derived, own)
         return derived
 
-    def note(self, variable: Instruction, emulation: Emulation, warning: Diagnostic) -> None:
+    def note(self, variable: Instruction, emulation: Emulation, warning: Diagnostic | None) -> None:
         """Record that the host must bind something else than before."""
         old = origin_of(variable, self._context)
         origin = Origin(*old.key())
         origin.emulates = emulation | old.emulates if old.emulates else emulation
         self.place(variable, origin)
-        self._context.report.warn(warning)
+        if warning is not None:
+            self._context.report.warn(warning)
 
 
 def spelled(variable: Instruction, context: Context) -> str:

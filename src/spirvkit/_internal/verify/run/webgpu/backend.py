@@ -1,5 +1,6 @@
 """Running one job through wgpu, whose front end, naga, translates the SPIR-V."""
 
+import re
 from typing import Any
 
 import wgpu
@@ -28,6 +29,8 @@ _FEATURES = {
     "texture-format16bit-norm",
     "vertex-writable-storage",
 }
+# naga has some language features whose names it does not know, and refuses the use of any that it lacks.
+_REQUIRES = re.compile(r"\brequires\s[\w\s,]+;")
 _VERTEX_FORMATS = {"float": "float32x4", "sint": "sint32x4", "uint": "uint32x4"}
 _DEPTH_FORMAT, _DEPTH_SIZE = "depth32float", 4
 
@@ -57,7 +60,7 @@ class WebGpuBackend:
     def _stage(self, shader: Shader) -> dict[str, Any]:
         return {
             "module": self._device.create_shader_module(
-                code=shader.code if is_binary(shader.code) else shader.code.decode()
+                code=shader.code if is_binary(shader.code) else _REQUIRES.sub("", shader.code.decode())
             ),
             "entry_point": shader.entry,
             "constants": {constant.id: constant.value for constant in shader.constants},

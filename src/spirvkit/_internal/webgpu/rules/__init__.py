@@ -1,0 +1,1 @@
+"""What WebGPU lacks, as questions about a module. Nothing here changes it."""
