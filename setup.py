@@ -18,7 +18,7 @@ HOT = """
     legalize/last_check.py legalize/prepare.py legalize/vulkan_check.py
     legalize/control/detect.py legalize/layout/copied_bytes.py legalize/layout/rules.py
     legalize/numbers/missing.py legalize/numbers/retyping.py
-    webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/checks.py webgpu/resources/handles.py
+    webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/rules/*.py webgpu/resources/handles.py
     webgpu/uniformity/analysis.py webgpu/uniformity/waivers.py webgpu/unused.py
 """
 COLD = """

@@ -5,8 +5,10 @@ import ast
 from support.tools import ROOT
 
 INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
-LAYERS = """diagnostics errors atomic collector workers target options spec ir report context contract
-analysis edit validation binary text reflection optimize legalize stages webgpu wgsl routes oracle verify
+LAYERS = """codes diagnostics errors conforming fields atomic collector workers
+target options spec ir report context contract
+analysis edit validation binary destinations text reflection optimize legalize stages
+webgpu wgsl routes oracle verify
 pipeline batch manifest link reduce building explain api cli""".split()  # noqa: SIM905
 
 

@@ -5,8 +5,8 @@ from typing import Final
 # The result would not be the input's, so the module is refused unless the user accepts that.
 DIFFERENCES: Final = """
     array-length-rounded atomic-order-dropped binding-types-differ conflicting-bindings execution-mode-dropped
-    fence fence-narrowed integer-sampling level-query point-coord point-size
-    sample-position spec-constant-frozen subgroup-size-varies texel-buffer unchecked-index unfilterable
+    fence fence-dropped fence-narrowed integer-sampling level-query point-coord point-size sample-position
+    spec-constant-frozen storage-format-adapted subgroup-size-varies texel-buffer unchecked-index unfilterable
 """.split()  # noqa: SIM905
 
 # Only what the host binds changes, or the API reports a mistake by itself, or Vulkan leaves the result open.
@@ -15,6 +15,6 @@ WARNINGS: Final = """
     draw-parameter entry-point-renamed generic-pointers halves-widened image-now-2d image-now-buffer
     input-attachment larger-binding-size needs-linking needs-local-size-id no-such-binding no-such-buffer
     no-such-entry no-such-spec-constant position-added printf-dropped spec-constant-widened storage-access
-    storage-format-adapted storage-format-widened varying-missing version-too-old view-index warning
+    storage-format-widened varying-missing version-too-old view-index warning
     call-not-inlinable misplaced-handle misplaced-pointer variable-offset
 """.split()  # noqa: SIM905

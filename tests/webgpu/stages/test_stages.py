@@ -214,7 +214,7 @@ def test_stages_that_are_lowered_apart_are_found_to_disagree():
 
 
 def test_a_pipeline_agrees_on_bindings_and_varyings():
-    vertex, fragment = optimize_pipeline(stages(), WEBGPU)
+    vertex, fragment = optimize_pipeline(stages(), WEBGPU.replace(allow=["unfilterable"]))
     assert creation_failure(vertex, fragment) is None
     for result in (vertex, fragment):
         validate(result.data)
@@ -245,7 +245,7 @@ def test_stages_share_one_mode_of_a_buffer_where_they_can(reader, action, modes)
         glsl(reader, f"{buffer.format('readonly')} {kept} void main() {{ {sink} = at; }}"),
         glsl("frag", f"{buffer.format('')} layout(location = 0) out vec4 color; void main() {{ {action} }}"),
     ]
-    results = spirvkit.optimize_pipeline(sources, WEBGPU.replace(level="O0"))
+    results = spirvkit.optimize_pipeline(sources, WEBGPU.replace(level="O0", allow=["conflicting-bindings"]))
     (entries,) = spirvkit.layout_entries([each.report for each in results])
     assert [each["buffer"]["type"] for each in entries] == modes
     assert ["no pass use it through both" in each for each in results[0].report.warnings] == [True] * (
@@ -255,7 +255,8 @@ def test_stages_share_one_mode_of_a_buffer_where_they_can(reader, action, modes)
 
 
 def test_the_order_of_the_stages_does_not_matter():
-    forward, backward = optimize_pipeline(stages(), WEBGPU), optimize_pipeline(stages()[::-1], WEBGPU)
+    options = WEBGPU.replace(allow=["unfilterable"])
+    forward, backward = optimize_pipeline(stages(), options), optimize_pipeline(stages()[::-1], options)
     assert [each.data for each in forward] == [each.data for each in backward[::-1]]
 
 

@@ -102,8 +102,13 @@ def _report(
         message = "16-bit floats are computed with 32 bits, so results are not rounded at each step"
         advice = "pass --feature shader-f16 if the device has it" if is_webgpu else None
         context.report.warn(diagnose("halves-widened", lax, message, advice))
-    # A float that was rounded to nearest may lie on the far side of a half, and flushes at another size.
-    unmet = controls & {ExecutionMode.RoundingModeRTZ, ExecutionMode.DenormFlushToZero}
+    # A float that was rounded to nearest may lie on the far side of a half, and flushes at another
+    # size. Packing it may flush too.
+    unmet = controls & {
+        ExecutionMode.RoundingModeRTZ,
+        ExecutionMode.DenormFlushToZero,
+        ExecutionMode.DenormPreserve,
+    }
     for kind in sorted(unmet) if arithmetic else []:
         message = f"arithmetic on emulated 16-bit floats cannot follow {grammar.label('ExecutionMode', kind)}"
         context.differs(diagnose("execution-mode-dropped", arithmetic[0], message))

@@ -52,7 +52,7 @@ def dispatch(
         if _may_sample_all(use, list(combined.values())):
             results = {number: repeat(cases) for number, cases in combined.items()}
             return _switch(builder, tag, list(results), results.__getitem__)
-        _give_derivatives(builder, use)
+        give_derivatives(builder, use)
     return _switch(builder, tag, list(combined), lambda number: repeat(combined[number]))
 
 
@@ -84,7 +84,7 @@ def _may_sample_all(sample: Instruction, combined: list[list[Case]]) -> bool:
     return len(combined) <= _MAX_SAMPLES or sample.op in images.COMPARISONS or sample.op == op.ImageQueryLod
 
 
-def _give_derivatives(builder: Builder, sample: Instruction) -> None:
+def give_derivatives(builder: Builder, sample: Instruction) -> None:
     access = images.ImageAccess(sample)
     image = images.image_type_of(access.image.type)
     axes = image.coordinate_count() - image.is_arrayed

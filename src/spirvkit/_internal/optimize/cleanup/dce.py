@@ -183,7 +183,9 @@ def _is_root(instruction: Instruction, options: Options) -> bool:
             )
         )
     if is_interned(opcode) or effects.is_spec_constant(opcode):
+        # WebGPU refuses a value for an override that the text lacks, where Vulkan ignores it.
+        is_kept = options.preserve_spec_constants or options.emit == "wgsl"
         return instruction.has(enums.Decoration.BuiltIn) or (
-            options.preserve_spec_constants and instruction.has(enums.Decoration.SpecId)
+            is_kept and instruction.has(enums.Decoration.SpecId)
         )
     return opcode != op.DebugInlinedAt

@@ -61,15 +61,16 @@ class _Lowering:
         """Also says what order is lost."""
         traffic, differs, first = self._traffic, self._context.differs, run[0]
         is_wait = any(is_workgroup_wait(each) for each in run)
+        memories = self._memories_of(run)
+        code = "fence-narrowed" if is_wait else "fence" if memories & traffic.stored else "fence-dropped"
         for *_, scope, semantics in [each.operands for each in run]:
             if traffic.reaches_other_workgroups(scope, traffic.memories(semantics)):
                 message = (
                     "WebGPU orders accesses within a workgroup only, so others may not see them in order"
                 )
-                differs(diagnose("fence-narrowed" if is_wait else "fence", first, message, TWO_DISPATCHES))
+                differs(diagnose(code, first, message, TWO_DISPATCHES))
         if is_wait:
             return True
-        memories = self._memories_of(run)
         if traffic.separates_accesses(first, memories):
             if block in self._reached_by_all:
                 return True
@@ -79,7 +80,7 @@ class _Lowering:
             message = (
                 "WebGPU has no memory fence without a barrier, and only some invocations may reach this one"
             )
-            differs(diagnose("fence", first, message, "put a workgroup barrier next to it"))
+            differs(diagnose(code, first, message, "put a workgroup barrier next to it"))
         self._inherited |= memories
         return False
 

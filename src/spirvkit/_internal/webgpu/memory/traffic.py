@@ -49,6 +49,7 @@ class Traffic:
         if module.memory_model == MemoryModel.Vulkan:  # their accesses have lost the operands that would say
             self._coherent |= former_images
         self.written = 0
+        self.stored = 0  # written without atomics
         public = 0  # accessed without atomics, in a way that other workgroups can see
         signals: dict[Instruction, int] = {}  # the memory of each; atomics count once for each pointer
         stored: set[tuple[Instruction, ...]] = set()
@@ -59,6 +60,7 @@ class Traffic:
                 memory = _memory_of(each)
                 if each.op not in (op.Load, op.ImageRead, op.AtomicLoad):
                     self.written |= memory
+                    self.stored |= 0 if effects.is_atomic(each.op) else memory
                 if effects.is_atomic(each.op):
                     stored.add(_member_of(module, each))
                     signals.update({each.pointer: memory} if each in used else {})

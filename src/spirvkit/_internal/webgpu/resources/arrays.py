@@ -27,7 +27,7 @@ from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.pointers.dispatch import _give_derivatives
+from spirvkit._internal.legalize.pointers.dispatch import give_derivatives
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Dim
@@ -149,7 +149,7 @@ class _Splitter:
             reference.indices = [index.resolved() for index in reference.indices]
         if instruction in self._divergent and _takes_gradients(instruction):
             self._divergent.remove(instruction)
-            _give_derivatives(builder, instruction)
+            give_derivatives(builder, instruction)
         return self._choose(builder, instruction, references, [])
 
     def _choose(
