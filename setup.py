@@ -13,16 +13,18 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 PACKAGE = Path("src", "spirvkit", "_internal")
 # What a run does once per instruction. Anything more would lengthen the install for little gain.
 HOT = """
-    analysis/*.py binary/*.py context.py contract.py edit/*.py ir/*.py optimize/**/*.py wgsl/**/*.py
-    spec/effects.py spec/grammar.py spec/strings.py text/assembler.py text/tokens.py
-    legalize/last_check.py legalize/prepare.py legalize/vulkan_check.py
-    legalize/control/detect.py legalize/layout/copied_bytes.py legalize/layout/rules.py
-    legalize/numbers/missing.py legalize/numbers/retyping.py
-    webgpu/annotations.py webgpu/arithmetic/constant_operands.py webgpu/rules/*.py webgpu/resources/handles.py
-    webgpu/uniformity/analysis.py webgpu/uniformity/waivers.py webgpu/unused.py
+    analysis/*.py context.py driver/runner.py driver/steps.py edit/*.py ir/*.py passes/contract.py
+    formats/binary/*.py formats/text/assembler.py formats/text/tokens.py formats/wgsl/**/*.py
+    spec/effects.py spec/grammar.py spec/strings.py passes/optimize/**/*.py
+    passes/legalize/last_check.py passes/legalize/vulkan_check.py passes/legalize/interfaces.py
+    passes/legalize/control/detect.py passes/legalize/layout/copied_bytes.py passes/legalize/layout/rules.py
+    passes/legalize/numbers/missing.py passes/legalize/numbers/retyping.py
+    passes/webgpu/annotations.py passes/webgpu/arithmetic/constant_operands.py passes/webgpu/rules/*.py
+    passes/webgpu/resources/handles.py passes/webgpu/uniformity/analysis.py passes/webgpu/names.py
+    passes/webgpu/uniformity/waivers.py passes/webgpu/unused.py
 """
 COLD = """
-    __init__.py clspv.py fast_math.py flip.py flow.py levels.py materialize.py memory_operands.py narrow.py
+    __init__.py clspv.py fast_math.py flip.py flow.py materialize.py memory_operands.py narrow.py
     opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py
 """
 UNITS = 16

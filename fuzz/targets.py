@@ -4,13 +4,13 @@ import zlib
 
 import spirvkit
 from spirvkit import Error, InternalError, Options
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.words import unpack
-from spirvkit._internal.explain.graph import graphs_of, to_graphviz
-from spirvkit._internal.text.disassembler import disassemble
-from spirvkit._internal.text.listing import list_instructions
-from spirvkit._internal.text.loading import in_source_terms, to_binary
-from spirvkit._internal.validation import validate
+from spirvkit._internal.check.ir import validate
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.words import unpack
+from spirvkit._internal.formats.text.disassembler import disassemble
+from spirvkit._internal.formats.text.listing import list_instructions
+from spirvkit._internal.formats.text.loading import in_source_terms, to_binary
+from spirvkit._internal.tools.explain.graph import graphs_of, to_graphviz
 
 OPTION_SETS = [
     Options(),

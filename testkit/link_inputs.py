@@ -1,12 +1,12 @@
 """Modules to link: a real one cut in two, and generated ones by the thousand."""
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.config.options import Options
 from spirvkit._internal.context import Context
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.link.symbols import drop_exports
-from spirvkit._internal.optimize.cleanup.dce import remove_dead_globals
-from spirvkit._internal.options import Options
+from spirvkit._internal.passes.optimize.cleanup.dce import remove_dead_globals
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op, strings
 from spirvkit._internal.spec.enums import Capability, Decoration, LinkageType

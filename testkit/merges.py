@@ -1,7 +1,7 @@
 """Taking the structure out of a module's control flow, for the structurizer to find again."""
 
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 
 
 def without_merges(spirv, keep=lambda: False):

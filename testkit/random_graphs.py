@@ -8,9 +8,9 @@ predecessor computed, so that values cross edges without a phi.
 import math
 import random
 
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
 from spirvkit._internal.edit.ssa import promote_locals
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit.build import ModuleBuilder, array, u32
 
 LANES = 4  # no Vulkan driver that we test on has smaller subgroups

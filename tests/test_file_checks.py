@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from spirvkit._internal.optimize.levels import PASSES
+from spirvkit._internal.passes.catalog import CATALOG
 from support import snippets
 from support.command import spirvkit
 from support.tools import ROOT, spirv_as, spirv_dis, validate
@@ -104,4 +104,4 @@ def test_every_optimizing_pass_has_a_case_that_it_changes():
         for case in CASES
         if case.flags[:1] == ["--passes"] and not case.is_unchanged
     }
-    assert sorted(set(PASSES) - alone) == []
+    assert sorted({each.name for each in CATALOG if each.place.startswith("optimize.")} - alone) == []

@@ -5,11 +5,12 @@ import ast
 from support.tools import ROOT
 
 INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
-LAYERS = """codes diagnostics errors conforming fields atomic collector workers
-target options spec ir report context contract
-analysis edit validation binary destinations text reflection optimize legalize stages
-webgpu wgsl routes oracle verify
-pipeline batch manifest link reduce building explain api cli""".split()  # noqa: SIM905
+LAYERS = """base spec ir config report context analysis edit check emit formats reflection passes formats.wgsl
+link device verify driver tools api cli""".split()  # noqa: SIM905
+
+
+def layer_of(dotted):
+    return max([each for each in LAYERS if f"{dotted}.".startswith(f"{each}.")], key=len)
 
 
 def imported_layers(path):
@@ -18,13 +19,17 @@ def imported_layers(path):
             for alias in node.names:
                 _, found, rest = f"{node.module}.{alias.name}".partition("spirvkit._internal.")
                 if found:
-                    yield rest.partition(".")[0]
+                    yield layer_of(rest)
 
 
 def test_a_layer_imports_only_from_earlier_ones():
     upward = []
     for path in INTERNAL.rglob("[!_]*.py"):
-        own = path.relative_to(INTERNAL).parts[0].removesuffix(".py")
+        own = layer_of(".".join(path.relative_to(INTERNAL).with_suffix("").parts))
         allowed = LAYERS[: LAYERS.index(own) + 1]
         upward += [f"{path}: {layer}" for layer in imported_layers(path) if layer not in allowed]
     assert upward == []
+
+
+def test_only_the_api_and_the_context_are_loose():
+    assert sorted(path.stem for path in INTERNAL.glob("[!_]*.py")) == ["api", "context"]

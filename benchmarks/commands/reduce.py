@@ -15,11 +15,11 @@ from benchmarks.arguments import add_folder, modules_in
 from benchmarks.measuring import cpu_seconds_so_far, disable_shader_caches
 from benchmarks.modules import instruction_count, stages
 from benchmarks.mutations import MUTATIONS, name_of
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.optimize.levels import PASSES
-from spirvkit._internal.reduce.failures import OwnTest
-from spirvkit._internal.reduce.reducer import Reducer
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.passes.registry import PASSES
 from spirvkit._internal.spec import effects
+from spirvkit._internal.tools.reduce.failures import OwnTest
+from spirvkit._internal.tools.reduce.reducer import Reducer
 
 VICTIM = PASSES["shorten-loops"]
 
@@ -34,22 +34,21 @@ def patterns(module):
 
 @contextmanager
 def planted(pattern, crashes):
-    sound = VICTIM.on_all
+    sound = VICTIM.load()
 
-    def faulty(stages):
-        sound(stages)
-        ((module, _),) = stages
+    def faulty(module, context):
+        sound(module, context)
         for each in {each for each, found in patterns(module) if found == pattern}:
             if crashes:
                 raise KeyError(each)
             each.op = MUTATIONS[each.op]
         return True
 
-    VICTIM.on_all = faulty  # mock.patch cannot restore the attribute of a compiled class
+    VICTIM.action = faulty  # mock.patch cannot restore the attribute of a compiled class
     try:
         yield
     finally:
-        VICTIM.on_all = sound
+        VICTIM.action = sound
 
 
 def kernels(arguments, generator):

@@ -5,7 +5,7 @@ import struct
 import time
 
 import spirvkit
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource, Shader, Specialization
 from spirvkit._internal.verify.run.vulkan.api import vk

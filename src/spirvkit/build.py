@@ -9,11 +9,11 @@ For example:
     spirv = spirvkit.optimize(module.to_bytes()).data
 """
 
-from spirvkit._internal.building.function import Callee, FunctionBuilder, Label
-from spirvkit._internal.building.images import Image, Sampler
-from spirvkit._internal.building.module import ModuleBuilder
-from spirvkit._internal.building.places import Place
-from spirvkit._internal.building.types import (
+from spirvkit._internal.tools.building.function import Callee, FunctionBuilder, Label
+from spirvkit._internal.tools.building.images import Image, Sampler
+from spirvkit._internal.tools.building.module import ModuleBuilder
+from spirvkit._internal.tools.building.places import Place
+from spirvkit._internal.tools.building.types import (
     Type,
     array,
     boolean,
@@ -34,7 +34,7 @@ from spirvkit._internal.building.types import (
     vector,
     void,
 )
-from spirvkit._internal.building.values import Value
+from spirvkit._internal.tools.building.values import Value
 
 __all__ = [
     "Callee",

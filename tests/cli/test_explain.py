@@ -3,10 +3,10 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
-from spirvkit._internal import pipeline
-from spirvkit._internal.explain.diff import diff
-from spirvkit._internal.explain.recorder import Recorder
-from spirvkit._internal.options import Options
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver import runs
+from spirvkit._internal.tools.explain.diff import diff
+from spirvkit._internal.tools.explain.recorder import Recorder
 from support.command import SHADER, only_error, spirvkit
 from support.tools import compile_glsl
 
@@ -41,7 +41,7 @@ class Page(HTMLParser):
 def test_a_diff_shows_only_what_the_pass_changed():
     recorder = Recorder()
     source = SHADER.replace('OpName %main "main"', 'OpName %main "main" OpName %unused "unused"')
-    pipeline.optimize(source, Options(passes=["dedupe", "dce"], preserve_bindings=True), recorder.observe)
+    runs.optimize(source, Options(passes=["dedupe", "dce"], preserve_bindings=True), recorder)
     idle, dce = [step for step in recorder.steps if step.name in ("dedupe", "dce")]
     assert (idle.changes, idle.size_before) == ([], idle.size_after)
     added = [text for mark, text in dce.changes if mark == "+"]

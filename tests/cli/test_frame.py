@@ -8,10 +8,11 @@ from importlib import import_module
 import pytest
 
 from spirvkit import __version__
-from spirvkit._internal import cli, routes
+from spirvkit._internal import cli
 from spirvkit._internal.cli import spirv_opt
 from spirvkit._internal.cli.parser import Parser
 from spirvkit._internal.ir import core
+from spirvkit._internal.passes.registry import nameable_passes
 from support.command import COMMAND, only_error, spirvkit
 from support.tools import ROOT, tool
 
@@ -43,7 +44,7 @@ def test_help_shows_examples_that_parse(name):
 
 def test_passes_lists_each_with_its_summary():
     listed = dict(line.split(None, 1) for line in spirvkit("passes").out.decode().splitlines())
-    assert listed == {name: each.summary for name, each in routes.all_passes().items()}
+    assert listed == {each.name: each.summary for each in nameable_passes()}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def test_a_flag_that_we_lack_gets_advice(words, advice):
 
 
 def test_flags_of_spirv_opt_stand_for_passes_that_exist():
-    assert set(spirv_opt.PASS_FLAGS) <= set(routes.all_passes())
+    assert set(spirv_opt.PASS_FLAGS) <= {each.name for each in nameable_passes()}
 
 
 @pytest.mark.parametrize(
@@ -99,8 +100,6 @@ def test_a_closed_pipe_ends_the_command_in_silence():
 def test_one_small_shader_imports_nothing_heavy():
     code = "import sys, spirvkit.__main__ as program; program.main(); print(*sys.modules)"
     imported = set(tool(sys.executable, "-c", code, "opt", "in.spv", "-o", "out.spv").decode().split())
-    assert "spirvkit._internal.pipeline" in imported
-    heavy = (
-        "dataclasses json shutil difflib multiprocessing concurrent numpy spirvkit._internal.text.assembler"
-    )
-    assert not imported & set(heavy.split())
+    assert "spirvkit._internal.driver.runs" in imported
+    heavy = "dataclasses json shutil difflib multiprocessing concurrent numpy"
+    assert not imported & {*heavy.split(), "spirvkit._internal.formats.text.assembler"}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from spirvkit._internal import pipeline
 from spirvkit._internal.cli import flags, opt
 from spirvkit._internal.cli.parser import Parser
-from spirvkit._internal.options import Options
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver import runs
 from spirvkit._internal.report.file import parse_report_file
 from support.command import SHADER, on_terminal, only_error, spirvkit
 from support.tools import compile_glsl, opcodes, spirv_dis, validate
@@ -45,7 +45,7 @@ def test_it_optimizes_by_default_and_sums_up():
 
 
 def test_files_assembly_and_standard_input_give_what_the_library_gives():
-    expected = pipeline.optimize(SHADER, Options()).data
+    expected = runs.optimize(SHADER, Options()).data
     assert optimized("in.spv") == optimized("in.spvasm") == expected
     assert optimized("-", stdin=SHADER.encode()) == optimized(stdin=Path("in.spv").read_bytes()) == expected
 

@@ -3,13 +3,13 @@ import functools
 import pytest
 
 import spirvkit
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.errors import InvalidModuleError, LinkError, UsageError
-from spirvkit._internal.link.linking import link
-from spirvkit._internal.options import Options
+from spirvkit._internal.base.errors import InvalidModuleError, LinkError, UsageError
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver.linking import link
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
-from spirvkit._internal.validation.invariants import check
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
+from support.checking import Checking
 from support.running import run_compute, verdict
 from support.tools import case, compile_glsl, corpus, corpus_binary, spirv_as, spirv_dis, validate
 from testkit.link_inputs import generate, halves
@@ -19,7 +19,7 @@ PLAIN = Options(level="O0")
 
 def linked(*sources, env="vulkan1.1", **how):
     names = ["a.spv", "b.spv", "c.spv"][: len(sources)]
-    result = link(sources, PLAIN, names=names, observer=lambda name, module, report: check(module), **how)
+    result = link(sources, PLAIN, names=names, observer=Checking(), **how)
     validate(result.data, env)
     return result
 

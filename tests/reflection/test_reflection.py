@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from spirvkit._internal.binary.reader import read
 from spirvkit._internal.cli import main
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import ImageInfo
 from support.tools import spirv_as, spirv_dis

@@ -5,12 +5,12 @@ import itertools
 import random
 import struct
 
-from spirvkit._internal import pipeline
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.options import Options
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver import runs
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import effects, enums, op
-from spirvkit._internal.validation.invariants import check
 from support import random_programs
+from support.checking import CheckingChanges
 from support.running import run_compute
 from support.tools import compile_glsl, spirv_opt, validate
 from support.wgsl import assert_leaves
@@ -29,7 +29,7 @@ _RESHAPINGS = (
 def assert_optimizer_agrees(seeds, source=None):
     """`source` stands in for the shader of the seeds while a failure is being reduced."""
     described, env = compiled(seeds, source)
-    plain = pipeline.optimize(described, Options(level="O0", strip_debug=True, strip_nonsemantic=True)).data
+    plain = runs.optimize(described, Options(level="O0", strip_debug=True, strip_nonsemantic=True)).data
     expected = answer(described, seeds)
     known_good = set()
     for level in ("O", "Os"):
@@ -89,14 +89,7 @@ def _forbid_some_inlining(spirv, chance):
 
 
 def _optimized(spirv, level):
-    def check_changes(name, module, report):
-        try:
-            if report.passes and report.passes[-1]["changed"]:
-                check(module)
-        except Exception as error:
-            raise AssertionError(f"after {name}: {error}") from error
-
-    return pipeline.optimize(spirv, Options(level=level), check_changes).data
+    return runs.optimize(spirv, Options(level=level), CheckingChanges()).data
 
 
 def _culprits(seeds, found, expected):

@@ -5,10 +5,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from spirvkit._internal.errors import UnsupportedError
-from spirvkit._internal.options import LEVELS, Options
-from spirvkit._internal.pipeline import optimize
-from spirvkit._internal.validation.invariants import check
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.config.options import LEVELS, Options
+from spirvkit._internal.driver.runs import optimize
+from support.checking import CheckingChanges
 
 
 def outputs(spirv, names):
@@ -19,13 +19,8 @@ def outputs(spirv, names):
     results = {}
     for name, options in runs.items():
         with contextlib.suppress(UnsupportedError if name not in LEVELS else ()):
-            results.setdefault(optimize(spirv, options, check_last).data, name)
+            results.setdefault(optimize(spirv, options, CheckingChanges()).data, name)
     return {name: data for data, name in results.items()}
-
-
-def check_last(name, module, report):
-    if name == "complete-interfaces":
-        check(module)
 
 
 def complaints(path, env):
@@ -39,7 +34,6 @@ def complaints(path, env):
 def failures(modules, env, names):
     """One line for each output that is invalid. `modules` has the bytes of each, by name."""
     found = []
-    env = "vulkan1.1" if env == "vulkan1.0" else env  # lowering for WebGPU raises the version
     for name, spirv in modules.items():
         try:
             results = outputs(spirv, names)

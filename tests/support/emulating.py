@@ -1,6 +1,6 @@
 """Emulating every kind of number, for a Vulkan device that has none and for WebGPU."""
 
-from spirvkit._internal.options import EMULATED
+from spirvkit._internal.config.options import EMULATED
 from support import webgpu
 from support.tools import spirv_dis, transform, validate
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import spirvkit
 from spirvkit import UsageError, build
-from spirvkit._internal.building import built_ins, collectives, math
+from spirvkit._internal.tools.building import built_ins, collectives, math
 from spirvkit.build import (
     ModuleBuilder,
     Place,

@@ -1,6 +1,6 @@
 """The rules for pointers and handles that spirv-val leaves out."""
 
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import effects, op
 
 

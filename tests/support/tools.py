@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from spirvkit._internal import pipeline, routes
-from spirvkit._internal.options import Options
-from spirvkit._internal.validation.invariants import check
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver import runs
+from spirvkit._internal.passes.registry import PASSES
+from support.checking import Checking
 from testkit.tools import ROOT
 
 CASES = ROOT / "tests" / "cases"
@@ -73,8 +74,8 @@ def opcodes(spirv):
 
 
 def transform(spirv, passes=None, **options):
-    """The result of the pipeline, with the IR checked after every pass."""
-    return pipeline.optimize(spirv, Options(passes=passes, **options), _check_ir)
+    """The result of a run, with every pass checked."""
+    return runs.optimize(spirv, Options(passes=passes, **options), Checking())
 
 
 def run_passes(spirv, passes=None, env="vulkan1.1", **options):
@@ -82,13 +83,6 @@ def run_passes(spirv, passes=None, env="vulkan1.1", **options):
     data = transform(spirv, passes, **options).data
     validate(data, env)
     return data
-
-
-def _check_ir(name, module, report):
-    try:
-        check(module)
-    except Exception as error:
-        raise AssertionError(f"after {name}: {error}") from error
 
 
 def case(name):
@@ -121,4 +115,10 @@ def corpus_binary(path, env):
 
 def replace_pass(monkeypatch, name, action):
     """Plant a fault: `action` runs wherever that pass would."""
-    monkeypatch.setattr(routes.pass_named(name), "on_all", lambda stages: action(*stages[0]))
+    is_local = PASSES[name].is_local
+
+    def planted(module, context, *functions):
+        changed = action(module, context)
+        return module.functions * bool(changed) if is_local else changed
+
+    monkeypatch.setattr(PASSES[name], "action", planted)

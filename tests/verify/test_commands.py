@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from spirvkit import Report
+from spirvkit._internal.base.errors import VerifyError
 from spirvkit._internal.cli import main
-from spirvkit._internal.errors import VerifyError
 from spirvkit._internal.spec import op
 from support.command import COMMAND, SHADER
 from support.running import verdict

@@ -3,7 +3,7 @@
 import pytest
 
 from spirvkit._internal.analysis.calls import is_global_variable
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from support.running import assert_same, on_both_kinds_of_device, verdict
 from support.tools import compile_glsl

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from spirvkit._internal.errors import UsageError, VerifyError
+from spirvkit._internal.base.errors import UsageError, VerifyError
 from spirvkit._internal.verify.judge import comparison
 from spirvkit._internal.verify.judge.pairs import Pair, Request
 from spirvkit._internal.verify.run.driver import Driver

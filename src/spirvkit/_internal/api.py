@@ -9,14 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from spirvkit._internal import batch, pipeline
-from spirvkit._internal.atomic import cannot_write, write_together
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.words import is_binary
-from spirvkit._internal.collector import CollectorPaused
-from spirvkit._internal.conforming import checks_arguments
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import (
+from spirvkit._internal.base.collector import CollectorPaused
+from spirvkit._internal.base.conforming import checks_arguments
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import (
     Error,
     InternalError,
     InvalidModuleError,
@@ -26,19 +22,22 @@ from spirvkit._internal.errors import (
     VerifyError,
     about,
 )
-from spirvkit._internal.explain.comparing import differences
-from spirvkit._internal.explain.statistics import Statistics, statistics
-from spirvkit._internal.link import linking
-from spirvkit._internal.link.linking import EntryResult
-from spirvkit._internal.options import OUTPUT_SUFFIXES, Options
-from spirvkit._internal.pipeline import Result
+from spirvkit._internal.base.files import cannot_write, write_together
+from spirvkit._internal.config.options import OUTPUT_SUFFIXES, Options
+from spirvkit._internal.driver import batch, linking, runs
+from spirvkit._internal.driver.linking import EntryResult
+from spirvkit._internal.driver.runs import Result
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.words import is_binary
+from spirvkit._internal.formats.text import disassembler
+from spirvkit._internal.formats.text.loading import BytesLike, Source, binary_of, checked, to_binary
 from spirvkit._internal.reflection import describe
 from spirvkit._internal.reflection.records import Reflection
 from spirvkit._internal.report import aborts, bindings
 from spirvkit._internal.report.file import parse_report_file
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.text import disassembler
-from spirvkit._internal.text.loading import BytesLike, Source, binary_of, checked, to_binary
+from spirvkit._internal.tools.explain.comparing import differences
+from spirvkit._internal.tools.explain.statistics import Statistics, statistics
 from spirvkit._internal.verify import verifier
 from spirvkit._internal.verify.result import Difference, Verification
 from spirvkit._internal.verify.verifier import Verifier
@@ -124,7 +123,7 @@ def disassemble(source: Source, *, raw_ids: bool = False) -> str:
 @checks_arguments
 def optimize(source: Source, options: Options | None = None) -> Result:
     """Optimize one module and, if the options name a target, make it legal there."""
-    return pipeline.optimize(checked(source), options or Options())
+    return runs.optimize(checked(source), options or Options())
 
 
 @checks_arguments
@@ -142,7 +141,7 @@ def optimize_many(
     """
     outcomes: list[Result | Error] = []
     batch.run_each(
-        partial(pipeline.optimize, options=options or Options()),
+        partial(runs.optimize, options=options or Options()),
         _all_checked(sources),
         lambda _, outcome: outcomes.append(outcome),
         executor=executor,
@@ -158,10 +157,9 @@ def optimize_pipeline(stages: Iterable[Source], options: Options) -> list[Result
     With `link_stages` in the options, also remove and propagate what passes between them.
     """
     with CollectorPaused():
-        runs = [pipeline.start(each, options) for each in _all_checked(stages)]
-        for number, run in enumerate(runs, 1):
-            run.context.name = f"input {number}"
-        return pipeline.finish_together(runs)
+        sources = enumerate(_all_checked(stages), 1)
+        jobs = [runs.job_for(each, options, f"input {number}") for number, each in sources]
+        return runs.results_of(runs.run(jobs, is_pipeline=True))
 
 
 @checks_arguments
@@ -169,7 +167,7 @@ def build_manifest(
     path: str | os.PathLike[str], *, jobs: int | None = None, only_if_changed: bool = False
 ) -> dict[str, list[Result] | Error]:
     """Make and write the pipelines of a TOML manifest. One that fails has its error under its name."""
-    from spirvkit._internal.manifest import read_manifest, run_pipelines
+    from spirvkit._internal.driver.manifest import read_manifest, run_pipelines
 
     pipelines, _ = read_manifest(Path(path))
     outcomes = {}

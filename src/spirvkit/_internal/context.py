@@ -1,54 +1,74 @@
-"""What a pass is given."""
+"""What a pass is given besides its module, and what a pass over several modules is given."""
 
 from __future__ import annotations
 
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.ir.core import Function
-from spirvkit._internal.options import Options
+from typing import Final, NamedTuple
+
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.config.options import Options, moves_bindings
+from spirvkit._internal.config.target import target_of
+from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.bindings import Origin
+from spirvkit._internal.report.host import HostPlan
 from spirvkit._internal.report.report import Report
+
+WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
 
 class Context:
     """What a pass is asked to do, and where it says what it did."""
 
-    def __init__(self, options: Options, report: Report) -> None:
+    def __init__(self, options: Options, report: Report, name: str = "") -> None:
         self.options = options
+        self.target = target_of(options)
         self.report = report
-        self.name = "the module"  # in messages about several
+        self.name = name  # of the module, in messages about several
+        self.host = HostPlan()  # shared with the other modules of the program
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
-        self._refused: dict[tuple[str, str], Diagnostic] = {}
-        # While a level runs: for each function, the local passes that have seen it as it is now.
-        self.settled: dict[Function, set[str]] | None = None
+        self._obstacles: dict[tuple[str, str], Diagnostic] = {}
+
+        passes = options.passes
+        self.has_level = options.level != "O0" if passes is None else WHOLE_LEVEL in passes
+        self.is_for_readers = self.target.is_text and passes is None and self.has_level  # worth tidying
+        self.is_for_size = options.level == "Os"
+        self.specializes = len(options.spec_constants) > 0 or bool(options.freeze_spec_constants)
+        # `-O0` and chosen passes do only their own work.
+        self.promises_legality = options.target_env is not None or (passes is None and self.has_level)
+        self.is_in_pipeline = options.link_stages or moves_bindings(options)
+
+    def refuse(self, obstacle: Diagnostic) -> None:
+        """The last check will refuse the module. Until then passes go on, and may find more."""
+        self._obstacles.setdefault((obstacle.code, obstacle.message), obstacle)
 
     def differs(self, difference: Diagnostic) -> None:
-        """The result will not be the input's. The last check refuses that, unless the user allows it."""
+        """The result will not be the input's. That is refused, unless the user allows it."""
         self.report.warn(difference)
         if difference.code not in self.options.allow:
             way_out = f"pass --allow {difference.code} to accept the difference"
             advice = way_out if difference.advice is None else f"{difference.advice}, or {way_out}"
-            self._refused.setdefault(
-                (difference.code, difference.message), difference._replace(advice=advice)
-            )
+            self.refuse(difference._replace(advice=advice))
 
-    def differences(self) -> list[Diagnostic]:
-        """Those that the user has not allowed, each at the first place where it was found."""
-        return list(self._refused.values())
+    def obstacles(self) -> list[Diagnostic]:
+        """Each at the first place where it was found. Those that no flag removes are the real causes."""
+        return sorted(self._obstacles.values(), key=_ways_out)
 
-    def due(self, name: str, functions: list[Function]) -> list[Function]:
-        """Those that a local pass has yet to see. It must `note` what it does to each."""
-        settled = self.settled
-        if settled is None:
-            return functions
-        due: list[Function] = []
-        for function in functions:
-            seen_by = settled.setdefault(function, set())
-            if name not in seen_by:
-                seen_by.add(name)
-                due.append(function)
-        return due
 
-    def note(self, function: Function, has_changed: bool) -> bool:
-        if has_changed and self.settled is not None:
-            self.settled[function] = set()
-        return has_changed
+def _ways_out(obstacle: Diagnostic) -> tuple[bool, bool]:
+    advice = obstacle.advice or ""
+    return "--" in advice, "--allow" in advice
+
+
+class Stage(NamedTuple):
+    module: Module
+    context: Context
+
+
+class Program:
+    """The modules that run together, and the plan for the host that runs them."""
+
+    def __init__(self, stages: list[Stage], is_pipeline: bool) -> None:
+        self.stages = stages
+        self.host = HostPlan()
+        for _, context in stages:
+            context.host = self.host
+            context.is_in_pipeline = context.is_in_pipeline or is_pipeline

@@ -13,14 +13,14 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects, op
 
 
-class _Place:
+class _Region:
     """A variable, or a part of one."""
 
-    def __init__(self, root: Instruction, parent: _Place | None, may_overlap: bool) -> None:
+    def __init__(self, root: Instruction, parent: _Region | None, may_overlap: bool) -> None:
         self.may_overlap = may_overlap  # with other variables
         self.root = root
         self.parent = parent
-        self.parts: dict[int, _Place] = {}
+        self.parts: dict[int, _Region] = {}
 
 
 class _History:
@@ -29,13 +29,13 @@ class _History:
     def __init__(self) -> None:
         self.anywhere = 0  # of an access that may have been to any place
         self._latest = 0
-        self._to_whole: dict[_Place, int] = {}
-        self._within: dict[_Place, int] = {}
+        self._to_whole: dict[_Region, int] = {}
+        self._within: dict[_Region, int] = {}
         self._shared_root: Instruction | None = None  # of the latest access to memory that may overlap
         self._shared = 0
         self._shared_by_other_root = 0
 
-    def record(self, place: _Place, time: int) -> None:
+    def record(self, place: _Region, time: int) -> None:
         self._latest = time
         root = place.root
         if root.op != op.Variable:
@@ -46,12 +46,12 @@ class _History:
             self._shared_root = root
             self._shared = time
         self._to_whole[place] = time
-        outer: _Place | None = place
+        outer: _Region | None = place
         while outer is not None:
             self._within[outer] = time
             outer = outer.parent
 
-    def last(self, place: _Place) -> int:
+    def last(self, place: _Region) -> int:
         root = place.root
         if root.op != op.Variable:
             return max(self.anywhere, self._latest)
@@ -72,7 +72,7 @@ class AccessTimes:
         self._exclusive = exclusive
         self._reads = _History()
         self._writes = _History()
-        self._places: dict[Instruction, _Place] = {}
+        self._places: dict[Instruction, _Region] = {}
         self._inexact: set[Instruction] = set()  # pointers to somewhere inside their place
 
     def read(self, pointer: Instruction, time: int) -> None:
@@ -93,13 +93,13 @@ class AccessTimes:
     def last_write(self, pointer: Instruction) -> int:
         return self._writes.last(self._place_of(pointer))
 
-    def _place_of(self, pointer: Instruction) -> _Place:
+    def _place_of(self, pointer: Instruction) -> _Region:
         chains: list[Instruction] = []
         while pointer not in self._places and effects.is_access_chain(pointer.op):
             chains.append(pointer)
             pointer = pointer.pointer
         if pointer not in self._places:
-            self._places[pointer] = _Place(
+            self._places[pointer] = _Region(
                 pointer, None, may_be_aliased(pointer) and pointer not in self._exclusive
             )
         place = self._places[pointer]
@@ -107,7 +107,7 @@ class AccessTimes:
             place = self._places[chain] = self._descend(place, chain)
         return place
 
-    def _descend(self, place: _Place, chain: Instruction) -> _Place:
+    def _descend(self, place: _Region, chain: Instruction) -> _Region:
         reached = chain.pointer.type.pointee
         # Two elements of an array of descriptors may be one buffer.
         is_exact = chain.pointer not in self._inexact and not (
@@ -121,7 +121,7 @@ class AccessTimes:
                 self._inexact.add(chain)
                 break
             if part not in place.parts:
-                place.parts[part] = _Place(place.root, place, place.may_overlap)
+                place.parts[part] = _Region(place.root, place, place.may_overlap)
             place = place.parts[part]
             reached = types.part_type(reached, part)
         return place

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.config.options import Binding
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.options import Binding
 from spirvkit._internal.spec.enums import Decoration
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.stage_variables import Cell, StagePart, location_count, stage_parts
-from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module

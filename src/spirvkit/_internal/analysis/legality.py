@@ -12,7 +12,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.pointers import forwards_handle, is_handle, is_pointer_chain, root_of
 from spirvkit._internal.analysis.requirements import with_implied
-from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -199,6 +199,11 @@ class Survey:
                 self.misplaced.append(each)
             elif variable_offset(each) is not None:
                 self.variable_offsets.append(each)
+
+
+def has_illegal_references(module: Module) -> bool:
+    survey = Survey(module)
+    return len(survey.misplaced) + len(survey.variable_offsets) > 0
 
 
 def variable_offset(instruction: Instruction) -> Instruction | None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis.evaluation import evaluate
-from spirvkit._internal.errors import UnsupportedError, UsageError
+from spirvkit._internal.base.errors import UnsupportedError, UsageError
+from spirvkit._internal.config.options import SpecValue
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
-from spirvkit._internal.options import SpecValue
 from spirvkit._internal.spec import op
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.layout import array_length, scalar_size
-from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint

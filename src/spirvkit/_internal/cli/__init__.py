@@ -9,10 +9,10 @@ import sys
 from importlib import import_module
 
 from spirvkit import __version__
+from spirvkit._internal.base.errors import Error, UsageError, error_for
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import STANDARD_STREAM, printing, write_text
 from spirvkit._internal.cli.parser import Parser, format_examples
-from spirvkit._internal.errors import Error, UsageError, error_for
 
 # The module and the summary of each command.
 COMMANDS = {

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from spirvkit._internal.binary.words import is_binary
+from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened, write_output
-from spirvkit._internal.errors import InvalidModuleError
-from spirvkit._internal.text.assembler import Assembler
-from spirvkit._internal.text.loading import to_assembly
+from spirvkit._internal.formats.binary.words import is_binary
+from spirvkit._internal.formats.text.assembler import Assembler
+from spirvkit._internal.formats.text.loading import to_assembly
 
 EXAMPLES = """
 spirvkit as shader.spvasm -o shader.spv

@@ -5,11 +5,11 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from spirvkit._internal.base.errors import Error, named
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import claim_side_files
 from spirvkit._internal.cli.outcomes import Outcomes
-from spirvkit._internal.errors import Error, named
-from spirvkit._internal.manifest import read_manifest, run_pipelines
+from spirvkit._internal.driver.manifest import read_manifest, run_pipelines
 
 EXAMPLES = """
 spirvkit build pipelines.toml --report report.json --only-if-changed

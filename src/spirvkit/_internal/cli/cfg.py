@@ -5,12 +5,12 @@ A dashed edge leads to a merge block, and a dotted one to a continue target.
 
 from argparse import ArgumentParser, Namespace
 
-from spirvkit._internal.binary.words import unpack
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_output
-from spirvkit._internal.errors import UsageError
-from spirvkit._internal.explain.graph import graphs_of, to_graphviz
-from spirvkit._internal.text.listing import list_instructions
-from spirvkit._internal.text.names import FriendlyNames
+from spirvkit._internal.formats.binary.words import unpack
+from spirvkit._internal.formats.text.listing import list_instructions
+from spirvkit._internal.formats.text.names import FriendlyNames
+from spirvkit._internal.tools.explain.graph import graphs_of, to_graphviz
 
 EXAMPLES = """
 spirvkit cfg shader.spv | dot -Tsvg -o shader.svg

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.base.errors import Error, UsageError
 from spirvkit._internal.cli.files import opened_module, print_lines
-from spirvkit._internal.errors import Error, UsageError
-from spirvkit._internal.explain.comparing import differences
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.tools.explain.comparing import differences
 
 EXAMPLES = """
 spirvkit diff shader.spv small.spv

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from spirvkit._internal.cli.console import wants_colour
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
-from spirvkit._internal.text.disassembler import disassemble, fit_for_terminal
+from spirvkit._internal.formats.text.disassembler import disassemble, fit_for_terminal
 
 EXAMPLES = """
 spirvkit dis shader.spv

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from spirvkit._internal.base.errors import Error
 from spirvkit._internal.cli.files import write_output
-from spirvkit._internal.errors import Error
-from spirvkit._internal.pipeline import Observer, Result
+from spirvkit._internal.driver.observers import Observer
+from spirvkit._internal.driver.runs import Result
 
 Outcome = TypeVar("Outcome")
 
@@ -15,12 +16,12 @@ def explained(page_path: str | None, title: str, work: Callable[[Observer | None
     if page_path is None:
         return work(None)
 
-    from spirvkit._internal.explain.page import render
-    from spirvkit._internal.explain.recorder import Recorder
+    from spirvkit._internal.tools.explain.page import render
+    from spirvkit._internal.tools.explain.recorder import Recorder
 
     recorder = Recorder()
     try:
-        outcome = work(recorder.observe)
+        outcome = work(recorder)
     except Error as error:
         if recorder.steps:
             write_output(page_path, render(title, recorder, str(error)), make_folders=True)

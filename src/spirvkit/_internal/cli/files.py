@@ -5,14 +5,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from spirvkit._internal.atomic import cannot_write, write_together
-from spirvkit._internal.binary import limits
+from spirvkit._internal.base.errors import Error, UsageError, about, error_for
+from spirvkit._internal.base.files import cannot_write, write_together
 from spirvkit._internal.cli.console import discard, printable
-from spirvkit._internal.destinations import STANDARD_STREAM as STANDARD_STREAM
-from spirvkit._internal.destinations import Destinations, is_binary_file
-from spirvkit._internal.errors import Error, UsageError, about, error_for
-from spirvkit._internal.options import OUTPUT_SUFFIXES
-from spirvkit._internal.text.loading import binary_of
+from spirvkit._internal.config.options import OUTPUT_SUFFIXES
+from spirvkit._internal.driver.destinations import STANDARD_STREAM as STANDARD_STREAM
+from spirvkit._internal.driver.destinations import Destinations, is_binary_file
+from spirvkit._internal.formats.binary import limits
+from spirvkit._internal.formats.text.loading import binary_of
 
 
 def display_name(path: str, direction: str = "input") -> str:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM
 from spirvkit._internal.cli.own_passes import pass_from
-from spirvkit._internal.errors import UsageError
-from spirvkit._internal.fields import Field
-from spirvkit._internal.options import (
+from spirvkit._internal.config.fields import Field
+from spirvkit._internal.config.options import (
     ABORTS,
     CHECKING,
     OPTIMIZATION,
@@ -21,8 +21,8 @@ from spirvkit._internal.options import (
     WEBGPU,
     Options,
 )
-from spirvkit._internal.routes import wanted_steps
-from spirvkit._internal.target import TARGETS
+from spirvkit._internal.config.target import TARGETS
+from spirvkit._internal.driver.runner import chosen_steps
 
 _LEVELS = {"O": "optimize for speed", "Os": "optimize for size", "O0": "do not optimize"}
 # These also take what spirv-opt takes.
@@ -87,7 +87,7 @@ def options_from(arguments: Namespace) -> Options:
         given["target_env"] = None
     given["emit"] = _output_format(given.get("emit"), arguments.output)
     options = Options(**given)
-    wanted_steps(options)  # so that a batch reports a wrong name once
+    chosen_steps(options)  # so that a batch reports a wrong name once
     return options
 
 

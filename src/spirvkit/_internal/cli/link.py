@@ -7,6 +7,7 @@ import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import flags, values
 from spirvkit._internal.cli.console import counted
 from spirvkit._internal.cli.explaining import explained
@@ -18,12 +19,11 @@ from spirvkit._internal.cli.files import (
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
-from spirvkit._internal.destinations import Destinations
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.config.options import OUTPUT_SUFFIXES
+from spirvkit._internal.driver.destinations import Destinations
+from spirvkit._internal.driver.linking import link, link_split
+from spirvkit._internal.driver.runs import Result
 from spirvkit._internal.link.entries import file_stems
-from spirvkit._internal.link.linking import link, link_split
-from spirvkit._internal.options import OUTPUT_SUFFIXES
-from spirvkit._internal.pipeline import Result
 
 EXAMPLES = """
 spirvkit link main.spv library.spv -o shader.spv

@@ -2,12 +2,12 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from spirvkit._internal import batch, pipeline
-from spirvkit._internal.atomic import first_bytes, holds
+from spirvkit._internal.base.collector import CollectorPaused
+from spirvkit._internal.base.errors import Error, UsageError, WorkerLostError
+from spirvkit._internal.base.files import first_bytes, holds
 from spirvkit._internal.cli import flags, values
 from spirvkit._internal.cli.console import Progress
 from spirvkit._internal.cli.explaining import explained
@@ -17,13 +17,15 @@ from spirvkit._internal.cli.files import (
     display_name,
     opened,
     output_name,
+    read_input,
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
-from spirvkit._internal.destinations import Destinations, is_binary_file
-from spirvkit._internal.errors import Error, UsageError, WorkerLostError
-from spirvkit._internal.options import Options
-from spirvkit._internal.pipeline import Result
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.driver import batch, runs
+from spirvkit._internal.driver.destinations import Destinations, is_binary_file
+from spirvkit._internal.driver.observers import Observer
+from spirvkit._internal.driver.runs import Result
 
 EXAMPLES = """
 spirvkit opt shader.spv -o small.spv
@@ -65,8 +67,9 @@ def run(arguments: Namespace) -> int:
     _check_destinations(tasks, options, arguments)
     is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
     outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, is_port)
-    if flags.is_pipeline(arguments, options):
-        _optimize_together(tasks, options, arguments.explain, outcomes)
+    is_pipeline = flags.is_pipeline(arguments, options)
+    if is_pipeline and len(tasks) > 1:
+        _optimize_together(tasks, options, outcomes)
         return outcomes.finish(arguments.report, arguments.quiet)
 
     with Progress(len(tasks), arguments.quiet) as progress:
@@ -79,29 +82,27 @@ def run(arguments: Namespace) -> int:
             progress.advance()
 
         batch.run_each(
-            partial(_on_file, pipeline.optimize, options, arguments.explain), tasks, take, jobs=arguments.jobs
+            partial(_optimize, options, is_pipeline, arguments.explain), tasks, take, jobs=arguments.jobs
         )
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _optimize_together(
-    tasks: list[Task], options: Options, page_path: str | None, outcomes: Outcomes
-) -> None:
+def _optimize_together(tasks: list[Task], options: Options, outcomes: Outcomes) -> None:
     """The stages of a pipeline are written together or not at all."""
-    runs: list[pipeline.Run | Error] = []
-    work = partial(_on_file, pipeline.start, options, page_path)
-    batch.run_each(work, tasks, lambda _, run: runs.append(run), jobs=1)
-    started = [run for run in runs if isinstance(run, pipeline.Run)]
-    for run, task in zip(started, tasks, strict=False):
-        run.context.name = display_name(task.source)
-    results = pipeline.finish_together(started) if len(started) == len(runs) else runs
+
+    def job_for(task: Task) -> runs.Job:
+        own = flags.for_output(options, task.name)
+        return runs.job_for(read_input(task.source), own, display_name(task.source))
+
+    read: list[runs.Job | Error] = []
+    with CollectorPaused():
+        batch.run_each(job_for, tasks, lambda _, job: read.append(job), jobs=1)
+        results: list[Result | Error | None] = [each if isinstance(each, Error) else None for each in read]
+        if not any(results):
+            results = runs.run([each for each in read if isinstance(each, runs.Job)], is_pipeline=True)
     outcomes.take_together(
         [
-            (
-                task.source,
-                task.output,
-                None if isinstance(each, pipeline.Run) else _sparing_sources(task, each),
-            )
+            (task.source, task.output, each and _sparing_sources(task, each))
             for task, each in zip(tasks, results, strict=True)
         ]
     )
@@ -115,7 +116,7 @@ def _check_destinations(tasks: list[Task], options: Options, arguments: Namespac
         destinations.claim(task.output, f"the output for {display_name(task.source)}", may_replace)
     claim_side_files(destinations, arguments.report, arguments.explain)
     if options.emit == "c":
-        from spirvkit._internal.text.embedding import check_symbols
+        from spirvkit._internal.formats.text.embedding import check_symbols
 
         check_symbols({task.output: os.path.splitext(task.name)[0] for task in tasks})
 
@@ -124,7 +125,7 @@ def _sparing_sources(task: Task, outcome: Result | Error) -> Result | Error:
     """`k.spvasm` or `k.wgsl` beside `k.spv` may well be what somebody wrote it in."""
     if not task.may_meet_source or isinstance(outcome, Error) or not os.path.isfile(task.output):
         return outcome
-    from spirvkit._internal.text.embedding import GUARD_PREFIX
+    from spirvkit._internal.formats.text.embedding import GUARD_PREFIX
 
     if holds(task.output, outcome.data) or first_bytes(task.output, 32).startswith(
         f"#ifndef {GUARD_PREFIX}".encode()
@@ -136,10 +137,10 @@ def _sparing_sources(task: Task, outcome: Result | Error) -> Result | Error:
     )
 
 
-def _on_file(work: Callable[..., object], options: Options, page_path: str | None, task: Task) -> object:
-    def run(observer: pipeline.Observer | None) -> object:
+def _optimize(options: Options, is_pipeline: bool, page_path: str | None, task: Task) -> Result:
+    def run(observer: Observer | None) -> Result:
         with opened(task.source) as source:
-            return work(source, flags.for_output(options, task.name), observer)
+            return runs.optimize(source, flags.for_output(options, task.name), observer, is_pipeline)
 
     return explained(page_path, display_name(task.source), run)
 

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 
+from spirvkit._internal.base.errors import Error, UsageError
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import display_name, write_output, write_outputs
-from spirvkit._internal.errors import Error, UsageError
-from spirvkit._internal.pipeline import Result
+from spirvkit._internal.driver.runs import Result
 from spirvkit._internal.report.report import Report
 
 

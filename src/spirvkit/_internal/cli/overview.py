@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import Error
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import Error
 from spirvkit._internal.report.report import Report
 
 _FLAG = re.compile(r"--(?:feature|allow) [\w-]+|--[a-z][a-z-]+")

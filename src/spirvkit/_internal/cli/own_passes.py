@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+from spirvkit._internal.base.errors import Error, UsageError
+from spirvkit._internal.config.options import OwnPass
 from spirvkit._internal.context import Context
-from spirvkit._internal.errors import Error, UsageError
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.options import OwnPass
 
 
 def pass_from(name: str) -> str | OwnPass:

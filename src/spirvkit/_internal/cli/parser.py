@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.errors import UsageError
 
 
 class Parser(argparse.ArgumentParser):

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.cli.files import printing
-from spirvkit._internal.routes import all_passes
+from spirvkit._internal.passes.registry import nameable_passes
 
 EXAMPLES = """
 spirvkit passes
@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    passes = all_passes()
+    passes = {each.name: each for each in nameable_passes()}
     width = max(map(len, passes)) + 2
     with printing():
         for name, each in sorted(passes.items()):

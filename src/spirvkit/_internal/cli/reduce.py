@@ -11,8 +11,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
 
-from spirvkit._internal.atomic import is_stream, unwinding_on_signals
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.base.errors import UsageError, about
+from spirvkit._internal.base.files import is_stream, unwinding_on_signals
+from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli import console, flags
 from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
@@ -22,12 +23,11 @@ from spirvkit._internal.cli.files import (
     opened_module,
     write_output,
 )
-from spirvkit._internal.errors import UsageError, about
-from spirvkit._internal.options import Options
-from spirvkit._internal.reduce.command_test import CommandTest
-from spirvkit._internal.reduce.failures import OwnTest
-from spirvkit._internal.reduce.reducer import Reducer, Shortcut, Test, size_of
-from spirvkit._internal.validation import validate
+from spirvkit._internal.config.options import Options
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.tools.reduce.command_test import CommandTest
+from spirvkit._internal.tools.reduce.failures import OwnTest
+from spirvkit._internal.tools.reduce.reducer import Reducer, Shortcut, Test, size_of
 
 EXAMPLES = """
 spirvkit reduce shader.spv -o small.spv -Os --target-env webgpu

@@ -9,10 +9,11 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli.console import printable
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
-from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import (
     DataType,
@@ -21,7 +22,6 @@ from spirvkit._internal.reflection.records import (
     Reflection,
     StageVariable,
 )
-from spirvkit._internal.validation import validate
 
 EXAMPLES = """
 spirvkit reflect shader.spv

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, print_lines, write_text
-from spirvkit._internal.explain.statistics import statistics
+from spirvkit._internal.tools.explain.statistics import statistics
 
 EXAMPLES = """
 spirvkit stats shader.spv

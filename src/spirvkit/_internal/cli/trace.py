@@ -6,9 +6,9 @@ The shader must have been made with `--abort-strategy buffer --report REPORT`.
 import os
 from argparse import ArgumentParser, Namespace
 
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import opened, print_lines
-from spirvkit._internal.errors import UsageError
 from spirvkit._internal.report.aborts import trace
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report

@@ -5,10 +5,10 @@ from argparse import ArgumentTypeError
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spirvkit._internal.errors import UsageError
-from spirvkit._internal.fields import Binding, Field, parsed
+from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.config.fields import Binding, Field, parsed
+from spirvkit._internal.config.target import TARGETS
 from spirvkit._internal.spec import grammar
-from spirvkit._internal.target import TARGETS
 
 # Environments of the SPIRV-Tools that we have no rules for, with their minor version of SPIR-V.
 _OTHER_ENVIRONMENTS = {

@@ -11,7 +11,8 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from spirvkit._internal.binary.reader import read
+from spirvkit._internal.base.errors import Error, UsageError, error_for
+from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli import console, values
 from spirvkit._internal.cli.files import (
     STANDARD_STREAM,
@@ -25,11 +26,10 @@ from spirvkit._internal.cli.files import (
     some_modules_in,
 )
 from spirvkit._internal.cli.verify_data import data_file, given_data, group_counts, keep
-from spirvkit._internal.errors import Error, UsageError, error_for
-from spirvkit._internal.options import OUTPUT_SUFFIXES
+from spirvkit._internal.config.options import OUTPUT_SUFFIXES
+from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.validation import validate
 from spirvkit._internal.verify.result import Verification
 from spirvkit._internal.verify.verifier import SEARCH_TIME, Verifier
 

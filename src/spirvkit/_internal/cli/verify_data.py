@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import write_output
-from spirvkit._internal.errors import UsageError
 from spirvkit._internal.verify.result import NAMED_PLACES, DataPlace, place_name
 
 

@@ -5,8 +5,6 @@ from typing import Final
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.workgroup_size import default_size
-from spirvkit._internal.context import Context
-from spirvkit._internal.contract import define
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -112,8 +110,7 @@ def forget_dropped_kernels(module: Module) -> None:
     )
 
 
-@define("clspv-reflection", "Make clspv's reflection describe the module as it is now")
-def update_reflection(module: Module, context: Context) -> bool:
+def update_records(module: Module) -> bool:
     """An argument that is not used has no record, as in clspv's own output."""
     found = records(module)
     if not found:

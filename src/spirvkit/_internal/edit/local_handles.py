@@ -9,20 +9,9 @@ Passes that move uses away call this.
 from __future__ import annotations
 
 from spirvkit._internal.analysis.pointers import is_handle
-from spirvkit._internal.context import Context
-from spirvkit._internal.contract import define
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir.core import Block, Function, Instruction
-from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
-
-
-@define("localize-handles", "Load each texture and sampler in the block that uses it")
-def localize_handles(module: Module, context: Context) -> bool:
-    changed = False
-    for function in module.functions if any(is_handle(each) for each in module.globals) else []:
-        changed = keep_handles_local(function) or changed
-    return changed
 
 
 def keep_handles_local(function: Function) -> bool:

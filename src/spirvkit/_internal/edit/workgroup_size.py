@@ -11,7 +11,7 @@ from spirvkit._internal.analysis.workgroup_size import (
     side_constants,
     size_constants,
 )
-from spirvkit._internal.errors import UnsupportedError
+from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Function, Instruction, diagnose

@@ -19,7 +19,7 @@ from __future__ import annotations
 from itertools import count
 from typing import Final
 
-from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.spec import grammar, op, strings
 
 WHOLE: Final = -1  # the member index of a decoration that applies to its whole target
@@ -438,6 +438,12 @@ class Function(Instruction):
     @property
     def entry(self) -> Block:
         return self.blocks[0]
+
+    def has_loop(self) -> bool:
+        for block in self.blocks:
+            if block.continue_target is not None:
+                return True
+        return False
 
     def instructions(self) -> list[Instruction]:
         """The locals, then every phi, body instruction and terminator, in order."""

@@ -5,8 +5,8 @@ from typing import Final
 
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.analysis.pointers import trace
+from spirvkit._internal.base.errors import LinkError
 from spirvkit._internal.edit import clspv
-from spirvkit._internal.errors import LinkError
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.link.unit import Unit

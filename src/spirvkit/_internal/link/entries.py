@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from spirvkit._internal.base.errors import LinkError, UsageError
 from spirvkit._internal.edit.clspv import forget_dropped_kernels
-from spirvkit._internal.errors import LinkError, UsageError
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.link.symbols import suppliers
 from spirvkit._internal.link.unit import Unit

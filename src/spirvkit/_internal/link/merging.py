@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.stage_limits import out_of_stage
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import InvalidModuleError, LinkError
+from spirvkit._internal.config.options import Options
 from spirvkit._internal.context import Context
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import InvalidModuleError, LinkError
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import DEFAULT_DEBUG_SET, Module
 from spirvkit._internal.link import resources
@@ -15,8 +16,7 @@ from spirvkit._internal.link.symbols import resolve_symbols
 from spirvkit._internal.link.unit import Unit
 from spirvkit._internal.link.versions import raise_versions
 from spirvkit._internal.link.workgroup_size import localize_workgroup_sizes
-from spirvkit._internal.optimize.cleanup.strip import strip_debug
-from spirvkit._internal.options import Options
+from spirvkit._internal.passes.optimize.cleanup.strip import strip_debug
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import AddressingModel, MemoryModel

@@ -6,14 +6,13 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.stage_variables import StagePart, location_count, stage_parts
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import LinkError
 from spirvkit._internal.context import Context
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import LinkError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction, decoration_set
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.legalize.vulkan_rules import ONE_EACH
 from spirvkit._internal.link.matching import (
     match_types,
     merge_pairs,
@@ -22,6 +21,7 @@ from spirvkit._internal.link.matching import (
     show_variable,
 )
 from spirvkit._internal.link.unit import Declaration, Unit
+from spirvkit._internal.passes.legalize.vulkan_rules import ONE_EACH
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel, StorageClass

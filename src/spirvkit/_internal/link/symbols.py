@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.errors import LinkError
+from spirvkit._internal.base.errors import LinkError
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.link.matching import match_types, merge_pairs, show_type_of

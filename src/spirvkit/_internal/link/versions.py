@@ -10,11 +10,10 @@ from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.core import Block, Function, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.link.unit import Unit
+from spirvkit._internal.passes.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, Dim
-from spirvkit._internal.target import target_named
 
 # The last version of each opcode that went, and the one that does the same.
 _RETIRED: Final = {
@@ -60,8 +59,7 @@ def _unsample_buffers(module: Module) -> None:
 
 
 def _note_subgroup_size(unit: Unit, context: Context) -> None:
-    target = context.options.target_env
-    if target is not None and target_named(target).spirv_version < grammar.V1_6:
+    if context.target.spirv_version < grammar.V1_6:
         return  # the version comes down again
     for each in unit.module.variables():
         if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SubgroupSize:

@@ -10,7 +10,7 @@ in a merged module it would change the kernels of the other inputs.
 from __future__ import annotations
 
 from spirvkit._internal.analysis.workgroup_size import kernels, size_constants
-from spirvkit._internal.diagnostics import Diagnostic
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.edit.workgroup_size import is_fixed, move_size_to_modes
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.link.unit import Unit

@@ -12,6 +12,7 @@ from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.analysis.workgroup_size import default_size, kernels
+from spirvkit._internal.check.ir import validate
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
@@ -28,7 +29,6 @@ from spirvkit._internal.reflection.records import (
     StageVariable,
 )
 from spirvkit._internal.spec import enums, grammar, op
-from spirvkit._internal.validation import validate
 
 _VIEWS: Final = {
     "1D": "1d",

@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterator
 from typing import Final
 
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.report.report import Argument, Report, Site
 
 HEADER_WORDS: Final = 2

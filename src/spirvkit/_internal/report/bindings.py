@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Final, NotRequired, TypedDict
 
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import UnsupportedError, UsageError
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import UnsupportedError, UsageError
 
 DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"

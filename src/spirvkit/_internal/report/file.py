@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple
 
-from spirvkit._internal.diagnostics import Diagnostic, from_json
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.diagnostics import Diagnostic, from_json
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.report.report import REPORT_VERSION, Report
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Final, TypedDict
 
-from spirvkit._internal import diagnostics
-from spirvkit._internal.diagnostics import Diagnostic
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base import diagnostics
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.report.bindings import Binding
 
 REPORT_VERSION: Final = 1
@@ -88,15 +88,15 @@ class WgslNames(TypedDict):
     overrides: list[Override]
 
 
-class Place(TypedDict):
+class SetAndBinding(TypedDict):
     set: int
     binding: int
 
 
 class MovedBinding(TypedDict):
     name: str | None
-    old: Place
-    new: Place
+    old: SetAndBinding
+    new: SetAndBinding
 
 
 class VulkanLayout(TypedDict):
@@ -117,6 +117,7 @@ class WebGpuSetup(TypedDict):
     attributes: dict[str, list[dict[str, Any]]]  # of each vertex entry point
     constants: dict[str, bool | int | float]
     flipY: bool
+    hostValues: list[dict[str, Any]]
 
 
 class Report:

@@ -18,6 +18,7 @@ _LANEWISE: Final = 1 << 10
 
 INTEGER_DIVISIONS: Final = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _FLOAT_ATOMICS: Final = (op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT)
+ATOMICS: Final = (*range(op.AtomicLoad, op.AtomicXor + 1), *_FLOAT_ATOMICS)
 
 _flags: Final[list[int]] = [0] * op.LIMIT
 

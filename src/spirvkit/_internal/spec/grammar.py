@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.spec import op, tables
 
 MAGIC: Final = 0x07230203

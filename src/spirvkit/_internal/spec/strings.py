@@ -2,7 +2,7 @@
 
 import struct
 
-from spirvkit._internal.errors import InvalidModuleError
+from spirvkit._internal.base.errors import InvalidModuleError
 
 
 def encode(text: str) -> tuple[int, ...]:

@@ -6,14 +6,14 @@ import functools
 import os
 import threading
 
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.base.errors import VerifyError
+from spirvkit._internal.config.options import Options
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.interfaces import complete_interfaces
-from spirvkit._internal.errors import VerifyError
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.optimize.values.specialize import specialize
-from spirvkit._internal.options import Options
+from spirvkit._internal.passes.legalize.interfaces import complete_interfaces
+from spirvkit._internal.passes.optimize.values.specialize import specialize
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec.enums import ExecutionModel
 from spirvkit._internal.verify.result import Verification

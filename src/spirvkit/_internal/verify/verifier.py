@@ -5,10 +5,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
-from spirvkit._internal.errors import UsageError, VerifyError, about
-from spirvkit._internal.options import SpecValue
+from spirvkit._internal.base.errors import UsageError, VerifyError, about
+from spirvkit._internal.config.options import SpecValue
+from spirvkit._internal.formats.text.loading import Source, binary_of, checked, to_binary
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.text.loading import Source, binary_of, checked, to_binary
 from spirvkit._internal.verify.result import DataPlace, Verification
 from spirvkit._internal.verify.run.driver import Driver
 from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError

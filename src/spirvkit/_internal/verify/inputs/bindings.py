@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import MORE_ROOM, Data, Key

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spirvkit._internal.errors import UsageError
+from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.reflection.records import DataType, EntryPointInfo, Reflection
 from spirvkit._internal.verify.inputs.blocks import runtime_stride
 from spirvkit._internal.verify.result import ADDRESSED, NAMED_PLACES, VERTICES, DataPlace, place_name

@@ -11,12 +11,12 @@ import numpy as np
 from spirvkit._internal.analysis.layout import Layouter, is_address
 from spirvkit._internal.analysis.spec_defaults import default_value, spec_number
 from spirvkit._internal.analysis.workgroup_size import side_constants
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.config.options import SpecValue
 from spirvkit._internal.edit.clspv import required_sizes
-from spirvkit._internal.errors import UnsupportedError
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import number_words
-from spirvkit._internal.options import SpecValue
 from spirvkit._internal.reflection.records import SpecConstant
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.blocks import dtype_of

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.config.options import Binding as BindingSlot
+from spirvkit._internal.config.options import SpecValue
 from spirvkit._internal.edit.clspv import required_sizes
 from spirvkit._internal.edit.flip import flip_y
-from spirvkit._internal.errors import UsageError
-from spirvkit._internal.options import Binding as BindingSlot
-from spirvkit._internal.options import SpecValue
 from spirvkit._internal.reflection.records import Descriptor, EntryPointInfo
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.report.report import Report

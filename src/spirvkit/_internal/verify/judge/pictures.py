@@ -2,8 +2,8 @@
 
 from dataclasses import fields, replace
 
-from spirvkit._internal.errors import UsageError
-from spirvkit._internal.options import Binding as BindingSlot
+from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.config.options import Binding as BindingSlot
 from spirvkit._internal.reflection.records import Descriptor, EntryPointInfo, PushConstants
 from spirvkit._internal.report.report import VulkanLayout
 from spirvkit._internal.verify.inputs.scenario import Scenario

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spirvkit._internal.options import Binding as BindingSlot
+from spirvkit._internal.config.options import Binding as BindingSlot
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.verify.judge.stand_ins import BY_WEBGPU_NAME, as_original, stand_in

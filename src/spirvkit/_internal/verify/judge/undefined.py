@@ -15,8 +15,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.images import WITH_SAMPLER, ImageAccess, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.legalize.bounds.policies import clamp
-from spirvkit._internal.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
+from spirvkit._internal.passes.legalize.bounds.policies import clamp
+from spirvkit._internal.passes.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.judge.domains import DOMAINS
 from spirvkit._internal.verify.shaders.additions import (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from spirvkit._internal.errors import UsageError, VerifyError
+from spirvkit._internal.base.errors import UsageError, VerifyError
 from spirvkit._internal.verify.run.job import Job
 
 _Pipeline = TypeVar("_Pipeline")

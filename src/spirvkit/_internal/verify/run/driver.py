@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping
 from typing import IO, Self
 
-from spirvkit._internal.errors import Error, UsageError, VerifyError
+from spirvkit._internal.base.errors import Error, UsageError, VerifyError
 from spirvkit._internal.verify.run.failures import DriverFailedError, TimedOutError
 from spirvkit._internal.verify.run.job import Job, Outcome
 

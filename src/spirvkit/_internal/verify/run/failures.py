@@ -1,6 +1,6 @@
 """Why a job gave no outcome."""
 
-from spirvkit._internal.errors import VerifyError
+from spirvkit._internal.base.errors import VerifyError
 
 
 class CannotRunError(VerifyError):

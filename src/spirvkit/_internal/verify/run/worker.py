@@ -6,7 +6,7 @@ import pickle
 import sys
 from typing import Protocol
 
-from spirvkit._internal.errors import error_for
+from spirvkit._internal.base.errors import error_for
 from spirvkit._internal.verify.run.job import Job, Outcome
 
 

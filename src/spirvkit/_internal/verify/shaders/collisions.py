@@ -2,9 +2,9 @@
 
 from itertools import count
 
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
-from spirvkit._internal.options import Binding as BindingSlot
+from spirvkit._internal.config.options import Binding as BindingSlot
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.reflection.describe import describe_descriptor
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo, Reflection
 from spirvkit._internal.spec import enums

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from spirvkit._internal.binary import words
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.formats.binary import words
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.reflection.describe import describe_descriptor, reflect

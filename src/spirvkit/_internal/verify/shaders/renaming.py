@@ -1,8 +1,8 @@
 """Undoing the moves and new names that a report lists, so that a module matches its original again."""
 
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
-from spirvkit._internal.binary.reader import read
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.report.report import Report
 
 

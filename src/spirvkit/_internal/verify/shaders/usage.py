@@ -6,11 +6,11 @@ from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.descriptors import resources, slot_of
 from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.pointers import is_handle, origins
+from spirvkit._internal.config.options import Binding as BindingSlot
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import image_type_of
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.options import Binding as BindingSlot
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import core
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.report.report import Report

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.requirements import ARITHMETIC
-from spirvkit._internal.binary.writer import write
 from spirvkit._internal.edit.convert import move_variables
 from spirvkit._internal.edit.flow import counted_loop
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
-from spirvkit._internal.legalize.local_layout import strip_local_layouts
+from spirvkit._internal.passes.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, StorageClass
 from spirvkit._internal.verify.run.failures import CannotRunError

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spirvkit._internal.analysis.stage_variables import stage_parts
-from spirvkit._internal.binary.writer import write
+from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Instruction

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from spirvkit._internal.errors import VerifyError
+from spirvkit._internal.base.errors import VerifyError
 from spirvkit._internal.verify.run.devices import NO_DRIVER
 from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError
 from spirvkit._internal.verify.run.vulkan import registry

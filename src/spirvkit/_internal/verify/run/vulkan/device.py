@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
-from spirvkit._internal.errors import VerifyError
+from spirvkit._internal.base.errors import VerifyError
 from spirvkit._internal.verify.run.devices import NO_DRIVER, choose_device
 from spirvkit._internal.verify.run.failures import CannotRunError, DriverFailedError
 from spirvkit._internal.verify.run.vulkan import registry

@@ -4,7 +4,7 @@ import ctypes
 import struct
 from typing import Any
 
-from spirvkit._internal.binary import words
+from spirvkit._internal.formats.binary import words
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import ATTRIBUTE_SIZE, TARGET_SIZE

@@ -5,7 +5,7 @@ from typing import Any
 
 import wgpu
 
-from spirvkit._internal.binary.words import is_binary
+from spirvkit._internal.formats.binary.words import is_binary
 from spirvkit._internal.verify.run.devices import PipelineCache, choose_device
 from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
 from spirvkit._internal.verify.run.formats import ATTRIBUTE_SIZE, CLEAR_DEPTH, FORMATS, TARGET_SIZE

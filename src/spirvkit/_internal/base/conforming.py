@@ -1,0 +1,107 @@
+"""Holding what a caller gives to its annotation, so that a wrong type is a `UsageError` at the call."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, wraps
+from os import PathLike
+from types import NoneType, UnionType
+from typing import Any, Final, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from spirvkit._internal.base.errors import UsageError
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+
+_WORDS: Final[dict[object, str]] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "a string",
+    Callable: "a function",
+    Mapping: "a table",
+    PathLike: "a path",
+}
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's numbers and lists."""
+    return value.tolist() if type(value).__module__ == "numpy" and hasattr(value, "tolist") else value
+
+
+def shape_of(hint: Any) -> Any:
+    """`Mapping` for `Mapping[int, str]`."""
+    return get_origin(hint) or hint
+
+
+def choices_of(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def conformed(name: str, value: Any, hint: Any) -> Any:
+    """The value with plain numbers, with a tuple for any list, and a dict for any mapping."""
+    choices = choices_of(hint)
+    if Any in choices or bytes in choices:  # whoever reads bytes knows best what else would do
+        return value
+    value = plain(value)
+    for choice in choices:
+        shape, parts = shape_of(choice), get_args(choice)
+        if not _fits(value, shape):
+            continue
+        if shape is Mapping:
+            return {
+                conformed(f"a key of {name}", key, parts[0]): conformed(f"{name}[{key!r}]", each, parts[1])
+                for key, each in value.items()
+            }
+        if not _is_list(shape):
+            return value
+        items = tuple(value)
+        hints = parts if shape is tuple and ... not in parts else parts[:1] * len(items)
+        if len(hints) == len(items):
+            return tuple([conformed(f"{name}[{at}]", each, hints[at]) for at, each in enumerate(items)])
+    wanted = " or ".join([_described(each) for each in choices if each is not NoneType])
+    raise UsageError(f"{name}: expected {wanted}, not {value!r:.60}")
+
+
+def checks_arguments(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    hints = cache(lambda: get_type_hints(function))
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+
+    def check(name: str, value: Any) -> Any:
+        return conformed(name, value, hints().get(name, Any))
+
+    @wraps(function)
+    def checking(*unnamed: Any, **named: Any) -> Returned:
+        leading: Any = [*map(check, positional, unnamed), *unnamed[len(positional) :]]
+        rest: Any = {name: check(name, value) for name, value in named.items()}
+        return function(*leading, **rest)
+
+    return checking
+
+
+def suggestion(word: str, known: Collection[str], likeness: float = 0.0) -> str:
+    """The end of a message about a word that is not known."""
+    from difflib import get_close_matches
+
+    return "".join([f"; did you mean {each!r}?" for each in get_close_matches(word, known, 1, likeness)])
+
+
+def _is_list(shape: Any) -> bool:
+    return issubclass(shape, Iterable) and not issubclass(shape, str | Mapping)
+
+
+def _fits(value: object, shape: Any) -> bool:
+    if shape in (int, float):
+        return isinstance(value, int | shape) and not isinstance(value, bool)
+    if _is_list(shape):
+        return isinstance(value, Iterable) and not isinstance(
+            value, str | bytes | bytearray | memoryview | Mapping
+        )
+    return isinstance(value, shape)
+
+
+def _described(hint: Any) -> str:
+    shape, parts = shape_of(hint), get_args(hint)
+    if shape is tuple and set(parts) == {int}:
+        return f"{len(parts)} whole numbers"
+    if _is_list(shape):
+        return "a list of modules" if bytes in choices_of(parts[0]) else "a list"
+    return _WORDS.get(shape, f"an instance of {shape.__name__}")

@@ -1,0 +1,1 @@
+"""Rules that a module is held to. Nothing here changes one."""

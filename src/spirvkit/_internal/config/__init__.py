@@ -1,0 +1,1 @@
+"""What the user asks for: the options, and the target that they describe."""

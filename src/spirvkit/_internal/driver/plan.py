@@ -1,0 +1,121 @@
+"""The order of a run. `passes/catalog.py` says where each pass is, and what a module needs for it to run."""
+
+from typing import Final
+
+from spirvkit._internal.driver.steps import (
+    Chosen,
+    Group,
+    HearAll,
+    If,
+    IfChanged,
+    IfWorks,
+    Level,
+    Mark,
+    Repeat,
+)
+
+PREPARED: Final = Mark()  # the module is one that a driver could run
+OPTIMIZED: Final = Mark()
+LEGAL: Final = Mark()  # on its own, that is
+
+# These feed each other, so they take turns.
+_SIMPLIFY: Final = Repeat(
+    8,
+    """simplify-parameters split-aggregates promote simplify forward-memory copy-arrays fuse-bools dead-lanes
+    construct-composites dead-code vectorize simplify-cfg if-convert unroll""",
+)
+LEVEL: Final = Level(
+    "dedupe inline dead-globals private-to-local",
+    _SIMPLIFY,
+    # These cost more or find less, so they get one turn, on code that is already simple.
+    "inline-constant-calls private-to-local unread-memory reassociate ranges hoist",
+    If("options.fast_math", "fast-math"),
+    _SIMPLIFY,
+    If("is_for_size", "pack-lanes simplify dead-code dead-globals dead-members dedupe"),
+    "dead-code shorten-loops prune-resources dead-globals trim-capabilities",
+)
+
+# For what front ends leave illegal, and the optimizer has not happened to mend.
+REMEDIES: Final = """legalize-pointers constant-offsets flatten-descriptor-arrays member-locations
+    free-locations merge-interlocks"""
+
+_TO_VULKAN: Final = Group(
+    "refuse-kernels",
+    If("options.emulate", "emulate-dot-products isolate-numbers"),
+    # Trimming comes early, so that a capability which nothing needs gets no module refused.
+    "avoid-variable-pointers trim-capabilities lower-version vulkan-rules legalize-uniforms",
+    If("options.emulate", "emulate-numbers"),
+)
+
+TO_WEBGPU: Final = HearAll(
+    """webgpu-non-semantic lower-variable-pointers webgpu-resource-calls webgpu-unused emulate-dot-products
+    webgpu-check-stages webgpu-attachments webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers
+    webgpu-spec-constants lower-version""",
+    # Code.
+    """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
+    webgpu-subgroups webgpu-discard""",
+    # Resources and memory.
+    """webgpu-resource-arrays webgpu-combined-samplers webgpu-depth-textures webgpu-storage-images
+    webgpu-image-shapes webgpu-push-constants webgpu-buffer-access webgpu-memory-model webgpu-float-atomics
+    webgpu-views webgpu-workgroup-memory webgpu-image-operations""",
+    If("not target.is_text", "webgpu-layers"),
+    # Inputs and outputs.
+    "webgpu-stage-blocks webgpu-built-ins webgpu-flat-workgroups webgpu-position",
+    If("target.flips_y", "webgpu-flip-y"),
+    "webgpu-stage-locations webgpu-colors",
+    If(
+        "is_for_readers",
+        IfWorks("private-to-local", "split-aggregates promote simplify construct-composites"),
+    ),
+    # What all those have made is lowered too.
+    """legalize-uniforms emulate-numbers webgpu-arithmetic webgpu-atomics webgpu-float-tests webgpu-joins
+    webgpu-switch-exits webgpu-fall-through webgpu-exits""",
+    If("target.is_text", "webgpu-barriers webgpu-non-finite webgpu-unused"),
+    If(
+        "not target.is_text",
+        "webgpu-signedness webgpu-non-finite webgpu-pointers webgpu-unused",
+        If("target.may_meet_naga", "webgpu-naga-gaps"),
+        "webgpu-loop-headers",
+    ),
+    """webgpu-undefined webgpu-constant-operands webgpu-annotations webgpu-check-types webgpu-capabilities
+    webgpu-bindings webgpu-limits""",
+)
+
+PLAN: Final = Group(
+    "stray-non-uniform infer-storage-classes structurize",
+    If("options.check_bounds", "check-bounds"),
+    If("not options.check_bounds", If("options.robust_access", "robust-access")),
+    "lower-aborts",
+    If("not promises_legality", IfChanged("infer-storage-classes", REMEDIES)),  # such pointers need them
+    PREPARED,
+    If("is_in_pipeline", If("not target.is_webgpu", "vulkan-push-ranges")),
+    If("options.rename_entries", "rename-entries"),
+    If(
+        "target.is_webgpu",
+        "webgpu-check-entry-points webgpu-check-hints webgpu-required-sizes webgpu-array-sizes",
+    ),
+    If("target.is_text", If("not options.strip_debug", "wgsl-names")),
+    If("specializes", "specialize"),
+    If("options.strip_debug", "strip-debug"),
+    If("options.strip_nonsemantic", "strip-nonsemantic"),
+    Chosen(),
+    If("promises_legality", IfWorks(REMEDIES, If("has_level", LEVEL))),
+    If(
+        "options.link_stages",
+        Repeat(64, IfWorks("link-stages", If("has_level", LEVEL), If("not has_level", "dce"))),
+        If("options.pack_varyings", "pack-varyings"),
+    ),
+    OPTIMIZED,
+    If("target.is_vulkan", _TO_VULKAN),
+    If("target.is_webgpu", TO_WEBGPU),
+    If("not target.name", If("options.buffer_to_uniform", "buffer-to-uniform")),
+    IfChanged("", "localize-handles complete-interfaces clspv-reflection"),
+    "last-check",
+    LEGAL,
+    If(
+        "is_in_pipeline",
+        If("target.is_webgpu", "webgpu-agree-bindings webgpu-match-stages webgpu-pipeline-limits"),
+        If("not target.is_webgpu", "move-bindings vulkan-layouts"),
+        "last-check",
+    ),
+)

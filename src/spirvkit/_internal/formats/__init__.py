@@ -1,0 +1,1 @@
+"""Reading and writing: binary SPIR-V, assembly and WGSL."""

@@ -1,0 +1,275 @@
+"""IR to bytes. Ids, the order of globals, forward pointers and location instructions are derived here."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import cfg, layout
+from spirvkit._internal.base.errors import InternalError
+from spirvkit._internal.formats.binary import opencl_debug
+from spirvkit._internal.formats.binary.encoder import Encoder, put
+from spirvkit._internal.formats.binary.locations import LocationTracker
+from spirvkit._internal.formats.binary.words import pack
+from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Block, Function, Instruction, Location
+from spirvkit._internal.ir.module import Module, number_words
+from spirvkit._internal.spec import effects, enums, grammar, op, strings
+
+_WAITING: Final = 0
+_OPEN: Final = 1
+_WRITTEN: Final = 2
+
+
+def write(module: Module) -> bytes:
+    """Leaves the module as it was, so that looking between passes cannot change the outcome."""
+    return write_with_ids(module)[0]
+
+
+def write_with_ids(module: Module) -> tuple[bytes, list[Instruction]]:
+    """`write`, and the instructions that got the ids 1, 2, 3 and so on."""
+    declared = len(module.globals)
+    writer = _Writer(module)
+    words = writer.module_words()
+    module.remove_globals(module.globals[declared:])
+    return pack(words), writer.encoder.numbered
+
+
+class _Writer:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.encoder = Encoder(module)
+        self.imports: list[int] = []
+        self.strings: list[int] = []
+        self.globals: list[int] = []
+        self.code: list[int] = []
+        self.code_locations = LocationTracker(module)
+        self.global_locations = LocationTracker(module)
+        self.location: Location | None = None  # of the last instruction of the block
+        self.is_line_only = False
+        self.states: dict[Instruction, int] = {}
+        self.forward_declared: set[Instruction] = set()
+        # spirv-val takes an address for a use of the narrow numbers behind it, unless it is declared ahead.
+        self.declares_addresses_ahead = (
+            module.addressing_model == enums.AddressingModel.PhysicalStorageBuffer64
+            and any(op.TypeInt <= each.op <= op.TypeFloat and each.width < 32 for each in module.globals)
+        )
+        self.is_opencl_debug = module.debug_set == grammar.OPENCL_DEBUG_SET
+        self.attached = opencl_debug.attached_descriptions(module) if self.is_opencl_debug else {}
+
+    def module_words(self) -> list[int]:
+        module = self.module
+        for instruction in module.globals:
+            self.encoder.id_of(instruction)
+        # Code goes first, since it adds imports, function types and the constants of line numbers.
+        functions = [f for f in module.functions if not f.blocks] + [f for f in module.functions if f.blocks]
+        first_location = functions[0].location if functions else None
+        self.code_locations.move_line(first_location)
+        for function in functions:
+            self.write_function(function)
+        for instruction in module.epilogue:
+            self.encoder.encode(self.code, instruction)
+        code_names, code_annotations = self.encoder.names, self.encoder.annotations
+        self.encoder.names, self.encoder.annotations = [], []
+        for instruction in module.globals:  # the list may grow meanwhile
+            self.write_global(instruction)
+        if functions:
+            self.write_all(self.globals, self.global_locations.move_line(first_location))
+
+        out = [grammar.MAGIC, module.version, module.generator, 0, 0]
+        self.write_header(out)
+        out += self.strings
+        self.write_preamble(out, (op.Source, op.SourceContinued, op.SourceExtension))
+        out += self.encoder.names + code_names
+        self.write_preamble(out, (op.ModuleProcessed,))
+        out += self.encoder.annotations + code_annotations + self.globals + self.code
+        out[3] = self.encoder.bound()
+        return out
+
+    def write_header(self, out: list[int]) -> None:
+        module = self.module
+        encoder = self.encoder
+        for capability in module.capabilities:
+            put(out, op.Capability, [capability])
+        self.write_preamble(out, (op.ConditionalCapabilityINTEL,))
+        for extension in module.extensions:
+            put(out, op.Extension, list(strings.encode(extension)))
+        self.write_preamble(out, (op.ConditionalExtensionINTEL,))
+        out += self.imports
+        put(out, op.MemoryModel, [module.addressing_model, module.memory_model])
+        self.write_preamble(out, (op.SamplerImageAddressingModeNV,))
+        for entry in module.entry_points:
+            interface = [encoder.id_of(variable) for variable in entry.interface]
+            function_id = encoder.id_of(entry.function)
+            put(out, op.EntryPoint, [entry.model, function_id, *strings.encode(entry.name), *interface])
+        self.write_preamble(out, (op.ConditionalEntryPointINTEL,))
+        for function in module.functions:
+            for mode in function.execution_modes:
+                opcode = op.ExecutionModeId if mode.operands else op.ExecutionMode
+                put(out, opcode, [encoder.id_of(function), *encoder.parameters(mode)])
+
+    def write_preamble(self, out: list[int], opcodes: tuple[int, ...]) -> None:
+        for instruction in self.module.preamble:
+            if instruction.op in opcodes:
+                self.encoder.encode(out, instruction)
+
+    def write_all(self, out: list[int], instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            self.encoder.encode(out, instruction)
+
+    def write_global(self, root: Instruction) -> None:
+        """Write a global after all that it needs."""
+        states = self.states
+        stack = [root]
+        while stack:
+            instruction = stack[-1]
+            state = states.get(instruction, _WAITING)
+            if state == _WAITING:
+                states[instruction] = _OPEN
+                depth = len(stack)
+                self.push_dependencies(instruction, stack)
+                if len(stack) > depth:
+                    continue
+            stack.pop()
+            if state != _WRITTEN:
+                self.write_ready_global(instruction)
+                states[instruction] = _WRITTEN
+
+    def push_dependencies(self, instruction: Instruction, stack: list[Instruction]) -> None:
+        opcode = instruction.op
+        needs = instruction.operands[::-1]
+        if instruction.type is not NO_TYPE:
+            needs.append(instruction.type)
+        elif effects.is_type(opcode):
+            for decoration in instruction.decorations:
+                needs.extend(decoration.operands)
+        keeps_order = (
+            opcode == op.ExtInst or opcode == op.ExtInstWithForwardRefsKHR
+        )  # its cycles are its set's affair
+        for need in needs:
+            state = self.states.get(need, _WAITING)
+            if (
+                state == _WRITTEN
+                or need.op == op.Function
+                or (keeps_order and need.op in (opcode, op.ExtInst))
+                or (self.is_opencl_debug and opencl_debug.may_refer_ahead(instruction, need))
+            ):
+                continue
+            if op.TypeArray <= opcode <= op.TypePointer and self.is_forward_pointer(need):
+                self.declare_ahead(need)
+            elif state == _WAITING:
+                stack.append(need)
+        is_wanted_ahead = self.declares_addresses_ahead and layout.is_address(instruction)
+        if is_wanted_ahead and opcode == op.TypePointer and instruction.pointee.op == op.TypeStruct:
+            self.declare_ahead(instruction)
+
+    def declare_ahead(self, pointer: Instruction) -> None:
+        if pointer not in self.forward_declared:
+            self.forward_declared.add(pointer)
+            put(self.globals, op.TypeForwardPointer, [self.encoder.id_of(pointer), pointer.storage_class])
+
+    def is_forward_pointer(self, pointer: Instruction) -> bool:
+        return (
+            pointer.op == op.TypePointer
+            and pointer.pointee.op == op.TypeStruct
+            and self.states.get(pointer.pointee) != _WRITTEN
+            and (
+                pointer.storage_class == enums.StorageClass.PhysicalStorageBuffer
+                or enums.Capability.Addresses in self.module.capabilities
+            )
+        )
+
+    def write_ready_global(self, instruction: Instruction) -> None:
+        if instruction.op == op.ExtInstImport:
+            self.encoder.encode(self.imports, instruction)
+        elif instruction.op == op.String:
+            self.encoder.encode(self.strings, instruction)
+        elif self.is_opencl_debug:
+            self.write_all(self.globals, self.global_locations.move_line(instruction.location))
+            operands = instruction.operands
+            instruction.operands = self.attached.get(instruction, operands)
+            self.encoder.encode(self.globals, instruction)
+            instruction.operands = operands
+        else:
+            self.write_all(self.globals, self.global_locations.move_line(instruction.location))
+            in_cycle = effects.is_debug(instruction.op) and any(
+                self.states.get(operand) == _OPEN for operand in instruction.operands
+            )
+            self.encoder.encode(
+                self.globals, instruction, op.ExtInstWithForwardRefsKHR if in_cycle else op.ExtInst
+            )
+
+    def write_function(self, function: Function) -> None:
+        encoder = self.encoder
+        parts = [function.type, *[parameter.type for parameter in function.parameters]]
+        signature = encoder.id_of(self.module.intern(op.TypeFunction, NO_TYPE, parts))
+        self.locate_line(function)
+        put(
+            self.code,
+            op.Function,
+            [encoder.id_of(function.type), encoder.define(function), function.control, signature],
+        )
+        for parameter in function.parameters:
+            self.locate_line(parameter)
+            encoder.encode(self.code, parameter)
+        predecessors = cfg.predecessors(function)
+        for block in function.blocks:
+            put(self.code, op.Label, [encoder.define(block)])
+            for variable in function.variables if block.index == 0 else []:
+                self.locate_line(variable)
+                encoder.encode(self.code, variable)
+            for phi in block.phis:
+                self.write_phi(phi, predecessors[block.index])
+            for instruction in block.body:
+                self.locate(instruction)
+                encoder.encode(self.code, instruction)
+            self.write_exit(block)
+        put(self.code, op.FunctionEnd, [])
+        self.code_locations.end_block()
+
+    def locate_line(self, instruction: Instruction) -> None:
+        self.write_all(self.code, self.code_locations.move_line(instruction.location))
+        self.location = instruction.location
+        self.is_line_only = instruction.location is not None
+
+    def locate(self, instruction: Instruction) -> None:
+        if instruction.location is not self.location or self.is_line_only:
+            self.write_all(self.code, self.code_locations.move(instruction.location))
+            self.location = instruction.location
+            self.is_line_only = False
+
+    def write_phi(self, phi: Instruction, predecessors: list[Block]) -> None:
+        encoder = self.encoder
+        self.locate_line(phi)
+        words = [encoder.id_of(phi.type), encoder.define(phi)]
+        for predecessor in predecessors:
+            words.append(encoder.id_of(predecessor.phi_inputs[phi]))
+            words.append(encoder.id_of(predecessor))
+        put(self.code, op.Phi, words)
+
+    def write_exit(self, block: Block) -> None:
+        encoder = self.encoder
+        terminator = block.terminator
+        if terminator is UNTERMINATED:
+            raise InternalError(f"{block!r} has no terminator")
+        self.locate(terminator)
+        if block.merge is not None:
+            merge = encoder.id_of(block.merge)
+            if block.continue_target is None:
+                put(self.code, op.SelectionMerge, [merge, *block.control])
+            else:
+                put(self.code, op.LoopMerge, [merge, encoder.id_of(block.continue_target), *block.control])
+        if not block.targets:
+            encoder.encode(self.code, terminator)
+            if terminator.op == op.Abort:
+                put(self.code, op.Unreachable, [])
+        elif terminator.op == op.Switch:
+            selector = terminator.operand
+            words = [encoder.id_of(selector), encoder.id_of(block.targets[0])]
+            for position, case in enumerate(terminator.literals):
+                words.extend(number_words(selector.type, case))
+                words.append(encoder.id_of(block.targets[position + 1]))
+            put(self.code, op.Switch, words)
+        else:
+            words = [encoder.id_of(each) for each in [*terminator.operands, *block.targets]]
+            put(self.code, terminator.op, [*words, *terminator.literals])
+        self.code_locations.end_block()
+        self.location = None

@@ -1,0 +1,1 @@
+"""The passes. `catalog` lists them all, and `driver/plan.py` has their order."""

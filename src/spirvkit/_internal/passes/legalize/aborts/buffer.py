@@ -1,0 +1,180 @@
+"""The `buffer` strategy: the first invocation to abort says where and why, in a storage buffer.
+
+    Abort "panic" "no element %u" %i    =>    if (atomicAdd(abort.count, 1) == 0) {
+                                                  abort.site = 0x5d1c22f0;
+                                                  abort.words[0] = i;
+                                              }
+                                              return;
+
+The report gets the table of sites, from which `report.aborts.trace` makes the message.
+"""
+
+from __future__ import annotations
+
+import zlib
+from typing import Final
+
+from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.config.options import Binding, Options
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.lanes import lanes_of
+from spirvkit._internal.edit.memory_operands import device_scope
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.passes.legalize.aborts.message import Message
+from spirvkit._internal.report.aborts import HEADER_WORDS
+from spirvkit._internal.report.report import AbortTable, Argument, Site
+from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.spec.enums import Decoration, ExecutionModel
+
+_COUNT: Final = 0
+_SITE: Final = 1
+_WORDS: Final = 2
+_BEFORE_RASTERIZATION: Final = (
+    ExecutionModel.Vertex,
+    ExecutionModel.TessellationControl,
+    ExecutionModel.TessellationEvaluation,
+    ExecutionModel.Geometry,
+)
+
+
+def record_in_buffer(module: Module, messages: list[Message], context: Context) -> None:
+    if not messages:
+        return
+    for entry_point in dict.fromkeys([message.entry_point for message in messages]):
+        _check_stage(entry_point, context)
+    descriptor_set, binding = _choose_binding(module, context.options)
+    capacity = max(1, *[sum([_word_count(each.type) for each in message.arguments]) for message in messages])
+    buffer = _declare_buffer(module, capacity)
+    bind(buffer, (descriptor_set, binding))
+    sites: dict[int, Site] = {}
+    for message in messages:
+        _record(message, buffer, _enter_site(sites, message))
+    size = 4 * (HEADER_WORDS + capacity)
+    context.report.aborts = AbortTable(
+        set=descriptor_set, binding=binding, size=size, sites=list(sites.values())
+    )
+
+
+def _check_stage(entry_point: EntryPoint, context: Context) -> None:
+    if entry_point.model in _BEFORE_RASTERIZATION:
+        if not context.target.has_vertex_stores:
+            raise UnsupportedError(
+                Diagnostic(
+                    "abort-in-vertex-shader",
+                    f"{entry_point.name!r} cannot record its aborts, since WebGPU lets no vertex shader "
+                    "write a buffer",
+                    "use --abort-strategy return for it",
+                )
+            )
+        feature = "vertexPipelineStoresAndAtomics"
+    elif entry_point.model == ExecutionModel.Fragment and not context.target.has_fragment_stores:
+        feature = "fragmentStoresAndAtomics"
+    else:
+        return
+    context.report.warn(
+        Diagnostic(
+            "abort-needs-feature",
+            f"to record its aborts, {entry_point.name!r} needs the device feature {feature}",
+        )
+    )
+
+
+def _choose_binding(module: Module, options: Options) -> Binding:
+    """By default, the one after the highest in set 0."""
+    used = {slot_of(each) for each in resources(module)}
+    used.update([each for each in (options.push_constant_binding, options.draw_parameters_binding) if each])
+    wanted = options.abort_binding
+    if wanted is None:
+        return 0, 1 + max([-1] + [binding for descriptor_set, binding in used if descriptor_set == 0])
+    if wanted in used:
+        descriptor_set, binding = wanted
+        raise UnsupportedError(
+            Diagnostic(
+                "abort-binding-taken",
+                f"set {descriptor_set} binding {binding} is taken",
+                "choose another --abort-binding",
+            )
+        )
+    return wanted
+
+
+def _declare_buffer(module: Module, capacity: int) -> Instruction:
+    word = module.uint_type()
+    block = module.struct_type([word, word, module.array_type(word, capacity, 4)], "AbortRecord")
+    block.member_names = {_COUNT: "count", _SITE: "site", _WORDS: "words"}
+    block.decorate(Decoration.Block)
+    for member in (_COUNT, _SITE, _WORDS):
+        block.decorate(Decoration.Offset, 4 * member, member=member)
+    if module.version < grammar.V1_3:
+        module.require_extension("SPV_KHR_storage_buffer_storage_class")
+    return module.variable(enums.StorageClass.StorageBuffer, block, "abort_record")
+
+
+def _enter_site(sites: dict[int, Site], message: Message) -> int:
+    """Ids are hashes, so that modules can share a buffer and another module's report is noticed."""
+    arguments = [
+        Argument(lanes=types.lanes(each.type), bits=32 * _words_per_lane(each.type))
+        for each in message.arguments
+    ]
+    number = zlib.crc32(message.format.encode("utf-8", "surrogateescape"))
+    while True:
+        site = Site(id=number, format=message.format, arguments=arguments)
+        if sites.setdefault(number, site) == site:
+            return number
+        number = (number + 1) & 0xFFFFFFFF
+
+
+def _record(message: Message, buffer: Instruction, site: int) -> None:
+    builder = message.builder
+    module = builder.module
+    count = builder.access(buffer, [module.uint(_COUNT)])
+    relaxed = module.uint(enums.MemorySemantics.Relaxed)
+    earlier = builder.emit(
+        op.AtomicIAdd, module.uint_type(), [count, device_scope(module), relaxed, module.uint(1)]
+    )
+    first, end = Block(), Block()
+    builder.branch_if(builder.compare(op.IEqual, earlier, module.uint(0)), first, end, end)
+
+    builder.enter(first)
+    builder.store(builder.access(buffer, [module.uint(_SITE)]), module.uint(site))
+    words = [word for argument in message.arguments for word in _words(builder, argument)]
+    for position, word in enumerate(words):
+        builder.store(builder.access(buffer, [module.uint(_WORDS), module.uint(position)]), word)
+    builder.branch(end)
+    builder.enter(end)
+    builder.ret()
+
+
+def _words_per_lane(value_type: Instruction) -> int:
+    scalar = types.scalar_of(value_type)
+    return 2 if scalar.op != op.TypeBool and scalar.width > 32 else 1
+
+
+def _word_count(value_type: Instruction) -> int:
+    return types.lanes(value_type) * _words_per_lane(value_type)
+
+
+def _words(builder: Builder, value: Instruction) -> list[Instruction]:
+    """Lane by lane, low word first. Booleans and narrow numbers are widened to 32 bits."""
+    module = builder.module
+    word = module.uint_type()
+    scalar = types.scalar_of(value.type)
+    words: list[Instruction] = []
+    for lane in lanes_of(builder, value):
+        if scalar.op == op.TypeBool:
+            words.append(builder.select(lane, module.uint(1), module.uint(0)))
+        elif scalar.width > 32:
+            halves = builder.bitcast(lane, module.vector_type(word, 2))
+            words += [builder.extract(halves, 0), builder.extract(halves, 1)]
+        elif scalar.width == 32:
+            words.append(builder.bitcast(lane, word))
+        elif scalar.op == op.TypeFloat:
+            words.append(builder.bitcast(builder.emit(op.FConvert, module.float_type(), [lane]), word))
+        else:
+            words.append(builder.emit(op.SConvert if scalar.signed else op.UConvert, word, [lane]))
+    return words

@@ -1,0 +1,248 @@
+"""Values of any type, read from words and written to them.
+
+Numbers of 8 and 16 bits are taken from their word as 32-bit ones and narrowed last. A module may be
+allowed to do nothing else with them, and a widening that follows can then skip the small type.
+"""
+
+from __future__ import annotations
+
+from typing import Final, NamedTuple
+
+from spirvkit._internal.analysis import float_controls, layout
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.edit.lanes import lanes_of, vector_of
+from spirvkit._internal.edit.memory_operands import device_scope
+from spirvkit._internal.edit.narrow import extended, halves_in, packed_halves
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.legalize.layout.places import Places, Position
+from spirvkit._internal.passes.legalize.layout.words import WORD, Cursor
+from spirvkit._internal.spec import enums, op
+
+MAX_NUMBERS: Final = 1 << 15  # in one value that is moved whole
+_FULL: Final = 0xFFFFFFFF
+_NEAREST: Final = enums.FPRoundingMode.RTE
+
+
+class _Field(NamedTuple):
+    """A small number on its way into a word. An integer has been widened with zeros."""
+
+    position: int
+    size: int
+    value: Instruction
+
+
+class Values:
+    def __init__(self, module: Module, places: Places, may_bitcast_halves: bool) -> None:
+        self._module = module
+        self._places = places
+        self._may_bitcast_halves = may_bitcast_halves  # which keeps denormals and the payload of a NaN
+        self._rounds_to_nearest = float_controls.rounds_to_nearest(module)
+        self._wide: dict[Instruction, Instruction] = {}  # what each small value was cut from
+        self._counts: dict[Instruction, int] = {}
+
+    def check_movable(self, value_type: Instruction) -> None:
+        if self._count(value_type) > MAX_NUMBERS:
+            raise UnsupportedError(f"it is copied in one piece of more than {MAX_NUMBERS} numbers")
+
+    def read(self, cursor: Cursor, place: Position) -> Instruction:
+        builder = cursor.builder
+        value_type = place.type
+        if value_type.op == op.TypeMatrix and place.matrix.row_major:
+            rows = self._rows(place)
+            return builder.emit(op.Transpose, value_type, [self.read(cursor, rows)])
+        if types.scalar_of(value_type).op == op.TypeBool:  # only in workgroup memory, as a word for each
+            flags = vector_of(builder, [cursor.load_word(each) for each in lane_positions(place)])
+            return builder.compare(op.INotEqual, flags, constants.splat(self._module, flags.type, 0))
+        if not _is_numbers(value_type):
+            return builder.construct(value_type, [self.read(cursor, part) for part in self._parts(place)])
+
+        size = layout.scalar_size(value_type)
+        positions = lane_positions(place)
+        scalar = types.scalar_of(value_type)
+        if size < WORD:
+            return self._read_small(cursor, value_type, positions)
+        if size > WORD:
+            lanes = [builder.bitcast(cursor.load_words(each, 2), scalar) for each in positions]
+            return vector_of(builder, lanes)
+        if len(positions) > 1 and not place.lane_stride:
+            return builder.bitcast(cursor.load_words(place.offset, len(positions)), value_type)
+        return builder.bitcast(vector_of(builder, [cursor.load_word(each) for each in positions]), value_type)
+
+    def widened(self, builder: Builder, conversion: Instruction) -> Instruction | None:
+        """The result of a conversion of a small value that was read here, computed without the small type."""
+        narrow = conversion.operand.resolved()
+        value = self._wide.get(narrow)
+        if value is None:
+            return None
+        width = types.scalar_of(conversion.type).width
+        if width < 32:
+            return None
+        opcode = conversion.op
+        if not _is_float(narrow.type):
+            is_signed = opcode == op.SConvert or opcode == op.ConvertSToF
+            value = extended(builder, value, types.scalar_of(narrow.type).width, is_signed)
+        if width == 32 and op.UConvert <= opcode <= op.FConvert:
+            return builder.bitcast(value, conversion.type)
+        return builder.emit(opcode, conversion.type, [value])
+
+    def write(self, cursor: Cursor, place: Position, value: Instruction) -> None:
+        shared: dict[int, list[_Field]] = {}
+        self._write(cursor, place, value, shared)
+        for fields in shared.values():
+            self._write_fields(cursor, fields)
+
+    def _write(
+        self, cursor: Cursor, place: Position, value: Instruction, shared: dict[int, list[_Field]]
+    ) -> None:
+        """Small numbers are only put into `shared`, beside those that are sure to be in the same word."""
+        builder = cursor.builder
+        if not _is_numbers(place.type):
+            for index, part in enumerate(self._parts(place)):
+                self._write(cursor, part, builder.extract(value, index), shared)
+            return
+        size = layout.scalar_size(place.type)
+        word = self._module.uint_type()
+        if types.scalar_of(place.type).op == op.TypeBool:
+            flags = self._wide_type(place.type)
+            value = builder.select(value, *[constants.splat(self._module, flags, each) for each in (1, 0)])
+        if size < WORD and not self._keeps_half_bits(place.type):
+            value = self._as_wide(builder, value)
+        for position, lane in zip(lane_positions(place), lanes_of(builder, value), strict=True):
+            if size < WORD:
+                shared.setdefault(cursor.word_key(position), []).append(_Field(position, size, lane))
+            elif size == WORD:
+                cursor.store_word(position, builder.bitcast(lane, word))
+            else:
+                pair = builder.bitcast(lane, self._module.vector_type(word, 2))
+                cursor.store_word(position, builder.extract(pair, 0))
+                cursor.store_word(position + WORD, builder.extract(pair, 1))
+
+    def _as_wide(self, builder: Builder, small: Instruction) -> Instruction:
+        wide = self._wide_type(small.type)
+        if not _is_float(wide):
+            return builder.emit(op.UConvert, wide, [small])
+        is_rounded_here = small.op == op.FConvert and small.operand.type is wide and self._rounds_to_nearest
+        if is_rounded_here and small.decoration_value(enums.Decoration.FPRoundingMode) in (None, _NEAREST):
+            return small.operand  # packing rounds it the same way
+        return builder.emit(op.FConvert, wide, [small])
+
+    def _count(self, value_type: Instruction) -> int:
+        if _is_numbers(value_type):
+            if _is_float(value_type) and not constants.is_ieee(types.scalar_of(value_type)):
+                raise UnsupportedError("it holds floats of an unknown encoding")
+            return types.lanes(value_type)
+        if value_type not in self._counts:
+            parts = types.part_count(value_type)
+            if parts == types.UNKNOWN:
+                raise UnsupportedError("an array in it has no fixed length and is copied whole")
+            if value_type.op == op.TypeStruct:
+                self._counts[value_type] = max(1, sum([self._count(each) for each in value_type.operands]))
+            else:
+                self._counts[value_type] = parts * self._count(value_type.element)
+        return self._counts[value_type]
+
+    def _parts(self, whole: Position) -> list[Position]:
+        return [self._places.part(whole, index) for index in range(types.part_count(whole.type))]
+
+    def _rows(self, matrix: Position) -> Position:
+        """A row-major matrix, seen as its column-major transpose."""
+        column = matrix.type.element
+        row = self._module.vector_type(column.element, types.part_count(matrix.type))
+        rows = matrix.copy()
+        rows.type = self._module.matrix_type(row, types.lanes(column))
+        rows.matrix = layout.MatrixLayout(matrix.matrix.stride)
+        return rows
+
+    def _wide_type(self, small: Instruction) -> Instruction:
+        scalar = self._module.float_type() if _is_float(small) else self._module.uint_type()
+        return self._module.vector_type(scalar, types.lanes(small))
+
+    def _keeps_half_bits(self, small: Instruction) -> bool:
+        return self._may_bitcast_halves and _is_float(small)
+
+    def _read_small(self, cursor: Cursor, value_type: Instruction, positions: list[int]) -> Instruction:
+        module = self._module
+        builder = cursor.builder
+        scalar = types.scalar_of(value_type)
+        lanes: list[Instruction] = []
+        for position in positions:
+            word, shift = cursor.load_word(position), cursor.bit_offset(position)
+            is_known_half = _is_float(scalar) and constants.is_scalar(shift)
+            if not is_known_half and shift is not module.uint(0):
+                word = builder.binary(op.ShiftRightLogical, word, shift)
+            if _is_float(scalar):
+                keeps_bits = self._keeps_half_bits(scalar)
+                pair = (
+                    builder.bitcast(word, module.vector_type(scalar, 2))
+                    if keeps_bits
+                    else halves_in(builder, word)
+                )
+                word = builder.extract(pair, shift.bits // scalar.width if is_known_half else 0)
+            lanes.append(word)
+        wide = vector_of(builder, lanes)
+        if wide.type is value_type:
+            return wide
+        narrowing = op.FConvert if _is_float(scalar) else op.SConvert if scalar.signed else op.UConvert
+        narrow = builder.emit(narrowing, value_type, [wide])
+        self._wide[narrow] = wide
+        return narrow
+
+    def _write_fields(self, cursor: Cursor, fields: list[_Field]) -> None:
+        """With atomics unless they fill their word, since another invocation may be writing the rest."""
+        module, builder = self._module, cursor.builder
+        fields.sort(key=lambda each: each.position)
+        start = fields[0].position
+        bits = self._joined(builder, fields)
+        mask = sum([((1 << 8 * each.size) - 1) << 8 * (each.position - start) for each in fields])
+        if mask == _FULL:
+            cursor.store_word(start, bits)
+            return
+        shift = cursor.bit_offset(start)
+        ones, added = [builder.binary(op.ShiftLeftLogical, each, shift) for each in (module.uint(mask), bits)]
+        pointer = cursor.word_pointer(start)
+        is_shared = pointer.type.storage_class == enums.StorageClass.Workgroup
+        scope = module.uint(enums.Scope.Workgroup) if is_shared else device_scope(module)
+        held, relaxed = pointer.type.pointee, module.uint(enums.MemorySemantics.Relaxed)
+        for opcode, operand in (
+            (op.AtomicAnd, builder.emit(op.Not, ones.type, [ones])),
+            (op.AtomicOr, added),
+        ):
+            builder.emit(opcode, held, [pointer, scope, relaxed, builder.bitcast(operand, held)])
+
+    def _joined(self, builder: Builder, fields: list[_Field]) -> Instruction:
+        """In one word, with the first at the bottom."""
+        if len(fields) == 2 and all(_is_float(each.value.type) for each in fields):
+            return self._packed(builder, [each.value for each in fields])
+        first, *rest = [
+            self._packed(builder, [x.value]) if _is_float(x.value.type) else x.value for x in fields
+        ]
+        for field, bits in zip(fields[1:], rest, strict=True):
+            shift = self._module.uint(8 * (field.position - fields[0].position))
+            first = builder.binary(op.BitwiseOr, first, builder.binary(op.ShiftLeftLogical, bits, shift))
+        return first
+
+    def _packed(self, builder: Builder, floats: list[Instruction]) -> Instruction:
+        if not self._may_bitcast_halves:
+            return packed_halves(builder, floats)
+        pair = vector_of(builder, [*floats, self._module.constant(floats[0].type, 0)][:2])
+        return builder.bitcast(pair, self._module.uint_type())
+
+
+def _is_numbers(value_type: Instruction) -> bool:
+    return op.TypeBool <= value_type.op <= op.TypeVector or types.is_pointer(value_type)
+
+
+def _is_float(value_type: Instruction) -> bool:
+    return types.scalar_of(value_type).op == op.TypeFloat
+
+
+def lane_positions(place: Position) -> list[int]:
+    """Of a scalar or vector. Code finds a number in whole words or within one, so none may straddle."""
+    positions = [place.offset + lane * place.stride() for lane in range(types.lanes(place.type))]
+    alignment = min(layout.scalar_size(place.type), WORD)
+    if any(each % alignment for each in positions + [stride for _, stride in place.terms]):
+        raise UnsupportedError(f"a number in it is not aligned to {alignment} bytes")
+    return positions

@@ -1,0 +1,152 @@
+"""What Vulkan lacks: OpenCL's and OpenGL's constructs, and whatever the module uses without declaring it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.legality import is_nested_array
+from spirvkit._internal.analysis.requirements import (
+    ARITHMETIC,
+    STORAGE_BY_WIDTH,
+    Requirement,
+    capability_requirement,
+    extension_requirement,
+    requirements,
+    with_implied,
+)
+from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES, out_of_stage
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.context import Context
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.core import Instruction, diagnose
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.legalize.version import too_new
+from spirvkit._internal.report.report import Report
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
+
+_FOR_VULKAN: Final = "compile the shader for Vulkan, as `glslang -V` does"
+_OPENGL_CAPABILITIES: Final = (Capability.AtomicStorage, Capability.SampledRect)  # others imply these
+_OPENGL_FEATURES: Final = frozenset(
+    [
+        *("ExecutionMode OriginLowerLeft", "ExecutionMode PixelCenterInteger", "BuiltIn VertexId"),
+        *("Decoration GLSLShared", "Decoration GLSLPacked"),
+    ]
+)
+_DESCRIPTORS: Final = (StorageClass.UniformConstant, StorageClass.Uniform, StorageClass.StorageBuffer)
+_IN_WORKGROUPS: Final = {
+    8: Capability.WorkgroupMemoryExplicitLayout8BitAccessKHR,
+    16: Capability.WorkgroupMemoryExplicitLayout16BitAccessKHR,
+}
+_ONLY_MOVE: Final = (op.Load, op.CopyObject, op.UConvert, op.SConvert, op.FConvert)
+
+
+def refuse_kernels(module: Module, context: Context) -> bool:
+    declared = _declared(module)
+    if Capability.Kernel in declared or Capability.Addresses in declared:
+        message = "this is an OpenCL module, with the capability Kernel or Addresses, which Vulkan lacks"
+        advice = "compile the kernels with clspv, or leave out --target-env"
+        raise UnsupportedError(Diagnostic("opencl-module", message, advice))
+    return False
+
+
+def vulkan_faults(module: Module, report: Report) -> list[Diagnostic]:
+    declared = _declared(module)
+    needs = [each for each in requirements(module) if each.is_certain]
+    faults = [
+        Diagnostic("not-vulkan", f"Vulkan has no {capability_requirement(each).name}", _FOR_VULKAN)
+        for each in _OPENGL_CAPABILITIES
+        if each in declared
+    ]
+    for need in needs:
+        if need.name in _OPENGL_FEATURES:
+            faults.append(diagnose("not-vulkan", need.place, f"Vulkan has no {need.name}", _FOR_VULKAN))
+        elif not need.capabilities:
+            faults += _unavailable(module, need)
+        elif declared.isdisjoint(need.capabilities) and not _is_of_amd_ballots(module, need):
+            wanted = " or ".join([grammar.label("Capability", each) for each in need.capabilities])
+            faults.append(_undeclared(need, f"the capability {wanted}"))
+    for capability in module.capabilities:
+        faults += _unavailable(module, capability_requirement(capability))
+    for need in map(extension_requirement, module.extensions):
+        if need.version > module.version:  # as the compiler wrote it, and drivers tend to take it
+            report.warn(too_new(need, "the module's version", "compile it with"))
+    opcodes = LIMITED_OPCODES.intersection([each.place.op for each in needs if each.place is not None])
+    return [
+        *faults,
+        *_undeclared_widths(module, declared),
+        *_unbindable(module),
+        *out_of_stage(module, opcodes),
+    ]
+
+
+def _declared(module: Module) -> set[int]:
+    return set(with_implied(module.capabilities))
+
+
+def _is_of_amd_ballots(module: Module, need: Requirement) -> bool:
+    """That extension allows group operations, though the grammar does not say so."""
+    return need.name.startswith("GroupOperation") and "SPV_AMD_shader_ballot" in module.extensions
+
+
+def _unavailable(module: Module, need: Requirement) -> list[Diagnostic]:
+    if need.is_core_in(module.version) or any(each in module.extensions for each in need.extensions):
+        return []
+    if need.extensions:
+        return [_undeclared(need, "the extension " + " or ".join(need.extensions))]
+    return [too_new(need, "the module's version", "compile it with")] if need.version else []
+
+
+def _undeclared(need: Requirement, wanted: str) -> Diagnostic:
+    message = f"{need.name} needs {wanted}, which the module does not declare"
+    return diagnose("undeclared-feature", need.place, message, "--validate says whether the input did")
+
+
+def _undeclared_widths(module: Module, declared: set[int]) -> Iterator[Diagnostic]:
+    """With only a capability for storage, narrow numbers may be moved and converted, and nothing else."""
+    if any(each.startswith("SPV_AMD_gpu_shader_") for each in module.extensions):
+        return  # These allow them without a capability.
+    for scalar in module.globals:
+        if not (scalar.op == op.TypeInt or constants.is_ieee(scalar)) or scalar.width not in STORAGE_BY_WIDTH:
+            continue
+        arithmetic = ARITHMETIC[scalar.op, scalar.width]
+        if arithmetic in declared:
+            continue
+        storage = (*STORAGE_BY_WIDTH[scalar.width], _IN_WORKGROUPS[scalar.width])
+        culprit = scalar if declared.isdisjoint(storage) else _first_computation(module, scalar)
+        if culprit is not None:
+            need = Requirement(f"this use of {scalar.width}-bit numbers", culprit, grammar.V1_0, (), ())
+            yield _undeclared(need, f"the capability {grammar.label('Capability', arithmetic)}")
+
+
+def _first_computation(module: Module, scalar: Instruction) -> Instruction | None:
+    code = [each for function in module.functions for each in function.instructions()]
+    results = (each for each in module.globals + code if types.scalar_of(each.type) is scalar)
+    return next((each for each in results if each.op not in _ONLY_MOVE), None)
+
+
+def _unbindable(module: Module) -> Iterator[Diagnostic]:
+    """The resources in use that no descriptor can feed."""
+    suspects = {each: lack for each in module.globals if each.op == op.Variable and (lack := _lack(each))}
+    for entry_point in module.entry_points if suspects else []:
+        for variable in globals_used(entry_point.function):
+            if variable in suspects:
+                yield diagnose("not-vulkan", variable, f"Vulkan has no {suspects[variable]}", _FOR_VULKAN)
+
+
+def _lack(variable: Instruction) -> str | None:
+    if variable.storage_class not in _DESCRIPTORS or variable.has(Decoration.BuiltIn):
+        return None
+    held = types.without_arrays(variable.type.pointee)
+    if variable.storage_class == StorageClass.UniformConstant:
+        if op.TypeBool <= held.op <= op.TypeMatrix or held.op == op.TypeStruct:
+            return "uniform outside a block"
+    elif not (held.has(Decoration.Block) or held.has(Decoration.BufferBlock)):
+        return "buffer that is not a Block"
+    if is_nested_array(variable):
+        return "array of arrays of descriptors"
+    is_bound = variable.has(Decoration.Binding) and variable.has(Decoration.DescriptorSet)
+    return None if is_bound else "resource without a set and a binding"

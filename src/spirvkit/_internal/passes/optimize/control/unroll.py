@@ -1,0 +1,162 @@
+"""Unroll loops with a constant trip count and one exit, if the source asks or the code shrinks.
+
+The whole trips are copied in front of the loop, which stays as the last, partial one. Values that
+are used after it therefore need no mending.
+
+    for (i = 0; i < 2; i++) { f(i); }       =>      f(0); f(1);
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.code_size import block_size
+from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis.float_controls import rounds_to_nearest
+from spirvkit._internal.analysis.trip_count import Counting
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.cloning import Cloner
+from spirvkit._internal.edit.local_handles import keep_handles_local
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import enums, op
+
+_MAX_UNROLLED_SIZE: Final = 4096  # instructions, of a loop that asks for it
+_MAX_HINTED_TRIPS: Final = 8  # drivers do better with longer loops if they get the hint instead
+_MAX_SHRINKING_SIZE: Final = 256  # a larger body cannot be repeated for the price of the loop around it
+_MAX_SHRINKING_TRIPS: Final = 16
+_LOOP_OVERHEAD: Final = 9  # four blocks with their branches, and the merge instruction
+_MAX_FUNCTION_SIZE: Final = 1_000_000
+
+
+def unroll(module: Module, context: Context, functions: list[Function]) -> list[Function]:
+    hinted_trips = _most_hinted_trips(context)
+    changed: list[Function] = []
+    for function in functions:
+        if module.is_shader and function.has_loop():
+            tidied = edges.tidy(module, function)
+            if _Unrolling(module, function, hinted_trips).run() or tidied:
+                changed.append(function)
+    return changed
+
+
+def _most_hinted_trips(context: Context) -> int:
+    """A loop that is left keeps its hint for the driver, if the target can pass it on."""
+    if context.is_for_size:
+        return 0
+    is_named = "unroll" in (context.options.passes or ())
+    return _MAX_HINTED_TRIPS if context.target.has_unroll_hints and not is_named else _MAX_UNROLLED_SIZE
+
+
+class _Unrolling:
+    """Of loops that nest, one run takes only the innermost that it can."""
+
+    def __init__(self, module: Module, function: Function, hinted_trips: int) -> None:
+        self.hinted_trips = hinted_trips
+        self.module = module
+        self.function = function
+        self.constructs = Constructs(function)
+        self.predecessors = cfg.predecessors(function)
+        self.sizes_before = [0]
+        for block in function.blocks:
+            self.sizes_before.append(self.sizes_before[-1] + block_size(block))
+        self.rounds_to_nearest = rounds_to_nearest(module)
+        self.added: list[Block] = []
+
+    def run(self) -> bool:
+        budget = _MAX_FUNCTION_SIZE - self.sizes_before[-1]
+        next_unrolled = len(self.function.blocks)
+        for loop in reversed(self.constructs.all):
+            if loop.is_loop and loop.merge.index <= next_unrolled and budget > 0:
+                growth = self._try(loop)
+                if growth is not None:
+                    budget -= growth
+                    next_unrolled = loop.header.index
+        if next_unrolled == len(self.function.blocks):
+            return False
+        self.function.blocks.extend(self.added)
+        edges.tidy(self.module, self.function)
+        self.function.resolve()
+        keep_handles_local(self.function)
+        return True
+
+    def _try(self, loop: Construct) -> int | None:
+        header = loop.header
+        size = self.sizes_before[loop.merge.index] - self.sizes_before[header.index]
+        is_asked_for = self.hinted_trips > 0 and header.control[0] & enums.LoopControl.Unroll != 0
+        if header.control[0] & enums.LoopControl.DontUnroll or size > (
+            _MAX_UNROLLED_SIZE if is_asked_for else _MAX_SHRINKING_SIZE
+        ):
+            return None
+        test = self._only_exit(loop)
+        sources = self.predecessors[header.index]
+        if test is None or len(sources) != 2:
+            return None
+        entry, latch = sources
+        blocks = self.function.blocks[header.index : loop.merge.index]
+        counting = Counting(blocks, entry, latch)
+        if not self.rounds_to_nearest and any(each.type.op == op.TypeFloat for each in counting.counters):
+            return None
+        granted = min(_MAX_UNROLLED_SIZE // size, self.hinted_trips) if is_asked_for else -1
+        limit = max(granted, _MAX_SHRINKING_TRIPS if size <= _MAX_SHRINKING_SIZE else 0)
+        trips = counting.trips_until(test.terminator.operand, test.targets[0] is loop.merge, limit)
+        if trips is None:
+            return None
+        per_trip = (
+            size
+            - _LOOP_OVERHEAD
+            - len(counting.counters)
+            - len([each for each in header.phis if each not in counting.counters])
+        )
+        bodies = trips + int(test is latch)
+        if trips > granted and bodies * max(per_trip, 0) + bodies > size:
+            return None
+        self._unroll(loop, blocks, entry, latch, test, trips)
+        return trips * size
+
+    def _only_exit(self, loop: Construct) -> Block | None:
+        """The one block that breaks, if it runs in every trip and nothing continues early."""
+        header = loop.header
+        continue_target = header.continue_target
+        exits = [each for each in self.predecessors[loop.merge.index] if each.index < loop.merge.index]
+        if continue_target is None or len(exits) != 1 or len(header.targets) > 1 + int(exits[0] is header):
+            return None
+        test = exits[0]
+        if len(test.successors()) != 2 or self.constructs.innermost(test) is not loop:
+            return None
+        continuing = [test] if continue_target is header else self.predecessors[continue_target.index]
+        if len(continuing) != 1 or self.constructs.innermost(continuing[0]) is not loop:
+            return None
+        return test if continuing[0] is test or len(continuing[0].targets) == 1 else None
+
+    def _unroll(
+        self, loop: Construct, blocks: list[Block], entry: Block, latch: Block, test: Block, trips: int
+    ) -> None:
+        header = loop.header
+        phis = header.phis
+        values: list[Instruction] = [entry.phi_inputs[phi] for phi in phis]
+        onwards = next(target for target in test.targets if target is not loop.merge)
+        # The header stays in front, empty, since it may be the merge block of something before it.
+        first = Block()
+        first.body = header.body
+        first.take_exit(header)
+        header.phis, header.body = [], []
+        header.clear_merge()
+        latch, test = first if latch is header else latch, first if test is header else test
+        blocks = [first, *blocks[1:]]
+        self.added.append(first)
+        test.jump(onwards)
+        previous = header
+        for _ in range(trips):
+            cloner = Cloner()
+            cloner.copies.update(zip(phis, values, strict=True))
+            self.added.extend(cloner.clone_blocks(blocks))
+            previous.jump(cloner.block(first))
+            previous = cloner.block(latch)
+            values = [cloner.value(latch.phi_inputs[phi]) for phi in phis]
+        previous.jump(first)
+        for phi, value in zip(phis, values, strict=True):
+            phi.replace_with(value)
+        test.jump(loop.merge)

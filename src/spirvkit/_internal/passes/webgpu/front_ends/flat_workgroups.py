@@ -1,0 +1,79 @@
+"""Give a workgroup one dimension if its shader reads subgroup built-ins, since naga takes them in no other.
+
+The number of workgroups to dispatch stays, and so does every id.
+
+    layout(local_size_x = 8, local_size_y = 2) in;     =>     layout(local_size_x = 16) in;
+                                                              local_id = uvec3(index % 8, index / 8, 0);
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.workgroup_size import kernels, largest_sides
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.lanes import vector_of
+from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.edit.workgroup_size import set_size, side_values, size_mode
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.passes.webgpu.interface.inputs import built_in_of
+from spirvkit._internal.passes.webgpu.override_sizes import invocations
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec.enums import BuiltIn
+
+_OF_SUBGROUPS: Final = (
+    *(BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId),
+    *(BuiltIn.SubgroupId, BuiltIn.NumSubgroups),
+)
+_IDS: Final = (BuiltIn.LocalInvocationId, BuiltIn.GlobalInvocationId)
+
+
+def flatten_workgroups(module: Module, context: Context) -> bool:
+    if "subgroups" not in context.target.features or not context.target.may_meet_naga:
+        return False
+    if not any(_has_subgroups_in_rows(module, each) for each in kernels(module)):
+        return False
+    ids = {each: _built_in(each) for each in module.variables() if _built_in(each) in _IDS}
+    listed = [(each, [one for one in each.interface if one in ids]) for each in module.entry_points]
+    make_private(module, list(ids))
+    for entry_point, variables in listed:  # all of them, since they may share the variables
+        builder = Builder(module, entry_point.function)
+        for variable in variables:
+            value = _id_from_index(builder, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
+            builder.store(variable, builder.bitcast(value, variable.type.pointee))
+        prepend(entry_point.function, builder)
+    for function in dict.fromkeys(kernels(module)):
+        set_size(function, size_mode((invocations(module, function), module.uint(1), module.uint(1))))
+    return True
+
+
+def _built_in(variable: Instruction) -> int | None:
+    return variable.decoration_value(enums.Decoration.BuiltIn)
+
+
+def _has_subgroups_in_rows(module: Module, kernel: Function) -> bool:
+    return largest_sides(module, kernel)[1:] != [1, 1] and any(
+        _built_in(each) in _OF_SUBGROUPS for each in globals_used(kernel)
+    )
+
+
+def _id_from_index(builder: Builder, entry_point: EntryPoint, is_global: bool) -> Instruction:
+    module = builder.module
+    word = module.uint_type()
+    triple = module.vector_type(word, 3)
+
+    def read(built_in: int, held: Instruction) -> Instruction:
+        return builder.bitcast(builder.load(built_in_of(module, entry_point, built_in, held)), held)
+
+    width, height, depth = side_values(builder, entry_point.function)
+    size = vector_of(builder, [width, height, depth])
+    strides = vector_of(builder, [module.uint(1), width, builder.binary(op.IMul, width, height)])
+    index = vector_of(builder, [read(BuiltIn.LocalInvocationIndex, word)] * 3)
+    local = builder.binary(op.UMod, builder.binary(op.UDiv, index, strides), size)
+    if not is_global:
+        return local
+    return builder.binary(op.IAdd, builder.binary(op.IMul, read(BuiltIn.WorkgroupId, triple), size), local)

@@ -1,0 +1,162 @@
+"""Spell image instructions the way that WGSL's texture functions take them.
+
+Projection becomes a division, coordinates lose their surplus lanes, texels have four
+lanes, a fetch has a level, offsets that WGSL lacks move the coordinates, and a gather with four offsets
+becomes four gathers, as does a sample of integers.
+
+    OpImageFetch %v4 %image %at ConstOffset %step     =>     %moved = OpIAdd %at %step
+                                                             OpImageFetch %v4 %image %moved Lod %zero
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
+from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.ir import constants, images, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageAccess, ImageType
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.legalize.vulkan_rules import read_whole_texel
+from spirvkit._internal.passes.webgpu.images.integers import gather_nearest, is_at_most_zero
+from spirvkit._internal.passes.webgpu.refusal import Obstacles, refusal
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import ImageOperands
+
+_UNPROJECTED: Final = {
+    op.ImageSampleProjImplicitLod: op.ImageSampleImplicitLod,
+    op.ImageSampleProjExplicitLod: op.ImageSampleExplicitLod,
+    op.ImageSampleProjDrefImplicitLod: op.ImageSampleDrefImplicitLod,
+    op.ImageSampleProjDrefExplicitLod: op.ImageSampleDrefExplicitLod,
+}
+_OFFSETS: Final = range(-8, 8)
+_TEXEL_LANES: Final = 4
+_MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to the coordinates"
+
+
+def respell_image_operations(module: Module, context: Context) -> bool:
+    with Obstacles() as obstacles:
+
+        def respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+            with obstacles.noted():
+                return _respell(builder, instruction)
+            return None
+
+        return rewrite_opcodes(module, images.ACCESSES, respell)
+
+
+def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+    access = ImageAccess(instruction)
+    image = images.image_type_of(access.image.type)
+    if instruction.op in _UNPROJECTED:
+        _project(builder, access, image)
+    access.coordinate = resized(builder, access.coordinate, image.coordinate_count())
+    if instruction.op in images.SAMPLES and image.scalar.op == op.TypeInt:
+        return gather_nearest(builder, access)
+    _drop_idle_levels(access)
+    if instruction.op in images.WITH_SAMPLER:
+        _settle_sampling(builder, access)
+    else:
+        _settle_texel_access(builder, access, image)
+    if ImageOperands.ConstOffsets in access.options:
+        return _gather_each(builder, access)
+    changed = access.apply()
+    if instruction.op == op.ImageRead and types.lanes(instruction.type) != _TEXEL_LANES:
+        return read_whole_texel(builder, instruction)
+    return instruction if changed else None
+
+
+def _project(builder: Builder, access: ImageAccess, image: ImageType) -> None:
+    *lanes, divisor = lanes_of(builder, access.coordinate)[: image.coordinate_count() + 1]
+    access.coordinate = vector_of(builder, [builder.binary(op.FDiv, each, divisor) for each in lanes])
+    access.argument = [builder.binary(op.FDiv, each, divisor) for each in access.argument]
+    access.instruction.op = _UNPROJECTED[access.instruction.op]
+
+
+def _drop_idle_levels(access: ImageAccess) -> None:
+    """WGSL has no level in these places, and level 0 is what it reads without one."""
+    has_level = access.instruction.op in images.SAMPLES or access.instruction.op == op.ImageFetch
+    for bit in [ImageOperands.MinLod] + [ImageOperands.Lod] * (not has_level):
+        if bit in access.options and is_at_most_zero(access.options[bit][0]):
+            del access.options[bit]
+
+
+def _settle_sampling(builder: Builder, access: ImageAccess) -> None:
+    instruction, options = access.instruction, access.options
+    if ImageOperands.MinLod in options:
+        raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
+    if ImageOperands.Offsets in options:
+        raise refusal(
+            "texel-offset", instruction, "gather with four computed offsets", "gather once for each"
+        )
+    for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
+        _settle_offset(builder, access, offset)
+    if instruction.op in images.COMPARISONS and instruction.op not in images.GATHERS:
+        levels = [
+            each
+            for bit in (ImageOperands.Bias, ImageOperands.Lod, ImageOperands.Grad)
+            for each in options.pop(bit, [])
+        ]
+        if any(constants.lane_bits(each) != [0] * types.lanes(each.type) for each in levels):
+            raise refusal(
+                "comparison-level",
+                instruction,
+                "depth comparison at a chosen level",
+                "compare at level 0 of a view",
+            )
+        if instruction.op == op.ImageSampleDrefExplicitLod:
+            options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
+
+
+def _settle_offset(builder: Builder, access: ImageAccess, offset: Instruction) -> None:
+    """WGSL takes only small constants. A gather reads level 0, so it can move its coordinates instead."""
+    module, lanes = builder.module, constants.lane_bits(offset)
+    integers = module.vector_type(module.int_type(), types.lanes(offset.type))
+    if lanes is not None and all(constants.to_signed(each, 32) in _OFFSETS for each in lanes):
+        access.options[ImageOperands.ConstOffset] = [constants.from_lanes(module, integers, lanes)]
+        return
+    if access.instruction.op not in images.GATHERS:
+        raise refusal(
+            "texel-offset",
+            access.instruction,
+            "texel offset other than a constant from -8 to 7",
+            _MOVE_COORDINATES,
+        )
+    floats = module.vector_type(types.scalar_of(access.coordinate.type), types.lanes(integers))
+    count = types.lanes(access.coordinate.type)
+    texture = builder.emit(op.Image, access.image.type.element, [access.image])
+    size = builder.emit(
+        op.ImageQuerySizeLod, module.vector_type(module.int_type(), count), [texture, module.uint(0)]
+    )
+    texels = builder.emit(op.ConvertSToF, floats, [resized(builder, size, types.lanes(floats))])
+    step = builder.binary(op.FDiv, builder.emit(op.ConvertSToF, floats, [offset]), texels)
+    access.coordinate = builder.binary(op.FAdd, access.coordinate, resized(builder, step, count))
+
+
+def _settle_texel_access(builder: Builder, access: ImageAccess, image: ImageType) -> None:
+    module, options = builder.module, access.options
+    for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
+        step = builder.bitcast(resized(builder, offset, image.coordinate_count()), access.coordinate.type)
+        access.coordinate = builder.binary(op.IAdd, access.coordinate, step)
+    if access.instruction.op == op.ImageFetch and not image.is_multisampled:
+        options.setdefault(ImageOperands.Lod, [module.constant(module.int_type(), 0)])
+    access.argument = [resized(builder, texel, _TEXEL_LANES) for texel in access.argument]
+
+
+def _gather_each(builder: Builder, access: ImageAccess) -> Instruction:
+    """Each offset picks the texel at the lower corner of its own footprint, which is a gather's last lane."""
+    (offsets,) = access.options.pop(ImageOperands.ConstOffsets)
+    original, coordinate = access.instruction, access.coordinate
+    texels: list[Instruction] = []
+    for lane in range(_TEXEL_LANES):
+        offset = offsets.operands[lane] if offsets.operands else builder.module.null(offsets.type.element)
+        access.instruction, access.coordinate = original.clone(), coordinate
+        access.options.pop(ImageOperands.ConstOffset, None)
+        _settle_offset(builder, access, offset)
+        access.apply()
+        builder.keep(access.instruction)
+        texels.append(builder.extract(access.instruction, _TEXEL_LANES - 1))
+    return vector_of(builder, texels)

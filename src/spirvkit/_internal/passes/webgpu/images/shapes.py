@@ -1,0 +1,104 @@
+"""Turn the shapes of image that WebGPU lacks into ones that it has.
+
+A storage cube becomes a 2D array with the same coordinates, which are (x, y, face) and no direction.
+A 1D image becomes a 2D one of height 1 if it has layers or is sampled in a way that only 2D textures
+can be. The binding map gives the new view dimension.
+
+    OpTypeImage %float Cube 0 0 0 2 Rgba8     =>     OpTypeImage %float 2D 0 1 0 2 Rgba8
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.convert import retype_variable
+from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
+from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.ir import constants, images, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.images import ImageAccess, ImageType
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.webgpu.resources import handles
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Dim, ImageOperands
+
+_FACES: Final = 6
+_USED_LANES: Final = 2  # of 1D coordinates: x, then the layer or the divisor of a projection
+
+
+def reshape_images(module: Module, context: Context) -> bool:
+    uses = handles.texture_uses(module)
+    reshaped: dict[Instruction, ImageType] = {}
+    for use in uses:
+        held = use.image.variable.type.pointee
+        if held.op == op.TypeImage and _needs_2d(ImageType(held), use.instruction):
+            reshaped[use.image.variable] = ImageType(held)
+    if not reshaped:
+        return False
+    for variable, before in reshaped.items():
+        after = ImageType(variable.type.pointee)
+        after.dim = Dim.Dim2D
+        after.is_arrayed = before.is_arrayed or before.dim == Dim.Cube
+        retype_variable(module, variable, after.declare(module))
+        if before.dim == Dim.Dim1D:
+            context.report.warn(
+                Diagnostic(
+                    "image-now-2d", f"{variable!r} is 1D, and must be bound as a 2D texture of height 1"
+                )
+            )
+    handles.reload(module, uses)
+    shapes = {use.instruction: reshaped[use.image.variable] for use in uses if use.image.variable in reshaped}
+
+    def adapt(builder: Builder, instruction: Instruction) -> Instruction | None:
+        if instruction.op in images.SIZE_QUERIES:
+            return _former_size(builder, instruction, shapes[instruction])
+        if instruction.op in images.ACCESSES and shapes[instruction].dim == Dim.Dim1D:
+            _add_row(builder, ImageAccess(instruction))
+        return None
+
+    rewrite(module, set(shapes), adapt)
+    return True
+
+
+def _needs_2d(image: ImageType, use: Instruction) -> bool:
+    if image.dim == Dim.Cube:
+        return image.is_storage
+    if image.dim != Dim.Dim1D:
+        return False
+    if image.is_arrayed or use.op == op.ImageQueryLevels:
+        return True
+    if use.op == op.ImageFetch or use.op == op.ImageQuerySizeLod:  # a 1D texture has only one level
+        _, *levels = use.operands
+        if use.op == op.ImageFetch:
+            levels = ImageAccess(use).options.get(ImageOperands.Lod, [])
+        return any(constants.lane_bits(level) != [0] for level in levels)
+    return use.op in images.SAMPLES and (use.op != op.ImageSampleImplicitLod or use.mask != 0)
+
+
+def _former_size(builder: Builder, query: Instruction, before: ImageType) -> Instruction:
+    scalar = types.scalar_of(query.type)
+    count = 3 if before.is_arrayed or before.dim == Dim.Cube else 2
+    size = builder.emit(query.op, builder.module.vector_type(scalar, count), query.operands)
+    if not before.is_arrayed:
+        return resized(builder, size, types.lanes(query.type))
+    if before.dim == Dim.Dim1D:
+        return builder.emit(op.VectorShuffle, query.type, [size, size], (0, 2))
+    divisors = constants.from_lanes(builder.module, size.type, [1, 1, _FACES])
+    return builder.binary(op.SDiv if scalar.signed else op.UDiv, size, divisors)
+
+
+def _add_row(builder: Builder, access: ImageAccess) -> None:
+    module = builder.module
+    x, *rest = lanes_of(builder, access.coordinate)[:_USED_LANES]
+    middle = constants.number(module, x.type, 0.5 if x.type.op == op.TypeFloat else 0)
+    access.coordinate = vector_of(builder, [x, middle, *rest])
+    for bit in (ImageOperands.Grad, ImageOperands.Offset):
+        if bit in access.options:
+            access.options[bit] = [resized(builder, each, 2) for each in access.options[bit]]
+    for offset in access.options.get(ImageOperands.ConstOffset, []):
+        wide = constants.from_lanes(module, module.vector_type(offset.type, 2), [offset.bits, 0])
+        access.options[ImageOperands.ConstOffset] = [wide]
+    access.apply()

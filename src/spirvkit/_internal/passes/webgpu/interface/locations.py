@@ -1,0 +1,152 @@
+"""Make each location of a stage's inputs and outputs one scalar or vector variable.
+
+A struct, array or matrix becomes a private variable, which is copied from the new inputs at the start and
+to the new outputs at the end. Variables that share a location by `Component` are packed the same way.
+
+    layout(location = 2) in mat2 m;     =>     layout(location = 2) in vec2 m_2;
+                                               layout(location = 3) in vec2 m_3;
+                                               mat2 m;  ...  m[0] = m_2;  m[1] = m_3;
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.lanes import lanes_of, vector_of
+from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.edit.stage_copies import epilogues, make_private
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
+from spirvkit._internal.passes.webgpu.refusal import first_use, refusal
+from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec.enums import StorageClass
+
+_MOST_LOCATIONS: Final = 1024  # far above any device's limit
+_COMPONENTS: Final = 4  # of one location
+_INHERITED: Final = (
+    *(enums.Decoration.Flat, enums.Decoration.NoPerspective, enums.Decoration.Centroid),
+    *(enums.Decoration.Sample, enums.Decoration.Index),
+)
+
+
+def flatten_stage_variables(module: Module, context: Context) -> bool:
+    located = [each for each in module.variables() if each.has(enums.Decoration.Location)]
+    if not any(each.has(enums.Decoration.Component) for each in located):
+        located = [each for each in located if not types.is_scalar(types.scalar_of(each.type.pointee))]
+    if not located:
+        return False
+    pieces = {each: _pieces_of(module, each) for each in located}
+    for entry_point in module.entry_points:
+        locations: dict[tuple[int, int, int], list[_Piece]] = {}
+        for variable in entry_point.interface:
+            index = variable.decoration_value(enums.Decoration.Index) or 0
+            for piece in pieces.get(variable, []):
+                locations.setdefault((variable.storage_class, piece.location, index), []).append(piece)
+        _connect(module, entry_point, list(locations.values()))
+    make_private(module, located)
+    buffers = {each.type.pointee for each in module.variables() if each.storage_class != StorageClass.Private}
+    for variable in located:
+        held = types.without_arrays(variable.type.pointee)
+        if held.op == op.TypeStruct and held not in buffers:
+            held.decorations = ()
+    return True
+
+
+class _Piece:
+    """The scalar or vector at `path` in a variable."""
+
+    def __init__(
+        self, variable: Instruction, path: list[Instruction], location: int, decorations: list[Decoration]
+    ) -> None:
+        self.variable = variable
+        self.path = path
+        self.type = types.indexed_type(variable.type.pointee, path)
+        self.location = location
+        self.component = variable.decoration_value(enums.Decoration.Component) or 0
+        self.decorations = decorations
+
+
+def _pieces_of(module: Module, variable: Instruction) -> list[_Piece]:
+    start = variable.decoration_value(enums.Decoration.Location) or 0
+    pieces: list[_Piece] = []
+    pending: list[tuple[Instruction, list[Instruction], list[Decoration]]] = [
+        (variable.type.pointee, [], [each for each in variable.decorations if each.kind in _INHERITED])
+    ]
+    while pending:
+        held, path, decorations = pending.pop()
+        if types.is_scalar(types.scalar_of(held)):
+            pieces.append(_Piece(variable, path, start + len(pieces), decorations))
+            continue
+        if len(pieces) + len(pending) + types.part_count(held) > _MOST_LOCATIONS:
+            raise refusal(
+                "too-many-locations",
+                first_use(module, variable),
+                "room for so many locations",
+                "use a storage buffer",
+            )
+        for index in range(types.part_count(held) - 1, -1, -1):
+            own = [
+                each.on_member(WHOLE)
+                for each in held.decorations
+                if each.member == index and each.kind in _INHERITED
+            ]
+            pending.append((types.part_type(held, index), [*path, module.uint(index)], decorations + own))
+    return pieces
+
+
+def _connect(module: Module, entry_point: EntryPoint, locations: list[list[_Piece]]) -> None:
+    prologue = Builder(module, entry_point.function)
+    endings = epilogues(module, entry_point.function)
+    for pieces in locations:
+        variable = _variable_for(module, pieces)
+        entry_point.interface.append(variable)
+        if variable.storage_class == StorageClass.Input:
+            _unpack(prologue, variable, pieces)
+        else:
+            for builder in endings:
+                _pack(builder, variable, pieces)
+    prepend(entry_point.function, prologue)
+
+
+def _variable_for(module: Module, pieces: list[_Piece]) -> Instruction:
+    first = pieces[0]
+    lanes = max([each.component + types.lanes(each.type) for each in pieces])
+    if lanes > _COMPONENTS:
+        raise refusal(
+            "too-many-components",
+            first_use(module, first.variable),
+            "locations of more than four components",
+            "use two",
+        )
+    name = f"{first.variable.name}_{first.location}" if first.variable.name else None
+    variable = module.variable(
+        first.variable.storage_class, module.vector_type(types.scalar_of(first.type), lanes), name
+    )
+    variable.decorations = tuple({each.kind: each for each in first.decorations}.values())
+    variable.decorate(enums.Decoration.Location, first.location)
+    return variable
+
+
+def _unpack(builder: Builder, variable: Instruction, pieces: list[_Piece]) -> None:
+    whole = builder.load(variable)
+    for piece in pieces:
+        value = whole
+        if types.lanes(piece.type) != types.lanes(whole.type):
+            value = vector_of(builder, lanes_of(builder, whole)[piece.component :][: types.lanes(piece.type)])
+        builder.store(builder.access(piece.variable, piece.path), builder.bitcast(value, piece.type))
+
+
+def _pack(builder: Builder, variable: Instruction, pieces: list[_Piece]) -> None:
+    held = variable.type.pointee
+    values = [builder.load(builder.access(each.variable, each.path)) for each in pieces]
+    if values[0].type is not held:
+        scalar = types.scalar_of(held)
+        lanes = [builder.module.constant(scalar, 0)] * types.lanes(held)
+        for piece, value in zip(pieces, values, strict=True):
+            for offset, lane in enumerate(lanes_of(builder, value)):
+                lanes[piece.component + offset] = builder.bitcast(lane, scalar)
+        values = [vector_of(builder, lanes)]
+    builder.store(variable, values[0])

@@ -1,0 +1,51 @@
+"""Have each vertex shader write the position that WebGPU needs. It demands one, and its y points up.
+
+void main() { color = ...; }           =>     void main() { gl_Position = vec4(0); color = ...; }
+void main() { gl_Position = p; }       =>     void main() { gl_Position = p; gl_Position.y *= -1; }
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.flip import flip_y
+from spirvkit._internal.edit.rewriting import prepend
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+
+
+def add_missing_position(module: Module, context: Context) -> bool:
+    changed = False
+    for entry_point in module.entry_points:
+        if entry_point.model != ExecutionModel.Vertex:
+            continue
+        listed = [
+            each
+            for each in entry_point.interface
+            if each.decoration_value(Decoration.BuiltIn) == BuiltIn.Position
+        ]
+        if listed and listed[0] in globals_used(entry_point.function):
+            continue
+        if not listed:
+            listed.append(
+                module.variable(StorageClass.Output, module.vector_type(module.float_type(), 4), "position")
+            )
+            listed[0].decorate(Decoration.BuiltIn, BuiltIn.Position)
+            entry_point.interface.append(listed[0])
+        prologue = Builder(module, entry_point.function)
+        prologue.store(listed[0], module.null(listed[0].type.pointee))
+        prepend(entry_point.function, prologue)
+        context.report.warn(
+            Diagnostic(
+                "position-added",
+                f"the vertex shader {entry_point.name!r} writes no position, and now writes zeros",
+            )
+        )
+        changed = True
+    return changed
+
+
+def flip_position(module: Module, context: Context) -> bool:
+    return flip_y(module)

@@ -1,0 +1,48 @@
+"""Turn copies of memory into loads and stores, copy the sample mask by its word, and drop what does nothing.
+
+OpCopyMemory %to %from     =>     OpStore %to (OpLoad %from)
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.context import Context
+from spirvkit._internal.edit.memory_operands import expand_copy
+from spirvkit._internal.edit.rewriting import find, rewrite, rewrite_opcodes
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import BuiltIn, Decoration
+
+_HINTS: Final = (op.Nop, op.AssumeTrueKHR, op.ExpectKHR)
+
+
+def expand_copies(module: Module, context: Context) -> bool:
+    opcodes = frozenset([op.CopyMemory, op.CopyObject, op.AccessChain, op.InBoundsAccessChain, *_HINTS])
+    changed = rewrite_opcodes(module, opcodes, _expand)
+    masks = {
+        each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask
+    }
+    whole = {each for each in find(module, frozenset([op.Load, op.Store])) if each.pointer in masks}
+    return rewrite(module, whole, _access_first_word) or changed
+
+
+def _access_first_word(builder: Builder, access: Instruction) -> Instruction:
+    """WGSL's sample mask is one word, and Tint finds it only by its index."""
+    word = builder.access(access.pointer, [builder.module.uint(0)])
+    if access.op == op.Store:
+        return builder.store(word, builder.extract(access.stored, 0))
+    return builder.insert(builder.load(word), builder.module.null(access.type), 0)
+
+
+def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
+    if instruction.op == op.CopyMemory:
+        return expand_copy(builder, instruction)
+    if instruction.op == op.ExpectKHR:
+        value, _ = instruction.operands
+        return value
+    if instruction.op in _HINTS:
+        return builder.block  # nothing uses it, so any other instruction may take its place
+    return instruction.operand if len(instruction.operands) == 1 else None

@@ -1,0 +1,93 @@
+"""Give each storage buffer one of WebGPU's two access modes: read-only, or read-write.
+
+A buffer is read-only if it was declared so, or if a vertex shader uses it, since that stage may have no
+other. Write-only buffers become read-write. `BufferBlock` becomes the StorageBuffer class.
+
+    OpMemberDecorate %Out 0 NonReadable     =>     (nothing)
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.memory import has_throughout
+from spirvkit._internal.analysis.pointers import trace
+from spirvkit._internal.context import Context, Stage
+from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
+from spirvkit._internal.ir import types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.webgpu.refusal import refusal
+from spirvkit._internal.passes.webgpu.resources.slots import origin_of
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
+
+_ACCESS: Final = (Decoration.NonReadable, Decoration.NonWritable)
+
+
+def set_buffer_access(module: Module, context: Context) -> bool:
+    blocks = {each: types.without_arrays(each.type.pointee) for each in resources(module)}
+    replace_buffer_blocks(module)
+    buffers = [each for each in blocks if each.storage_class == StorageClass.StorageBuffer]
+    if not buffers:
+        return False
+
+    module.version = max(module.version, grammar.V1_3)  # the first with that storage class
+    writes = _first_writes(module, buffers)
+    read_only = {
+        each
+        for each in buffers
+        if each not in writes and has_throughout(each, blocks[each], Decoration.NonWritable)
+    }
+    for variable in _used_by_vertex_shaders(module):
+        if variable in writes:
+            construct = "writable storage buffer in vertex shaders"
+            raise refusal(
+                "write-in-vertex-shader",
+                writes[variable],
+                construct,
+                "write it in a compute or fragment shader",
+            )
+        read_only.add(variable)
+    for each in buffers + [each for each in module.globals if each.op == op.TypeStruct]:
+        each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _ACCESS])
+        if each in read_only:
+            each.decorate(Decoration.NonWritable)
+    return True
+
+
+def agree_access(stages: list[Stage]) -> None:
+    """Give all the variables that one buffer feeds one mode, since no pass may use it in both."""
+    views: dict[object, list[Instruction]] = {}
+    written: set[Instruction] = set()
+    in_vertex_shaders: set[Instruction] = set()
+    for module, context in stages:
+        buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
+        for variable in buffers:
+            views.setdefault(origin_of(variable, context).key(), []).append(variable)
+        written.update(_first_writes(module, buffers))
+        in_vertex_shaders.update(_used_by_vertex_shaders(module))
+    for variables in views.values():
+        if any(each.has(Decoration.NonWritable) for each in variables):
+            is_written = not written.isdisjoint(variables)
+            for variable in variables:
+                variable.undecorate(Decoration.NonWritable)
+                if not is_written or variable in in_vertex_shaders:
+                    variable.decorate(Decoration.NonWritable)
+
+
+def _used_by_vertex_shaders(module: Module) -> list[Instruction]:
+    vertices = [each.function for each in module.entry_points if each.model == ExecutionModel.Vertex]
+    return [variable for function in vertices for variable in globals_used(function)]
+
+
+def _first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:
+    """An atomic load counts too, because WGSL has atomics only in writable buffers."""
+    return {
+        uses.variable: access
+        for uses in trace(module, buffers)
+        for access in reversed(uses.non_reads())
+        if access.op != op.ArrayLength
+    }

@@ -1,0 +1,98 @@
+"""The types, storage classes and constants that WebGPU has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Final
+
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.ir import constants, images, types
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.webgpu.refusal import LEAVE_OUT, first_use, lack, needs_feature
+from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.enums import Decoration, Dim, StorageClass
+
+_DECLARATIONS: Final = frozenset(
+    [
+        *(op.String, op.ExtInstImport, op.Undef, op.Variable),
+        *(*range(op.TypeVoid, op.TypeStruct + 1), op.TypePointer, op.TypeFunction),
+        *range(op.ConstantTrue, op.ConstantComposite + 1),
+        *range(op.ConstantNull, op.SpecConstantOp + 1),
+    ]
+)
+_MOST_LANES: Final = 4
+_STORAGE_CLASSES: Final = (
+    *(StorageClass.UniformConstant, StorageClass.Input, StorageClass.Uniform, StorageClass.Output),
+    *(StorageClass.Workgroup, StorageClass.Private, StorageClass.Function, StorageClass.PushConstant),
+    *(StorageClass.Image, StorageClass.StorageBuffer),
+)
+_Lack = tuple[str, str, str]  # the code, the construct and the remedy
+
+
+def lacking_declarations(module: Module) -> Iterator[Diagnostic]:
+    """Those that no rewrite removes."""
+    return _first_of_each(module, _without_rewrite)
+
+
+def unknown_declarations(module: Module) -> Iterator[Diagnostic]:
+    def rule(declared: Instruction) -> _Lack | None:
+        if declared.op in _DECLARATIONS:
+            return None
+        return "instruction", grammar.form(declared.op).name, LEAVE_OUT
+
+    return _first_of_each(module, rule)
+
+
+def lacking_types(module: Module, features: frozenset[str]) -> Iterator[Diagnostic]:
+    """Those that are left in a lowered module."""
+    return _first_of_each(module, lambda declared: _after_rewrites(declared, features))
+
+
+def _first_of_each(module: Module, rule: Callable[[Instruction], _Lack | None]) -> Iterator[Diagnostic]:
+    seen: set[_Lack] = set()
+    for each in module.globals:
+        found = rule(each)
+        if found is not None and found not in seen:
+            seen.add(found)
+            code, construct, remedy = found
+            yield lack(code, first_use(module, each), construct, remedy)
+
+
+def _without_rewrite(declared: Instruction) -> _Lack | None:
+    if declared.op == op.TypePointer and declared.storage_class not in _STORAGE_CLASSES:
+        if declared.storage_class == StorageClass.PhysicalStorageBuffer:
+            return "buffer-address", "buffer addresses", "bind the buffer, and pass an index"
+        name = grammar.label("StorageClass", declared.storage_class)
+        return "storage-class", f"storage class {name}", "use a storage buffer"
+    if declared.op == op.TypeImage:
+        dim = images.ImageType(declared).dim
+        if dim > Dim.Cube and dim not in (Dim.Buffer, Dim.SubpassData):
+            return "image-kind", "images of this kind", "use a 2D texture"
+    if declared.decorations and any(each.kind == Decoration.PerVertexKHR for each in declared.decorations):
+        remedy = "pass each corner's value in a flat input of its own"
+        return "per-vertex-input", "per-vertex fragment inputs", remedy
+    if declared.op == op.TypeVector and types.lanes(declared) > _MOST_LANES:
+        return "wide-vector", "vectors of more than 4 lanes", "use an array"
+    return None
+
+
+def _after_rewrites(declared: Instruction, features: frozenset[str]) -> _Lack | None:
+    if declared.op == op.TypeInt or declared.op == op.TypeFloat:
+        if constants.is_ieee(declared) and declared.width == 16:
+            if "shader-f16" not in features:
+                return "shader-f16", "16-bit floats by default", needs_feature("shader-f16")
+        elif declared.width != 32:
+            kind = "integers" if declared.op == op.TypeInt else "floats"
+            return "number-width", f"{declared.width}-bit {kind}", "compute in 32 bits"
+    elif declared.op == op.TypeStruct and not declared.operands:
+        return "empty-struct", "empty structs", "give the struct a member"
+    elif declared.op == op.TypeImage:
+        image = images.ImageType(declared)
+        if image.dim > Dim.Cube:
+            return "image-kind", "images of this kind", "use a 2D texture"
+        if image.is_multisampled and image.is_arrayed:
+            return "image-kind", "multisampled texture arrays", "bind each layer by itself"
+        if image.scalar.width != 32:
+            return "image-kind", f"textures of {image.scalar.width}-bit numbers", "read them as 32-bit ones"
+    return None

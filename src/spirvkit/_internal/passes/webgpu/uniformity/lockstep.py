@@ -1,0 +1,186 @@
+"""Lead all invocations past a barrier that only some of them would have reached.
+
+The varying branches that decide about the barrier are taken out. All invocations then walk through the same
+blocks in order, while each notes in `next` which block it really wants, and runs only that. A loop goes on
+for as long as any invocation wants it. So none ever acts on another's condition, and uniform branches stay.
+
+    if (id >= n) return;          next = select(2, 0, id >= n);
+    a;                     =>     if next == 2 { a; }
+    barrier();                    workgroupBarrier();
+    b;                            if next == 2 { b; }
+"""
+
+from __future__ import annotations
+
+from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.constructs import Construct
+from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.merge_blocks import merge_blocks
+from spirvkit._internal.edit.repair import carry_in_variables
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.webgpu.uniformity.ballot import Ballot
+from spirvkit._internal.passes.webgpu.uniformity.plan import FINISHED, Plan
+from spirvkit._internal.spec import op
+
+
+def give_loops_entries(module: Module, function: Function) -> None:
+    """Have each loop entered from a block that does nothing else, and be no other construct's end."""
+    predecessors = cfg.predecessors(function)
+    entries: dict[Block | None, Block] = {}
+    for block in function.blocks:
+        if block.continue_target is not None:
+            outside = [each for each in predecessors[block.index] if each.index < block.index]
+            entries[block] = edges.join_edges(outside, block)
+    for block in function.blocks:
+        block.merge = entries.get(block.merge, block.merge)
+        if block.continue_target is not block:
+            block.continue_target = entries.get(block.continue_target, block.continue_target)
+    function.blocks += entries.values()
+    edges.tidy(module, function)
+
+
+def walk_together(module: Module, plan: Plan, ballot: Ballot) -> None:
+    """For an entry point, after `give_loops_entries`."""
+    _Rewrite(module, plan, ballot).run()
+    carry_in_variables(module, plan.graph.function)
+    merge_blocks(module, plan.graph.function)
+
+
+class _Rewrite:
+    """The builder's block stays unterminated while control is to flow on into whatever is placed next."""
+
+    def __init__(self, module: Module, plan: Plan, ballot: Ballot) -> None:
+        self.module = module
+        self.plan = plan
+        self.builder = Builder(module, plan.graph.function)
+        self.next = self.builder.local(module.uint_type(), "next")
+        self.slots = {  # the variables that carry the phis of each resumed block
+            block: {phi: self.builder.local(phi.type, phi.name) for phi in block.phis}
+            for block in plan.blocks
+            if block in plan.resumed
+        }
+        self.number = FINISHED  # of the code that is being placed
+        self.guard_end: Block | None = None  # set while a guard is open
+        self.kept: list[Construct] = []  # around what is being placed
+        self.loops: list[Construct] = []  # the dissolved ones around it that repeat
+        self.ballot = ballot
+
+    def run(self) -> None:
+        builder = self.builder
+        builder.ret()  # nothing flows into the first block
+        for block in builder.take_blocks():
+            self._lead_to(block)
+            self._place(block)
+        if not builder.is_terminated():
+            self._close_guard()
+            builder.ret()
+        builder.function.resolve()
+
+    def _lead_to(self, block: Block) -> None:
+        builder, ended = self.builder, self.plan.ended_by.get(block)
+        if not builder.is_terminated():
+            self._close_guard()
+            if self.loops and self.loops[-1] is ended:
+                self._close_loop(self.loops.pop())
+            builder.branch(block if block in self.plan.resumed else self.kept[-1].merge)
+        if self.kept and self.kept[-1] is ended:
+            self.kept.pop()
+
+    def _place(self, block: Block) -> None:
+        builder, plan = self.builder, self.plan
+        ending = Block()
+        ending.take_exit(block)
+        body, block.body = block.body, []
+        builder.enter(block)
+        self._open_construct(block)
+        if block in plan.resumed:
+            self.number = plan.numbers[block]
+            block.phis = []
+            for phi, slot in self.slots[block].items():
+                self._guard(block)
+                phi.replace_with(builder.load(slot))
+        if block in plan.idle:
+            return
+        for each in body:
+            builder.location = each.location
+            if each.op == op.ControlBarrier and block in plan.guarded:
+                self._close_guard()
+            else:
+                self._guard(block)
+            builder.keep(each)
+        builder.location = ending.terminator.location
+        self._note_target(block, ending)
+        if block not in plan.unlinked:
+            self._guard(block)
+            builder.block.take_exit(ending)
+
+    def _open_construct(self, block: Block) -> None:
+        plan = self.plan
+        headed = plan.graph.constructs.innermost(block)
+        if headed is None or headed.header is not block or headed not in plan.opened:
+            return
+        if headed not in plan.dissolved:
+            self.kept.append(headed)
+        elif headed.is_loop and plan.graph.flows[headed].repeats:
+            self.loops.append(headed)
+            block.merge, block.continue_target = Block(), Block()
+            self._go_on_in(Block())
+        else:
+            block.clear_merge()
+
+    def _go_on_in(self, block: Block) -> None:
+        self.builder.branch(block)
+        self.builder.enter(block)
+
+    def _close_loop(self, loop: Construct) -> None:
+        builder, header = self.builder, loop.header
+        assert header.merge is not None and header.continue_target is not None
+        again = self._wants(self.plan.numbers[header])
+        if loop in self.plan.waiting:
+            again = self.ballot.any(builder, again)
+        builder.branch_if(again, header.continue_target, header.merge)
+        builder.enter(header.continue_target)
+        builder.branch(header)
+        builder.enter(header.merge)
+
+    # Guards.
+
+    def _wants(self, number: int) -> Instruction:
+        return self.builder.compare(op.IEqual, self.builder.load(self.next), self.module.uint(number))
+
+    def _guard(self, block: Block) -> None:
+        if self.guard_end is None and block in self.plan.guarded:
+            inside, self.guard_end = Block(), Block()
+            self.builder.branch_if(self._wants(self.number), inside, self.guard_end, self.guard_end)
+            self.builder.enter(inside)
+
+    def _close_guard(self) -> None:
+        if self.guard_end is not None:
+            self._go_on_in(self.guard_end)
+            self.guard_end = None
+
+    def _note_target(self, block: Block, ending: Block) -> None:
+        """Storing for a target that is not chosen does no harm: the next edge to it stores anew."""
+        plan = self.plan
+        resumed = [each for each in ending.successors() if each in plan.resumed]
+        for target in resumed:
+            for phi, slot in self.slots[target].items():
+                self._guard(block)
+                self.builder.store(slot, ending.phi_inputs[phi])
+        # Outside loops an old number does no harm either, since its guard does not come again.
+        if not plan.guarded.isdisjoint(resumed) or (self.loops and block in plan.unlinked):
+            self._guard(block)
+            self.builder.store(self.next, self._chosen_number(ending))
+
+    def _chosen_number(self, ending: Block) -> Instruction:
+        builder, terminator = self.builder, ending.terminator
+        numbers = [self.module.uint(self.plan.numbers[each]) for each in ending.targets]
+        if terminator.op == op.BranchConditional:
+            return builder.select(terminator.operand, numbers[0], numbers[1])
+        chosen = numbers[0] if numbers else self.module.uint(FINISHED)
+        for case, number in zip(terminator.literals, numbers[1:], strict=True):
+            value = self.module.constant(terminator.operand.type, case)
+            chosen = builder.select(builder.compare(op.IEqual, terminator.operand, value), number, chosen)
+        return chosen

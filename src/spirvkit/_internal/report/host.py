@@ -1,0 +1,43 @@
+"""The plan for the host: what it must do, beyond binding what it bound before, to run a program."""
+
+from __future__ import annotations
+
+from typing import Final, NamedTuple
+
+from spirvkit._internal.report.bindings import DRAW_PARAMETERS, VIEW_INDEX
+
+_WORD: Final = 4
+
+
+class HostValue(NamedTuple):
+    """A number that the host supplies. `kind` names the uniform buffer that has it."""
+
+    kind: str
+    name: str
+    type: str = "u32"  # or i32, or f32
+
+
+# Those of one kind lie in this order. Hosts rely on the offsets, so add to a kind only at its end.
+HOST_VALUES: Final = (
+    HostValue(DRAW_PARAMETERS, "base_vertex"),
+    HostValue(DRAW_PARAMETERS, "base_instance"),
+    HostValue(DRAW_PARAMETERS, "draw_index"),
+    HostValue(VIEW_INDEX, "view_index"),
+)
+
+
+def values_of(kind: str) -> list[HostValue]:
+    return [each for each in HOST_VALUES if each.kind == kind]
+
+
+class HostPlan:
+    """All modules of a program share one."""
+
+    def __init__(self) -> None:
+        self.values: dict[HostValue, int] = {}  # that some module reads, with their offsets in bytes
+        self.push_ranges: dict[int, tuple[int, int]] = {}  # on Vulkan: the start and the end, by stage bit
+
+    def ask_for(self, name: str) -> HostValue:
+        (value,) = [each for each in HOST_VALUES if each.name == name]
+        self.values[value] = _WORD * values_of(value.kind).index(value)
+        return value

@@ -1,0 +1,1 @@
+"""What is built on a run: reducing, explaining, and the public builder."""
