@@ -19,13 +19,13 @@ HOT = """
     passes/legalize/last_check.py passes/legalize/vulkan_check.py passes/legalize/interfaces.py
     passes/legalize/control/detect.py passes/legalize/layout/copied_bytes.py passes/legalize/layout/rules.py
     passes/legalize/numbers/missing.py passes/legalize/numbers/retyping.py
-    passes/webgpu/annotations.py passes/webgpu/arithmetic/constant_operands.py passes/webgpu/rules/*.py
-    passes/webgpu/resources/handles.py passes/webgpu/uniformity/analysis.py passes/webgpu/names.py
-    passes/webgpu/uniformity/waivers.py passes/webgpu/unused.py
+    passes/webgpu/annotations.py passes/webgpu/arithmetic/constant_operands.py check/webgpu/*.py
+    passes/webgpu/resources/handles.py passes/webgpu/names.py
+    passes/webgpu/unused.py
 """
 COLD = """
     __init__.py clspv.py fast_math.py flip.py flow.py materialize.py memory_operands.py narrow.py
-    opencl_debug.py reserved.py specialize.py stage_blocks.py stage_copies.py
+    opencl_debug.py refusal.py reserved.py specialize.py stage_blocks.py stage_copies.py
 """
 UNITS = 16
 BUILD = os.environ.get("SPIRVKIT_BUILD")  # "compiled" insists, and "interpreted" does not try

@@ -5,12 +5,8 @@ import ast
 from support.tools import ROOT
 
 INTERNAL = ROOT / "src" / "spirvkit" / "_internal"
-LAYERS = """base spec ir config report context analysis edit check emit formats reflection passes formats.wgsl
+LAYERS = """base spec ir config report context analysis check edit emit formats reflection passes
 link device verify driver tools api cli""".split()  # noqa: SIM905
-
-
-def layer_of(dotted):
-    return max([each for each in LAYERS if f"{dotted}.".startswith(f"{each}.")], key=len)
 
 
 def imported_layers(path):
@@ -19,13 +15,13 @@ def imported_layers(path):
             for alias in node.names:
                 _, found, rest = f"{node.module}.{alias.name}".partition("spirvkit._internal.")
                 if found:
-                    yield layer_of(rest)
+                    yield rest.partition(".")[0]
 
 
 def test_a_layer_imports_only_from_earlier_ones():
     upward = []
     for path in INTERNAL.rglob("[!_]*.py"):
-        own = layer_of(".".join(path.relative_to(INTERNAL).with_suffix("").parts))
+        own = path.relative_to(INTERNAL).with_suffix("").parts[0]
         allowed = LAYERS[: LAYERS.index(own) + 1]
         upward += [f"{path}: {layer}" for layer in imported_layers(path) if layer not in allowed]
     assert upward == []

@@ -1,8 +1,9 @@
-"""Who uses a value within one function. Debug instructions do not count."""
+"""Who uses an opcode, or a value within one function. Debug instructions do not count."""
 
 from __future__ import annotations
 
 from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects
 
 
@@ -29,3 +30,14 @@ def use_counts(function: Function) -> dict[Instruction, int]:
         for value in block.phi_inputs.values():
             counts[value] = counts.get(value, 0) + 1
     return counts
+
+
+def find(module: Module, opcodes: frozenset[int]) -> list[Instruction]:
+    """The body instructions with these opcodes, in order."""
+    return [
+        each
+        for function in module.functions
+        for block in function.blocks
+        for each in block.body
+        if each.op in opcodes
+    ]

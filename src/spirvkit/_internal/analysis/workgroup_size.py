@@ -10,7 +10,7 @@ from spirvkit._internal.analysis.spec_defaults import default_value
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects
+from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel
 
 SIZE_MODES: Final = (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId)
@@ -70,3 +70,13 @@ def _fixed(side: Instruction | int) -> int:
     if isinstance(side, int):
         return side
     return side.bits if constants.is_scalar(side) else 0
+
+
+def workgroup_sizes(module: Module) -> list[Instruction]:
+    return [
+        each for function in module.functions for mode in function.execution_modes for each in mode.operands
+    ]
+
+
+def sizes_in(module: Module) -> list[Instruction]:
+    return [each.length for each in module.globals if each.op == op.TypeArray] + workgroup_sizes(module)

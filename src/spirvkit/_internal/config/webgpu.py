@@ -1,12 +1,19 @@
-"""The names that WebGPU's options take: features, storage formats and limits."""
+"""WebGPU's names for stages, features, storage formats and limits."""
 
 from typing import Final
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.spec.enums import ExecutionModel
 
+STAGE_NAMES: Final = {
+    ExecutionModel.Vertex: "vertex",
+    ExecutionModel.Fragment: "fragment",
+    ExecutionModel.GLCompute: "compute",
+}
+PACKED_FEATURE: Final = "packed_4x8_integer_dot_product"
 LANGUAGE_FEATURES: Final = (
     "immediate_address_space",
-    "packed_4x8_integer_dot_product",
+    PACKED_FEATURE,
     "uniform_buffer_standard_layout",
 )
 # With them, the optional features of a WebGPU device that change what a shader may do.

@@ -10,8 +10,9 @@ def written(module: Module, context: Context) -> bytes:
     try:
         if context.target.is_text:
             from spirvkit._internal.formats.wgsl.emit import emit_wgsl
+            from spirvkit._internal.passes.webgpu.host import language_features
 
-            return emit_wgsl(module, context)
+            return emit_wgsl(module, context, language_features(module, context.target))
         return write(module)
     except (Error, MemoryError):
         raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -15,17 +16,6 @@ Rule = Callable[[Builder, Instruction], Instruction | None]
 
 def rewrite_opcodes(module: Module, opcodes: frozenset[int], rule: Rule) -> bool:
     return rewrite(module, set(find(module, opcodes)), rule)
-
-
-def find(module: Module, opcodes: frozenset[int]) -> list[Instruction]:
-    """The body instructions with these opcodes, in order."""
-    return [
-        each
-        for function in module.functions
-        for block in function.blocks
-        for each in block.body
-        if each.op in opcodes
-    ]
 
 
 def rewrite(module: Module, chosen: set[Instruction], rule: Rule) -> bool:

@@ -11,9 +11,10 @@ from typing import Final
 
 from spirvkit._internal.analysis.pointers import Trace
 from spirvkit._internal.analysis.stage_variables import StagePart
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.edit.convert import with_element
 from spirvkit._internal.edit.removal import remove_variables
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Instruction

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.core import Block, Function, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module

@@ -9,6 +9,7 @@ from spirvkit._internal.base.errors import InvalidModuleError, UsageError
 from spirvkit._internal.check.ir import invariants, validate
 from spirvkit._internal.check.ir.instructions import check_instruction
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit import edges
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -29,6 +30,8 @@ def settle_own_pass(name: str, module: Module, context: Context) -> None:
                 _check_types(function, instruction)
         run_passes("structurize localize-handles", module, context)
         validate(module)
+        for function in module.functions:
+            edges.tidy(module, function)
     except InvalidModuleError as error:
         raise UsageError(f"the pass {name} left a broken module: {error}") from None
 

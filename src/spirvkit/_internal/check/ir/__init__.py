@@ -13,7 +13,7 @@ from spirvkit._internal.ir.module import Module
 
 
 def validate(module: Module) -> None:
-    """Raise InvalidModuleError for the first broken rule. The module may be changed."""
+    """Raise InvalidModuleError for the first broken rule."""
     invariants.check(module)
     for instruction in module.globals + module.epilogue:
         check_instruction(instruction)
@@ -24,4 +24,4 @@ def validate(module: Module) -> None:
     check_interfaces(module)
     for function in module.functions:
         if function.blocks:
-            check_control_flow(module, function)
+            check_control_flow(function)

@@ -6,19 +6,19 @@ from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Construct, Constructs
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.base.errors import InvalidModuleError
-from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.core import Block, Function
-from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 
 
-def check_control_flow(module: Module, function: Function) -> None:
+def check_control_flow(function: Function) -> None:
     for block in function.blocks:
         _check_terminator(function, block)
     if any(block.merge is not None for block in function.blocks):
-        edges.tidy(module, function)
-        _check_headers(function)
-        _check_edges(function)
+        in_order = Function(function.type)
+        in_order.blocks = cfg.reverse_postorder(function, structural=True)
+        _check_headers(in_order)
+        _check_edges(in_order)
+        cfg.number_blocks(function)
 
 
 def _check_terminator(function: Function, block: Block) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.formats.wgsl.syntax import expressions
 from spirvkit._internal.formats.wgsl.syntax.expressions import Expression
 from spirvkit._internal.formats.wgsl.syntax.literals import literal
@@ -11,7 +12,6 @@ from spirvkit._internal.formats.wgsl.syntax.names import Names
 from spirvkit._internal.formats.wgsl.types import Types, scalar_name
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import grammar, op
 
 _LONGEST_IN_PLACE: Final = 100  # characters

@@ -1,13 +1,13 @@
 """Which of the blocks that end an invocation can be a bare `discard`.
 
 After WGSL's `discard` the invocation goes on as a helper, which keeps its neighbours' derivatives right.
-It must return instead if a hazard may follow, as `webgpu/stages/exits.py` explains.
+It must return instead if a hazard may follow, as `analysis/hazards.py` explains.
 """
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.hazards import Hazards
 from spirvkit._internal.ir.core import Block, Function, Instruction
-from spirvkit._internal.passes.webgpu.interface.exits import Hazards
 from spirvkit._internal.spec import op
 
 

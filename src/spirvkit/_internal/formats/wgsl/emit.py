@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.spec_defaults import default_number
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.context import Context
 from spirvkit._internal.formats.wgsl.types import scalar_name
 from spirvkit._internal.formats.wgsl.writer import write_wgsl
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.host import language_features
-from spirvkit._internal.passes.webgpu.resources.bindings import STAGE_NAMES
 from spirvkit._internal.report.report import Override
 from spirvkit._internal.spec.enums import Decoration
 
 
-def emit_wgsl(module: Module, context: Context) -> bytes:
+def emit_wgsl(module: Module, context: Context, language_features: list[str]) -> bytes:
     options, report = context.options, context.report
-    written = write_wgsl(
-        module, options.level == "Os" and options.strip_debug, language_features(module, context.target)
-    )
+    written = write_wgsl(module, options.level == "Os" and options.strip_debug, language_features)
     entry_points = list(zip(module.entry_points, written.entry_points, strict=True))
     report.wgsl = {
         "entry_points": [

@@ -11,6 +11,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import refusal
+from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.formats.wgsl.code.values import Values
 from spirvkit._internal.formats.wgsl.syntax import expressions
 from spirvkit._internal.formats.wgsl.syntax.expressions import Expression, Variable
@@ -19,8 +21,6 @@ from spirvkit._internal.formats.wgsl.tree.statements import RETURN, Assign, Body
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint
-from spirvkit._internal.passes.webgpu.refusal import refusal
-from spirvkit._internal.passes.webgpu.resources.bindings import STAGE_NAMES
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
 

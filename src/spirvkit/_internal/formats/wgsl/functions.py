@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.formats.wgsl.code.blocks import BlockWriter
 from spirvkit._internal.formats.wgsl.code.values import ModuleScope, Values
 from spirvkit._internal.formats.wgsl.discards import is_discard
@@ -27,7 +28,6 @@ from spirvkit._internal.formats.wgsl.tree.statements import (
 from spirvkit._internal.formats.wgsl.tree.structure import build_tree
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import effects, op
 
 _LONGEST_HEADING: Final = 100  # characters on one line

@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import layout
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.config import webgpu
 from spirvkit._internal.formats.wgsl.syntax import expressions
 from spirvkit._internal.formats.wgsl.syntax.expressions import Expression
@@ -20,7 +21,6 @@ from spirvkit._internal.formats.wgsl.syntax.names import Names
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Dim, StorageClass
 

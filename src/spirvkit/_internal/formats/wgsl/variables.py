@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import locate, steps
-from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.analysis.textures import texture_uses
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.analysis.workgroup_size import sizes_in
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.formats.wgsl.code.blocks import expression_of
 from spirvkit._internal.formats.wgsl.code.values import ModuleScope, Values
 from spirvkit._internal.formats.wgsl.entry_points import name_of
@@ -16,12 +19,9 @@ from spirvkit._internal.formats.wgsl.types import texture_name
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS
-from spirvkit._internal.passes.webgpu.override_sizes import sizes_in
-from spirvkit._internal.passes.webgpu.refusal import refusal
-from spirvkit._internal.passes.webgpu.resources import handles
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.spec.families import ATOMICS
 
 _LONGEST_UNNAMED: Final = 50  # characters
 _SPACES: Final = {
@@ -144,7 +144,7 @@ def _atomic_paths(module: Module) -> dict[Instruction, list[tuple[int, ...]]]:
 def _comparing_samplers(module: Module) -> set[Instruction]:
     if not find(module, images.COMPARISONS):
         return set()
-    uses = handles.texture_uses(module)
+    uses = texture_uses(module)
     return {
         use.sampler.variable
         for use in uses

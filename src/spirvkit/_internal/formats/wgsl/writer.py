@@ -16,9 +16,9 @@ from spirvkit._internal.formats.wgsl.syntax.expressions import Expression
 from spirvkit._internal.formats.wgsl.syntax.names import identifier
 from spirvkit._internal.formats.wgsl.tree.printing import compacted
 from spirvkit._internal.formats.wgsl.variables import declare_overrides, declare_variables
+from spirvkit._internal.formats.wgsl.waivers import waivers
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.uniformity.waivers import waivers
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 

@@ -19,12 +19,13 @@ from spirvkit._internal.analysis.requirements import (
     extension_requirement,
     requirements,
 )
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.config.target import TARGETS, Target
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
-from spirvkit._internal.edit.rewriting import find, rewrite, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite, rewrite_opcodes
 from spirvkit._internal.edit.workgroup_size import lower_size_ids
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder

@@ -11,9 +11,10 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.requirements import with_implied
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction

@@ -13,13 +13,13 @@ from typing import Final
 
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
 from spirvkit._internal.passes.webgpu.interface.varyings import INTERPOLATION
 from spirvkit._internal.passes.webgpu.modes import NATIVE_MODES
-from spirvkit._internal.passes.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.numbers.dot_products import PACKED_FEATURE
 from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import AddressingModel, Capability

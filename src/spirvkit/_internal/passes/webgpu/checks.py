@@ -8,12 +8,12 @@
 from __future__ import annotations
 
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu import code, declarations, sizes, stages
+from spirvkit._internal.check.webgpu.final_check import final_faults
+from spirvkit._internal.check.webgpu.refusal import refuse
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.optimize.values.specialize import refuse_empty_arrays
-from spirvkit._internal.passes.webgpu.final_check import final_faults
-from spirvkit._internal.passes.webgpu.refusal import refuse
-from spirvkit._internal.passes.webgpu.rules import code, declarations, sizes, stages
 
 
 def check_entry_points(module: Module, context: Context) -> bool:

@@ -8,10 +8,10 @@ from typing import Any, Final
 
 from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.analysis.spec_defaults import default_number
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.config.target import Target
 from spirvkit._internal.config.webgpu import TIER1_STORAGE_FORMATS, storage_format_named
 from spirvkit._internal.context import Context, Program, Stage
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.stage_copies import by_location
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.images import ImageType

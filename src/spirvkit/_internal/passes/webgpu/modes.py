@@ -16,7 +16,6 @@ from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Decoration as Mode
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import (
     BuiltIn,
@@ -27,6 +26,7 @@ from spirvkit._internal.spec.enums import (
     FPRoundingMode,
     StorageClass,
 )
+from spirvkit._internal.spec.families import SUBGROUP_OPCODES
 
 NATIVE_MODES: Final = (
     *(ExecutionMode.OriginUpperLeft, ExecutionMode.DepthReplacing),

@@ -7,8 +7,8 @@ Source lines stay, as `OpLine`. A dropped `DebugPrintf` gets a warning.
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir.core import Location, Span, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.optimize.cleanup.strip import remove_sets

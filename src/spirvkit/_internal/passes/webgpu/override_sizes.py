@@ -53,12 +53,6 @@ def simplify_expressions(module: Module) -> None:
     module.resolve()
 
 
-def workgroup_sizes(module: Module) -> list[Instruction]:
-    return [
-        each for function in module.functions for mode in function.execution_modes for each in mode.operands
-    ]
-
-
 def invocations(module: Module, kernel: Function) -> Instruction:
     """How many a workgroup has: a constant, or an expression of overrides."""
     word = module.uint_type()
@@ -73,10 +67,6 @@ def invocations(module: Module, kernel: Function) -> Instruction:
     for factor in factors:
         product = derived(module, op.IMul, word, [product, factor])
     return product
-
-
-def sizes_in(module: Module) -> list[Instruction]:
-    return [each.length for each in module.globals if each.op == op.TypeArray] + workgroup_sizes(module)
 
 
 def terms_of(sizes: list[Instruction]) -> list[Instruction]:

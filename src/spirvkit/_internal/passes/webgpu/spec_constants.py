@@ -13,11 +13,11 @@ from typing import Final
 
 from spirvkit._internal.analysis.evaluation import evaluate
 from spirvkit._internal.analysis.spec_defaults import default_number
-from spirvkit._internal.analysis.workgroup_size import size_constants
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.analysis.workgroup_size import size_constants, sizes_in, workgroup_sizes
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.materialize import compute_spec_operation, materialize
 from spirvkit._internal.edit.removal import remove_unused_declarations
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.edit.workgroup_size import move_size_to_modes
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
@@ -55,12 +55,12 @@ def lower_spec_constants(module: Module, context: Context) -> bool:
     _report_frozen(module, context, freezer, resizable)
     module.resolve()
 
-    for value in override_sizes.sizes_in(module) + twins:
+    for value in sizes_in(module) + twins:
         if all(term.operands for term in override_sizes.terms_of([value])):  # all its inputs are frozen
             freezer.freeze(value, "")
-    override_sizes.respell_divisions(module, override_sizes.sizes_in(module))
+    override_sizes.respell_divisions(module, sizes_in(module))
     module.resolve()
-    kept = set(override_sizes.terms_of(override_sizes.sizes_in(module) + twins))
+    kept = set(override_sizes.terms_of(sizes_in(module) + twins))
     derived = [each for each in module.globals if each.op in _DERIVED and each not in kept]
     if derived:
         materialize(module, derived, _compute_for_text if is_text else compute_spec_operation)
@@ -162,12 +162,12 @@ def _needed_now(module: Module, resizable: set[Instruction], is_text: bool) -> l
     purpose = "that sizes an array" + (" other than one of the workgroup" if is_text else "")
     needed = [(each.length, purpose) for each in arrays]
     if is_text:
-        terms = override_sizes.terms_of(override_sizes.sizes_in(module))
+        terms = override_sizes.terms_of(sizes_in(module))
         needed += [
             (each, "that is used so in a size") for each in terms if not override_sizes.is_expressible(each)
         ]
     else:
-        needed += [(each, _SIZES_WORKGROUP) for each in override_sizes.workgroup_sizes(module)]
+        needed += [(each, _SIZES_WORKGROUP) for each in workgroup_sizes(module)]
     for each in find(module, frozenset([op.GroupNonUniformQuadBroadcast])) if is_text else []:
         needed.append((each.operands[-1], "that picks a lane of a quad"))
     for each in find(module, images.WITH_SAMPLER):
@@ -195,7 +195,7 @@ def _other_types(module: Module, resizable: set[Instruction]) -> set[Instruction
 def _report_frozen(module: Module, context: Context, freezer: Freezer, resizable: set[Instruction]) -> None:
     """With the value that each keeps, and the other sizes that no longer follow it."""
     followers = {
-        "the size of the workgroup": override_sizes.workgroup_sizes(module),
+        "the size of the workgroup": workgroup_sizes(module),
         "the size of a workgroup array": [each.type.pointee.length for each in resizable],
     }
     terms = {what: set(override_sizes.terms_of(sizes)) for what, sizes in followers.items()}

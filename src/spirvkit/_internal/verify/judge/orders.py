@@ -4,7 +4,8 @@ That changes nothing that is free of races.
 """
 
 from spirvkit._internal.analysis.pointers import locate, root_of
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder

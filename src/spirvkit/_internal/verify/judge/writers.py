@@ -11,8 +11,9 @@ from functools import partial
 
 import numpy as np
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.edit.flow import when
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module

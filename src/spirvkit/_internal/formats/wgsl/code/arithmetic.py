@@ -16,8 +16,8 @@ from spirvkit._internal.formats.wgsl.syntax.literals import numeric_type
 from spirvkit._internal.formats.wgsl.types import scalar_name
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.passes.webgpu.arithmetic.signedness import FIRST_COUNT, SIGNED, UNSIGNED
 from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec.families import FIRST_COUNT, SIGNED, UNSIGNED
 
 _PRODUCTS: Final = (op.IMul, op.FMul, *range(op.VectorTimesScalar, op.MatrixTimesMatrix + 1))
 _OPERATORS: Final[dict[int, str]] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.formats.wgsl.code import composites
 from spirvkit._internal.formats.wgsl.code.arithmetic import arithmetic
 from spirvkit._internal.formats.wgsl.code.coalescing import families, original_of
@@ -17,7 +18,6 @@ from spirvkit._internal.formats.wgsl.tree.statements import Assign, Body, Perfor
 from spirvkit._internal.formats.wgsl.tree.structure import BlockCode
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Function, Instruction
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import effects, grammar, op
 
 

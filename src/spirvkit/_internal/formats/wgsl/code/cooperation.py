@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.formats.wgsl.code.values import Values
 from spirvkit._internal.formats.wgsl.syntax import expressions
 from spirvkit._internal.formats.wgsl.syntax.expressions import Expression, Variable
@@ -12,7 +13,6 @@ from spirvkit._internal.formats.wgsl.tree.statements import BREAK, Assign, If, J
 from spirvkit._internal.formats.wgsl.types import scalar_name
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import GroupOperation, MemorySemantics
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
@@ -19,7 +20,6 @@ from spirvkit._internal.passes.legalize.numbers.mixed_dots import expand_mixed_d
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, PackedVectorFormat
 
-PACKED_FEATURE: Final = "packed_4x8_integer_dot_product"
 _EXTENSION: Final = "SPV_KHR_integer_dot_product"
 _CAPABILITIES: Final = range(Capability.DotProductInputAll, Capability.DotProduct + 1)
 # Whether each operand is signed.

@@ -11,9 +11,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.edit.convert import TypeConverter
 from spirvkit._internal.edit.non_uniform import forward
-from spirvkit._internal.edit.rewriting import Rule, find, rewrite
+from spirvkit._internal.edit.rewriting import Rule, rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module

@@ -8,8 +8,9 @@ The float is first rounded to one that a half holds exactly.
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.rounding import rounded_to_halves
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder

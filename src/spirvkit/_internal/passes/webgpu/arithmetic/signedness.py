@@ -16,25 +16,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.families import FIRST_COUNT, SIGNED, UNSIGNED
 
-SIGNED: Final = frozenset(
-    [
-        *(op.SNegate, op.SDiv, op.SRem, op.ShiftRightArithmetic, op.BitFieldSExtract),
-        *(op.SLessThan, op.SLessThanEqual, op.SGreaterThan, op.SGreaterThanEqual),
-        *(op.ConvertSToF, op.ConvertFToS),
-        *(op.GlslSAbs, op.GlslSSign, op.GlslSMin, op.GlslSMax, op.GlslSClamp, op.GlslFindSMsb, op.GlslLdexp),
-    ]
-)
-UNSIGNED: Final = frozenset(
-    [
-        *(op.UDiv, op.UMod, op.ShiftRightLogical, op.BitFieldUExtract),
-        *(op.ULessThan, op.ULessThanEqual, op.UGreaterThan, op.UGreaterThanEqual),
-        *(op.ConvertUToF, op.ConvertFToU),
-        *(op.GlslUMin, op.GlslUMax, op.GlslUClamp, op.GlslFindUMsb),
-        *range(op.GlslPackSnorm4x8, op.GlslPackHalf2x16 + 1),
-        *range(op.GlslUnpackSnorm2x16, op.GlslUnpackUnorm4x8 + 1),
-    ]
-)
 _EITHER: Final = frozenset(
     [
         *(op.IAdd, op.ISub, op.IMul, op.IEqual, op.INotEqual, op.ShiftLeftLogical),
@@ -42,15 +25,6 @@ _EITHER: Final = frozenset(
         *(op.BitCount, op.BitReverse, op.BitFieldInsert, op.GlslFindILsb),
     ]
 )
-# Where the operands start that count bits, and so are unsigned.
-FIRST_COUNT: Final = {
-    op.ShiftLeftLogical: 1,
-    op.ShiftRightLogical: 1,
-    op.ShiftRightArithmetic: 1,
-    op.BitFieldSExtract: 1,
-    op.BitFieldUExtract: 1,
-    op.BitFieldInsert: 2,
-}
 
 
 def match_signedness(module: Module, context: Context) -> bool:

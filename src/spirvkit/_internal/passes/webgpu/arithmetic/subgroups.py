@@ -11,8 +11,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import find, prepend, rewrite
+from spirvkit._internal.edit.rewriting import prepend, rewrite
 from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -24,6 +25,7 @@ from spirvkit._internal.passes.webgpu.arithmetic.subgroup_trees import reduce_in
 from spirvkit._internal.passes.webgpu.interface.inputs import built_in_for, built_in_of
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, GroupOperation, Scope
+from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
 
 # Those of older extensions, which have no scope.
 _OLDER: Final = {
@@ -34,10 +36,6 @@ _OLDER: Final = {
     op.SubgroupAnyKHR: op.GroupNonUniformAny,
     op.SubgroupAllEqualKHR: op.GroupNonUniformAllEqual,
 }
-SUBGROUP_OPCODES: Final = frozenset(
-    [*range(op.GroupNonUniformElect, op.GroupNonUniformQuadSwap + 1), op.GroupNonUniformRotateKHR, *_OLDER]
-)
-SUBGROUP_MASKS: Final = range(BuiltIn.SubgroupEqMask, BuiltIn.SubgroupLtMask + 1)
 _ON_BALLOTS: Final = range(op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotFindMSB + 1)
 _QUADS: Final = (op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap)
 _QUAD: Final = 4

@@ -11,20 +11,20 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.analysis.uses import find, users
 from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.images import SIZE_QUERIES, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
-from spirvkit._internal.passes.webgpu.refusal import first_use
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
+from spirvkit._internal.spec.families import SUBGROUP_OPCODES
 
 _LAYERS: Final = 2  # the lane of a size
 _Lane = tuple[Instruction, int]

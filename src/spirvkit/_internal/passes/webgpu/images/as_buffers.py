@@ -13,13 +13,17 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import Reference, locate, root_of
+from spirvkit._internal.analysis.textures import texture_uses
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.webgpu.code import lacking_operand
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import with_element
 from spirvkit._internal.edit.flow import only_if
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.removal import remove_instructions, remove_unused_declarations, remove_variables
-from spirvkit._internal.edit.rewriting import find, redirect, rewrite
+from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, diagnose
@@ -27,14 +31,12 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images import texels
 from spirvkit._internal.passes.webgpu.images.formats import WEBGPU_NAMES, Format, format_of, rely_on
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.passes.webgpu.resources import handles
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, spelled
-from spirvkit._internal.passes.webgpu.rules.code import lacking_operand
 from spirvkit._internal.report.bindings import Emulation
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, Dim, ImageOperands, Scope, StorageClass
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
 
 _HEADER: Final = 16  # bytes
 _FACES: Final = 6
@@ -47,7 +49,7 @@ def images_to_buffers(module: Module, context: Context) -> bool:
     if not any(each.op == op.TypeImage and _may_need_buffer(ImageType(each)) for each in module.globals):
         return False
     uses: dict[Instruction, list[_Use]] = {}
-    found = [(each.instruction, each.image) for each in handles.texture_uses(module)]
+    found = [(each.instruction, each.image) for each in texture_uses(module)]
     for atomic in find(module, ATOMICS | FLOAT_ATOMICS):
         texel = root_of(atomic.pointer)
         if texel.op == op.ImageTexelPointer:

@@ -6,11 +6,12 @@ subpassLoad(albedo)     =>     texelFetch(albedo, ivec2(gl_FragCoord.xy), 0)
 from __future__ import annotations
 
 from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import TypeConverter
 from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction

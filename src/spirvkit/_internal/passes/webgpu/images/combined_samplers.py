@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.pointers import Reference
+from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.ir.core import NO_TYPE
@@ -25,7 +26,7 @@ def split_combined_samplers(module: Module, context: Context) -> bool:
     combined = [each for each in resources(module) if each.type.pointee.op == op.TypeSampledImage]
     if not combined:
         return False
-    uses = handles.texture_uses(module)
+    uses = texture_uses(module)
     sampled = {use.sampler.variable for use in uses if use.sampler is not None}
     slots = Slots(module, context)
     sampler_type = module.intern(op.TypeSampler, NO_TYPE, [])

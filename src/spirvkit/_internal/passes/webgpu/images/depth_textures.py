@@ -13,9 +13,11 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import Reference, is_handle
+from spirvkit._internal.analysis.textures import TextureUse, texture_uses
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -34,7 +36,7 @@ _READS: Final = (images.SAMPLES - images.COMPARISONS) | {op.ImageFetch}
 
 
 def separate_depth_textures(module: Module, context: Context) -> bool:
-    uses = handles.texture_uses(module)
+    uses = texture_uses(module)
     if not uses:
         return False
     compared = {use.image.variable for use in uses if use.instruction.op in images.COMPARISONS}
@@ -84,7 +86,7 @@ def _hint_for(texture: Instruction, context: Context) -> str | None:
     return context.options.textures.get((origin.set, origin.binding))
 
 
-def _suits_depth(use: handles.TextureUse, is_wgsl: bool) -> bool:
+def _suits_depth(use: TextureUse, is_wgsl: bool) -> bool:
     """Whether WGSL has this for depth textures. If not, depth is bound as unfilterable floats."""
     image = images.image_type_of(images.handle_of(use.instruction).type)
     if image.is_storage or image.scalar.op != op.TypeFloat or image.dim not in (Dim.Dim2D, Dim.Cube):

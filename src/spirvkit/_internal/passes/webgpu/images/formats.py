@@ -6,11 +6,11 @@ import re
 from typing import Final
 
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.config import webgpu
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of, spelled
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Dim

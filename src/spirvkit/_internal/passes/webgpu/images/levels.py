@@ -12,9 +12,10 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import locate, locate_sampler
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose

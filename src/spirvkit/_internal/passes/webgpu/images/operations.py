@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import Obstacles, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
@@ -22,7 +23,6 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.vulkan_rules import read_whole_texel
 from spirvkit._internal.passes.webgpu.images.integers import gather_nearest, is_at_most_zero
-from spirvkit._internal.passes.webgpu.refusal import Obstacles, refusal
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
@@ -30,7 +31,7 @@ _USED_LANES: Final = 2  # of 1D coordinates: x, then the layer or the divisor of
 
 
 def reshape_images(module: Module, context: Context) -> bool:
-    uses = handles.texture_uses(module)
+    uses = texture_uses(module)
     reshaped: dict[Instruction, ImageType] = {}
     for use in uses:
         held = use.image.variable.type.pointee

@@ -14,6 +14,8 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.pointers import Reference
+from spirvkit._internal.analysis.textures import TextureUse, texture_uses
+from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.lanes import lanes_of, resized
@@ -30,9 +32,7 @@ from spirvkit._internal.passes.webgpu.images.formats import (
     rely_on,
 )
 from spirvkit._internal.passes.webgpu.images.texels import as_stored, completed
-from spirvkit._internal.passes.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.passes.webgpu.resources import handles
-from spirvkit._internal.passes.webgpu.resources.handles import TextureUse
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, spelled
 from spirvkit._internal.report.bindings import READ_COPY
 from spirvkit._internal.spec import op
@@ -42,7 +42,7 @@ _ACCESSES: Final = (op.ImageRead, op.ImageWrite)
 
 
 def type_storage_images(module: Module, context: Context) -> bool:
-    uses = handles.texture_uses(module)
+    uses = texture_uses(module)
     by_variable: dict[Instruction, list[TextureUse]] = {}
     for use in uses:
         held = use.image.variable.type.pointee

@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
@@ -18,12 +19,11 @@ from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_MASKS
 from spirvkit._internal.passes.webgpu.host_values import HostValues
 from spirvkit._internal.passes.webgpu.interface.samples import shade_per_sample
-from spirvkit._internal.passes.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass
+from spirvkit._internal.spec.families import SUBGROUP_MASKS
 
 _FROM_HOST: Final = {
     BuiltIn.BaseVertex: "base_vertex",

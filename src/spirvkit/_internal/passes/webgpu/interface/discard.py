@@ -15,17 +15,18 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.flow import only_if
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.stage_copies import epilogues
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
 
 _DEMOTION: Final = frozenset([op.DemoteToHelperInvocation])
 _NEED_NEIGHBOURS: Final = frozenset(

@@ -1,7 +1,6 @@
 """Have an invocation that a called function discards leave its callers too.
 
-After WGSL's `discard` an invocation goes on as a helper. That is harmless, except for *hazards*: a loop may
-never end on the values that it was discarded for, and it must not count in an operation of the subgroup.
+After WGSL's `discard` an invocation goes on as a helper. That is harmless, except before a hazard.
 
     void need(bool ok) { if (!ok) discard; }         void need(bool ok) { if (!ok) { gone = true; discard; } }
     need(step > 0);                             =>   need(step > 0);  if (gone) { discard; return; }
@@ -12,34 +11,15 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.hazards import Hazards
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
-
-
-class Hazards:
-    """Give it callees before their callers, with their blocks in structural order."""
-
-    def __init__(self, functions: list[Function]) -> None:
-        self.ends: dict[Function, int] = {}  # the index of the block from which on there is none
-        self.loop_ends: dict[Function, int] = {}  # likewise for the function's own loops
-        for function in functions:
-            loops = [each.merge.index for each in function.blocks if each.merge and each.continue_target]
-            others = [each.index + 1 for each in function.blocks if any(map(self.includes, each.body))]
-            self.loop_ends[function] = max(loops, default=0)
-            self.ends[function] = max(loops + others, default=0)
-
-    def includes(self, instruction: Instruction) -> bool:
-        if instruction.op == op.FunctionCall:
-            return self.ends[instruction.callee] > 0
-        # A compare-exchange is written as a loop.
-        return instruction.op == op.AtomicCompareExchange or instruction.op in SUBGROUP_OPCODES
 
 
 def carry_exits(module: Module, context: Context) -> bool:

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import prepend
@@ -20,7 +21,6 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.passes.webgpu.refusal import first_use, refusal
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.spec.enums import StorageClass
 

@@ -15,6 +15,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.rewriting import prepend
@@ -24,7 +25,6 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.webgpu.interface.inputs import built_in_of
-from spirvkit._internal.passes.webgpu.refusal import first_use
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
 

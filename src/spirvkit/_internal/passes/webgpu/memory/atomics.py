@@ -13,15 +13,17 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import locate, root_of, steps
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import find, rewrite
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.passes.legalize.layout.to_words import to_words
 from spirvkit._internal.passes.webgpu.memory.float_atomics import by_exchange
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS, relaxed
+from spirvkit._internal.passes.webgpu.memory.memory_model import relaxed
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.families import ATOMICS
 
 _IS_SIGNED: Final = {op.AtomicSMin: True, op.AtomicSMax: True, op.AtomicUMin: False, op.AtomicUMax: False}
 _ANY_ELEMENT: Final = -1

@@ -13,12 +13,12 @@ from functools import cached_property
 from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.uniformity import analyze
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.memory.traffic import MEMORIES, SHARED, Traffic, is_workgroup_wait
-from spirvkit._internal.passes.webgpu.refusal import refusal
-from spirvkit._internal.passes.webgpu.uniformity.analysis import analyze
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import ExecutionModel, MemorySemantics, Scope
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
-from spirvkit._internal.edit.rewriting import find, rewrite, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite, rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module

@@ -11,17 +11,19 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.flow import repeat
-from spirvkit._internal.edit.rewriting import find, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.passes.legalize.layout.to_words import to_words
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS, relaxed
-from spirvkit._internal.passes.webgpu.refusal import refusal
+from spirvkit._internal.passes.webgpu.memory.memory_model import relaxed
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
 
 _OPERATIONS: Final = {
     op.AtomicFAddEXT: op.FAdd,

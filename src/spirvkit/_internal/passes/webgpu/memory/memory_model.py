@@ -14,15 +14,15 @@ from typing import Final
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.memory import Qualifiers
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
-from spirvkit._internal.edit.rewriting import find
 from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.memory.barriers import BARRIERS, TWO_DISPATCHES, lower_barriers
 from spirvkit._internal.passes.webgpu.memory.traffic import Traffic
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import (
@@ -35,13 +35,12 @@ from spirvkit._internal.spec.enums import (
     Scope,
     StorageClass,
 )
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
 
 _TEXEL_FLAGS: Final = (
     *(ImageOperands.MakeTexelAvailable, ImageOperands.MakeTexelVisible),
     *(ImageOperands.NonPrivateTexel, ImageOperands.VolatileTexel),
 )
-ATOMICS: Final = frozenset(range(op.AtomicLoad, op.AtomicXor + 1))
-FLOAT_ATOMICS: Final = frozenset([op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT])
 _BOTH_WAYS: Final = MemorySemantics.AcquireRelease | MemorySemantics.SequentiallyConsistent
 _RELEASES: Final = MemorySemantics.Release | _BOTH_WAYS
 _ACQUIRES: Final = MemorySemantics.Acquire | _BOTH_WAYS

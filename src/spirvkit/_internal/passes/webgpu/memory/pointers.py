@@ -14,8 +14,8 @@ from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS
 from spirvkit._internal.spec import effects
+from spirvkit._internal.spec.families import ATOMICS
 
 
 def localize_pointers(module: Module, context: Context) -> bool:

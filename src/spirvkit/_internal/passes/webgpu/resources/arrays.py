@@ -18,6 +18,9 @@ from typing import Final
 
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.pointers import Reference, handle_behind, locate, trace
+from spirvkit._internal.analysis.textures import TextureUse, texture_uses
+from spirvkit._internal.analysis.uniformity import analyze
+from spirvkit._internal.check.webgpu.refusal import first_use, lack, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables
@@ -27,11 +30,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.pointers.dispatch import give_derivatives
-from spirvkit._internal.passes.webgpu.refusal import first_use, lack, refusal
 from spirvkit._internal.passes.webgpu.resources import handles
-from spirvkit._internal.passes.webgpu.resources.handles import TextureUse
 from spirvkit._internal.passes.webgpu.resources.slots import Slots
-from spirvkit._internal.passes.webgpu.uniformity.analysis import analyze
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Dim
@@ -70,7 +70,7 @@ def _lengths_of(module: Module, variable: Instruction, context: Context) -> list
 def _divergent_samples(module: Module) -> set[Instruction]:
     """Those that take derivatives, of a texture or with a sampler whose index may vary."""
     computed: dict[Instruction, list[Instruction]] = {}
-    for use in handles.texture_uses(module):
+    for use in texture_uses(module):
         if use.instruction.op in images.IMPLICIT_LEVELS:
             indices = use.image.indices + (use.sampler or use.image).indices
             if not all(map(constants.is_scalar, indices)):
@@ -95,9 +95,7 @@ class _Splitter:
         self._slots = Slots(module, context)
         self._lengths = {each: _lengths_of(module, each, context) for each in arrays}
         self._elements: dict[tuple[Instruction, int], Instruction] = {}
-        self.textures: dict[Instruction, TextureUse] = {
-            use.instruction: use for use in handles.texture_uses(module)
-        }
+        self.textures: dict[Instruction, TextureUse] = {use.instruction: use for use in texture_uses(module)}
         buffers = trace(module, [each for each in arrays if handle_behind(each.type) is None])
         self.pointers = [pointer for each in buffers for pointer in each.pointers]
         self.buffer_uses = {use: locate(module, use.pointer) for each in buffers for use in each.accesses}

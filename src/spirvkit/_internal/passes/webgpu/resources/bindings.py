@@ -13,32 +13,27 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
+from spirvkit._internal.analysis.textures import TextureUse
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.config.options import Binding as Slot
 from spirvkit._internal.config.options import Options, moves_bindings
+from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.context import Context, Stage
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.across_stages.moving import new_places, record_move, warn_of_idle_moves
-from spirvkit._internal.passes.webgpu.refusal import first_use, refusal
-from spirvkit._internal.passes.webgpu.resources.handles import TextureUse
 from spirvkit._internal.passes.webgpu.resources.layout_entries import Layouts
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of, spelled
 from spirvkit._internal.passes.webgpu.resources.storage_buffers import agree_access
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import ExecutionModel
 
 _FOLDING_STEP: Final = 100  # between the bindings of sets that share the last group
-STAGE_NAMES: Final = {
-    ExecutionModel.Vertex: "vertex",
-    ExecutionModel.Fragment: "fragment",
-    ExecutionModel.GLCompute: "compute",
-}
 
 
 def assign_bindings(module: Module, context: Context) -> bool:

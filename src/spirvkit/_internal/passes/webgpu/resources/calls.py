@@ -14,13 +14,13 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.ssa import promote_locals
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 

@@ -1,42 +1,15 @@
-"""The variables behind each image instruction, and giving it others."""
+"""Giving image instructions other variables."""
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.pointers import Reference, forwards_handle, is_handle, locate, locate_sampler
+from spirvkit._internal.analysis.pointers import Reference, forwards_handle
+from spirvkit._internal.analysis.textures import TextureUse
 from spirvkit._internal.edit.removal import remove_instructions
-from spirvkit._internal.edit.rewriting import find, redirect, rewrite
-from spirvkit._internal.ir import images
+from spirvkit._internal.edit.rewriting import redirect, rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import refusal
-from spirvkit._internal.spec import enums, op
-
-
-class TextureUse:
-    """An image instruction. A combined image-sampler is both its `image` and its `sampler`."""
-
-    def __init__(self, instruction: Instruction, image: Reference, sampler: Reference | None) -> None:
-        self.instruction = instruction
-        self.image = image
-        self.sampler = sampler
-
-
-def texture_uses(module: Module) -> list[TextureUse]:
-    uses: list[TextureUse] = []
-    for each in find(module, images.USES) if any(is_handle(each) for each in module.globals) else []:
-        handle = images.handle_of(each)
-        image = locate(module, handle)
-        sampler = (locate_sampler(module, handle) or image) if each.op in images.WITH_SAMPLER else None
-        if not all(part.variable.has(enums.Decoration.Binding) for part in (image, sampler or image)):
-            raise refusal(
-                "variable-handle",
-                each,
-                "texture or sampler that is chosen at run time",
-                "branch around the whole use",
-            )
-        uses.append(TextureUse(each, image, sampler))
-    return uses
+from spirvkit._internal.spec import op
 
 
 def load_handle(builder: Builder, image: Reference, sampler: Reference | None) -> Instruction:

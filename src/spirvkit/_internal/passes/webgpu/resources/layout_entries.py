@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any, Final
 
 from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.analysis.textures import TextureUse, texture_uses
 from spirvkit._internal.config import webgpu
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.resources import handles
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, Dim, StorageClass
 
@@ -25,8 +25,8 @@ class Layouts:
         self._comparing: set[Instruction] = set()
         self._filtered: set[Instruction] = set()
         self._nearest: set[Instruction] = set()
-        self.unfiltered: list[handles.TextureUse] = []  # where Vulkan lets the sampler filter
-        for use in handles.texture_uses(module):
+        self.unfiltered: list[TextureUse] = []  # where Vulkan lets the sampler filter
+        for use in texture_uses(module):
             if use.sampler is None:
                 continue
             texture, sampler = use.image.variable, use.sampler.variable

@@ -14,12 +14,12 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.pointers import trace
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context, Stage
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import refusal
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass

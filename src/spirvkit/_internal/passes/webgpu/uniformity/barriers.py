@@ -12,6 +12,8 @@ Three remedies are tried in turn, each only if a barrier is still left:
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.fenced_loads import fenced_loads, is_shared_load
+from spirvkit._internal.analysis.uniformity import Graph, analyze
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.inlining import inline_calls
@@ -21,9 +23,8 @@ from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.passes.webgpu.memory.atomics import make_atomic_words
 from spirvkit._internal.passes.webgpu.resources.calls import check_growth
 from spirvkit._internal.passes.webgpu.uniformity import lockstep
-from spirvkit._internal.passes.webgpu.uniformity.analysis import Graph, analyze
 from spirvkit._internal.passes.webgpu.uniformity.ballot import BorrowedBallot, OwnBallot, lender_for
-from spirvkit._internal.passes.webgpu.uniformity.loads import fence_loads, fenced_loads, is_shared_load
+from spirvkit._internal.passes.webgpu.uniformity.loads import fence_loads
 from spirvkit._internal.passes.webgpu.uniformity.plan import Plan
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass

@@ -10,8 +10,8 @@ from typing import Final
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Construct
+from spirvkit._internal.analysis.uniformity import Graph
 from spirvkit._internal.ir.core import Block
-from spirvkit._internal.passes.webgpu.uniformity.analysis import Graph
 from spirvkit._internal.spec import op
 
 FINISHED: Final = 0  # the number of the first block, which nothing leads to

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
-from spirvkit._internal.edit.rewriting import find
+from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, lack, needs_feature
+from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.numbers.dot_products import PACKED_FEATURE
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_OPCODES
-from spirvkit._internal.passes.webgpu.memory.memory_model import ATOMICS, FLOAT_ATOMICS
-from spirvkit._internal.passes.webgpu.refusal import LEAVE_OUT, lack, needs_feature
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import ImageOperands
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_OPCODES
 
 _OPCODES: Final = frozenset(
     [

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.fenced_loads import fenced_loads
+from spirvkit._internal.analysis.uniformity import Graph, analyze
 from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import refusal
-from spirvkit._internal.passes.webgpu.uniformity.analysis import Graph, analyze
-from spirvkit._internal.passes.webgpu.uniformity.loads import fenced_loads
 from spirvkit._internal.spec import effects, op
 
 DERIVATIVES: Final = "derivative_uniformity"

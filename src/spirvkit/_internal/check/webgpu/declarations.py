@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Final
 
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, first_use, lack, needs_feature
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import LEAVE_OUT, first_use, lack, needs_feature
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, Dim, StorageClass
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from spirvkit._internal.analysis.stage_limits import out_of_stage
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu import code, declarations, sizes, stages
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.rules import code, declarations, sizes, stages
 
 
 def final_faults(module: Module, features: frozenset[str]) -> Iterator[Diagnostic]:

@@ -12,10 +12,10 @@ from typing import Final, NamedTuple
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu.refusal import first_use, lack
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.refusal import first_use, lack
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 

@@ -7,14 +7,14 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.check.webgpu.refusal import first_use, lack
+from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.passes.webgpu.arithmetic.subgroups import SUBGROUP_MASKS, SUBGROUP_OPCODES
-from spirvkit._internal.passes.webgpu.refusal import first_use, lack
-from spirvkit._internal.passes.webgpu.resources.bindings import STAGE_NAMES
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
 
 _DERIVATIVES: Final = images.IMPLICIT_LEVELS | {*range(op.DPdx, op.FwidthCoarse + 1), op.ImageQueryLod}
 _BARRIERS: Final = frozenset([op.ControlBarrier, op.MemoryBarrier])
