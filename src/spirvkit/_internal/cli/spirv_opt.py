@@ -31,7 +31,7 @@ _PASSES = {f"--{flag}": name for name, flags in PASS_FLAGS.items() for flag in f
 _WITHOUT_EFFECT = """--skip-validation --validate-after-all --skip-block-layout --relax-block-layout
     --relax-logical-pointer --relax-struct-store --workgroup-scalar-block-layout --before-hlsl-legalization
     --compact-ids --flatten-decorations --max-id-bound
-    --canonicalize-ids --code-sink --eliminate-dead-input-components --loop-fission --loop-fusion
+    --code-sink --eliminate-dead-input-components --loop-fission --loop-fusion
     --loop-peeling --loop-peeling-threshold --loop-unroll-partial --loop-unswitch --reduce-load-size
     --remove-dont-inline"""
 

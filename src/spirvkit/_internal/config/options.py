@@ -94,6 +94,8 @@ class Options(Record):
         OPTIMIZATION, "allow float rewrites that change rounding, or lose a NaN or an infinity")
     strip_debug: bool = _option(OPTIMIZATION, "remove names, sources and locations")
     strip_nonsemantic: bool = _option(OPTIMIZATION, "remove NonSemantic instructions, printf included")
+    canonicalize_ids: bool = _option(
+        OPTIMIZATION, "derive ids and order from the contents, so that outputs compress well together")
     prune_all_resources: bool = _option(
         OPTIMIZATION, "also remove unused storage images and combined samplers")
     preserve_bindings: bool = _option(OPTIMIZATION, "keep unused descriptors")

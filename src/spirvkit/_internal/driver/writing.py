@@ -13,6 +13,10 @@ def written(module: Module, context: Context) -> bytes:
             from spirvkit._internal.passes.webgpu.host import language_features
 
             return emit_wgsl(module, context, language_features(module, context.target))
+        if context.options.canonicalize_ids:
+            from spirvkit._internal.formats.binary.canonical import write_canonical
+
+            return write_canonical(module)
         return write(module)
     except (Error, MemoryError):
         raise

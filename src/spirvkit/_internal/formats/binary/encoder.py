@@ -38,13 +38,15 @@ class Encoder:
         self.annotations: list[int] = []
         self.imports: dict[int, Instruction] = {}
         self.numbered: list[Instruction] = []
+        self.ids: list[int] | None = None  # to give out, in place of 1, 2, 3 and so on
         self._base = fresh_mark()
         self._defined = 0
 
     def id_of(self, instruction: Instruction) -> int:
         if instruction.mark <= self._base:
             self.numbered.append(instruction)
-            instruction.mark = self._base + len(self.numbered)
+            count = len(self.numbered)
+            instruction.mark = self._base + (count if self.ids is None else self.ids[count - 1])
         return instruction.mark - self._base
 
     def bound(self) -> int:
@@ -52,7 +54,7 @@ class Encoder:
             raise InternalError(
                 f"{len(self.numbered)} results are mentioned, but {self._defined} are defined"
             )
-        return len(self.numbered) + 1
+        return (max(self.ids) if self.ids else len(self.numbered)) + 1
 
     def define(self, instruction: Instruction) -> int:
         result_id = self.id_of(instruction)

@@ -24,10 +24,11 @@ def write(module: Module) -> bytes:
     return write_with_ids(module)[0]
 
 
-def write_with_ids(module: Module) -> tuple[bytes, list[Instruction]]:
-    """`write`, and the instructions that got the ids 1, 2, 3 and so on."""
+def write_with_ids(module: Module, ids: list[int] | None = None) -> tuple[bytes, list[Instruction]]:
+    """`write`, and the instructions that got the ids 1, 2, 3 and so on, or else the `ids` in that order."""
     declared = len(module.globals)
     writer = _Writer(module)
+    writer.encoder.ids = ids
     words = writer.module_words()
     module.remove_globals(module.globals[declared:])
     return pack(words), writer.encoder.numbered
@@ -138,9 +139,8 @@ class _Writer:
         needs = instruction.operands[::-1]
         if instruction.type is not NO_TYPE:
             needs.append(instruction.type)
-        elif effects.is_type(opcode):
-            for decoration in instruction.decorations:
-                needs.extend(decoration.operands)
+        for decoration in instruction.decorations:
+            needs.extend(decoration.operands)
         keeps_order = (
             opcode == op.ExtInst or opcode == op.ExtInstWithForwardRefsKHR
         )  # its cycles are its set's affair
