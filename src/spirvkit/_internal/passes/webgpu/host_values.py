@@ -1,19 +1,19 @@
 """Reading the values that the host supplies. `report/host.py` lists them, and the report says where they go.
 
-host.load(builder, "view_index")     =>     layout(binding = ...) uniform ViewIndex { uint word; };  word
+host.load(code, "view_index")     =>     layout(binding = ...) uniform ViewIndex { uint word; };  word
 """
 
 from __future__ import annotations
 
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.context import Context
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import Code, Scalar, Value, block_type
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, origin_of
 from spirvkit._internal.report.bindings import Origin
 from spirvkit._internal.report.host import values_of
-from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.spec.enums import StorageClass
 
 
 class HostValues:
@@ -24,23 +24,16 @@ class HostValues:
         self._context = context
         self._buffers = {origin_of(each, context).kind: each for each in resources(module)}
 
-    def load(self, builder: Builder, name: str) -> Instruction:
+    def load(self, code: Code, name: str) -> Value:
         value = self._context.host.ask_for(name)
         if value.kind not in self._buffers:
             self._buffers[value.kind] = self._declare(value.kind)
-        member = self._module.uint(values_of(value.kind).index(value))
-        return builder.load(builder.access(self._buffers[value.kind], [member]))
+        return code.place(self._buffers[value.kind])[values_of(value.kind).index(value)].load()
 
     def _declare(self, kind: str) -> Instruction:
         module = self._module
-        members = [
-            module.float_type() if each.type == "f32" else module.int_type(32, each.type == "i32")
-            for each in values_of(kind)
-        ]
-        block = module.struct_type(members, kind.title().replace("-", ""))
-        block.decorate(Decoration.Block)
-        for member in range(len(members)):
-            block.decorate(Decoration.Offset, 4 * member, member=member)
+        members = [Scalar(each.type[0]).declare(module) for each in values_of(kind)]  # "u32", "i32" or "f32"
+        block = block_type(module, kind.title().replace("-", ""), members)
         buffer = module.variable(StorageClass.Uniform, block, kind.replace("-", "_"))
         Slots(module, self._context).place(buffer, Origin(kind))
         return buffer

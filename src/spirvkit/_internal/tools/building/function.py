@@ -11,6 +11,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Frame, Function, Instruction, Location, Span
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
+from spirvkit._internal.spec.operators import CONVERSIONS
 from spirvkit._internal.tools.building.arguments import expect, optional_name, takes_numpy, text, word
 from spirvkit._internal.tools.building.declarations import Declarations, Literal
 from spirvkit._internal.tools.building.formats import check_format
@@ -19,17 +20,6 @@ from spirvkit._internal.tools.building.places import Place
 from spirvkit._internal.tools.building.raw import RawOperand, emit_raw
 from spirvkit._internal.tools.building.types import Type, boolean, sized, u32, void, with_scalar
 from spirvkit._internal.tools.building.values import Emitter, Operand, Value
-
-_CONVERSIONS = {
-    ("u", "f"): op.ConvertUToF,
-    ("i", "f"): op.ConvertSToF,
-    ("f", "u"): op.ConvertFToU,
-    ("f", "i"): op.ConvertFToS,
-    ("f", "f"): op.FConvert,
-    ("u", "u"): op.UConvert,
-    ("i", "i"): op.SConvert,
-    ("i", "u"): op.SConvert,
-}
 
 
 class Label:
@@ -135,7 +125,7 @@ class FunctionBuilder(Callee, Operations):
             return self._emitter.emit(op.Bitcast, to, operands)
         if (source.kind, target.kind) == ("u", "i"):  # OpUConvert gives only unsigned results
             return self.convert(self.convert(value, with_scalar(to, Type("u", target.size))), to)
-        return self._emitter.emit(_CONVERSIONS[source.kind, target.kind], to, operands)
+        return self._emitter.emit(CONVERSIONS[source.kind, target.kind], to, operands)
 
     def bitcast(self, value: Value, to: Type) -> Value:
         """The same bits in another type."""

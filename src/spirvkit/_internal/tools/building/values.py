@@ -9,6 +9,7 @@ from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec.operators import ARITHMETIC, COMPARISONS
 from spirvkit._internal.tools.building.arguments import takes_numpy
 from spirvkit._internal.tools.building.declarations import Declarations, Literal
 from spirvkit._internal.tools.building.types import (
@@ -21,31 +22,6 @@ from spirvkit._internal.tools.building.types import (
     sized,
     with_scalar,
 )
-
-# By symbol, the opcode for each kind of scalar. `/` and `%` round towards zero, as in C and Rust.
-_ARITHMETIC = {
-    "+": {"u": op.IAdd, "i": op.IAdd, "f": op.FAdd},
-    "-": {"u": op.ISub, "i": op.ISub, "f": op.FSub},
-    "*": {"u": op.IMul, "i": op.IMul, "f": op.FMul},
-    "/": {"u": op.UDiv, "i": op.SDiv, "f": op.FDiv},
-    "%": {"u": op.UMod, "i": op.SRem, "f": op.FRem},
-    "&": {"u": op.BitwiseAnd, "i": op.BitwiseAnd, "bool": op.LogicalAnd},
-    "|": {"u": op.BitwiseOr, "i": op.BitwiseOr, "bool": op.LogicalOr},
-    "^": {"u": op.BitwiseXor, "i": op.BitwiseXor, "bool": op.LogicalNotEqual},
-    "<<": {"u": op.ShiftLeftLogical, "i": op.ShiftLeftLogical},
-    ">>": {"u": op.ShiftRightLogical, "i": op.ShiftRightArithmetic},
-    "negation": {"i": op.SNegate, "f": op.FNegate},
-    "~": {"u": op.Not, "i": op.Not, "bool": op.LogicalNot},
-}
-_COMPARISONS = {
-    "==": {"u": op.IEqual, "i": op.IEqual, "f": op.FOrdEqual, "bool": op.LogicalEqual},
-    "!=": {"u": op.INotEqual, "i": op.INotEqual, "f": op.FUnordNotEqual, "bool": op.LogicalNotEqual},
-    "<": {"u": op.ULessThan, "i": op.SLessThan, "f": op.FOrdLessThan},
-    "<=": {"u": op.ULessThanEqual, "i": op.SLessThanEqual, "f": op.FOrdLessThanEqual},
-    ">": {"u": op.UGreaterThan, "i": op.SGreaterThan, "f": op.FOrdGreaterThan},
-    ">=": {"u": op.UGreaterThanEqual, "i": op.SGreaterThanEqual, "f": op.FOrdGreaterThanEqual},
-}
-
 
 Stages = tuple[str, ...]
 EVERY_STAGE: Stages = ("compute", "vertex", "fragment")
@@ -143,10 +119,10 @@ def _operator(symbol: str, reflected: bool = False) -> Callable[[Value, Operand]
 
 
 def _apply(symbol: str, value: Value, operands: list[Instruction]) -> Value:
-    opcode = (_ARITHMETIC.get(symbol) or _COMPARISONS[symbol]).get(value.type.scalar.kind)
+    opcode = (ARITHMETIC.get(symbol) or COMPARISONS[symbol]).get(value.type.scalar.kind)
     if opcode is None:
         raise UsageError(f"{value.type} has no {symbol}")
-    result = value.type if symbol in _ARITHMETIC else with_scalar(value.type, boolean)
+    result = value.type if symbol in ARITHMETIC else with_scalar(value.type, boolean)
     return value.emitter.emit(opcode, result, operands)
 
 

@@ -13,10 +13,9 @@ from typing import Final
 from spirvkit._internal.analysis.uses import users
 from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.emit import prologue
 from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.host_values import HostValues
@@ -141,9 +140,6 @@ def _replace(
 def _read_from_host(module: Module, names: dict[Instruction, str], context: Context) -> None:
     host = HostValues(module, context)
     for entry_point in module.entry_points:
-        prologue = Builder(module, entry_point.function)
-        for variable in entry_point.interface:
-            if variable in names:
-                value = host.load(prologue, names[variable])
-                prologue.store(variable, prologue.bitcast(value, variable.type.pointee))
-        prepend(entry_point.function, prologue)
+        with prologue(module, entry_point.function) as code:
+            for variable in [each for each in entry_point.interface if each in names]:
+                code.place(variable).store(host.load(code, names[variable]).bitcast(variable.type.pointee))
