@@ -16,7 +16,7 @@ HOT = """
     analysis/*.py context.py driver/runner.py driver/steps.py edit/*.py ir/*.py passes/contract.py
     formats/binary/*.py formats/text/assembler.py formats/text/tokens.py formats/wgsl/**/*.py
     spec/effects.py spec/grammar.py spec/strings.py passes/optimize/**/*.py
-    passes/legalize/last_check.py passes/legalize/vulkan_check.py passes/legalize/interfaces.py
+    check/*.py passes/checks.py passes/legalize/interfaces.py
     passes/legalize/control/detect.py passes/legalize/layout/copied_bytes.py passes/legalize/layout/rules.py
     passes/legalize/numbers/missing.py passes/legalize/numbers/retyping.py
     passes/webgpu/annotations.py passes/webgpu/arithmetic/constant_operands.py check/webgpu/*.py
@@ -24,7 +24,7 @@ HOT = """
     passes/webgpu/unused.py
 """
 COLD = """
-    __init__.py clspv.py fast_math.py flip.py flow.py materialize.py memory_operands.py narrow.py
+    __init__.py clspv.py facts.py fast_math.py flip.py flow.py materialize.py memory_operands.py narrow.py
     opencl_debug.py refusal.py reserved.py specialize.py stage_blocks.py stage_copies.py
 """
 UNITS = 16

@@ -14,7 +14,7 @@ INTERPRETED = {"PYTHONPATH": str(ROOT / "src")}
 def outputs(folder, output, flags, **environment):
     command = [sys.executable, "-m", "spirvkit", "opt", "-q", "-j", "1", *flags, folder, "--out-dir", output]
     done = subprocess.run(command, env={**os.environ, **environment}, capture_output=True)
-    written = {path.relative_to(output): path.read_bytes() for path in output.rglob("*.spv")}
+    written = {path.relative_to(output): path.read_bytes() for path in output.rglob("*") if path.is_file()}
     assert written, done.stderr
     return written, done.stderr
 
@@ -27,7 +27,15 @@ def test_the_build_under_test_is_the_one_that_was_asked_for():
     )
 
 
-@pytest.mark.parametrize("flags", ["-O", "-Os --strip-debug", "--target-env webgpu --storage-format rgba8"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-O",
+        "-Os --strip-debug",
+        "--target-env webgpu --storage-format rgba8",
+        "--emit wgsl --storage-format rgba8",
+    ],
+)
 @pytest.mark.parametrize(
     "folder", [ROOT / "examples", pytest.param(CORPUS, marks=pytest.mark.corpus)], ids=["examples", "corpus"]
 )

@@ -1,18 +1,20 @@
-"""Runs every `.check` file under tests: assembly in, expected lines out. CONTRIBUTING.md has the format."""
+"""Runs every `.check` file under tests: a shader in, expected lines out. CONTRIBUTING.md has the format."""
 
 import collections
+import contextlib
 import re
 
 import pytest
 
 from spirvkit._internal.passes.catalog import CATALOG
+from spirvkit._internal.passes.registry import PASSES
 from support import snippets
 from support.command import spirvkit
-from support.tools import ROOT, spirv_as, spirv_dis, validate
+from support.tools import ROOT, compile_glsl, spirv_as, spirv_dis, validate
 
-Case = collections.namedtuple("Case", "title flags assembly expected absent is_unchanged")
+Case = collections.namedtuple("Case", "title flags stage rewrite text expected absent is_unchanged")
 
-DIRECTIVES = ("CASE", "FLAGS", "EXPECT", "ABSENT", "UNCHANGED")
+DIRECTIVES = ("CASE", "FLAGS", "GLSL", "REWRITE", "EXPECT", "ABSENT", "UNCHANGED")
 # Where in the frame of `snippets.compute` a line goes. What fits none is the code of `main`.
 SECTIONS = {
     "header": r"OpCapability|OpExtension|OpExtInstImport",
@@ -34,8 +36,19 @@ def cases_in(path):
             assert directive in DIRECTIVES, f"{path}: unknown directive {directive}"
             said[directive].append(value)
         flags = " ".join(said["FLAGS"]).split()
-        title = f"{path.stem}: {title}"
-        yield Case(title, flags, common + text, said["EXPECT"], said["ABSENT"], "UNCHANGED" in said)
+        title = f"{path.parent.name}/{path.stem}: {title}"
+        stage, rewrite = "".join(said["GLSL"][-1:]), "".join(said["REWRITE"])
+        yield Case(
+            title, flags, stage, rewrite, common + text, said["EXPECT"], said["ABSENT"], "UNCHANGED" in said
+        )
+
+
+def compiled(text, stage):
+    lines = [line for line in text.splitlines() if not line.startswith(";")]
+    buffer = "layout(binding = 7) buffer Io { uint u[4]; int i[4]; float f[4]; };" if stage == "comp" else ""
+    first = [line for line in lines if line.startswith("#")]
+    rest = [line for line in lines if not line.startswith("#")]
+    return compile_glsl("\n".join(["#version 460", *first, buffer, *rest]), stage, "vulkan1.1")
 
 
 def assembled(text):
@@ -63,8 +76,19 @@ def assembled(text):
 def output(spirv, flags):
     run = spirvkit("opt", *flags, "-", "-o", "-", stdin=spirv)
     assert run.status == 0, run.err
+    if "wgsl" in flags:
+        return run.out.decode()
     validate(run.out)
     return spirv_dis(run.out, "--no-indent")
+
+
+def output_without(rewrite, spirv, flags, monkeypatch):
+    """None if the module is then refused, or comes out invalid."""
+    for each in CATALOG:
+        if each.place == PASSES[rewrite].place:
+            monkeypatch.setattr(each, "action", lambda module, context: False)
+    with contextlib.suppress(AssertionError):
+        return output(spirv, flags)
 
 
 def complaints(case, listing):
@@ -88,14 +112,19 @@ CASES = [case for path in sorted((ROOT / "tests").rglob("*.check")) for case in 
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.title)
-def test_case(case):
-    spirv = assembled(case.assembly)
-    before, after = output(spirv, ["-O0"]), output(spirv, case.flags)
+def test_case(case, monkeypatch):
+    spirv = compiled(case.text, case.stage) if case.stage else assembled(case.text)
+    after = output(spirv, case.flags)
     assert list(complaints(case, after)) == [], after
+    before = (
+        output_without(case.rewrite, spirv, case.flags, monkeypatch)
+        if case.rewrite
+        else output(spirv, ["-O0"])
+    )
     if case.is_unchanged:
         assert after == before
-    else:
-        assert list(complaints(case, before)), "the input meets the checks as it is, so they show nothing"
+    elif before is not None:
+        assert list(complaints(case, before)), "the checks are met without the pass, so they show nothing"
 
 
 def test_every_optimizing_pass_has_a_case_that_it_changes():
@@ -105,3 +134,9 @@ def test_every_optimizing_pass_has_a_case_that_it_changes():
         if case.flags[:1] == ["--passes"] and not case.is_unchanged
     }
     assert sorted({each.name for each in CATALOG if each.place.startswith("optimize.")} - alone) == []
+
+
+def test_every_rewrite_for_webgpu_has_a_case():
+    only_report = {"webgpu-check-hints", "webgpu-limits"}
+    rewrites = {each.name for each in CATALOG if each.place.startswith("webgpu.") and not each.is_joint}
+    assert sorted(rewrites - only_report - {case.rewrite for case in CASES}) == []

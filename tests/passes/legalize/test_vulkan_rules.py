@@ -5,7 +5,7 @@ import re
 import pytest
 
 from spirvkit import UnsupportedError, reflect
-from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES
+from spirvkit._internal.check.stages import LIMITED_OPCODES
 from spirvkit._internal.spec import grammar
 from spirvkit.build import ModuleBuilder, u32
 from support import snippets

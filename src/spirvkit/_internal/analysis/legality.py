@@ -12,9 +12,8 @@ from typing import Final
 
 from spirvkit._internal.analysis.pointers import forwards_handle, is_handle, is_pointer_chain, root_of
 from spirvkit._internal.analysis.requirements import with_implied
-from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.ir import images, types
-from spirvkit._internal.ir.core import Function, Instruction, diagnose
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import AddressingModel, Capability, Decoration, ImageOperands, StorageClass
@@ -24,33 +23,6 @@ _FREELY_PASSED: Final = (
     *(StorageClass.AtomicCounter, StorageClass.TileImageEXT, StorageClass.TileAttachmentQCOM),
 )
 _FIXED_OFFSETS: Final = ImageOperands.ConstOffset | ImageOperands.ConstOffsets
-_OPTIMIZE: Final = "-O and -Os resolve that where the whole shader is in the module"
-
-
-def violations(module: Module, for_vulkan: bool) -> list[Diagnostic]:
-    """Each pointer, handle and texel offset that is illegal as it stands, in one sweep."""
-    survey = Survey(module)
-    found = [_describe(each) for each in survey.misplaced if each.op != op.Undef or _holds_handle(each.type)]
-    for each in survey.variable_offsets if for_vulkan else []:
-        message = "this texel offset is not a constant, which Vulkan allows only in a gather"
-        advice = "compute it from constants and loop counters, and use -O or -Os; or add it to the coordinate"
-        found.append(diagnose("variable-offset", each, message, advice))
-    for each in survey.references.structs_of_handles() if for_vulkan and not found else []:
-        message = "Vulkan has no struct that holds a texture or a sampler"
-        found.append(diagnose("misplaced-handle", each, message, f"{_OPTIMIZE}, unless it is a uniform"))
-    return found
-
-
-def _describe(culprit: Instruction) -> Diagnostic:
-    if culprit.op == op.FunctionCall:
-        message = f"{culprit.callee!r} must be inlined, since no call may pass or return this reference"
-        return diagnose("call-not-inlinable", culprit, message, _OPTIMIZE)
-    concerned = culprit.pointer.type.pointee if culprit.op == op.Store else culprit.type
-    if culprit.op == op.ImageTexelPointer or _holds_handle(concerned):
-        message = "a texture or sampler may not be chosen, returned, undefined, or kept in a variable"
-        return diagnose("misplaced-handle", culprit, message, _OPTIMIZE)
-    message = "this pointer may not be chosen, stepped, compared, returned, or kept in a variable or struct"
-    return diagnose("misplaced-pointer", culprit, message, _OPTIMIZE)
 
 
 def is_own_memory(pointer_type: Instruction) -> bool:
@@ -65,7 +37,7 @@ def _is_opaque(value_type: Instruction) -> bool:
     return is_handle(value_type) or value_type.op == op.TypeAccelerationStructureKHR
 
 
-def _holds_handle(value_type: Instruction) -> bool:
+def holds_handle(value_type: Instruction) -> bool:
     return any(_is_opaque(each) for each in types.nested_types(value_type))
 
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.ir.core import Decoration, Instruction
+from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.config.target import TARGETS
+from spirvkit._internal.ir.core import Decoration, Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, grammar, op
@@ -253,3 +255,9 @@ class _Survey:
                 self._possibly(place, Capability.StorageImageReadWithoutFormat)
             if op.ImageWrite in self._opcodes:
                 self._possibly(place, Capability.StorageImageWriteWithoutFormat)
+
+
+def too_new(need: Requirement, lacker: str, remedy: str = "use") -> Diagnostic:
+    oldest = next(each for each in TARGETS.values() if each.spirv_version >= need.version)
+    fact = f"{lacker} has no {need.name}, which needs SPIR-V 1.{need.version >> 8 & 0xFF}"
+    return diagnose("version-too-old", need.place, fact, f"{remedy} --target-env {oldest.name}")

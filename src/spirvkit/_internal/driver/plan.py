@@ -40,16 +40,16 @@ REMEDIES: Final = """legalize-pointers constant-offsets flatten-descriptor-array
     free-locations merge-interlocks"""
 
 _TO_VULKAN: Final = Group(
-    "refuse-kernels",
+    "early-check",
     If("options.emulate", "emulate-dot-products isolate-numbers"),
     # Trimming comes early, so that a capability which nothing needs gets no module refused.
     "avoid-variable-pointers trim-capabilities lower-version vulkan-rules legalize-uniforms",
     If("options.emulate", "emulate-numbers"),
 )
 
-TO_WEBGPU: Final = HearAll(
+TO_WEBGPU: Final = Group(
     """webgpu-non-semantic lower-variable-pointers webgpu-resource-calls webgpu-unused emulate-dot-products
-    webgpu-check-stages webgpu-attachments webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers
+    early-check webgpu-attachments webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers
     webgpu-spec-constants lower-version""",
     # Code.
     """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
@@ -68,8 +68,8 @@ TO_WEBGPU: Final = HearAll(
         IfWorks("private-to-local", "split-aggregates promote simplify construct-composites"),
     ),
     # What all those have made is lowered too.
-    """legalize-uniforms emulate-numbers webgpu-arithmetic webgpu-atomics webgpu-float-tests webgpu-joins
-    webgpu-switch-exits webgpu-fall-through webgpu-exits""",
+    """legalize-uniforms emulate-numbers webgpu-late-arithmetic webgpu-atomics webgpu-float-tests
+    webgpu-joins webgpu-switch-exits webgpu-fall-through webgpu-exits""",
     If("target.is_text", "webgpu-barriers webgpu-non-finite webgpu-unused"),
     If(
         "not target.is_text",
@@ -77,9 +77,10 @@ TO_WEBGPU: Final = HearAll(
         If("target.may_meet_naga", "webgpu-naga-gaps"),
         "webgpu-loop-headers",
     ),
-    """webgpu-undefined webgpu-constant-operands webgpu-annotations webgpu-check-types webgpu-capabilities
-    webgpu-bindings webgpu-limits""",
+    "webgpu-undefined webgpu-constant-operands webgpu-annotations webgpu-capabilities webgpu-bindings",
 )
+
+_FINISH: Final = Group(IfChanged("", "localize-handles complete-interfaces clspv-reflection"), "last-check")
 
 PLAN: Final = Group(
     "stray-non-uniform infer-storage-classes structurize",
@@ -92,7 +93,7 @@ PLAN: Final = Group(
     If("options.rename_entries", "rename-entries"),
     If(
         "target.is_webgpu",
-        "webgpu-check-entry-points webgpu-check-hints webgpu-required-sizes webgpu-array-sizes",
+        "first-check webgpu-check-hints webgpu-required-sizes webgpu-array-sizes",
     ),
     If("target.is_text", If("not options.strip_debug", "wgsl-names")),
     If("specializes", "specialize"),
@@ -106,11 +107,9 @@ PLAN: Final = Group(
         If("options.pack_varyings", "pack-varyings"),
     ),
     OPTIMIZED,
-    If("target.is_vulkan", _TO_VULKAN),
-    If("target.is_webgpu", TO_WEBGPU),
-    If("not target.name", If("options.buffer_to_uniform", "buffer-to-uniform")),
-    IfChanged("", "localize-handles complete-interfaces clspv-reflection"),
-    "last-check",
+    If("target.is_vulkan", _TO_VULKAN, _FINISH),
+    If("target.is_webgpu", HearAll(TO_WEBGPU, _FINISH, "webgpu-limits")),
+    If("not target.name", If("options.buffer_to_uniform", "buffer-to-uniform"), _FINISH),
     LEGAL,
     If(
         "is_in_pipeline",

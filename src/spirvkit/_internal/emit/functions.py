@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from spirvkit._internal.edit.rewriting import find, prepend, rewrite
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.edit.rewriting import prepend, rewrite
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir.builder import Builder

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
-from spirvkit._internal.analysis.stage_limits import out_of_stage
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import InvalidModuleError, LinkError
+from spirvkit._internal.check.stages import out_of_stage
 from spirvkit._internal.config.options import Options
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import DEFAULT_DEBUG_SET, Module
@@ -49,7 +50,7 @@ def merge(units: list[Unit], is_library: bool, allow_partial_linkage: bool, cont
     resources.warn_of_conflicts(provided, report)
     resources.share_variables(module, provided, is_library, context)
     if len(units) > 1:
-        _check_stages(module)
+        _check_stages(module, context.target)
     return module
 
 
@@ -89,9 +90,9 @@ def _agree_on_debug_set(units: list[Unit], report: Report) -> None:
             unit.module.debug_set = DEFAULT_DEBUG_SET
 
 
-def _check_stages(module: Module) -> None:
+def _check_stages(module: Module, target: Target) -> None:
     """A library is valid whatever stage its code suits."""
-    faults = out_of_stage(module)
+    faults = list(out_of_stage(module, target))
     if faults:
         raise LinkError(*faults)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.interface_rules import BUILT_IN_ARRAYS, BUILT_IN_SHAPES
 from spirvkit._internal.base.errors import InvalidModuleError
+from spirvkit._internal.check.interfaces import BUILT_IN_ARRAYS, BUILT_IN_SHAPES
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module

@@ -1,1 +1,1 @@
-"""What WebGPU lacks, as questions about a module. Nothing here changes it."""
+"""The rules of WebGPU."""

@@ -8,6 +8,7 @@ from typing import Final
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, lack, needs_feature
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
@@ -16,10 +17,11 @@ from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_OPCODES
 
+_REWRITTEN: Final = frozenset([op.ImageTexelPointer, op.ImageQueryLod])
 _OPCODES: Final = frozenset(
     [
         *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
-        *(op.AssumeTrueKHR, op.ExpectKHR),
+        *(op.AssumeTrueKHR, op.ExpectKHR, *SUBGROUP_OPCODES, *_REWRITTEN),
         *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
         *range(op.VectorExtractDynamic, op.Transpose + 1),
         *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
@@ -48,27 +50,35 @@ _IMAGE_OPERANDS: Final = {
 }
 
 
-def lacking_instructions(module: Module, features: frozenset[str], is_lowered: bool) -> Iterator[Diagnostic]:
+def lacking_instructions(module: Module, target: Target) -> Iterator[Diagnostic]:
+    known = _OPCODES | {op.SDot, op.UDot} if PACKED_FEATURE in target.features else _OPCODES
     for function in module.functions:
         if not function.blocks:
             yield lack("imported-function", function, "imported functions", "link the module that defines it")
         for each in function.instructions():
-            if each.op in _OPCODES or _is_optional(each, features):
-                if each.type.op == op.TypeFloat and each.type.width > 32:
-                    yield lack("number-width", each, "64-bit floats", "compute in 32 bits")
+            if each.op not in known:
+                yield _lack_of(each)
+            elif each.type.op == op.TypeFloat and each.type.width > 32:
+                yield lack("number-width", each, "64-bit floats", "compute in 32 bits")
             elif (
                 each.op == op.ImageTexelPointer
                 and images.ImageType(each.pointer.type.pointee).is_multisampled
             ):
                 remedy = "keep the counters in a storage buffer"
                 yield lack("instruction", each, "atomics on multisampled images", remedy)
-            elif is_lowered or each.op not in (op.ImageTexelPointer, op.ImageQueryLod):
-                yield _lack_of(each)
 
 
-def lacking_image_operands(module: Module) -> Iterator[Diagnostic]:
-    """Of a lowered module."""
-    for each in find(module, images.ACCESSES):
+def lacking_subgroups(module: Module, target: Target) -> Iterator[Diagnostic]:
+    if "subgroups" not in target.features:
+        for each in find(module, SUBGROUP_OPCODES)[:1]:
+            yield lack("subgroups", each, "subgroup operations by default", needs_feature("subgroups"))
+
+
+def left_in_image_code(module: Module, target: Target) -> Iterator[Diagnostic]:
+    for each in find(module, images.ACCESSES | _REWRITTEN):
+        if each.op in _REWRITTEN:
+            yield _lack_of(each)
+            continue
         surplus = each.mask & ~_IMAGE_OPERANDS.get(each.op, 0)
         if surplus:
             yield lacking_operand(each, surplus)
@@ -86,15 +96,7 @@ def lacking_operand(access: Instruction, mask: int) -> Diagnostic:
     return lack("image-operand", access, f"{what} with {grammar.label('ImageOperands', bit)}", LEAVE_OUT)
 
 
-def _is_optional(instruction: Instruction, features: frozenset[str]) -> bool:
-    if instruction.op in (op.SDot, op.UDot):
-        return PACKED_FEATURE in features
-    return instruction.op in SUBGROUP_OPCODES and "subgroups" in features
-
-
 def _lack_of(instruction: Instruction) -> Diagnostic:
-    if instruction.op in SUBGROUP_OPCODES:
-        return lack("subgroups", instruction, "subgroup operations by default", needs_feature("subgroups"))
     name = instruction.set_name or grammar.form(instruction.op).name
     if "CooperativeMatrix" in name:
         return lack("instruction", instruction, "cooperative matrices", LEAVE_OUT)

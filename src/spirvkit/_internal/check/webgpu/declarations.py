@@ -7,6 +7,7 @@ from typing import Final
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, first_use, lack, needs_feature
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -30,12 +31,18 @@ _STORAGE_CLASSES: Final = (
 _Lack = tuple[str, str, str]  # the code, the construct and the remedy
 
 
-def lacking_declarations(module: Module) -> Iterator[Diagnostic]:
+def opencl_module(module: Module, target: Target) -> Iterator[Diagnostic]:
+    if not module.is_shader:
+        message = "WebGPU has no OpenCL modules, and this one has the capability Kernel"
+        yield Diagnostic("opencl-module", message, "compile the kernels with clspv")
+
+
+def lacking_declarations(module: Module, target: Target) -> Iterator[Diagnostic]:
     """Those that no rewrite removes."""
     return _first_of_each(module, _without_rewrite)
 
 
-def unknown_declarations(module: Module) -> Iterator[Diagnostic]:
+def unknown_declarations(module: Module, target: Target) -> Iterator[Diagnostic]:
     def rule(declared: Instruction) -> _Lack | None:
         if declared.op in _DECLARATIONS:
             return None
@@ -44,9 +51,9 @@ def unknown_declarations(module: Module) -> Iterator[Diagnostic]:
     return _first_of_each(module, rule)
 
 
-def lacking_types(module: Module, features: frozenset[str]) -> Iterator[Diagnostic]:
+def lacking_types(module: Module, target: Target) -> Iterator[Diagnostic]:
     """Those that are left in a lowered module."""
-    return _first_of_each(module, lambda declared: _after_rewrites(declared, features))
+    return _first_of_each(module, lambda declared: _after_rewrites(declared, target.features))
 
 
 def _first_of_each(module: Module, rule: Callable[[Instruction], _Lack | None]) -> Iterator[Diagnostic]:

@@ -13,6 +13,7 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import first_use, lack
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -42,13 +43,13 @@ _OWN_MEMORY: Final = (StorageClass.Function, StorageClass.Private)
 _Measure = tuple[_Limit, int, Instruction]
 
 
-def too_large(module: Module) -> Iterator[Diagnostic]:
+def too_large(module: Module, target: Target) -> Iterator[Diagnostic]:
     for limit, (amount, place) in _largest(module).items():
         if limit.most is not None and amount > limit.most:
             yield lack("too-large", first_use(module, place), limit.what.format(limit.most), limit.remedy)
 
 
-def larger_than_promised(module: Module) -> Iterator[Diagnostic]:
+def larger_than_promised(module: Module, target: Target) -> Iterator[Diagnostic]:
     for limit, (amount, place) in _largest(module).items():
         if limit.promised is not None and amount > limit.promised:
             message = f"a browser may refuse this {limit.what.format(limit.promised)}"

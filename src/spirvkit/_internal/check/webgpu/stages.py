@@ -8,6 +8,7 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import first_use, lack
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
@@ -37,7 +38,7 @@ _BUILT_INS: Final[dict[tuple[int, int], tuple[int, ...]]] = {
 _MOST_CLIP_DISTANCES: Final = 8
 
 
-def lacking_stages(module: Module) -> Iterator[Diagnostic]:
+def lacking_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
     if not module.entry_points:
         yield Diagnostic("no-entry-point", "WebGPU has no module without an entry point", "link it with one")
     for each in module.entry_points:
@@ -46,38 +47,47 @@ def lacking_stages(module: Module) -> Iterator[Diagnostic]:
             yield lack("stage", each.function, f"{stage} stage", "do its work in a compute or vertex shader")
 
 
-def lacking_in_stage(module: Module, entry_point: EntryPoint) -> Iterator[Diagnostic]:
-    """What other stages have, and neither a rewrite nor a feature can give this one."""
-    if entry_point.model == ExecutionModel.GLCompute:
-        for each in _uses(entry_point, _DERIVATIVES)[:1]:
-            remedy = "compute them, or give the level"
-            yield lack("compute-derivative", each, "derivatives in compute shaders", remedy)
-    elif entry_point.model == ExecutionModel.Vertex:
-        places = _uses(entry_point, SUBGROUP_OPCODES) or [
-            first_use(module, each)
-            for each in globals_used(entry_point.function)
-            if each.decoration_value(Decoration.BuiltIn) in _NEED_SUBGROUPS
-        ]
-        for each in places[:1]:
-            yield lack("wrong-stage", each, "subgroups in vertex shaders", "let each vertex do its own work")
+def lacking_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
+    """What other stages have, and neither a rewrite nor a feature can give an entry point's."""
+    for entry_point in module.entry_points:
+        if entry_point.model == ExecutionModel.GLCompute:
+            for each in _uses(entry_point, _DERIVATIVES)[:1]:
+                remedy = "compute them, or give the level"
+                yield lack("compute-derivative", each, "derivatives in compute shaders", remedy)
+        elif entry_point.model == ExecutionModel.Vertex:
+            places = _uses(entry_point, SUBGROUP_OPCODES) or [
+                first_use(module, each)
+                for each in globals_used(entry_point.function)
+                if each.decoration_value(Decoration.BuiltIn) in _NEED_SUBGROUPS
+            ]
+            for each in places[:1]:
+                yield lack(
+                    "wrong-stage", each, "subgroups in vertex shaders", "let each vertex do its own work"
+                )
 
 
-def left_in_stage(module: Module, entry_point: EntryPoint) -> Iterator[Diagnostic]:
+def left_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
     """What the stage lacks, and the rewrites were to remove."""
-    shaders = f"{STAGE_NAMES[entry_point.model]} shaders"
-    if entry_point.model != ExecutionModel.GLCompute:
-        for each in _uses(entry_point, _BARRIERS)[:1]:
-            yield lack("barrier", each, f"barriers in {shaders}", "do that work in a compute shader")
-    for each in globals_used(entry_point.function):
-        built_in = each.decoration_value(Decoration.BuiltIn)
-        if built_in is None:
-            continue
-        if built_in not in _BUILT_INS.get((entry_point.model, each.storage_class), ()):
-            construct = f"built-in {grammar.label('BuiltIn', built_in)} in {shaders}"
-            yield lack("built-in", first_use(module, each), construct, "pass it in a variable of your own")
-        elif built_in == BuiltIn.ClipDistance and types.part_count(each.type.pointee) > _MOST_CLIP_DISTANCES:
-            construct = f"more than {_MOST_CLIP_DISTANCES} clip distances"
-            yield lack("built-in", first_use(module, each), construct, "discard for the others")
+    for entry_point in module.entry_points:
+        shaders = f"{STAGE_NAMES[entry_point.model]} shaders"
+        if entry_point.model != ExecutionModel.GLCompute:
+            for each in _uses(entry_point, _BARRIERS)[:1]:
+                yield lack("barrier", each, f"barriers in {shaders}", "do that work in a compute shader")
+        for each in globals_used(entry_point.function):
+            built_in = each.decoration_value(Decoration.BuiltIn)
+            if built_in is None:
+                continue
+            if built_in not in _BUILT_INS.get((entry_point.model, each.storage_class), ()):
+                construct = f"built-in {grammar.label('BuiltIn', built_in)} in {shaders}"
+                yield lack(
+                    "built-in", first_use(module, each), construct, "pass it in a variable of your own"
+                )
+            elif (
+                built_in == BuiltIn.ClipDistance
+                and types.part_count(each.type.pointee) > _MOST_CLIP_DISTANCES
+            ):
+                construct = f"more than {_MOST_CLIP_DISTANCES} clip distances"
+                yield lack("built-in", first_use(module, each), construct, "discard for the others")
 
 
 def _uses(entry_point: EntryPoint, opcodes: frozenset[int]) -> list[Instruction]:

@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 
 from spirvkit._internal.analysis.descriptors import resources
-from spirvkit._internal.analysis.interface_rules import colliding_variables
 from spirvkit._internal.analysis.legality import is_located_twice, is_nested_array
 from spirvkit._internal.analysis.pointers import Trace, locate, trace
 from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.check.interfaces import colliding_variables
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables

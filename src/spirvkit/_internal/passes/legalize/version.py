@@ -18,11 +18,11 @@ from spirvkit._internal.analysis.requirements import (
     capability_requirement,
     extension_requirement,
     requirements,
+    too_new,
 )
 from spirvkit._internal.analysis.uses import find
-from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
-from spirvkit._internal.config.target import TARGETS, Target
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
 from spirvkit._internal.edit.rewriting import rewrite, rewrite_opcodes
@@ -88,12 +88,6 @@ def _meet(module: Module, target: Target, need: Requirement) -> None:
     if not need.extensions:
         raise UnsupportedError(too_new(need, target.name))
     module.require_extension(need.preferred_extension())
-
-
-def too_new(need: Requirement, lacker: str, remedy: str = "use") -> Diagnostic:
-    oldest = next(each for each in TARGETS.values() if each.spirv_version >= need.version)
-    fact = f"{lacker} has no {need.name}, which needs SPIR-V 1.{need.version >> 8 & 0xFF}"
-    return diagnose("version-too-old", need.place, fact, f"{remedy} --target-env {oldest.name}")
 
 
 def _drop_image_hints(module: Module, version: int) -> None:

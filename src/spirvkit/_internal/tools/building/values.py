@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.check.stages import LIMITED_OPCODES
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.spec import grammar, op

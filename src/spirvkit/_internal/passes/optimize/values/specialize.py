@@ -11,6 +11,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis.spec_defaults import spec_number
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
+from spirvkit._internal.check.arrays import empty_arrays
 from spirvkit._internal.config.options import SpecValue
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir import constants, types
@@ -32,7 +33,7 @@ def specialize(module: Module, context: Context) -> bool:
         context.report.warn(
             Diagnostic("no-such-spec-constant", f"no specialization constant has the id {spec_id}")
         )
-    return (context.options.freeze_spec_constants and _freeze(module)) or len(found) > 0
+    return (context.options.freeze_spec_constants and _freeze(module, context)) or len(found) > 0
 
 
 def _set_default(constant: Instruction, spec_id: int, value: SpecValue) -> None:
@@ -53,7 +54,7 @@ def _set_default(constant: Instruction, spec_id: int, value: SpecValue) -> None:
         )
 
 
-def _freeze(module: Module) -> bool:
+def _freeze(module: Module, context: Context) -> bool:
     simplifier = Simplifier(module)
     frozen = [
         each for each in module.globals if effects.is_spec_constant(each.op) and _freeze_one(simplifier, each)
@@ -61,22 +62,9 @@ def _freeze(module: Module) -> bool:
     if not frozen:
         return False
     module.resolve()
-    refuse_empty_arrays(module)
+    for fault in empty_arrays(module, context.target):
+        raise UnsupportedError(fault)
     return True
-
-
-def refuse_empty_arrays(module: Module) -> None:
-    for each in module.globals:
-        if each.op == op.TypeArray and each.length.op == op.Constant:
-            length = each.length
-            if length.bits == 0 or (length.type.signed and length.bits >> (length.type.width - 1)):
-                raise UnsupportedError(
-                    Diagnostic(
-                        "empty-array",
-                        f"the specialization constants leave {each!r} with no elements",
-                        "give them values with --set-spec-const",
-                    )
-                )
 
 
 def _freeze_one(simplifier: Simplifier, constant: Instruction) -> bool:

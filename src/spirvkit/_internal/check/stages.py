@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
@@ -40,12 +42,13 @@ _OWN_OPCODES: Final = {
 LIMITED_OPCODES: Final = frozenset([each for own in _OWN_OPCODES.values() for each in own])
 
 
-def out_of_stage(module: Module, opcodes: frozenset[int] = LIMITED_OPCODES) -> list[Diagnostic]:
+def out_of_stage(
+    module: Module, target: Target, opcodes: frozenset[int] = LIMITED_OPCODES
+) -> Iterator[Diagnostic]:
     """For each entry point, the first thing it uses that its stage lacks. Only `opcodes` are looked for."""
     if Capability.Kernel in module.capabilities:
-        return []
+        return
     has_shared = any(each.storage_class == StorageClass.Workgroup for each in module.variables())
-    found: list[Diagnostic] = []
     for entry_point in module.entry_points:
         culprits = _foreign_code(entry_point, opcodes)
         if has_shared and entry_point.model not in WITH_WORKGROUPS:
@@ -55,8 +58,7 @@ def out_of_stage(module: Module, opcodes: frozenset[int] = LIMITED_OPCODES) -> l
             what = "workgroup memory" if each.op == op.Variable else "such instruction"
             stage = grammar.label("ExecutionModel", entry_point.model)
             message = f"{entry_point.name!r} uses this, but a {stage} shader has no {what}"
-            found.append(diagnose("wrong-stage", each, message, "keep it out of that shader's code"))
-    return found
+            yield diagnose("wrong-stage", each, message, "keep it out of that shader's code")
 
 
 def _foreign_code(entry_point: EntryPoint, opcodes: frozenset[int]) -> list[Instruction]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Final
 
 from spirvkit._internal.analysis.stage_variables import Cell, StagePart, location_count, stage_parts
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -32,18 +34,15 @@ _NEVER_LOCATED: Final = (
 _ADVICE: Final = "correct its declaration in the source"
 
 
-def interface_faults(module: Module) -> list[Diagnostic]:
-    faults = [
-        _fault(each, "this variable has a location, but is no input or output")
-        for each in module.variables()
-        if each.storage_class in _NEVER_LOCATED and each.has(Decoration.Location)
-    ]
+def interface_faults(module: Module, target: Target) -> Iterator[Diagnostic]:
+    for each in module.variables():
+        if each.storage_class in _NEVER_LOCATED and each.has(Decoration.Location):
+            yield _fault(each, "this variable has a location, but is no input or output")
     for parts in _sides(module):
-        faults += _built_in_faults(parts)
+        yield from _built_in_faults(parts)
         for first, second in _collisions(parts):
             other = repr(first.name or first.variable)
-            faults.append(_fault(second.variable, f"this variable and {other} overlap in their locations"))
-    return faults
+            yield _fault(second.variable, f"this variable and {other} overlap in their locations")
 
 
 def colliding_variables(module: Module) -> list[Instruction]:
@@ -59,8 +58,7 @@ def _fault(variable: Instruction, message: str) -> Diagnostic:
     return diagnose("illegal-interface", variable, message, _ADVICE)
 
 
-def _built_in_faults(parts: list[StagePart]) -> list[Diagnostic]:
-    faults: list[Diagnostic] = []
+def _built_in_faults(parts: list[StagePart]) -> Iterator[Diagnostic]:
     seen: set[int] = set()
     for part in parts:
         built_in = part.value(Decoration.BuiltIn)
@@ -68,11 +66,10 @@ def _built_in_faults(parts: list[StagePart]) -> list[Diagnostic]:
             continue
         name = grammar.label("BuiltIn", built_in)
         if built_in in seen:
-            faults.append(_fault(part.variable, f"the entry point has the built-in {name} twice"))
+            yield _fault(part.variable, f"the entry point has the built-in {name} twice")
         elif name in BUILT_IN_SHAPES and not _has_shape_of(name, part.single_type):
-            faults.append(_fault(part.variable, f"this is not the type of the built-in {name}"))
+            yield _fault(part.variable, f"this is not the type of the built-in {name}")
         seen.add(built_in)
-    return faults
 
 
 def _has_shape_of(name: str, held: Instruction) -> bool:

@@ -14,17 +14,15 @@ from spirvkit._internal.analysis.requirements import (
     capability_requirement,
     extension_requirement,
     requirements,
+    too_new,
     with_implied,
 )
-from spirvkit._internal.analysis.stage_limits import LIMITED_OPCODES, out_of_stage
 from spirvkit._internal.base.diagnostics import Diagnostic
-from spirvkit._internal.base.errors import UnsupportedError
-from spirvkit._internal.context import Context
+from spirvkit._internal.check.stages import LIMITED_OPCODES, out_of_stage
+from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.version import too_new
-from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
 
@@ -44,47 +42,45 @@ _IN_WORKGROUPS: Final = {
 _ONLY_MOVE: Final = (op.Load, op.CopyObject, op.UConvert, op.SConvert, op.FConvert)
 
 
-def refuse_kernels(module: Module, context: Context) -> bool:
-    declared = _declared(module)
-    if Capability.Kernel in declared or Capability.Addresses in declared:
+def opencl_module(module: Module, target: Target) -> Iterator[Diagnostic]:
+    if any(each in (Capability.Kernel, Capability.Addresses) for each in with_implied(module.capabilities)):
         message = "this is an OpenCL module, with the capability Kernel or Addresses, which Vulkan lacks"
         advice = "compile the kernels with clspv, or leave out --target-env"
-        raise UnsupportedError(Diagnostic("opencl-module", message, advice))
-    return False
+        yield Diagnostic("opencl-module", message, advice)
 
 
-def vulkan_faults(module: Module, report: Report) -> list[Diagnostic]:
-    declared = _declared(module)
+def unlinked(module: Module, target: Target) -> Iterator[Diagnostic]:
+    if Capability.Linkage in module.capabilities:
+        message = "the module is a library or has imports, and Vulkan takes neither"
+        yield Diagnostic("needs-linking", message, "finish it with `spirvkit link`")
+
+
+def early_extensions(module: Module, target: Target) -> Iterator[Diagnostic]:
+    """They are as the compiler wrote them, and drivers tend to take them."""
+    for need in map(extension_requirement, module.extensions):
+        if need.version > module.version:
+            yield too_new(need, "the module's version", "compile it with")
+
+
+def lacking_features(module: Module, target: Target) -> Iterator[Diagnostic]:
+    declared = set(with_implied(module.capabilities))
     needs = [each for each in requirements(module) if each.is_certain]
-    faults = [
-        Diagnostic("not-vulkan", f"Vulkan has no {capability_requirement(each).name}", _FOR_VULKAN)
-        for each in _OPENGL_CAPABILITIES
-        if each in declared
-    ]
+    for each in _OPENGL_CAPABILITIES:
+        if each in declared:
+            yield Diagnostic("not-vulkan", f"Vulkan has no {capability_requirement(each).name}", _FOR_VULKAN)
     for need in needs:
         if need.name in _OPENGL_FEATURES:
-            faults.append(diagnose("not-vulkan", need.place, f"Vulkan has no {need.name}", _FOR_VULKAN))
+            yield diagnose("not-vulkan", need.place, f"Vulkan has no {need.name}", _FOR_VULKAN)
         elif not need.capabilities:
-            faults += _unavailable(module, need)
+            yield from _unavailable(module, need)
         elif declared.isdisjoint(need.capabilities) and not _is_of_amd_ballots(module, need):
             wanted = " or ".join([grammar.label("Capability", each) for each in need.capabilities])
-            faults.append(_undeclared(need, f"the capability {wanted}"))
+            yield _undeclared(need, f"the capability {wanted}")
     for capability in module.capabilities:
-        faults += _unavailable(module, capability_requirement(capability))
-    for need in map(extension_requirement, module.extensions):
-        if need.version > module.version:  # as the compiler wrote it, and drivers tend to take it
-            report.warn(too_new(need, "the module's version", "compile it with"))
+        yield from _unavailable(module, capability_requirement(capability))
+    # The needs tell which opcodes there are, and that usually saves a second sweep.
     opcodes = LIMITED_OPCODES.intersection([each.place.op for each in needs if each.place is not None])
-    return [
-        *faults,
-        *_undeclared_widths(module, declared),
-        *_unbindable(module),
-        *out_of_stage(module, opcodes),
-    ]
-
-
-def _declared(module: Module) -> set[int]:
-    return set(with_implied(module.capabilities))
+    yield from out_of_stage(module, target, opcodes)
 
 
 def _is_of_amd_ballots(module: Module, need: Requirement) -> bool:
@@ -105,10 +101,11 @@ def _undeclared(need: Requirement, wanted: str) -> Diagnostic:
     return diagnose("undeclared-feature", need.place, message, "--validate says whether the input did")
 
 
-def _undeclared_widths(module: Module, declared: set[int]) -> Iterator[Diagnostic]:
+def undeclared_widths(module: Module, target: Target) -> Iterator[Diagnostic]:
     """With only a capability for storage, narrow numbers may be moved and converted, and nothing else."""
     if any(each.startswith("SPV_AMD_gpu_shader_") for each in module.extensions):
         return  # These allow them without a capability.
+    declared = set(with_implied(module.capabilities))
     for scalar in module.globals:
         if not (scalar.op == op.TypeInt or constants.is_ieee(scalar)) or scalar.width not in STORAGE_BY_WIDTH:
             continue
@@ -128,7 +125,7 @@ def _first_computation(module: Module, scalar: Instruction) -> Instruction | Non
     return next((each for each in results if each.op not in _ONLY_MOVE), None)
 
 
-def _unbindable(module: Module) -> Iterator[Diagnostic]:
+def unbindable_resources(module: Module, target: Target) -> Iterator[Diagnostic]:
     """The resources in use that no descriptor can feed."""
     suspects = {each: lack for each in module.globals if each.op == op.Variable and (lack := _lack(each))}
     for entry_point in module.entry_points if suspects else []:
