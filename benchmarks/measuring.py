@@ -71,3 +71,12 @@ def describe_build():
 
 def our_command(*arguments):
     return [SPIRVKIT, "opt", "-q", *arguments]
+
+
+def in_own_process(function, *arguments):
+    """For what may crash, or would count in the peak memory of every later child, as these imports do."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()

@@ -6,10 +6,9 @@ twice: the faster counts, and the other shows the noise.
 """
 
 import functools
-import multiprocessing
 import os
 import re
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -19,7 +18,7 @@ import spirvkit
 from benchmarks.arguments import add_device, add_folder, modules_in
 from benchmarks.gpu.timing import Kernel, upload
 from benchmarks.gpu.workloads import BUFFER_BYTES, workload_of
-from benchmarks.measuring import disable_shader_caches
+from benchmarks.measuring import disable_shader_caches, in_own_process
 from benchmarks.modules import stages
 from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
 from spirvkit._internal.verify.run.vulkan.device import Device, Scope
@@ -54,8 +53,7 @@ def driver_figures(device_name, folders, name):
 def figures_in_own_process(device_name, folders, name):
     """At their default constants, some kernels crash a driver."""
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            return process.submit(driver_figures, device_name, folders, name).result()
+        return in_own_process(driver_figures, device_name, folders, name)
     except BrokenExecutor:
         is_optimized = len(folders) > 1 and figures_in_own_process(device_name, folders[:1], name)
         if len(folders) > 1:

@@ -2,10 +2,9 @@
 
 import subprocess
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.measuring import describe_build, measure, our_command
+from benchmarks.measuring import describe_build, in_own_process, measure, our_command
 from benchmarks.peer import peer_command
 from testkit.shapes import compile_shape
 
@@ -35,8 +34,7 @@ def generate(shape, count, path):
 def generated(scratch, shape, count):
     """The path and the instructions. It is made elsewhere, since our memory counts in that of a child."""
     path = scratch / f"{shape}-{count}.spv"
-    with ProcessPoolExecutor(1) as process:
-        return path, process.submit(generate, shape, count, path).result()
+    return path, in_own_process(generate, shape, count, path)
 
 
 def ours(path, turns, *flags):

@@ -26,7 +26,7 @@ from pathlib import Path
 import spirvkit
 from benchmarks import peer_library
 from benchmarks.arguments import add_folder, paths_in, sample
-from benchmarks.measuring import Cost, describe_build, in_turns, measure, our_command
+from benchmarks.measuring import Cost, describe_build, in_own_process, in_turns, measure, our_command
 from benchmarks.peer import peer_command
 from testkit.tools import TOOLS
 
@@ -133,14 +133,6 @@ class Race:
         for number, path in enumerate(paths):
             shutil.copyfile(path, folder / f"{number:06}.spv")
         return folder
-
-
-def in_own_process(function, folder):
-    """What it loads would count in the peak memory of every later child."""
-    from concurrent.futures import ProcessPoolExecutor
-
-    with ProcessPoolExecutor(1) as process:
-        return process.submit(function, folder).result()
 
 
 def naga_seconds(folder):
