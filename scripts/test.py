@@ -26,7 +26,15 @@ PACKAGES = [
     "nodejs==26.10.0",
     "zstd==1.5.7",
 ]
-NPM_PACKAGES = ["webgpu@0.6.2", "eslint@10.17.0", "@eslint/js@10.0.1", "globals@17.15.1"]  # webgpu is Dawn
+NPM_PACKAGES = [
+    "webgpu@0.6.2",  # Dawn
+    "eslint@10.17.0",
+    "@eslint/js@10.0.1",
+    "globals@17.15.1",
+    "prettier@3.10.3",
+    "typescript@7.1.2",
+    "vite@8.4.6",
+]
 
 
 def main():
@@ -52,6 +60,15 @@ def main():
     run("-m", "ruff", "format", "--check")
     programs = Path(os.environ.get("SPIRVKIT_TEST_TOOLS") or ORACLES).resolve() / "bin"
     run(programs / "eslint", "--max-warnings", "0", interpreter=programs / "node")
+    run(
+        programs / "prettier",
+        "--check",
+        "--log-level",
+        "warn",
+        "src/spirvkit/host",
+        interpreter=programs / "node",
+    )
+    run(programs / "tsc", interpreter=programs / "node")
 
     build = "interpreted" if arguments.interpreted else "compiled"
     os.environ["SPIRVKIT_BUILD"] = build

@@ -98,6 +98,7 @@ def test_an_argument_of_the_wrong_type_is_a_usage_error(function, tmp_path):
         "options": Options(),
         "report": spirvkit.Report(),
         "reports": [],
+        "pipelines": {},
     }
     parameters = inspect.signature(function).parameters
     needed = {name: right[name] for name, each in parameters.items() if each.default is each.empty}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,8 @@ from spirvkit._internal.driver.linking import EntryResult
 from spirvkit._internal.driver.runs import Result
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.formats.binary.words import is_binary
+from spirvkit._internal.formats.host import bundle
+from spirvkit._internal.formats.host.bundle import HostModule
 from spirvkit._internal.formats.text import disassembler
 from spirvkit._internal.formats.text.loading import BytesLike, Source, binary_of, checked, to_binary
 from spirvkit._internal.reflection import describe
@@ -47,6 +49,7 @@ __all__ = [
     "Difference",
     "EntryResult",
     "Error",
+    "HostModule",
     "InternalError",
     "InvalidModuleError",
     "LinkError",
@@ -64,6 +67,7 @@ __all__ = [
     "build_manifest",
     "diff",
     "disassemble",
+    "host_module",
     "layout_entries",
     "link",
     "link_split",
@@ -192,6 +196,12 @@ def stats(source: Source) -> Statistics:
     """Where the bytes and instructions of a module go."""
     with binary_of(checked(source)) as data:
         return statistics(data)
+
+
+@checks_arguments
+def host_module(pipelines: Mapping[str, Sequence[Result]]) -> HostModule:
+    """What `--host` writes, for the results of each pipeline by its name. They need `for_host=True`."""
+    return bundle.host_module(list(pipelines.items()))
 
 
 @checks_arguments

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.config.options import Options, moves_bindings
@@ -23,8 +23,10 @@ class Context:
         self.target = target_of(options)
         self.report = report
         self.name = name  # of the module, in messages about several
+        self.pipeline = ""  # its name, if the program has several
         self.host = HostPlan()  # shared with the other modules of the program
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
+        self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}
 
         passes = options.passes
@@ -64,7 +66,7 @@ class Stage(NamedTuple):
 
 
 class Program:
-    """The modules that run together, and the plan for the host that runs them."""
+    """Modules that share one layout, and the plan for the host that runs them."""
 
     def __init__(self, stages: list[Stage], is_pipeline: bool) -> None:
         self.stages = stages
@@ -72,3 +74,13 @@ class Program:
         for _, context in stages:
             context.host = self.host
             context.is_in_pipeline = context.is_in_pipeline or is_pipeline
+
+    def pipelines(self) -> list[list[Stage]]:
+        return by_pipeline(self.stages)
+
+
+def by_pipeline(stages: list[Stage]) -> list[list[Stage]]:
+    found: dict[str, list[Stage]] = {}
+    for each in stages:
+        found.setdefault(each.context.pipeline, []).append(each)
+    return list(found.values())

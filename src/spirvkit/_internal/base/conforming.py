@@ -85,7 +85,8 @@ def suggestion(word: str, known: Collection[str], likeness: float = 0.0) -> str:
 
 
 def _is_list(shape: Any) -> bool:
-    return issubclass(shape, Iterable) and not issubclass(shape, str | Mapping)
+    is_record = hasattr(shape, "_fields")
+    return issubclass(shape, Iterable) and not issubclass(shape, str | Mapping) and not is_record
 
 
 def _fits(value: object, shape: Any) -> bool:

@@ -6,13 +6,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from spirvkit._internal.base.errors import Error, named
-from spirvkit._internal.cli import values
+from spirvkit._internal.cli import hosting, values
 from spirvkit._internal.cli.files import claim_side_files
 from spirvkit._internal.cli.outcomes import Outcomes
 from spirvkit._internal.driver.manifest import read_manifest, run_pipelines
 
 EXAMPLES = """
 spirvkit build pipelines.toml --report report.json --only-if-changed
+spirvkit build pipelines.toml --host web/shaders.mjs
 """
 
 
@@ -21,19 +22,21 @@ def configure(parser: ArgumentParser) -> None:
     add("manifest", metavar="MANIFEST.toml")
     add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
     add("--report", metavar="FILE", help="write sizes, times, layouts and warnings as JSON")
+    hosting.declare(parser)
     add("--only-if-changed", action="store_true", help="leave a file alone if it has these bytes already")
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
 
 def run(arguments: Namespace) -> int:
-    pipelines, destinations = read_manifest(Path(arguments.manifest))
+    pipelines, destinations = read_manifest(Path(arguments.manifest), arguments.host is not None)
+    hosting.claim(destinations, arguments.host)
     claim_side_files(destinations, arguments.report)
     outcomes = Outcomes(True, arguments.only_if_changed)
     for each, outcome in zip(pipelines, run_pipelines(pipelines, arguments.jobs), strict=True):
         if isinstance(outcome, Error):
             outcomes.take(each.name, "", named(each.name, outcome))
         else:
-            outcomes.take_together(
-                list(zip(map(str, each.inputs), map(str, each.outputs), outcome, strict=True))
-            )
+            outputs = [str(path) for path in each.outputs] or [""] * len(outcome)
+            outcomes.take_together(list(zip(map(str, each.inputs), outputs, outcome, strict=True)), each.name)
+    outcomes.write_host(arguments.host)
     return outcomes.finish(arguments.report, arguments.quiet)

@@ -85,7 +85,11 @@ def options_from(arguments: Namespace) -> Options:
         given["passes"] = [pass_from(each) for each in given["passes"]]
     if given.get("target_env") not in TARGETS:
         given["target_env"] = None
-    given["emit"] = _output_format(given.get("emit"), arguments.output)
+    has_host = getattr(arguments, "host", None) is not None
+    given["emit"] = _output_format(given.get("emit", "wgsl" if has_host else None), arguments.output)
+    if has_host and given["emit"] != "wgsl":
+        raise UsageError(f"--host is for WGSL, and does not go with --emit {given['emit']}")
+    given["for_host"] = has_host or (given["emit"] == "wgsl" and arguments.report is not None)
     options = Options(**given)
     chosen_steps(options)  # so that a batch reports a wrong name once
     return options

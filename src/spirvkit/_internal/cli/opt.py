@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spirvkit._internal.base.collector import CollectorPaused
 from spirvkit._internal.base.errors import Error, UsageError, WorkerLostError
 from spirvkit._internal.base.files import first_bytes, holds
-from spirvkit._internal.cli import flags, values
+from spirvkit._internal.cli import flags, hosting, values
 from spirvkit._internal.cli.console import Progress
 from spirvkit._internal.cli.explaining import explained
 from spirvkit._internal.cli.files import (
@@ -34,6 +34,7 @@ spirvkit opt -Os --strip-debug shaders --out-dir build/shaders
 spirvkit opt shader.spv -o small.spv --verify --explain passes.html
 spirvkit opt a.vert.spv a.frag.spv --link-stages --emit c --out-dir generated
 spirvkit opt a.vert.spv a.frag.spv --target-env webgpu --pipeline --out-dir web --report web.json
+spirvkit opt shaders --host web/shaders.mjs
 """
 
 
@@ -42,6 +43,9 @@ class Task(NamedTuple):
     output: str
     name: str  # of the output, within its folder
     may_meet_source: bool = False  # the output is text beside the input, under a name that we chose
+
+
+Unit = tuple[str | None, list[Task]]  # a pipeline with its name, or one module without
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,40 +60,49 @@ def configure(parser: ArgumentParser) -> None:
     add("-o", dest="output", metavar="FILE", help="the output for one input; - for standard output")
     add("--out-dir", metavar="DIR", help="the folder for outputs; it mirrors an input folder")
     add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
+    hosting.declare(parser)
     flags.declare(parser, default_level="O")
 
 
 def run(arguments: Namespace) -> int:
     options = flags.options_from(arguments)
-    tasks = _plan(arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir, options.emit)
+    tasks = _plan(arguments, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")
     _check_destinations(tasks, options, arguments)
     is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
     outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, is_port)
-    is_pipeline = flags.is_pipeline(arguments, options)
-    if is_pipeline and len(tasks) > 1:
-        _optimize_together(tasks, options, outcomes)
-        return outcomes.finish(arguments.report, arguments.quiet)
+    units = _units(tasks, arguments, options)
+    with Progress(len(units), arguments.quiet) as progress:
 
-    with Progress(len(tasks), arguments.quiet) as progress:
-
-        def take(index: int, outcome: Result | Error) -> None:
-            task = tasks[index]
-            if isinstance(outcome, WorkerLostError):
-                outcome = Error(f"{task.source}: {outcome}")
-            outcomes.take(task.source, task.output, _sparing_sources(task, outcome))
+        def take(index: int, results: list[Result | Error | None] | Error) -> None:
+            name, own = units[index]
+            if isinstance(results, WorkerLostError):
+                results = Error(f"{own[0].source}: {results}")
+            if isinstance(results, Error):
+                results = [results, *[None] * (len(own) - 1)]
+            stages = [
+                (task.source, task.output, each and _sparing_sources(task, each))
+                for task, each in zip(own, results, strict=True)
+            ]
+            outcomes.take_together(stages, name)
             progress.advance()
 
-        batch.run_each(
-            partial(_optimize, options, is_pipeline, arguments.explain), tasks, take, jobs=arguments.jobs
-        )
+        batch.run_each(partial(_optimize, options, arguments.explain), units, take, jobs=arguments.jobs)
+    outcomes.write_host(arguments.host)
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _optimize_together(tasks: list[Task], options: Options, outcomes: Outcomes) -> None:
-    """The stages of a pipeline are written together or not at all."""
+def _units(tasks: list[Task], arguments: Namespace, options: Options) -> list[Unit]:
+    if arguments.host is None and not flags.is_pipeline(arguments, options):
+        return [(None, [each]) for each in tasks]
+    named = hosting.pipelines_by_name([each.name for each in tasks])
+    if arguments.host is None or arguments.pipeline:
+        return [(named[0][0], tasks)]
+    return [(name, [tasks[each] for each in positions]) for name, positions in named]
 
+
+def _optimize_together(tasks: list[Task], options: Options) -> list[Result | Error | None]:
     def job_for(task: Task) -> runs.Job:
         own = flags.for_output(options, task.name)
         return runs.job_for(read_input(task.source), own, display_name(task.source))
@@ -97,21 +110,17 @@ def _optimize_together(tasks: list[Task], options: Options, outcomes: Outcomes) 
     read: list[runs.Job | Error] = []
     with CollectorPaused():
         batch.run_each(job_for, tasks, lambda _, job: read.append(job), jobs=1)
-        results: list[Result | Error | None] = [each if isinstance(each, Error) else None for each in read]
-        if not any(results):
-            results = runs.run([each for each in read if isinstance(each, runs.Job)], is_pipeline=True)
-    outcomes.take_together(
-        [
-            (task.source, task.output, each and _sparing_sources(task, each))
-            for task, each in zip(tasks, results, strict=True)
-        ]
-    )
+        jobs = [each for each in read if isinstance(each, runs.Job)]
+        if len(jobs) < len(tasks):
+            return [each if isinstance(each, Error) else None for each in read]
+        return runs.run(jobs, is_pipeline=True)
 
 
 def _check_destinations(tasks: list[Task], options: Options, arguments: Namespace) -> None:
     """Only a binary may be optimized in place. Assembly would lose its comments."""
     destinations = Destinations([task.source for task in tasks])
-    for task in tasks:
+    hosting.claim(destinations, arguments.host)
+    for task in [each for each in tasks if each.output]:
         may_replace = task.source if options.emit == "spirv" and is_binary_file(task.source) else None
         destinations.claim(task.output, f"the output for {display_name(task.source)}", may_replace)
     claim_side_files(destinations, arguments.report, arguments.explain)
@@ -137,20 +146,25 @@ def _sparing_sources(task: Task, outcome: Result | Error) -> Result | Error:
     )
 
 
-def _optimize(options: Options, is_pipeline: bool, page_path: str | None, task: Task) -> Result:
+def _optimize(options: Options, page_path: str | None, unit: Unit) -> list[Result | Error | None]:
+    pipeline, (task, *others) = unit
+    if others:
+        return _optimize_together([task, *others], options)
+
     def run(observer: Observer | None) -> Result:
         with opened(task.source) as source:
-            return runs.optimize(source, flags.for_output(options, task.name), observer, is_pipeline)
+            return runs.optimize(source, flags.for_output(options, task.name), observer, pipeline is not None)
 
-    return explained(page_path, display_name(task.source), run)
+    return [explained(page_path, display_name(task.source), run)]
 
 
-def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str) -> list[Task]:
+def _plan(arguments: Namespace, emit: str) -> list[Task]:
+    inputs, output, out_dir = arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir
     if output is not None and out_dir is None:
         if len(inputs) > 1 or os.path.isdir(inputs[0]):
             raise UsageError("-o takes one module; for several or a folder, use --out-dir")
         return [Task(inputs[0], output, os.path.basename(output))]
-    if output is not None or not out_dir:
+    if output is not None or not (out_dir or arguments.host):
         raise UsageError("give either -o FILE or --out-dir DIR")
     if STANDARD_STREAM in inputs:
         raise UsageError("standard input has no name for --out-dir; use -o")
@@ -162,8 +176,10 @@ def _plan(inputs: list[str], output: str | None, out_dir: str | None, emit: str)
         for source, name in named.items():
             written = output_name(name, emit)
             if sources.setdefault(written, source) != source:
-                target = os.path.join(out_dir, written)
+                target = os.path.join(out_dir or "", written)
                 raise UsageError(f"{sources[written]} and {source} would both be written to {target}")
+    if not out_dir:
+        return [Task(source, "", name) for name, source in sources.items()]
     tasks = []
     for name, source in sources.items():
         path = os.path.join(out_dir, name)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from spirvkit._internal.base.errors import Error, UsageError
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import display_name, write_output, write_outputs
+from spirvkit._internal.cli.hosting import declarations_path
 from spirvkit._internal.driver.runs import Result
 from spirvkit._internal.report.report import Report
 
@@ -16,25 +17,30 @@ class Outcomes:
         self._is_port = is_port
         self._make_folders = make_folders
         self._started = time.perf_counter()
-        self._records: list[tuple[str, str, Report | Error]] = []
+        self._records: list[tuple[str, str, Report | Error, str | None]] = []
+        self._pipelines: list[tuple[str, list[Result]]] = []
 
     def take(self, source: str, output: str, outcome: Result | Error) -> None:
         self.take_together([(source, output, outcome)])
 
-    def take_together(self, stages: Sequence[tuple[str, str, Result | Error | None]]) -> None:
-        """Write all or none. An error must name its file already; None is for a stage that was given up."""
-        results = {output: each for _, output, each in stages if isinstance(each, Result)}
+    def take_together(
+        self, stages: Sequence[tuple[str, str, Result | Error | None]], pipeline: str | None = None
+    ) -> None:
+        """Write all or none; "" is no output. An error must name its file, and None is a stage given up."""
+        results = [(source, output, each) for source, output, each in stages if isinstance(each, Result)]
         failure = None
         if len(results) == len(stages):
-            for source, output, _ in stages:
-                _warn(source, results[output].report)
+            for source, _, each in results:
+                _warn(source, each.report)
             try:
-                files = {output: each.data for output, each in results.items()}
+                files = {output: each.data for _, output, each in results if output}
                 write_outputs(files, self._make_folders, self._only_if_changed)
             except Error as error:
                 failure = error
             else:
-                self._records += [(source, output, results[output].report) for source, output, _ in stages]
+                self._records += [(source, output, each.report, pipeline) for source, output, each in results]
+                if pipeline is not None:
+                    self._pipelines.append((pipeline, [each for _, _, each in results]))
                 return
         for source, output, outcome in stages:
             if failure is not None and str(failure).startswith(f"{display_name(output, 'output')}: "):
@@ -42,12 +48,20 @@ class Outcomes:
             elif not isinstance(outcome, Error):
                 outcome = Error(f"{source}: not written, since another stage of the pipeline failed")
             console.error(str(outcome))
-            self._records.append((source, output, outcome))
+            self._records.append((source, output, outcome, pipeline))
+
+    def write_host(self, path: str | None) -> None:
+        """With the pipelines that were made. Like their outputs, an earlier one stays if none was."""
+        if path is not None and self._pipelines:
+            from spirvkit._internal.formats.host.bundle import host_module
+
+            code, declarations = host_module(self._pipelines)
+            write_outputs({path: code, declarations_path(path): declarations}, True, self._only_if_changed)
 
     def finish(self, report_path: str | None, quiet: bool) -> int:
         """Write the report and the summary, and give the exit status."""
-        reports = [record for _, _, record in self._records if isinstance(record, Report)]
-        errors = [record for _, _, record in self._records if isinstance(record, Error)]
+        reports = [record for _, _, record, _ in self._records if isinstance(record, Report)]
+        errors = [record for _, _, record, _ in self._records if isinstance(record, Error)]
         if report_path is not None:
             self._write_report(report_path)
         if not quiet and self._is_port:
@@ -65,10 +79,10 @@ class Outcomes:
         from spirvkit._internal.report.file import ReportEntry, format_report_file
 
         entries = [
-            ReportEntry(source, output, record, None)
+            ReportEntry(source, output or None, record, None, (), pipeline)
             if isinstance(record, Report)
-            else ReportEntry(source, None, None, str(record), record.diagnostics)
-            for source, output, record in self._records
+            else ReportEntry(source, None, None, str(record), record.diagnostics, pipeline)
+            for source, output, record, pipeline in self._records
         ]
         write_output(path, format_report_file(entries), make_folders=True)
 

@@ -149,6 +149,7 @@ class Options(Record):
         WEBGPU, "a limit of the device, such as maxBindGroups=4", "NAME=VALUE",
         flag="--limit", check=webgpu.check_limit)
     fit_limits: bool = _option(WEBGPU, "fold groups and renumber bindings to fit the limits")
+    for_host: bool = _option(WEBGPU, "report the shader's own names and layouts, as a host needs", flag="")
     flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")
     sample_count: int | None = _option(
         WEBGPU, "the samples of the target: 1 or 4", "N", check=partial(_one_of, "sample count", (1, 4)))
@@ -160,6 +161,7 @@ class Options(Record):
         default="return", check=partial(_one_of, "abort strategy", ABORT_STRATEGIES))
     abort_binding: Binding | None = _option(ABORTS, "where the abort buffer goes", "SET:BINDING")
 
+    layout: str | None = _option(PIPELINES, "in a manifest, pipelines that name one layout share it", flag="")
     link_stages: bool = _option(PIPELINES, "also remove and propagate what passes between the stages")
     pack_varyings: bool = _option(PIPELINES, "also pack what is left into fewer locations")
     compact_bindings: bool = _option(PIPELINES, "number the bindings of each set from 0, alike in all inputs")

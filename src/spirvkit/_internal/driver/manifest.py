@@ -18,6 +18,10 @@ from spirvkit._internal.driver.runs import Result
 from spirvkit._internal.formats.text.embedding import check_symbols
 
 _PIPELINE_KEYS: Final = ("name", "stages", "outputs", "spec_constants", "options")
+_OF_LAYOUTS: Final = (
+    *("target_env", "limits", "fit_limits", "move_bindings", "move_sets", "compact_bindings"),
+    *("push_constant_binding", "draw_parameters_binding", "link_stages", "pack_varyings"),
+)
 
 
 class Pipeline(NamedTuple):
@@ -27,7 +31,7 @@ class Pipeline(NamedTuple):
     options: list[Options]  # of each stage
 
 
-def read_manifest(path: Path) -> tuple[list[Pipeline], Destinations]:
+def read_manifest(path: Path, has_host: bool = False) -> tuple[list[Pipeline], Destinations]:
     with about(str(path)):
         try:
             document = tomllib.loads(path.read_text("utf-8-sig"))
@@ -37,12 +41,15 @@ def read_manifest(path: Path) -> tuple[list[Pipeline], Destinations]:
             raise UsageError(f"not TOML in UTF-8: {error}") from None
         _table("", document, ("options", "pipeline"))
         shared = _fields("options", document.get("options", {}))
+        if has_host:
+            shared |= {"emit": "wgsl", "for_host": True}
         tables = document.get("pipeline")
         if not tables or not isinstance(tables, list):
             raise UsageError("there is no pipeline; start each with [[pipeline]]")
         pipelines = [
             _pipeline(f"pipeline[{at}]", each, shared, path.parent) for at, each in enumerate(tables)
         ]
+        _check_layouts(pipelines)
         return pipelines, _destinations(path, pipelines)
 
 
@@ -52,7 +59,7 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
         [folder / name for name in conformed(f"{key}.{each}", table.get(each, []), Sequence[str])]
         for each in ("stages", "outputs")
     ]
-    if not inputs or len(inputs) != len(outputs):
+    if not inputs or (len(inputs) != len(outputs) and (outputs or "for_host" not in shared)):
         raise UsageError(
             f"{key}: there are {len(inputs)} stages and {len(outputs)} outputs; give one for each"
         )
@@ -61,18 +68,20 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
     by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
     formats = [by_suffix.get(each.suffix.lower(), fields.get("emit", "spirv")) for each in outputs]
+    formats = formats or ["wgsl"] * len(inputs)
     with about(key):
         if "emit" in fields and set(formats) != {fields["emit"]}:
             raise UsageError(f"emit = {fields['emit']!r} does not go with the suffixes of the outputs")
         if "wgsl" in formats and len(set(formats)) > 1 and "target_env" not in fields:
             raise UsageError('some outputs are WGSL and some are not; set target_env = "webgpu"')
-        fields_by_stage: list[dict[str, Any]] = [fields | {"emit": each} for each in formats]
+        fields_by_stage: list[dict[str, Any]] = [
+            {"for_host": each == "wgsl"} | fields | {"emit": each} for each in formats
+        ]
         options = [Options(**each) for each in fields_by_stage]
         chosen_steps(options[0])  # for its errors
-    options = [
-        each.replace(symbol=output.stem) if each.emit == "c" and "symbol" not in fields else each
-        for each, output in zip(options, outputs, strict=True)
-    ]
+    for at, output in enumerate(outputs):
+        if options[at].emit == "c" and "symbol" not in fields:
+            options[at] = options[at].replace(symbol=output.stem)
     return Pipeline(conformed(f"{key}.name", table.get("name", key), str), inputs, outputs, options)
 
 
@@ -95,6 +104,17 @@ def _table(key: str, value: object, known: Collection[str]) -> dict[str, Any]:
     return table
 
 
+def _check_layouts(pipelines: list[Pipeline]) -> None:
+    firsts: dict[str | None, Pipeline] = {}
+    for each in [each for each in pipelines if each.options[0].layout is not None]:
+        first = firsts.setdefault(each.options[0].layout, each)
+        for name in _OF_LAYOUTS:
+            if getattr(each.options[0], name) != getattr(first.options[0], name):
+                raise UsageError(
+                    f"{first.name} and {each.name} have one layout, so they need the same {name}"
+                )
+
+
 def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
     destinations = Destinations([str(manifest), *[str(path) for each in pipelines for path in each.inputs]])
     names: set[str] = set()
@@ -103,7 +123,7 @@ def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
         if each.name in names:
             raise UsageError(f"pipeline[{at}].name: {each.name!r} is taken; choose another")
         names.add(each.name)
-        for output, options in zip(each.outputs, each.options, strict=True):
+        for output, options in zip(each.outputs, each.options, strict=False):
             with about(f"pipeline[{at}].outputs"):
                 destinations.claim(str(output), f"an output of {each.name}")
             if options.emit == "c" and options.symbol == output.stem:
@@ -114,26 +134,38 @@ def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
 
 
 def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Result] | Error]:
-    """Those with the same bytes and options are made once."""
+    """Those with one layout are made together, and those with the same bytes and options once."""
     keys = [_key(each) for each in pipelines]
-    distinct = dict(zip(keys[::-1], pipelines[::-1], strict=True))
-    outcomes: list[list[Result] | Error] = []
-    batch.run_each(_run, list(distinct.values()), lambda _, outcome: outcomes.append(outcome), jobs=jobs)
-    by_key = dict(zip(distinct, outcomes, strict=True))
-    return [by_key[each] for each in keys]
+    groups: dict[object, dict[object, Pipeline]] = {}
+    for each, key in zip(pipelines, keys, strict=True):
+        groups.setdefault(each.options[0].layout or key, {}).setdefault(key, each)
+    units = list(groups.values())
+    made: dict[object, list[Result] | Error] = {}
+
+    def take(index: int, outcome: list[list[Result]] | Error) -> None:
+        for at, key in enumerate(units[index]):
+            made[key] = outcome if isinstance(outcome, Error) else outcome[at]
+
+    batch.run_each(_run, [list(each.values()) for each in units], take, jobs=jobs)
+    return [made[each] for each in keys]
 
 
 def _key(each: Pipeline) -> object:
     try:
         return tuple([path.read_bytes() for path in each.inputs]), tuple(each.options)
     except OSError:
-        return each.name
+        return (each.name,)
 
 
-def _run(each: Pipeline) -> list[Result]:
+def _run(pipelines: list[Pipeline]) -> list[list[Result]]:
     with CollectorPaused():
-        jobs = [_job(*stage) for stage in zip(each.inputs, each.options, strict=True)]
-        return runs.results_of(runs.run(jobs, is_pipeline=True))
+        jobs: list[runs.Job] = []
+        for each in pipelines:
+            for path, options in zip(each.inputs, each.options, strict=True):
+                jobs.append(_job(path, options))
+                jobs[-1].context.pipeline = each.name
+        results = iter(runs.results_of(runs.run(jobs, is_pipeline=True)))
+        return [[next(results) for _ in each.inputs] for each in pipelines]
 
 
 def _job(path: Path, options: Options) -> runs.Job:

@@ -90,6 +90,7 @@ PLAN: Final = Group(
     If("not promises_legality", IfChanged("infer-storage-classes", REMEDIES)),  # such pointers need them
     PREPARED,
     If("is_in_pipeline", If("not target.is_webgpu", "vulkan-push-ranges")),
+    If("options.for_host", "webgpu-original"),
     If("options.rename_entries", "rename-entries"),
     If(
         "target.is_webgpu",

@@ -64,7 +64,8 @@ def run(jobs: Sequence[Job], is_pipeline: bool) -> list[Result | Error | None]:
     if all(isinstance(each, Result) for each in outcomes) and _draws_to_verify(jobs):
         from spirvkit._internal.driver.verifying import verify_picture
 
-        verify_picture(stages)
+        for name in dict.fromkeys([each.context.pipeline for each in stages]):
+            verify_picture([each for each in stages if each.context.pipeline == name])
     return [
         _explained(each, job) if isinstance(each, Error) else each
         for each, job in zip(outcomes, jobs, strict=True)

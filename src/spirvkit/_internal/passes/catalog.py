@@ -270,6 +270,7 @@ CATALOG: Final = (
     Pass("webgpu-modes", "webgpu.modes:check_modes"),
     Pass("wgsl-names", "webgpu.names:hint_names"),
     Pass("webgpu-non-semantic", "webgpu.non_semantic:remove_non_semantic", gives="only-semantics"),
+    Pass("webgpu-original", "webgpu.original:note_original"),
     Pass("webgpu-required-sizes", "webgpu.required_sizes:honour_required_sizes", when=_IS_FROM_CLSPV),
     Pass("webgpu-array-sizes", "webgpu.resources.array_sizes:size_arrays",
          when=declares(op.TypeRuntimeArray)),

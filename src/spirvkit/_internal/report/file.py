@@ -18,6 +18,7 @@ class ReportEntry(NamedTuple):
     report: Report | None
     error: str | None
     diagnostics: tuple[Diagnostic, ...] = ()  # of the error
+    pipeline: str | None = None
 
 
 def format_report_file(entries: list[ReportEntry]) -> bytes:
@@ -25,6 +26,7 @@ def format_report_file(entries: list[ReportEntry]) -> bytes:
         {
             "input": entry.source,
             "output": entry.output,
+            "pipeline": entry.pipeline,
             "error": entry.error,
             "diagnostics": [each._asdict() for each in entry.diagnostics],
             "report": None if entry.report is None else entry.report.to_dict(),
@@ -47,6 +49,7 @@ def parse_report_file(data: bytes) -> list[ReportEntry]:
                 None if module["report"] is None else Report.from_dict(module["report"]),
                 module["error"],
                 tuple(map(from_json, module.get("diagnostics", ()))),
+                module.get("pipeline"),
             )
             for module in document["modules"]
         ]

@@ -118,6 +118,9 @@ class WebGpuSetup(TypedDict):
     constants: dict[str, bool | int | float]
     flipY: bool
     hostValues: list[dict[str, Any]]
+    colorOutputs: dict[str, list[int]]  # the locations of each fragment entry point
+    sampleCount: int | None
+    original: dict[str, Any] | None
 
 
 class Report:

@@ -9,7 +9,7 @@ from spirvkit._internal.analysis.pointers import Trace, trace
 from spirvkit._internal.analysis.stage_variables import StagePart, stage_parts
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import LinkError
-from spirvkit._internal.context import Context, Stage
+from spirvkit._internal.context import Context, Program, Stage
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
@@ -80,7 +80,11 @@ class Side:
         self.at = {cell: each for each in self.varyings for cell in each.cells}
 
 
-def boundaries(stages: list[Stage]) -> list[tuple[Stage, Stage]]:
+def boundaries(program: Program) -> list[tuple[Stage, Stage]]:
+    return [pair for stages in program.pipelines() for pair in _boundaries_of(stages)]
+
+
+def _boundaries_of(stages: list[Stage]) -> list[tuple[Stage, Stage]]:
     """Each stage with the next, from the last pair to the first."""
     by_name: dict[str, Stage] = {}
     for stage in stages:

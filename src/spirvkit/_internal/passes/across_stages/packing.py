@@ -23,7 +23,7 @@ _COMPONENTS: Final = 4
 
 
 def pack_varyings(program: Program) -> bool:
-    return sum([_pack(*sides(*pair)) for pair in boundaries(program.stages)]) > 0
+    return sum([_pack(*sides(*pair)) for pair in boundaries(program)]) > 0
 
 
 def _pack(outputs: Side, inputs: Side) -> bool:

@@ -29,7 +29,7 @@ _PLACEMENT: Final = (Decoration.Location, Decoration.Component)
 
 def link_stages(program: Program) -> bool:
     changed = False
-    for pair in boundaries(program.stages):
+    for pair in boundaries(program):
         for step in (_split_blocks, _remove_unread, _propagate):
             changed = step(*sides(*pair)) or changed
     return changed

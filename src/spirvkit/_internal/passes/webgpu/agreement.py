@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
-from spirvkit._internal.context import Program
+from spirvkit._internal.context import Program, Stage
 from spirvkit._internal.passes.webgpu.interface.varyings import match_varyings
 from spirvkit._internal.passes.webgpu.resources.bindings import assign_together
 from spirvkit._internal.report.bindings import DESCRIPTOR, origins_of
@@ -18,7 +18,11 @@ def agree_bindings(program: Program) -> bool:
 
 
 def match_stages(program: Program) -> bool:
-    entries = [(module, each, context) for module, context in program.stages for each in module.entry_points]
+    return len([each for each in program.pipelines() if _match(each)]) > 0
+
+
+def _match(stages: list[Stage]) -> bool:
+    entries = [(module, each, context) for module, context in stages for each in module.entry_points]
     vertices = [
         (module, each, context) for module, each, context in entries if each.model == ExecutionModel.Vertex
     ]

@@ -87,6 +87,13 @@ def _describe(stages: list[Stage]) -> bool:
             },
             "flipY": context.target.flips_y,
             "hostValues": _host_values(context.host, merged),
+            "colorOutputs": {
+                each.name: sorted(by_location(each, StorageClass.Output))
+                for each in module.entry_points
+                if each.model == ExecutionModel.Fragment
+            },
+            "sampleCount": context.options.sample_count,
+            "original": context.original,
         }
     return False
 

@@ -20,7 +20,7 @@ from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.config.options import Binding as Slot
 from spirvkit._internal.config.options import Options, moves_bindings
 from spirvkit._internal.config.webgpu import STAGE_NAMES
-from spirvkit._internal.context import Context, Stage
+from spirvkit._internal.context import Context, Stage, by_pipeline
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
@@ -67,7 +67,6 @@ def assign_together(stages: list[Stage]) -> bool:
         changed = changed or slot != slot_of(demand.variable)
         bind(demand.variable, slot)
         maps[demand.module].append(demand.binding)
-    merged = bindings.merge_bindings(maps.values())
     for module, context in stages:
         context.report.bindings = bindings.merge_bindings([maps[module]])
         context.report.moved_bindings = []
@@ -76,7 +75,10 @@ def assign_together(stages: list[Stage]) -> bool:
                 old = (each["source"]["set"], each["source"]["binding"])
                 record_move(context.report, each["name"], old, (each["group"], each["binding"]))
         context.origins = bindings.origins_of(context.report.bindings)
-        _note_conflicts(merged, context)
+    for pipeline in by_pipeline(stages):
+        merged = bindings.merge_bindings([maps[module] for module, _ in pipeline])
+        for _, context in pipeline:
+            _note_conflicts(merged, context)
     return changed
 
 

@@ -1,0 +1,1 @@
+"""The JavaScript module that `--host` writes, and its TypeScript declarations."""

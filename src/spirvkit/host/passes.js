@@ -1,0 +1,178 @@
+// What render and compute passes share: Vulkan's state, and turning it into bind groups for a draw.
+
+import { bytesOf, fail, isBytes } from "./basics.js";
+import { Pipeline } from "./pipelines.js";
+import { DescriptorSet } from "./sets.js";
+
+/** @import { Upkeep } from "./images.js" */
+/** @import { Program } from "./program.js" */
+/** @import { Chunk } from "./ring.js" */
+/** @import { Tape } from "./tape.js" */
+
+const PUSH_BYTES = 4096; // the most that any Vulkan device has
+let pushCount = 0;
+
+export class Pass {
+  /** @type {Pipeline | undefined} */
+  pipeline;
+  /** @type {(DescriptorSet | undefined)[]} */
+  sets = [];
+  /** @type {(ArrayLike<number> | undefined)[]} */
+  dynamicOffsets = [];
+  /** @type {Record<string, number>} what the library supplies, by its name in the plan */
+  values = { base_vertex: 0, base_instance: 0, draw_index: 0, view_index: 0 };
+  /** @type {Set<Upkeep>} */
+  upkeep = new Set();
+  /** @type {Chunk | null} */
+  chunk = null;
+  #push = new Uint32Array(PUSH_BYTES / 4);
+  #pushView = new DataView(this.#push.buffer);
+  #pushBytes = new Uint8Array(this.#push.buffer);
+  #pushes = ++pushCount;
+  /** A bit for each set that has changed since the last draw. */
+  #changedSets = -1;
+
+  /** @param {Program} program @param {GPUCommandEncoder} encoder */
+  constructor(program, encoder) {
+    this.program = program;
+    this.encoder = encoder;
+    /** @type {Tape} */
+    this.tape = program.openPass(encoder);
+  }
+
+  /** @param {unknown} pipeline */
+  setPipeline(pipeline) {
+    if (!(pipeline instanceof Pipeline)) fail("setPipeline takes a pipeline of the program; await it first");
+    if (pipeline === this.pipeline) return;
+    this.pipeline = pipeline;
+    for (const log of pipeline.logs) this.program.logs.add(log);
+    this.bindAnew();
+  }
+
+  /** @param {number} set @param {unknown} descriptors @param {ArrayLike<number>} [dynamicOffsets] */
+  setDescriptorSet(set, descriptors, dynamicOffsets) {
+    if (!(descriptors instanceof DescriptorSet)) fail("setDescriptorSet takes what descriptorSet made");
+    this.sets[set] = descriptors;
+    this.dynamicOffsets[set] = dynamicOffsets;
+    this.#changedSets |= 1 << set;
+  }
+
+  /** @param {unknown} values */
+  pushConstants(values, offset = 0) {
+    if (isBytes(values)) this.#pushBytes.set(bytesOf(values), offset);
+    else (this.pipeline ?? fail("set a pipeline before pushing by name")).packPush(this.#pushView, 0, values);
+    this.#pushes = ++pushCount;
+  }
+
+  /** After something else was bound, or in a new pass of WebGPU. */
+  bindAnew() {
+    this.#changedSets = -1;
+    if (this.pipeline) this.tape.setPipeline(this.pipeline.native);
+  }
+
+  /** Bind whatever has changed since the last draw or dispatch. */
+  prepare() {
+    const pipeline = this.pipeline ?? fail("no pipeline is set");
+    const hasNewBlocks = pipeline.blocks.length > 0 && this.#fillBlocks(pipeline);
+    const { immediateSize } = pipeline.setup;
+    if (immediateSize > 0) this.tape.setImmediates(this.#push, immediateSize >> 2);
+    for (let number = 0; number < pipeline.groups.length; number++) {
+      const group = pipeline.groups[number];
+      let isStale = this.#changedSets === -1 || (hasNewBlocks && group.hasBlocks);
+      for (const set of group.sets) isStale ||= (this.#changedSets & (1 << set)) !== 0;
+      if (!isStale) continue;
+      const bound = group.boundTo(this.sets);
+      for (const each of bound.upkeep) this.upkeep.add(each);
+      for (const entry of group.dynamic)
+        this.tape.addWord(entry.block?.offset ?? this.#dynamicOffset(pipeline, entry));
+      this.tape.setBindGroup(
+        number,
+        bound.bindGroup(group.hasBlocks ? this.chunk : null),
+        group.dynamic.length,
+      );
+    }
+    this.#changedSets = 0;
+  }
+
+  /** @param {Pipeline} pipeline */
+  #fillBlocks(pipeline) {
+    const { ring } = this.program;
+    this.chunk = ring.reserve(pipeline.ringBytes);
+    let hasNew = ring.lastPass !== this; // another that is open may have moved the blocks
+    ring.lastPass = this;
+    for (const block of pipeline.blocks) {
+      const { words } = block;
+      let hasChanged = block.update(this.values);
+      if (block.isPushConstants && block.pushes !== this.#pushes) {
+        for (let n = 0; n < words.length; n++) words[n] = this.#push[n];
+        block.pushes = this.#pushes;
+        hasChanged = true;
+      }
+      if (hasChanged || block.epoch !== ring.epoch) {
+        block.offset = ring.put(words);
+        block.epoch = ring.epoch;
+        hasNew = true;
+      }
+    }
+    return hasNew;
+  }
+
+  /** @param {Pipeline} pipeline @param {import("./pipelines.js").Entry} entry */
+  #dynamicOffset(pipeline, { source, where }) {
+    let position = 0;
+    for (const { set, binding } of pipeline.dynamic)
+      if (set === source.set && binding < source.binding) position++;
+    return this.dynamicOffsets[source.set]?.[position] ?? fail(`${where} needs a dynamic offset`);
+  }
+
+  /**
+   * Encode what is recorded so far, with the upkeep of its resources around it.
+   * @param {() => GPURenderPassEncoder | GPUComputePassEncoder} begin
+   */
+  play(begin) {
+    for (const each of this.upkeep) each.before(this.encoder);
+    const native = begin();
+    this.tape.play(native);
+    native.end();
+    for (const each of this.upkeep) each.after?.(this.encoder);
+    this.upkeep.clear();
+  }
+}
+
+export class ComputePass extends Pass {
+  #begin = () => this.encoder.beginComputePass();
+
+  /** @param {number} x */
+  dispatch(x, y = 1, z = 1) {
+    this.#prepareDispatch();
+    this.tape.dispatch(x, y, z);
+    this.#finishDispatch();
+  }
+
+  /** @param {GPUBuffer} buffer */
+  dispatchIndirect(buffer, offset = 0) {
+    this.#prepareDispatch();
+    this.tape.dispatchIndirect(buffer, offset);
+    this.#finishDispatch();
+  }
+
+  end() {
+    this.play(this.#begin);
+    this.program.closePass(this.tape);
+  }
+
+  /** A dispatch that needs copies gets a pass of its own, since its neighbours may use the same image. */
+  #prepareDispatch() {
+    if (this.pipeline?.needsUpkeep) this.#cut();
+    this.prepare();
+  }
+
+  #finishDispatch() {
+    if (this.pipeline?.needsUpkeep) this.#cut();
+  }
+
+  #cut() {
+    this.play(this.#begin);
+    this.bindAnew();
+  }
+}

@@ -1,0 +1,90 @@
+// What the library is told of each pipeline. These are fields of the report, which docs/report.md explains.
+
+export interface PipelinePlan {
+  name: string;
+  modules: ModulePlan[];
+}
+
+export interface ModulePlan {
+  code: string;
+  wgsl: { entry_points: EntryPoint[]; overrides: { id: number }[] };
+  bindings: Binding[];
+  webgpu: Setup;
+  aborts: AbortTable | null;
+}
+
+export interface EntryPoint {
+  name: string;
+  stage: "vertex" | "fragment" | "compute";
+  wgsl_name: string;
+}
+
+export interface Setup {
+  requiredFeatures: GPUFeatureName[];
+  requiredLimits: Record<string, number>;
+  wgslLanguageFeatures: string[];
+  bindGroupLayouts: { entries: GPUBindGroupLayoutEntry[] }[];
+  immediateSize: number;
+  hostValues: HostValue[];
+  colorOutputs: Record<string, number[]>;
+  sampleCount: number | null;
+  original: Original;
+}
+
+/** The shader as a Vulkan host knows it. */
+export interface Original {
+  descriptors: Descriptor[];
+  pushConstants: DataType | null;
+  constants: Constant[];
+}
+
+export interface Descriptor {
+  set: number;
+  binding: number;
+  names: string[];
+  kind: string;
+  count: number | null;
+  type: DataType | null;
+}
+
+export interface Constant {
+  id: number;
+  name: string;
+  kind: string;
+  bits: number | null;
+  value: number | boolean;
+}
+
+export interface DataType {
+  kind: string;
+  name: string;
+  size?: number;
+  bits?: number;
+  element?: DataType;
+  count?: number;
+  stride?: number;
+  row_major?: boolean;
+  members?: { name: string; offset: number; type: DataType }[];
+}
+
+export interface Binding {
+  group: number;
+  binding: number;
+  source: { kind: string; set: number; binding: number; element: number };
+  emulates?: { kind: string; format?: GPUTextureFormat; texel_size?: number; header_size?: number };
+}
+
+export interface HostValue {
+  name: string;
+  type: "u32" | "i32" | "f32";
+  group: number;
+  binding: number;
+  offset: number;
+}
+
+export interface AbortTable {
+  set: number;
+  binding: number;
+  size: number;
+  sites: { id: number; format: string; arguments: { lanes: number; bits: number }[] }[];
+}

@@ -1,0 +1,164 @@
+// The pipelines of one plan, on one device.
+
+import { bytesOf, cached, fail, roundUp } from "./basics.js";
+import { checkDevice, deviceFor } from "./devices.js";
+import { RenderPass } from "./drawing.js";
+import { Mipmapper } from "./mipmaps.js";
+import { ComputePass } from "./passes.js";
+import { constantsFor, Pipeline } from "./pipelines.js";
+import { Ring } from "./ring.js";
+import { Sampler } from "./samplers.js";
+import { Tape } from "./tape.js";
+
+/** @import * as Api from "./library.js" */
+/** @import { AbortLog } from "./messages.js" */
+/** @import { ModulePlan, PipelinePlan } from "./plan.js" */
+
+/**
+ * @param {PipelinePlan[]} plans
+ * @param {GPUAdapter | GPUDevice | null} gpu
+ * @param {Api.ProgramOptions} options
+ * @returns {Promise<Api.Program<Api.Pipelines>>}
+ */
+export async function programOf(plans, gpu, options = {}) {
+  if (!gpu) fail("there is no adapter or device; this browser may lack WebGPU");
+  const setups = plans.flatMap((plan) => plan.modules.map((each) => each.webgpu));
+  return new Program(plans, "requestDevice" in gpu ? await deviceFor(gpu, setups, options) : gpu, options);
+}
+
+export class Program {
+  /** @type {Set<AbortLog>} those of the pipelines that have run since the last submit */
+  logs = new Set();
+  /** @type {Set<GPUCommandEncoder>} those that have passes in the ring, and are not yet submitted */
+  #encoders = new Set();
+  /** @type {Tape[]} */
+  #spareTapes = [];
+  /** @type {Map<ModulePlan, GPUShaderModule>} */
+  #shaders = new Map();
+  /** @type {Mipmapper | undefined} */
+  #mipmapper;
+  #plans;
+  #print;
+
+  /** @param {PipelinePlan[]} plans @param {GPUDevice} device @param {Api.ProgramOptions} options */
+  constructor(plans, device, { print }) {
+    this.device = device;
+    this.ring = new Ring(device);
+    this.#plans = plans;
+    this.#print =
+      print ?? ((/** @type {string} */ text, isAbort = false) => console[isAbort ? "error" : "log"](text));
+  }
+
+  /** @param {string} name @param {Api.RenderOptions<Api.Takes>} options */
+  async renderPipeline(name, options = {}) {
+    const { buffers, targets = [], primitive, depthStencil, multisample } = options;
+    const { pipeline, stages } = this.#start(name, ["vertex", "fragment"], options);
+    const fragment = pipeline.stages[1];
+    const { sampleCount, colorOutputs } = fragment?.module.webgpu ?? {};
+    const samples = multisample?.count ?? 1;
+    if (sampleCount && sampleCount !== samples) {
+      fail(`${name} was built for ${sampleCount} samples; pass --sample-count ${samples}`);
+    }
+    // Vulkan lets a shader leave an attachment alone. WebGPU wants that said.
+    const written = colorOutputs?.[fragment.name] ?? [];
+    const masked = targets.map((each, n) =>
+      each && !written.includes(n) ? { ...each, writeMask: 0 } : each,
+    );
+    pipeline.native = await this.device.createRenderPipelineAsync({
+      label: name,
+      layout: pipeline.layout,
+      vertex: { ...stages[0], buffers },
+      fragment: fragment && { ...stages[1], targets: masked },
+      ...{ primitive, depthStencil, multisample },
+    });
+    return pipeline;
+  }
+
+  /** @param {string} name @param {Api.PipelineOptions<Api.Takes>} options */
+  async computePipeline(name, options = {}) {
+    const { pipeline, stages } = this.#start(name, ["compute"], options);
+    const { layout } = pipeline;
+    pipeline.native = await this.device.createComputePipelineAsync({
+      label: name,
+      layout,
+      compute: stages[0],
+    });
+    return pipeline;
+  }
+
+  /** @param {Api.SamplerState} state */
+  sampler(state = {}) {
+    return new Sampler(this.device, state);
+  }
+
+  /** @param {Api.Bytes} data @param {number} usage */
+  buffer(data, usage) {
+    const buffer = this.device.createBuffer({
+      size: roundUp(data.byteLength, 4),
+      usage: usage | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
+      mappedAtCreation: true,
+    });
+    new Uint8Array(buffer.getMappedRange()).set(bytesOf(data));
+    buffer.unmap();
+    return buffer;
+  }
+
+  /** @param {GPUCommandEncoder} encoder @param {GPURenderPassDescriptor} descriptor */
+  beginRenderPass(encoder, descriptor) {
+    return new RenderPass(this, encoder, descriptor);
+  }
+
+  /** @param {GPUCommandEncoder} encoder */
+  beginComputePass(encoder) {
+    return new ComputePass(this, encoder);
+  }
+
+  /** @param {GPUCommandEncoder} encoder @param {GPUTexture} texture */
+  generateMipmaps(encoder, texture) {
+    (this.#mipmapper ??= new Mipmapper(this.device)).fill(encoder, texture);
+  }
+
+  /** @param {GPUCommandEncoder[]} encoders */
+  submit(...encoders) {
+    this.device.queue.submit(encoders.map((each) => each.finish()));
+    for (const each of encoders) this.#encoders.delete(each);
+    const printed = [...this.logs].map((log) => log.drain(this.#print));
+    if (this.#encoders.size === 0) {
+      this.ring.reset();
+      this.logs.clear();
+    }
+    return Promise.all(printed).then(() => {});
+  }
+
+  /** @param {GPUCommandEncoder} encoder */
+  openPass(encoder) {
+    this.#encoders.add(encoder);
+    return this.#spareTapes.pop() ?? new Tape();
+  }
+
+  /** @param {Tape} tape */
+  closePass(tape) {
+    this.ring.send();
+    this.#spareTapes.push(tape);
+  }
+
+  /** @param {string} name @param {string[]} kinds of stage @param {Api.PipelineOptions<Api.Takes>} options */
+  #start(name, kinds, options) {
+    const starts = (/** @type {ModulePlan} */ module) =>
+      module.wgsl.entry_points.some((each) => each.stage === kinds[0]);
+    const plans = this.#plans.filter((plan) => plan.modules.some(starts));
+    const plan = plans.find((each) => each.name === name);
+    if (!plan)
+      fail(`no pipeline ${name} has a ${kinds[0]} shader; these do: ${plans.map((each) => each.name)}`);
+    checkDevice(this.device, plan.modules[0].webgpu, name);
+    const pipeline = new Pipeline(this.ring, plan, kinds, options);
+    const stages = pipeline.stages.map(({ module, wgsl_name }) => ({
+      module: cached(this.#shaders, module, () =>
+        this.device.createShaderModule({ label: name, code: module.code }),
+      ),
+      entryPoint: wgsl_name,
+      constants: constantsFor(pipeline, module, options.constants ?? {}),
+    }));
+    return { pipeline, stages };
+  }
+}
