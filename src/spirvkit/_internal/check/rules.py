@@ -8,9 +8,9 @@ to remove and for what the target lacks. They are no validator: `--validate` run
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Final, NamedTuple
+from typing import Final
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.config.target import Target
@@ -26,14 +26,27 @@ REFUSAL: Final = 0
 BROKEN_PROMISE: Final = 1  # a refusal if the run promises a legal module, and else a warning
 WARNING: Final = 2
 
+_Function = Callable[[Module, Target], Iterator[Diagnostic]]
 
-class Rule(NamedTuple):
-    """`place` is "module:function" in this package, which is imported only for a target that has the rule."""
 
-    place: str
-    since: int = LAST
-    outcome: int = REFUSAL
-    unless: str = ""  # the codes of earlier faults that say more, or that it cannot cope with
+class Rule:
+    """`place` is "module:function" in this package, which is imported only for a target that has the rule.
+
+    `unless` are the codes of earlier faults that say more, or that the rule cannot cope with.
+    """
+
+    def __init__(self, place: str, since: int = LAST, outcome: int = REFUSAL, unless: str = "") -> None:
+        self.since = since
+        self.outcome = outcome
+        self.unless = unless.split()
+        self._place = place
+        self._function: _Function | None = None
+
+    def load(self) -> _Function:
+        if self._function is None:
+            file, _, name = self._place.partition(":")
+            self._function = getattr(import_module(f"spirvkit._internal.check.{file}"), name)
+        return self._function
 
 
 _OF_ALL: Final = (Rule("references:illegal_references", outcome=BROKEN_PROMISE),)
@@ -75,8 +88,7 @@ def faults(module: Module, target: Target, check: int) -> Iterator[tuple[Diagnos
     """Each with its outcome."""
     codes: set[str] = set()
     for rule in rules_of(target):
-        if rule.since <= check and codes.isdisjoint(rule.unless.split()):
-            file, _, function = rule.place.partition(":")
-            for each in getattr(import_module(f"spirvkit._internal.check.{file}"), function)(module, target):
+        if rule.since <= check and codes.isdisjoint(rule.unless):
+            for each in rule.load()(module, target):
                 codes.add(each.code)
                 yield each, rule.outcome
