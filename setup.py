@@ -15,7 +15,7 @@ PACKAGE = Path("src", "spirvkit", "_internal")
 HOT = """
     analysis/*.py context.py driver/runner.py driver/steps.py edit/*.py ir/*.py passes/contract.py
     formats/binary/*.py formats/text/assembler.py formats/text/tokens.py formats/wgsl/**/*.py
-    spec/effects.py spec/grammar.py spec/strings.py passes/optimize/**/*.py
+    spec/effects.py spec/families.py spec/grammar.py spec/strings.py passes/optimize/**/*.py
     check/*.py passes/checks.py passes/legalize/interfaces.py
     passes/legalize/control/detect.py passes/legalize/layout/copied_bytes.py passes/legalize/layout/rules.py
     passes/legalize/numbers/missing.py passes/legalize/numbers/retyping.py

@@ -56,14 +56,15 @@ class Dominators:
         found: list[list[Block]] = [[] for _ in predecessors]
         for join in self.preorder:
             sources = predecessors[join.index]
-            for source in sources if len(sources) > 1 else []:
-                runner = source if self.is_reachable(source) else None
-                while runner is not None and runner is not self.parent(join):
-                    frontier = found[runner.index]
-                    if frontier and frontier[-1] is join:
-                        break
-                    frontier.append(join)
-                    runner = self.parent(runner)
+            if len(sources) > 1:
+                for source in sources:
+                    runner = source if self.is_reachable(source) else None
+                    while runner is not None and runner is not self.parent(join):
+                        frontier = found[runner.index]
+                        if frontier and frontier[-1] is join:
+                            break
+                        frontier.append(join)
+                        runner = self.parent(runner)
         return found
 
 

@@ -13,7 +13,7 @@ from typing import Final
 
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 Number = int | float
 
@@ -220,7 +220,7 @@ def rounded(float_type: Instruction, value: Number) -> int | None:
 
 def _on_integers(opcode: int, operand_types: list[Instruction], bits: list[int]) -> Number | None:
     width = 1 if operand_types[0].op == op.TypeBool else operand_types[0].width
-    if op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical and bits[1] >= width:
+    if opcode in families.SHIFTS and bits[1] >= width:
         return None
     if opcode in _ON_UNSIGNED:
         return _ON_UNSIGNED[opcode](*bits)
@@ -228,7 +228,8 @@ def _on_integers(opcode: int, operand_types: list[Instruction], bits: list[int])
         signed = [constants.to_signed(each, operand_types[at].width) for at, each in enumerate(bits)]
         overflows = opcode == op.SDiv and signed == [-(1 << width - 1), -1]
         return None if overflows else _ON_SIGNED[opcode](*signed)
-    return _on_bit_fields(opcode, width, bits) if op.BitFieldInsert <= opcode <= op.BitReverse else None
+    is_on_fields = opcode in families.BIT_FIELDS or opcode == op.BitReverse
+    return _on_bit_fields(opcode, width, bits) if is_on_fields else None
 
 
 def _on_bit_fields(opcode: int, width: int, bits: list[int]) -> int | None:
@@ -255,7 +256,7 @@ def _on_floats(opcode: int, float_type: Instruction, bits: list[int]) -> Number 
         return math.isinf(values[0])
     if any(0 < abs(value) < _SMALLEST_NORMAL[float_type.width] for value in values):
         return None
-    if op.FOrdEqual <= opcode <= op.FUnordGreaterThanEqual:
+    if opcode in families.FLOAT_COMPARISONS:
         comparison, is_unordered = divmod(opcode - op.FOrdEqual, 2)
         left, right = values
         return (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 
 class Range:
@@ -92,7 +92,7 @@ def _of_binary(opcode: int, width: int, left: Range, right: Range) -> Range | No
         return Range(width, low, min(either, left.high + right.high), either)
     if opcode == op.Select:
         return left.joined(right)
-    if op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical:
+    if opcode in families.SHIFTS:
         return _of_shift(opcode, width, left, right) if right.high < width else None
     is_unsigned = not (left.may_be_negative() or right.may_be_negative())
     if opcode == op.GlslUMin or (opcode == op.GlslSMin and is_unsigned):

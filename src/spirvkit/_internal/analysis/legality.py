@@ -15,7 +15,7 @@ from spirvkit._internal.analysis.requirements import with_implied
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import AddressingModel, Capability, Decoration, ImageOperands, StorageClass
 
 _FREELY_PASSED: Final = (
@@ -78,7 +78,7 @@ class References:
         return found
 
     def holds_fixed(self, value_type: Instruction) -> bool:
-        if value_type.op < op.TypeImage:
+        if value_type.op in families.WITHOUT_REFERENCES:
             return False
         for each in self.within(value_type):
             if not self.is_variable_pointer(each):
@@ -102,9 +102,9 @@ class References:
         if opcode == op.Load or opcode == op.Store or opcode == op.CopyMemory:
             memory = instruction.pointer.type
             return is_own_memory(memory) and self.holds_fixed(memory.pointee)
-        if op.PtrEqual <= opcode <= op.PtrDiff:
+        if opcode in families.POINTER_COMPARISONS:
             return self.is_fixed(instruction.pointer.type)
-        if result.op < op.TypeImage:
+        if result.op in families.WITHOUT_REFERENCES:
             return False
         if opcode == op.Variable:
             return any(types.is_pointer(each) and self.is_fixed(each) for each in self.within(result.pointee))
@@ -116,7 +116,7 @@ class References:
             return self.holds_fixed(result)
         if opcode == op.CompositeExtract and _is_opaque(types.without_arrays(result)):
             return instruction.operand.op != op.Load  # else the load is judged
-        is_composite = op.CompositeConstruct <= opcode <= op.CompositeInsert or opcode == op.ConstantComposite
+        is_composite = opcode in families.CONSTRUCTS_AND_PARTS or opcode == op.ConstantComposite
         return is_composite and len(self.within(result)) > 0
 
     def is_illegal_call(self, call: Instruction) -> bool:
@@ -181,10 +181,7 @@ def has_illegal_references(module: Module) -> bool:
 def variable_offset(instruction: Instruction) -> Instruction | None:
     """The texel offset of an image instruction, if it has to become a constant."""
     opcode = instruction.op
-    if not (
-        op.ImageSampleImplicitLod <= opcode <= op.ImageDrefGather
-        or op.ImageSparseSampleImplicitLod <= opcode <= op.ImageSparseDrefGather
-    ):
+    if not (opcode in families.TEXTURE_READS or opcode in families.SPARSE_TEXTURE_READS):
         return None
     is_gather = opcode in (op.ImageGather, op.ImageDrefGather, op.ImageSparseGather, op.ImageSparseDrefGather)
     bit = instruction.mask & (_FIXED_OFFSETS if is_gather else _FIXED_OFFSETS | ImageOperands.Offset)
@@ -199,7 +196,7 @@ def needs_its_caller(module: Module, function: Function) -> bool:
     """Whether the code takes a reference, an input or a texel offset from where only a caller can tell."""
     references = References(module)
     for instruction in function.instructions():
-        if op.GlslInterpolateAtCentroid <= instruction.op <= op.GlslInterpolateAtOffset:
+        if instruction.op in families.INTERPOLATIONS:
             interpolant = instruction.pointer.type
             if not types.is_pointer(interpolant) or interpolant.storage_class != StorageClass.Input:
                 return True

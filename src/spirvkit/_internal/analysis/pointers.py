@@ -14,7 +14,7 @@ from typing import Final
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 _OWN: Final = (
@@ -28,7 +28,7 @@ def is_local(value: Instruction) -> bool:
 
 
 def is_handle(value_type: Instruction) -> bool:
-    return op.TypeImage <= value_type.op <= op.TypeSampledImage
+    return value_type.op in families.HANDLE_TYPES
 
 
 def handle_behind(value_type: Instruction) -> Instruction | None:
@@ -129,22 +129,24 @@ def _stays(access: Instruction, own: set[Instruction]) -> bool:
     opcode = access.op
     if opcode == op.Store:
         return access.stored not in own
-    return opcode in (op.Load, op.CopyMemory, op.ArrayLength) or op.AtomicLoad <= opcode <= op.AtomicXor
+    return opcode in (op.Load, op.CopyMemory, op.ArrayLength) or opcode in families.INTEGER_ATOMICS
 
 
 def trace(module: Module, variables: list[Instruction], within: Function | None = None) -> list[Trace]:
     """One for each variable, from a single sweep. Locals need only the function that they are `within`."""
     traces = [Trace(each) for each in variables]
     owners = {each.variable: each for each in traces}
-    for function in [] if not traces else module.functions if within is None else [within]:
-        for user in function.instructions():
+    if traces:
+        for function in module.functions if within is None else [within]:
+            for user in function.instructions():
+                _note_user(user, owners)
+            for block in function.blocks:
+                for phi, value in block.phi_inputs.items():
+                    if value in owners:
+                        owners[value].accesses.append(phi)
+    if traces and within is None:
+        for user in module.globals + module.epilogue:
             _note_user(user, owners)
-        for block in function.blocks:
-            for phi, value in block.phi_inputs.items():
-                if value in owners:
-                    owners[value].accesses.append(phi)
-    for user in module.globals + module.epilogue if traces and within is None else []:
-        _note_user(user, owners)
     return traces
 
 

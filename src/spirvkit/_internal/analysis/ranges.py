@@ -17,7 +17,7 @@ from spirvkit._internal.analysis.intervals import Range, anything, exactly, of_o
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Function, Instruction
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 from spirvkit._internal.spec.enums import BuiltIn
 
 _MAX_GUARDS: Final = 4  # the latest ones on each value, so that a look-up takes constant time
@@ -36,7 +36,7 @@ class Ordering:
 
 def ordering_of(comparison: Instruction, outcome: bool) -> Ordering | None:
     """What it means that a comparison of integers has this outcome."""
-    if not op.UGreaterThan <= comparison.op <= op.SLessThanEqual:
+    if comparison.op not in families.INTEGER_ORDERINGS:
         return None
     # The opcodes run >, >=, <, <=, each unsigned and then signed.
     number = comparison.op - op.UGreaterThan

@@ -7,7 +7,7 @@ from spirvkit._internal.base.errors import UnsupportedError, UsageError
 from spirvkit._internal.config.options import SpecValue
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 
 def spec_number(spec_id: int, value: SpecValue, is_float: bool) -> int | float:
@@ -63,7 +63,7 @@ def _inputs(constant: Instruction) -> list[Instruction]:
 def _evaluate(constant: Instruction, inputs: list[Instruction], values: list[int]) -> int:
     if not types.is_scalar(constant.type):
         raise _unknown(constant)
-    if constants.is_scalar(constant) or op.SpecConstantTrue <= constant.op <= op.SpecConstant:
+    if constants.is_scalar(constant) or constant.op in families.SCALAR_SPEC_CONSTANTS:
         return constant.bits
     opcode = constant.wrapped_op if constant.op == op.SpecConstantOp else op.Nop
     if opcode == op.CompositeExtract or opcode == op.Bitcast:

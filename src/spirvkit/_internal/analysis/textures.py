@@ -22,12 +22,15 @@ class TextureUse:
 
 def texture_uses(module: Module) -> list[TextureUse]:
     uses: list[TextureUse] = []
-    for each in find(module, images.USES) if any(is_handle(each) for each in module.globals) else []:
-        handle = images.handle_of(each)
-        image = locate(module, handle)
-        sampler = (locate_sampler(module, handle) or image) if each.op in images.WITH_SAMPLER else None
-        if not all(part.variable.has(enums.Decoration.Binding) for part in (image, sampler or image)):
-            message = "WebGPU has no texture or sampler that is chosen at run time"
-            raise UnsupportedError(diagnose("variable-handle", each, message, "branch around the whole use"))
-        uses.append(TextureUse(each, image, sampler))
+    if any(is_handle(each) for each in module.globals):
+        for each in find(module, images.USES):
+            handle = images.handle_of(each)
+            image = locate(module, handle)
+            sampler = (locate_sampler(module, handle) or image) if each.op in images.WITH_SAMPLER else None
+            if not all(part.variable.has(enums.Decoration.Binding) for part in (image, sampler or image)):
+                message = "WebGPU has no texture or sampler that is chosen at run time"
+                raise UnsupportedError(
+                    diagnose("variable-handle", each, message, "branch around the whole use")
+                )
+            uses.append(TextureUse(each, image, sampler))
     return uses

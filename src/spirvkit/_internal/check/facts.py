@@ -22,7 +22,7 @@ from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import (
     BuiltIn,
     Capability,
@@ -229,9 +229,7 @@ _OF_WEBGPU: Final[dict[str, Fact]] = {
     ),
     "depth-types": _compared_without_depth,
     "no-level-queries": _no_opcode(op.ImageQueryLod),
-    "no-projections": _no_opcode(
-        *range(op.ImageSampleProjImplicitLod, op.ImageSampleProjDrefExplicitLod + 1)
-    ),
+    "no-projections": _no_opcode(*families.PROJECTIVE_SAMPLES),
     "no-push-constants": _push_constants,
     "binding-map": _sharing_a_slot(lambda each: True),
     # Memory.

@@ -11,7 +11,7 @@ from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 _NAMES_BY_SHAPE: Final = {  # the scalar's opcode and the lanes, arrays aside
@@ -84,13 +84,14 @@ def _collisions(parts: list[StagePart]) -> list[tuple[StagePart, StagePart]]:
     located = [each for each in parts if each.location is not None and _has_known_extent(each)]
     found: dict[tuple[StagePart, StagePart], None] = {}
     owners: dict[tuple[bool, int, int, Cell], StagePart] = {}
-    for part in [] if _lie_apart(located) else located:
-        is_patch = Decoration.Patch in part.decorations
-        source, stream = part.value(Decoration.Index) or 0, part.value(Decoration.Stream) or 0
-        for cell in part.cells():
-            owner = owners.setdefault((is_patch, source, stream, cell), part)
-            if owner is not part:
-                found[owner, part] = None
+    if not _lie_apart(located):
+        for part in located:
+            is_patch = Decoration.Patch in part.decorations
+            source, stream = part.value(Decoration.Index) or 0, part.value(Decoration.Stream) or 0
+            for cell in part.cells():
+                owner = owners.setdefault((is_patch, source, stream, cell), part)
+                if owner is not part:
+                    found[owner, part] = None
     return list(found)
 
 
@@ -98,8 +99,12 @@ def _has_known_extent(part: StagePart) -> bool:
     """The host may yet specialize a length, and an array with an element for each view counts once."""
     held = part.single_type
     return Decoration.PerViewNV not in part.decorations and (
-        held.op <= op.TypeMatrix
-        or all(types.part_count(each) > 0 for each in types.nested_types(held) if each.op > op.TypeMatrix)
+        held.op in families.BASIC_TYPES
+        or all(
+            types.part_count(each) > 0
+            for each in types.nested_types(held)
+            if each.op not in families.BASIC_TYPES
+        )
     )
 
 

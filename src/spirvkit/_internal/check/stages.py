@@ -11,7 +11,7 @@ from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, ExecutionMode, ExecutionModel, StorageClass
 
 WITH_WORKGROUPS: Final = (
@@ -20,7 +20,7 @@ WITH_WORKGROUPS: Final = (
 )
 _DERIVATIVES: Final = images.IMPLICIT_LEVELS | frozenset(
     [
-        *range(op.DPdx, op.FwidthCoarse + 1),
+        *families.DERIVATIVES,
         *(op.ImageQueryLod, op.ImageSparseSampleImplicitLod, op.ImageSparseSampleDrefImplicitLod),
     ]
 )
@@ -30,10 +30,10 @@ _OWN_OPCODES: Final = {
         [
             *(op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.IsHelperInvocationEXT),
             *(op.BeginInvocationInterlockEXT, op.EndInvocationInterlockEXT),
-            *(*range(op.GlslInterpolateAtCentroid, op.GlslInterpolateAtOffset + 1), *_DERIVATIVES),
+            *(*families.INTERPOLATIONS, *_DERIVATIVES),
         ]
     ),
-    ExecutionModel.Geometry: frozenset(range(op.EmitVertex, op.EndStreamPrimitive + 1)),
+    ExecutionModel.Geometry: frozenset(families.PRIMITIVE_OUTPUTS),
     ExecutionModel.TaskEXT: frozenset([op.EmitMeshTasksEXT]),
     ExecutionModel.MeshEXT: frozenset([op.SetMeshOutputsEXT]),
     ExecutionModel.IntersectionKHR: frozenset([op.ReportIntersectionKHR]),

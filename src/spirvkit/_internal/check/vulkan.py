@@ -23,7 +23,7 @@ from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
 
 _FOR_VULKAN: Final = "compile the shader for Vulkan, as `glslang -V` does"
@@ -121,17 +121,18 @@ def undeclared_widths(module: Module, target: Target) -> Iterator[Diagnostic]:
 
 def _first_computation(module: Module, scalar: Instruction) -> Instruction | None:
     code = [each for function in module.functions for each in function.instructions()]
-    results = (each for each in module.globals + code if types.scalar_of(each.type) is scalar)
+    results = [each for each in module.globals + code if types.scalar_of(each.type) is scalar]
     return next((each for each in results if each.op not in _ONLY_MOVE), None)
 
 
 def unbindable_resources(module: Module, target: Target) -> Iterator[Diagnostic]:
     """The resources in use that no descriptor can feed."""
     suspects = {each: lack for each in module.globals if each.op == op.Variable and (lack := _lack(each))}
-    for entry_point in module.entry_points if suspects else []:
-        for variable in globals_used(entry_point.function):
-            if variable in suspects:
-                yield diagnose("not-vulkan", variable, f"Vulkan has no {suspects[variable]}", _FOR_VULKAN)
+    if suspects:
+        for entry_point in module.entry_points:
+            for variable in globals_used(entry_point.function):
+                if variable in suspects:
+                    yield diagnose("not-vulkan", variable, f"Vulkan has no {suspects[variable]}", _FOR_VULKAN)
 
 
 def _lack(variable: Instruction) -> str | None:
@@ -139,7 +140,7 @@ def _lack(variable: Instruction) -> str | None:
         return None
     held = types.without_arrays(variable.type.pointee)
     if variable.storage_class == StorageClass.UniformConstant:
-        if op.TypeBool <= held.op <= op.TypeMatrix or held.op == op.TypeStruct:
+        if held.op in families.BASIC_TYPES or held.op == op.TypeStruct:
             return "uniform outside a block"
     elif not (held.has(Decoration.Block) or held.has(Decoration.BufferBlock)):
         return "buffer that is not a Block"

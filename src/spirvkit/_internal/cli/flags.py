@@ -112,9 +112,10 @@ def for_output(options: Options, path: str) -> Options:
 def _mapping(field: Field, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     """A later setting replaces an earlier one, but nothing can move to two places."""
     found = dict(pairs)
-    for old, new in pairs if field.group == PIPELINES else ():
-        if found[old] != new:
-            raise UsageError(f"{field.flag} sends {old!r} to both {new!r} and {found[old]!r}")
+    if field.group == PIPELINES:
+        for old, new in pairs:
+            if found[old] != new:
+                raise UsageError(f"{field.flag} sends {old!r} to both {new!r} and {found[old]!r}")
     return found
 
 

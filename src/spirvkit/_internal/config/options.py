@@ -195,9 +195,10 @@ class Options(Record):
         if self.emulate and self.target_env in (None, "webgpu"):
             raise UsageError(
                 "--emulate needs a Vulkan target; for webgpu, what is missing is always emulated")
-        for field in self._fields.values() if self.target_env != "webgpu" else ():
-            if field.group == WEBGPU and getattr(self, field.name):
-                raise UsageError(f"{field.flag or field.name} applies only to the target webgpu")
+        if self.target_env != "webgpu":
+            for field in self._fields.values():
+                if field.group == WEBGPU and getattr(self, field.name):
+                    raise UsageError(f"{field.flag or field.name} applies only to the target webgpu")
 # fmt: on
 
 

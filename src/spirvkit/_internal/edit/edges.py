@@ -85,11 +85,12 @@ def _empty_unreachable(module: Module, function: Function, reachable: list[Block
 def _is_continue_construct_cut(function: Function, live: set[Block], loop_of: dict[Block, Block]) -> bool:
     """Whether part of a reachable continue construct is not. It must still lead back, on paper."""
     end: Block | None = None
-    for block in cfg.reverse_postorder(function, structural=True) if loop_of else []:
-        if block is end:
-            end = None
-        if end is None and block in loop_of and block in live:
-            end = loop_of[block].merge
-        if end is not None and block not in live:
-            return True
+    if loop_of:
+        for block in cfg.reverse_postorder(function, structural=True):
+            if block is end:
+                end = None
+            if end is None and block in loop_of and block in live:
+                end = loop_of[block].merge
+            if end is not None and block not in live:
+                return True
     return False

@@ -18,12 +18,13 @@ Computation = Callable[[Builder, Instruction, list[Instruction]], Instruction]
 def store_initializers(module: Module, variables: list[Instruction]) -> None:
     """Replace the initializers of global variables with stores at the start of each entry point."""
     chosen = set(variables)
-    for entry_point in {each.function: each for each in module.entry_points}.values() if chosen else []:
-        prologue = Builder(module, entry_point.function)
-        for variable in dict.fromkeys(entry_point.interface + globals_used(entry_point.function)):
-            if variable in chosen:
-                prologue.store(variable, variable.operand)
-        prepend(entry_point.function, prologue)
+    if chosen:
+        for entry_point in {each.function: each for each in module.entry_points}.values():
+            prologue = Builder(module, entry_point.function)
+            for variable in dict.fromkeys(entry_point.interface + globals_used(entry_point.function)):
+                if variable in chosen:
+                    prologue.store(variable, variable.operand)
+            prepend(entry_point.function, prologue)
     for variable in variables:
         variable.operands = []
 
@@ -32,8 +33,9 @@ def materialize(module: Module, values: list[Instruction], compute: Computation)
     """Have each function compute the values that it uses, and the constant composites that hold them."""
     holders: dict[Instruction, list[Instruction]] = {}
     for each in module.globals:
-        for part in each.operands if each.op == op.ConstantComposite else []:
-            holders.setdefault(part, []).append(each)
+        if each.op == op.ConstantComposite:
+            for part in each.operands:
+                holders.setdefault(part, []).append(each)
     affected = values.copy()
     for value in affected:
         affected += holders.pop(value, [])

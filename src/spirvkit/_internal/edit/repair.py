@@ -61,13 +61,14 @@ class _Repair:
         function = self.function
         for block in self.dominators.preorder:
             self._mend_uses(block)
-        for block in function.blocks if self.slots else []:
-            body = [self._store(phi) for phi in block.phis if phi in self.slots]
-            for instruction in block.body:
-                body.append(instruction)
-                if instruction in self.slots:
-                    body.append(self._store(instruction))
-            block.body = body
+        if self.slots:
+            for block in function.blocks:
+                body = [self._store(phi) for phi in block.phis if phi in self.slots]
+                for instruction in block.body:
+                    body.append(instruction)
+                    if instruction in self.slots:
+                        body.append(self._store(instruction))
+                block.body = body
 
     def _store(self, value: Instruction) -> Instruction:
         return Instruction(op.Store, NO_TYPE, [self.slots[value], value], (), value.location)

@@ -21,9 +21,10 @@ def rewrite_opcodes(module: Module, opcodes: frozenset[int], rule: Rule) -> bool
 def rewrite(module: Module, chosen: set[Instruction], rule: Rule) -> bool:
     """Apply a rule to chosen body instructions, in one sweep of each function that has any."""
     changed = False
-    for function in module.functions.copy() if chosen else []:
-        if any(not chosen.isdisjoint(block.body) for block in function.blocks):
-            changed = _rewrite_function(module, function, chosen, rule) or changed
+    if chosen:
+        for function in module.functions.copy():
+            if any(not chosen.isdisjoint(block.body) for block in function.blocks):
+                changed = _rewrite_function(module, function, chosen, rule) or changed
     return changed
 
 

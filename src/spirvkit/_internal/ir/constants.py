@@ -9,7 +9,7 @@ from typing import Final
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 _FLOAT_FORMATS: Final = {16: "<e", 32: "<f", 64: "<d"}
 
@@ -18,7 +18,7 @@ def is_scalar(value: Instruction) -> bool:
     """Whether `value.bits` is the value, now and after specialization."""
     if value.op == op.ConstantNull:
         return types.is_scalar(value.type)
-    return op.ConstantTrue <= value.op <= op.Constant
+    return value.op in families.SCALAR_CONSTANTS
 
 
 def lane_bits(value: Instruction) -> list[int] | None:

@@ -6,13 +6,13 @@ from typing import Final
 
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Dim
 
 _WITH_SAMPLER: Final = 1
 _STORAGE: Final = 2
 
-SAMPLES: Final = frozenset(range(op.ImageSampleImplicitLod, op.ImageSampleProjDrefExplicitLod + 1))
+SAMPLES: Final = frozenset(families.SAMPLES)
 IMPLICIT_LEVELS: Final = frozenset(
     [
         *(op.ImageSampleImplicitLod, op.ImageSampleDrefImplicitLod),
@@ -32,9 +32,7 @@ WITH_SAMPLER: Final = SAMPLES | GATHERS
 ACCESSES: Final = WITH_SAMPLER | frozenset([op.ImageFetch, op.ImageRead, op.ImageWrite])
 USES: Final = ACCESSES | QUERIES
 
-SPARSE_ACCESSES: Final = frozenset(
-    [*range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), op.ImageSparseRead]
-)
+SPARSE_ACCESSES: Final = frozenset([*families.SPARSE_TEXTURE_READS, op.ImageSparseRead])
 
 
 class ImageType:

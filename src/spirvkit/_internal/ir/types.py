@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import enums, families, op
 
 UNKNOWN: Final = -1
 
 
 def is_scalar(value_type: Instruction) -> bool:
-    return op.TypeBool <= value_type.op <= op.TypeFloat
+    return value_type.op in families.SCALAR_TYPES
 
 
 def is_array(value_type: Instruction) -> bool:
@@ -73,7 +73,7 @@ def nested_types(value_type: Instruction) -> list[Instruction]:
     found = [value_type]
     seen = {value_type}
     for current in found:
-        if op.TypeVector <= current.op <= op.TypeMatrix or op.TypeArray <= current.op <= op.TypeStruct:
+        if current.op in families.VECTORS_AND_MATRICES or current.op in families.AGGREGATE_TYPES:
             for part in current.operands if current.op == op.TypeStruct else [current.element]:
                 if part not in seen:
                     seen.add(part)
@@ -83,13 +83,13 @@ def nested_types(value_type: Instruction) -> list[Instruction]:
 
 def is_plain_data(value_type: Instruction) -> bool:
     """Whether values of this type may be chosen by a phi: numbers, addresses and composites of them."""
-    if op.TypeBool <= value_type.op <= op.TypeMatrix:
+    if value_type.op in families.BASIC_TYPES:
         return True
     for part in nested_types(value_type):
         if is_pointer(part):
             if part.storage_class != enums.StorageClass.PhysicalStorageBuffer:
                 return False
-        elif not (op.TypeBool <= part.op <= op.TypeMatrix or part.op in (op.TypeArray, op.TypeStruct)):
+        elif not (part.op in families.BASIC_TYPES or part.op in (op.TypeArray, op.TypeStruct)):
             return False
     return True
 

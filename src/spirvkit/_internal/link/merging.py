@@ -81,10 +81,11 @@ def _agree_on_debug_set(units: list[Unit], report: Report) -> None:
     """The IR holds one set of debug information, so the older gives way."""
     described = [unit for unit in units if any(effects.is_debug(each.op) for each in unit.module.globals)]
     older = [unit for unit in described if unit.module.debug_set == grammar.OPENCL_DEBUG_SET]
-    for unit in older if len(older) < len(described) else []:
-        strip_debug(unit.module, Context(Options(), report))
-        message = f"{unit.name} loses its debug information, since other inputs have another set of it"
-        report.warn(Diagnostic("debug-information-dropped", message))
+    if len(older) < len(described):
+        for unit in older:
+            strip_debug(unit.module, Context(Options(), report))
+            message = f"{unit.name} loses its debug information, since other inputs have another set of it"
+            report.warn(Diagnostic("debug-information-dropped", message))
     for unit in units:
         if not any(effects.is_debug(each.op) for each in unit.module.globals):
             unit.module.debug_set = DEFAULT_DEBUG_SET

@@ -147,8 +147,10 @@ def _check_overlaps(user: EntryPoint, scope: list[Declaration]) -> None:
     for declaration in scope:
         variable = declaration.value
         storage = variable.storage_class
+        if storage not in _STAGE_CLASSES:
+            continue
         alone = EntryPoint(user.model, user.function, user.name, [variable])
-        for part in stage_parts(alone, storage) if storage in _STAGE_CLASSES else []:
+        for part in stage_parts(alone, storage):
             for place in _places(user, part):
                 first = owners.setdefault((storage, place), declaration)
                 if first.unit is not declaration.unit and first.value is not variable:

@@ -36,9 +36,10 @@ def raise_versions(units: list[Unit], context: Context) -> None:
             _note_subgroup_size(unit, context)
             for function in module.functions:
                 _separate_targets(function)
-        for each in find(module, frozenset(_RETIRED)) if own < highest else []:
-            last, successor = _RETIRED[each.op]
-            each.op = successor if highest > last else each.op
+        if own < highest:
+            for each in find(module, frozenset(_RETIRED)):
+                last, successor = _RETIRED[each.op]
+                each.op = successor if highest > last else each.op
 
 
 def _unsample_buffers(module: Module) -> None:

@@ -25,7 +25,9 @@ def localize_workgroup_sizes(units: list[Unit], report: Report) -> None:
     is_shared = len({_size_of(unit.module) for unit in with_kernels}) == 1
     for unit in units:
         module = unit.module
-        for size in [] if is_shared and unit is with_kernels[0] else size_constants(module):
+        if is_shared and unit is with_kernels[0]:
+            continue
+        for size in size_constants(module):
             if is_shared and unit in with_kernels:
                 size.replace_with(size_constants(with_kernels[0].module)[0])
                 continue

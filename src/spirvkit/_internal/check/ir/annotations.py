@@ -6,7 +6,7 @@ from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, grammar, op, strings
+from spirvkit._internal.spec import effects, enums, families, grammar, op, strings
 
 _SLOTS = (enums.Decoration.Location, enums.Decoration.Binding, enums.Decoration.DescriptorSet)
 _MOST_SLOTS = 1 << 31  # passes count on from those that are taken
@@ -88,7 +88,7 @@ def _check_global(instruction: Instruction) -> None:
         raise InvalidModuleError(f"{instruction!r} has no elements")
     elif opcode == op.TypeMatrix and instruction.element.element.op != op.TypeFloat:
         raise InvalidModuleError(f"{instruction!r} is not made of floats")
-    if op.TypeArray <= opcode <= op.TypeStruct:
+    if opcode in families.AGGREGATE_TYPES:
         for part in instruction.operands:
             if part.op == op.TypeVoid or part.op == op.TypeFunction:
                 raise InvalidModuleError(f"{instruction!r} cannot hold {part!r}")

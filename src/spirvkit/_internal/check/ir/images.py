@@ -6,11 +6,11 @@ from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageType
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import enums, families, op
 
 
 def is_image_instruction(opcode: int) -> bool:
-    return op.SampledImage <= opcode <= op.ImageQuerySamples or opcode == op.ImageTexelPointer
+    return opcode in families.IMAGE_OPERATIONS or opcode == op.ImageTexelPointer
 
 
 def check_image_instruction(instruction: Instruction) -> None:
@@ -35,7 +35,7 @@ def _fits(instruction: Instruction) -> bool:
         return result is image
     if opcode != op.ImageWrite and opcode != op.ImageTexelPointer and not _is_numeric(result):
         return False
-    if op.ImageQueryFormat <= opcode <= op.ImageQuerySamples:
+    if opcode in families.IMAGE_QUERIES:
         return True
     shape = ImageType(image)
     is_cube_texel = shape.dim == enums.Dim.Cube and not _samples(opcode)  # face and layer are one number
@@ -43,7 +43,7 @@ def _fits(instruction: Instruction) -> bool:
 
 
 def _samples(opcode: int) -> bool:
-    return op.ImageSampleImplicitLod <= opcode <= op.ImageSampleProjDrefExplicitLod or opcode in (
+    return opcode in families.SAMPLES or opcode in (
         op.ImageGather,
         op.ImageDrefGather,
         op.ImageQueryLod,

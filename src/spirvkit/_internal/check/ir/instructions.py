@@ -9,7 +9,7 @@ from spirvkit._internal.check.ir.images import check_image_instruction, is_image
 from spirvkit._internal.check.ir.signatures import check_signature
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import effects, families, grammar, op
 
 # The other types of extensions only stand for themselves, as a sampler does.
 _FOREIGN_COMPOSITES = (
@@ -67,8 +67,8 @@ def _has_foreign_types(instruction: Instruction) -> bool:
         is_ordinary = instruction.operand.type.op not in _FOREIGN_COMPOSITES
         return is_ordinary and any(each.op == op.TypeVectorIdEXT for each in given)
     if (
-        op.Load <= opcode <= op.CopyMemorySized
-        or op.PtrEqual <= opcode <= op.PtrDiff
+        opcode in families.LOADS_AND_STORES
+        or opcode in families.POINTER_COMPARISONS
         or effects.is_atomic(opcode)
     ):
         return any(each.op == op.TypeUntypedPointerKHR for each in given)

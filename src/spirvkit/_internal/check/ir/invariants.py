@@ -50,11 +50,12 @@ def check_dominance(function: Function) -> None:
         uses = [(each, each.operands) for each in [*block.body, block.terminator]]
         uses.append((block, [block.phi_inputs[phi] for target in block.successors() for phi in target.phis]))
         for user, operands in uses:
-            for operand in operands if dominators.is_reachable(block) else []:
-                if operand in homes and not (
-                    operand in passed and dominators.dominates(homes[operand], block)
-                ):
-                    raise InvalidModuleError(f"{operand!r} does not dominate its use in {user!r}")
+            if dominators.is_reachable(block):
+                for operand in operands:
+                    if operand in homes and not (
+                        operand in passed and dominators.dominates(homes[operand], block)
+                    ):
+                        raise InvalidModuleError(f"{operand!r} does not dominate its use in {user!r}")
             passed.add(user)
 
 

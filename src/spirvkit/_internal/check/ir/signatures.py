@@ -24,7 +24,7 @@ from typing import Final
 from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
     "i:F": [op.ConvertFToU, op.ConvertFToS],
@@ -37,7 +37,7 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
         op.BitReverse,
         op.GlslSAbs,
         op.GlslSSign,
-        *range(op.GlslFindILsb, op.GlslFindUMsb + 1),
+        *families.BIT_SEARCHES,
     ],
     "i:ww": [
         *(op.IAdd, op.ISub, op.IMul, op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod),
@@ -68,7 +68,7 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
             op.GlslNormalize,
         ),
         *range(op.GlslFloor, op.GlslAtanh + 1),
-        *range(op.DPdx, op.FwidthCoarse + 1),
+        *families.DERIVATIVES,
     ],
     "f:==": [
         *(op.FAdd, op.FSub, op.FMul, op.FDiv, op.FRem, op.FMod, op.GlslAtan2, op.GlslPow, op.GlslStep),
@@ -82,8 +82,8 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
     "f:p": [op.GlslInterpolateAtCentroid],
     "f:pn": [op.GlslInterpolateAtSample],
     "f:pv": [op.GlslInterpolateAtOffset],
-    "n:v": list(range(op.GlslPackSnorm4x8, op.GlslPackHalf2x16 + 1)),
-    "v:n": list(range(op.GlslUnpackSnorm2x16, op.GlslUnpackUnorm4x8 + 1)),
+    "n:v": list(families.PACKS),
+    "v:n": list(families.UNPACKS),
     "r:f": [op.GlslLength],
     "r:f1": [op.GlslDistance],
     "r:v1": [op.Dot],
@@ -99,9 +99,9 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
     "b:b": [op.Any, op.All],
     "b:=": [op.LogicalNot],
     "b:==": [op.LogicalEqual, op.LogicalNotEqual, op.LogicalOr, op.LogicalAnd],
-    "b:F": list(range(op.IsNan, op.SignBitSet + 1)),
-    "b:I2": list(range(op.IEqual, op.SLessThanEqual + 1)),
-    "b:F1": [op.LessOrGreater, op.Ordered, op.Unordered, *range(op.FOrdEqual, op.FUnordGreaterThanEqual + 1)],
+    "b:F": list(families.FLOAT_TESTS),
+    "b:I2": list(families.INTEGER_COMPARISONS),
+    "b:F1": [op.LessOrGreater, op.Ordered, op.Unordered, *families.FLOAT_COMPARISONS],
     "n:i1": [op.SDot, op.UDot],
     "n:ii": [op.SUDot],
     "n:ii=": [op.SDotAccSat, op.UDotAccSat, op.SUDotAccSat],
@@ -115,12 +115,12 @@ _OPCODES_BY_SIGNATURE: Final[dict[str, list[int]]] = {
     "x:n=nn": [
         *(op.GroupNonUniformBroadcast, op.GroupNonUniformBroadcastFirst, op.GroupNonUniformRotateKHR),
         *(op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap),
-        *range(op.GroupNonUniformShuffle, op.GroupNonUniformShuffleDown + 1),
+        *families.GROUP_SHUFFLES,
     ],
-    "x:n=i": list(range(op.GroupNonUniformIAdd, op.GroupNonUniformLogicalXor + 1)),
+    "x:n=i": list(families.GROUP_REDUCTIONS),
     "i:nb": [op.GroupNonUniformBallot],
     "b:nin": [op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotBitExtract],
-    "n:ni": list(range(op.GroupNonUniformBallotBitCount, op.GroupNonUniformBallotFindMSB + 1)),
+    "n:ni": list(families.BALLOT_COUNTS),
 }
 _SIGNATURES: Final = {opcode: text for text, opcodes in _OPCODES_BY_SIGNATURE.items() for opcode in opcodes}
 _SCALAR_OPCODES: Final = {"i": op.TypeInt, "f": op.TypeFloat, "b": op.TypeBool}

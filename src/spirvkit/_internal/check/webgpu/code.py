@@ -13,7 +13,7 @@ from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import ImageOperands
 from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_OPCODES
 
@@ -23,14 +23,14 @@ _OPCODES: Final = frozenset(
         *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
         *(op.AssumeTrueKHR, op.ExpectKHR, *SUBGROUP_OPCODES, *_REWRITTEN),
         *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
-        *range(op.VectorExtractDynamic, op.Transpose + 1),
-        *(*range(op.ConvertFToU, op.QuantizeToF16 + 1), op.Bitcast),
-        *range(op.SNegate, op.IsInf + 1),
-        *range(op.LogicalEqual, op.FwidthCoarse + 1),
+        *(*families.COMPOSITE_OPERATIONS, *families.CONVERSIONS, op.QuantizeToF16, op.Bitcast),
+        *(*families.ARITHMETIC, *families.EXTENDED_ARITHMETIC, *families.MATRIX_PRODUCTS),
+        *(op.OuterProduct, op.Dot, op.Any, op.All, op.IsNan, op.IsInf, *families.DERIVATIVES),
+        *(*families.LOGIC, *families.INTEGER_COMPARISONS, *families.FLOAT_COMPARISONS),
+        *(*families.BITWISE, *families.BIT_FIELDS, op.BitReverse, op.BitCount),
         *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS, *FLOAT_ATOMICS),
-        *(op.Phi, *range(op.Branch, op.Unreachable + 1), op.TerminateInvocation, op.DemoteToHelperInvocation),
-        *range(op.GlslRound, op.GlslFindUMsb + 1),
-        *range(op.GlslNMin, op.GlslNClamp + 1),
+        *(op.Phi, *families.CORE_TERMINATORS, op.TerminateInvocation, op.DemoteToHelperInvocation),
+        *[each for each in families.GLSL_FUNCTIONS if each not in families.INTERPOLATIONS],
     ]
 )
 _CONSTRUCTS: Final = {

@@ -11,15 +11,15 @@ from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Decoration, Dim, StorageClass
 
 _DECLARATIONS: Final = frozenset(
     [
         *(op.String, op.ExtInstImport, op.Undef, op.Variable),
-        *(*range(op.TypeVoid, op.TypeStruct + 1), op.TypePointer, op.TypeFunction),
-        *range(op.ConstantTrue, op.ConstantComposite + 1),
-        *range(op.ConstantNull, op.SpecConstantOp + 1),
+        *(op.TypeVoid, op.TypePointer, op.TypeFunction),
+        *(*families.BASIC_TYPES, *families.HANDLE_TYPES, *families.AGGREGATE_TYPES),
+        *(*families.SCALAR_CONSTANTS, op.ConstantComposite, op.ConstantNull, *families.SPEC_CONSTANTS),
     ]
 )
 _MOST_LANES: Final = 4

@@ -13,11 +13,11 @@ from spirvkit._internal.config.webgpu import STAGE_NAMES
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
 
-_DERIVATIVES: Final = images.IMPLICIT_LEVELS | {*range(op.DPdx, op.FwidthCoarse + 1), op.ImageQueryLod}
+_DERIVATIVES: Final = images.IMPLICIT_LEVELS | {*families.DERIVATIVES, op.ImageQueryLod}
 _BARRIERS: Final = frozenset([op.ControlBarrier, op.MemoryBarrier])
 _OF_SUBGROUPS: Final = (BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId)
 _NEED_SUBGROUPS: Final = frozenset([*_OF_SUBGROUPS, *SUBGROUP_MASKS])

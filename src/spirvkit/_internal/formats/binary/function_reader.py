@@ -6,7 +6,7 @@ from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.formats.binary.decoder import Decoder
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import UNTERMINATED, Block, Function, Instruction, fresh_mark
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import effects, families, grammar, op
 
 
 class FunctionReader:
@@ -131,20 +131,21 @@ class FunctionReader:
                 source.phi_inputs[phi] = value
         for value in self._defined_later:
             self._expect_local(value)
-        for block in self.function.blocks if self._phis else []:
-            fed = [phi for target in block.successors() for phi in target.phis]
-            for phi in fed:
-                if phi not in block.phi_inputs:
-                    raise InvalidModuleError(f"{phi!r} has no value for its predecessor {block!r}")
-            if len(block.phi_inputs) > len(fed):  # A phi names it, though it does not lead there.
-                block.phi_inputs = {phi: block.phi_inputs[phi] for phi in fed}
+        if self._phis:
+            for block in self.function.blocks:
+                fed = [phi for target in block.successors() for phi in target.phis]
+                for phi in fed:
+                    if phi not in block.phi_inputs:
+                        raise InvalidModuleError(f"{phi!r} has no value for its predecessor {block!r}")
+                if len(block.phi_inputs) > len(fed):  # A phi names it, though it does not lead there.
+                    block.phi_inputs = {phi: block.phi_inputs[phi] for phi in fed}
 
     def _check_unusual(self, user: Instruction, operand: Instruction) -> None:
         """An operand that is not a value defined by now."""
         opcode = user.op
         if opcode == op.FunctionCall and operand is user.operands[0] and operand.op == op.Function:
             return
-        if operand.op == op.AliasScopeListDeclINTEL and op.Load <= opcode <= op.CopyMemorySized:
+        if operand.op == op.AliasScopeListDeclINTEL and opcode in families.LOADS_AND_STORES:
             return
         is_local = operand.mark > self._global_value_mark and operand.op != op.Function
         if operand.mark == 0 and grammar.form(operand.op).has_type and operand.op != op.Function:

@@ -12,7 +12,7 @@ from spirvkit._internal.formats.binary.locations import LocationTracker
 from spirvkit._internal.formats.binary.words import pack
 from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Block, Function, Instruction, Location
 from spirvkit._internal.ir.module import Module, number_words
-from spirvkit._internal.spec import effects, enums, grammar, op, strings
+from spirvkit._internal.spec import effects, enums, families, grammar, op, strings
 
 _WAITING: Final = 0
 _OPEN: Final = 1
@@ -51,7 +51,7 @@ class _Writer:
         # spirv-val takes an address for a use of the narrow numbers behind it, unless it is declared ahead.
         self.declares_addresses_ahead = (
             module.addressing_model == enums.AddressingModel.PhysicalStorageBuffer64
-            and any(op.TypeInt <= each.op <= op.TypeFloat and each.width < 32 for each in module.globals)
+            and any(each.op in families.NUMBER_TYPES and each.width < 32 for each in module.globals)
         )
         self.is_opencl_debug = module.debug_set == grammar.OPENCL_DEBUG_SET
         self.attached = opencl_debug.attached_descriptions(module) if self.is_opencl_debug else {}
@@ -213,9 +213,10 @@ class _Writer:
         predecessors = cfg.predecessors(function)
         for block in function.blocks:
             put(self.code, op.Label, [encoder.define(block)])
-            for variable in function.variables if block.index == 0 else []:
-                self.locate_line(variable)
-                encoder.encode(self.code, variable)
+            if block.index == 0:
+                for variable in function.variables:
+                    self.locate_line(variable)
+                    encoder.encode(self.code, variable)
             for phi in block.phis:
                 self.write_phi(phi, predecessors[block.index])
             for instruction in block.body:

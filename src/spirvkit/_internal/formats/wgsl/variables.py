@@ -19,7 +19,7 @@ from spirvkit._internal.formats.wgsl.types import texture_name
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 from spirvkit._internal.spec.families import ATOMICS
 
@@ -38,7 +38,7 @@ def declare_overrides(module: Module, scope: ModuleScope) -> list[str]:
     """Those with an id, and then the expressions of them."""
     lines: list[str] = []
     for each in module.globals:
-        if op.SpecConstantTrue <= each.op <= op.SpecConstant:
+        if each.op in families.SCALAR_SPEC_CONSTANTS:
             spec_id, scalar = each.decoration_value(Decoration.SpecId), scope.types.name(each.type)
             name = scope.known[each] = Expression(
                 scope.names.give(each.name or f"override{spec_id}", "override")

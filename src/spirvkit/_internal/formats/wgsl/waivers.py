@@ -13,7 +13,7 @@ from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 DERIVATIVES: Final = "derivative_uniformity"
 SUBGROUPS: Final = "subgroup_uniformity"
@@ -72,7 +72,7 @@ def _broken_rules(graph: Graph) -> list[str]:
     for block in graph.function.blocks:
         varies = graph.varies_in(block)
         for each in block.body:
-            if op.GroupNonUniformElect <= each.op <= op.GroupNonUniformQuadSwap:
+            if each.op in families.GROUP_OPERATIONS:
                 if varies or (each.op in _RELATIVE_SHUFFLES and graph.value_varies(each.operands[2])):
                     rules.add(SUBGROUPS)
             elif (

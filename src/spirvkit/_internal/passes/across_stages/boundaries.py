@@ -93,10 +93,11 @@ def _boundaries_of(stages: list[Stage]) -> list[tuple[Stage, Stage]]:
             raise LinkError(f"{by_name[name][1].name} and {stage[1].name} are both {name} shaders")
     if "mesh" in by_name and "vertex" in by_name:
         raise LinkError("a pipeline has a mesh shader or a vertex shader, not both")
-    for name in by_name if len(by_name) > 1 else []:
-        for needed in _NEEDS.get(name, ()):
-            if needed not in by_name:
-                raise LinkError(f"a pipeline with a {name} shader also has a {needed} shader")
+    if len(by_name) > 1:
+        for name in by_name:
+            for needed in _NEEDS.get(name, ()):
+                if needed not in by_name:
+                    raise LinkError(f"a pipeline with a {name} shader also has a {needed} shader")
     ordered = [by_name[name] for name in _ORDER if name in by_name]
     return list(itertools.pairwise(ordered))[::-1]
 

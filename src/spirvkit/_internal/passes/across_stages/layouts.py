@@ -89,7 +89,7 @@ def _binding(uses: list[tuple[Descriptor, int]], kinds: set[str]) -> dict[str, A
     first = next(each for each, _ in uses if each.kind in kinds)
     kind = "combined-image-sampler" if len(kinds) > 1 and kinds <= _COMBINABLE else first.kind
     counts = [each.count for each, _ in uses if each.count is not None]
-    name = kind.upper().replace("-", "_") + "_KHR" * (kind == "acceleration-structure")
+    name = kind.upper().replace("-", "_") + ("_KHR" if kind == "acceleration-structure" else "")
     return {
         "binding": first.binding,
         "descriptorType": f"VK_DESCRIPTOR_TYPE_{name}",

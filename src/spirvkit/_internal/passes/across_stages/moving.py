@@ -23,9 +23,10 @@ def new_places(used: set[Binding], stages: list[Stage]) -> dict[Binding, Binding
             message = f"{_spelled(owners[new])} and {_spelled(old)} would both be at {_spelled(new)}"
             raise UnsupportedError(Diagnostic("binding-collision", message, "move the other one too"))
     counts: dict[int, int] = {}
-    for new in sorted(owners) if options.compact_bindings else []:
-        places[owners[new]] = (new[0], counts.get(new[0], 0))
-        counts[new[0]] = counts.get(new[0], 0) + 1
+    if options.compact_bindings:
+        for new in sorted(owners):
+            places[owners[new]] = (new[0], counts.get(new[0], 0))
+            counts[new[0]] = counts.get(new[0], 0) + 1
     return places
 
 

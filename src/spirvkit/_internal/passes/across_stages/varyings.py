@@ -77,8 +77,9 @@ def _remove(module: Module, varyings: list[Varying]) -> None:
         for varying in varyings
         for each in [varying.variable, *varying.uses.pointers, *varying.uses.accesses]
     }
-    for function in module.functions if gone else []:
-        remove_instructions(function, gone)
+    if gone:
+        for function in module.functions:
+            remove_instructions(function, gone)
     remove_variables(module, [each.variable for each in varyings])
 
 

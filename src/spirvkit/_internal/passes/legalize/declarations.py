@@ -86,7 +86,8 @@ def free_locations(module: Module, context: Context) -> bool:
         for uses in trace(module, suspects)
         if not (uses.accesses or uses.pointers or uses.variable.operands)
     ]
-    for function in module.functions if idle else []:
-        remove_instructions(function, set(idle))
+    if idle:
+        for function in module.functions:
+            remove_instructions(function, set(idle))
     remove_variables(module, idle)
     return len(idle) > 0

@@ -18,7 +18,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.composites import copy_logically
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
 
 _LAYOUT: Final = (
@@ -63,7 +63,7 @@ class _Twins:
         self._made: dict[Instruction, Instruction] = {}
 
     def of_type(self, old: Instruction) -> Instruction:
-        if not op.TypeArray <= old.op <= op.TypeStruct:
+        if old.op not in families.AGGREGATE_TYPES:
             return old
         if old not in self._made:
             twin = old.clone()

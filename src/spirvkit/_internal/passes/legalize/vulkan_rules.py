@@ -20,7 +20,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.local_layout import strip_local_layouts
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration, MemorySemantics, StorageClass
 
 # An entry point may list one variable of each.
@@ -31,7 +31,7 @@ ONE_EACH: Final = (
 _BARRIERS: Final = (op.ControlBarrier, op.MemoryBarrier)
 _ORDERED: Final = frozenset(
     [
-        *(*_BARRIERS, *range(op.AtomicLoad, op.AtomicXor + 1)),
+        *(*_BARRIERS, *families.INTEGER_ATOMICS),
         *(op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT),
     ]
 )

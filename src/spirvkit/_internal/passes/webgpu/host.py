@@ -186,5 +186,7 @@ def _attributes(entry_point: EntryPoint) -> list[dict[str, Any]]:
         held = variable.type.pointee
         scalar, lanes = types.scalar_of(held), types.lanes(held)
         kind = "float" if scalar.op == op.TypeFloat else "sint" if scalar.signed else "uint"
-        found.append({"shaderLocation": location, "format": f"{kind}32" + f"x{lanes}" * (lanes > 1)})
+        found.append(
+            {"shaderLocation": location, "format": f"{kind}32x{lanes}" if lanes > 1 else f"{kind}32"}
+        )
     return found

@@ -95,7 +95,9 @@ def _location_needs(entry_point: EntryPoint) -> list[tuple[str, int, str]]:
             (_VARYINGS, input_count, "input locations"),
             ("maxColorAttachments", output_count, "output locations"),
         ]
-        return needs + [(_VARYINGS, counted, "inputs with its built-in ones")] * (counted > len(inputs))
+        if counted > len(inputs):
+            needs.append((_VARYINGS, counted, "inputs with its built-in ones"))
+        return needs
     distances = built_ins.get((BuiltIn.ClipDistance, StorageClass.Output))
     if distances is not None:
         output_count += round_up(types.part_count(distances.type.pointee), 4) // 4

@@ -22,14 +22,13 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import StorageClass
 
 _OPERATIONS: Final = frozenset(
     [
-        *(op.SNegate, op.Not, op.Bitcast, op.IAdd, op.ISub, op.IMul, *effects.INTEGER_DIVISIONS),
-        *range(op.LogicalEqual, op.SLessThanEqual + 1),
-        *range(op.ShiftRightLogical, op.BitwiseAnd + 1),
+        *(op.SNegate, op.Bitcast, op.IAdd, op.ISub, op.IMul, *effects.INTEGER_DIVISIONS),
+        *(*families.LOGIC, *families.INTEGER_COMPARISONS, *families.BITWISE),
     ]
 )
 

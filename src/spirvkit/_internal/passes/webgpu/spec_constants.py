@@ -27,7 +27,7 @@ from spirvkit._internal.passes.legalize.freezing import Freezer
 from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.passes.webgpu import override_sizes
 from spirvkit._internal.passes.webgpu.arithmetic.non_finite import is_non_finite
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 from spirvkit._internal.spec.enums import ImageOperands
 
 _LARGEST_ID: Final = 0xFFFF
@@ -114,14 +114,15 @@ def _by_id(module: Module) -> dict[int, list[Instruction]]:
 def _freeze_unfit(module: Module, freezer: Freezer, is_text: bool) -> None:
     """Also makes one of those that are alike in all, their id included."""
     for each in module.globals.copy():
-        if op.SpecConstantTrue <= each.op <= op.SpecConstant:
+        if each.op in families.SCALAR_SPEC_CONSTANTS:
             spec_id = each.decoration_value(enums.Decoration.SpecId)
             if spec_id is None or spec_id > _LARGEST_ID or not _fits_override(each, is_text):
                 freezer.freeze(each, "of that id, type or default")
     for twins in _by_id(module).values():
         alike = {(each.type, each.bits, each.replacement) for each in twins}
-        for each in twins if len(alike) > 1 else []:
-            freezer.freeze(each, "that shares its id with another")
+        if len(alike) > 1:
+            for each in twins:
+                freezer.freeze(each, "that shares its id with another")
         for each in twins[1:]:
             each.replace_with(each.replacement or twins[0])
 
@@ -168,8 +169,9 @@ def _needed_now(module: Module, resizable: set[Instruction], is_text: bool) -> l
         ]
     else:
         needed += [(each, _SIZES_WORKGROUP) for each in workgroup_sizes(module)]
-    for each in find(module, frozenset([op.GroupNonUniformQuadBroadcast])) if is_text else []:
-        needed.append((each.operands[-1], "that picks a lane of a quad"))
+    if is_text:
+        for each in find(module, frozenset([op.GroupNonUniformQuadBroadcast])):
+            needed.append((each.operands[-1], "that picks a lane of a quad"))
     for each in find(module, images.WITH_SAMPLER):
         access = images.ImageAccess(each)
         fixed = access.options.get(ImageOperands.ConstOffset, []) + access.options.get(

@@ -42,8 +42,9 @@ class ModuleBuilder:
     def to_bytes(self) -> bytes:
         """The module as built. `optimize` or `link` adds its merge instructions and lowers its aborts."""
         self._store_workgroup_sizes()
-        for variable in self._writable if self._declarations.needs_coherence else []:
-            variable.decorate(enums.Decoration.Coherent)
+        if self._declarations.needs_coherence:
+            for variable in self._writable:
+                variable.decorate(enums.Decoration.Coherent)
         finish(self._module, self._limits, self._spans)
         return write(self._module)
 

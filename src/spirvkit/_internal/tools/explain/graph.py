@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from spirvkit._internal.formats.text.disassembler import Printer
 from spirvkit._internal.formats.text.listing import Line
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 
 _CONTROL_CODES: Final = (*range(0x20), *range(0x7F, 0xA0))
 _DOT_ESCAPES: Final = str.maketrans(
@@ -46,7 +46,7 @@ def graphs_of(lines: list[Line], name_of: Callable[[int], str]) -> dict[str, lis
             nodes.append(Node(name_of(line.result)))
         elif nodes:
             nodes[-1].code.append(printer.line(line))
-            if op.LoopMerge <= opcode <= op.Switch:
+            if opcode in families.MERGES_AND_BRANCHES:
                 _connect(nodes[-1], line, name_of)
     return {name: blocks for name, blocks in graphs.items() if blocks}
 

@@ -16,10 +16,10 @@ from spirvkit._internal.formats.wgsl.syntax.literals import numeric_type
 from spirvkit._internal.formats.wgsl.types import scalar_name
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.families import FIRST_COUNT, SIGNED, UNSIGNED
 
-_PRODUCTS: Final = (op.IMul, op.FMul, *range(op.VectorTimesScalar, op.MatrixTimesMatrix + 1))
+_PRODUCTS: Final = (op.IMul, op.FMul, *families.MATRIX_PRODUCTS)
 _OPERATORS: Final[dict[int, str]] = {
     **dict.fromkeys([op.IAdd, op.FAdd], "+"),
     **dict.fromkeys([op.ISub, op.FSub], "-"),
@@ -128,7 +128,7 @@ def arithmetic(instruction: Instruction, values: Values) -> Expression | None:
         return _bitcast(instruction, values)
     if opcode == op.LogicalNot:
         return expressions.negation(values.of(instruction.operand))
-    if op.ConvertFToU <= opcode <= op.FConvert:
+    if opcode in families.CONVERSIONS:
         return _conversion(instruction, values)
     if opcode == op.SDot or opcode == op.UDot:
         name, scalar = ("dot4I8Packed", "i32") if opcode == op.SDot else ("dot4U8Packed", "u32")
@@ -175,11 +175,11 @@ def _operation(instruction: Instruction, left: Expression, right: Expression) ->
     if instruction.type.op == op.TypeVector:
         if operator == "&&" or operator == "||":
             operator = operator[0]
-        elif op.IAdd <= instruction.op <= op.FRem:  # these spread a scalar over the lanes themselves
+        elif instruction.op in families.BINARY_ARITHMETIC:  # these spread a scalar over the lanes themselves
             scalar = expressions.unspread(right)
             left, right = (expressions.unspread(left), right) if scalar is right else (left, scalar)
-    is_total = op.LogicalEqual <= instruction.op <= op.LogicalNotEqual or (
-        op.IEqual <= instruction.op <= op.SLessThanEqual
+    is_total = instruction.op in families.BOOLEAN_COMPARISONS or (
+        instruction.op in families.INTEGER_COMPARISONS
     )
     return expressions.binary(left, operator, right, is_total)
 

@@ -13,7 +13,7 @@ from spirvkit._internal.formats.wgsl.tree.statements import BREAK, Assign, If, J
 from spirvkit._internal.formats.wgsl.types import scalar_name
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 from spirvkit._internal.spec.enums import GroupOperation, MemorySemantics
 
 _ATOMICS: Final[dict[int, str]] = {
@@ -36,8 +36,8 @@ _BARRIERS: Final = {
 _REDUCTIONS: Final[dict[int, str]] = {
     **dict.fromkeys([op.GroupNonUniformIAdd, op.GroupNonUniformFAdd], "Add"),
     **dict.fromkeys([op.GroupNonUniformIMul, op.GroupNonUniformFMul], "Mul"),
-    **dict.fromkeys(range(op.GroupNonUniformSMin, op.GroupNonUniformFMin + 1), "Min"),
-    **dict.fromkeys(range(op.GroupNonUniformSMax, op.GroupNonUniformFMax + 1), "Max"),
+    **dict.fromkeys(families.GROUP_MINIMA, "Min"),
+    **dict.fromkeys(families.GROUP_MAXIMA, "Max"),
     op.GroupNonUniformBitwiseAnd: "And",
     op.GroupNonUniformBitwiseOr: "Or",
     op.GroupNonUniformBitwiseXor: "Xor",

@@ -11,7 +11,7 @@ from spirvkit._internal.analysis.pointers import is_pointer_chain, steps
 from spirvkit._internal.base.errors import InvalidModuleError, UnsupportedError
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.passes.legalize.generic.slots import Slots
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import StorageClass
 
 CASTS: Final = (op.PtrCastToGeneric, op.GenericCastToPtr)
@@ -115,14 +115,14 @@ class Solver:
             return [(given[0][1:], own if opcode == op.Load else given[1])]
         if opcode == op.CopyMemory:
             return [(given[0][1:], given[1][1:])]
-        if op.AccessChain <= opcode <= op.PtrAccessChain or opcode == op.InBoundsPtrAccessChain:
+        if opcode in (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain):
             base = each.pointer.type.pointee
             path = steps(base, each.indices[int(is_pointer_chain(opcode)) :])
             numbers = [index.bits if held.op == op.TypeStruct else 0 for held, index in path]
             return [(own, given[0][:1] + given[0][1:][part(base, numbers)])]
         if opcode in (op.CopyObject, op.CopyLogical, op.Select, *CASTS):
             return [(own, operand) for operand in given[int(opcode == op.Select) :]]
-        if op.PtrEqual <= opcode <= op.PtrDiff:
+        if opcode in families.POINTER_COMPARISONS:
             return [(given[0], given[1])]
         if opcode == op.Bitcast and own and given[0]:
             return [(own[:1], given[0][:1])]

@@ -26,7 +26,7 @@ from spirvkit._internal.passes.legalize.pointers.recipes import (
     obstacle,
     stray_step,
 )
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import Decoration
 
 MAX_CANDIDATES: Final = 1024  # of one use, each of which becomes a case of a switch
@@ -197,11 +197,12 @@ class Candidates:
         sources = self.sources(instruction) if is_reference else []
         if any(each.has(Decoration.NonUniform) for each in [instruction, *instruction.operands]):
             self.non_uniform_roots.update([root for each in recipes for root in each.roots()])
-        for each in recipes if is_pointer_chain(instruction.op) else []:
-            if each.is_stepped:
-                if not (self._may_step and is_global_variable(each.root)):
-                    raise stray_step(instruction)
-                self.stepped.add(each.root)
+        if is_pointer_chain(instruction.op):
+            for each in recipes:
+                if each.is_stepped:
+                    if not (self._may_step and is_global_variable(each.root)):
+                        raise stray_step(instruction)
+                    self.stepped.add(each.root)
         if self.carries(instruction):
             self._number(instruction, recipes, at_hand)
             self.chosen.update([instruction] if is_reference else [])
@@ -224,11 +225,12 @@ class Candidates:
         for recipe in recipes:
             if recipe.op == op.ImageTexelPointer:
                 raise obstacle(carrier, "it points to a texel")
-            for root in [] if at_hand is None else recipe.roots():
-                if not is_global_variable(root) and root not in (at_hand or ()):
-                    raise obstacle(
-                        carrier, f"it may come from {root!r}, which is no variable of its function"
-                    )
+            if at_hand is not None:
+                for root in recipe.roots():
+                    if not is_global_variable(root) and root not in (at_hand or ()):
+                        raise obstacle(
+                            carrier, f"it may come from {root!r}, which is no variable of its function"
+                        )
             self.numbers.setdefault(recipe, len(self.numbers))
 
     def _review_use(self, use: Instruction, gives_reference: bool) -> None:
@@ -239,7 +241,7 @@ class Candidates:
         ):
             raise obstacle(use, "it is stored in memory that others can see")
         chosen = [each for each in use.operands if each in self.chosen]
-        is_comparison = op.PtrEqual <= use.op <= op.PtrDiff
+        is_comparison = use.op in families.POINTER_COMPARISONS
         if is_comparison and any(recipe.is_stepped for each in chosen for recipe in self.of(each)):
             raise obstacle(use, "it is compared after a step outside its array")
         if not chosen or is_comparison:

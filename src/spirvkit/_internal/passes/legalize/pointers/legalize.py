@@ -26,7 +26,7 @@ from spirvkit._internal.passes.legalize.pointers.lowering import Lowering
 from spirvkit._internal.passes.legalize.pointers.recipes import obstacle
 from spirvkit._internal.passes.legalize.pointers.respelling import respell_copies
 from spirvkit._internal.passes.registry import run_passes
-from spirvkit._internal.spec import grammar, op
+from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, Decoration
 
 _VARIABLE_POINTERS: Final = (Capability.VariablePointers, Capability.VariablePointersStorageBuffer)
@@ -58,7 +58,9 @@ def avoid_variable_pointers(module: Module, context: Context) -> bool:
     if not _has_variable_pointers(module) or Capability.Linkage in module.capabilities:
         return False
     version = context.target.spirv_version
-    compares = (op.PtrEqual <= each.op <= op.PtrDiff for f in module.functions for each in f.instructions())
+    compares = (
+        each.op in families.POINTER_COMPARISONS for f in module.functions for each in f.instructions()
+    )
     if version < grammar.V1_4 and any(compares):
         return lower_variable_pointers(module, context)
     if version >= grammar.V1_3:

@@ -18,7 +18,7 @@ from spirvkit._internal.passes.legalize.pointers.candidates import Candidates
 from spirvkit._internal.passes.legalize.pointers.choices import Case, Choice
 from spirvkit._internal.passes.legalize.pointers.dispatch import dispatch
 from spirvkit._internal.passes.legalize.pointers.recipes import as_it_is
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 
 class Lowering:
@@ -59,7 +59,7 @@ class Lowering:
         )
 
     def _is_comparison(self, instruction: Instruction) -> bool:
-        is_comparison = op.PtrEqual <= instruction.op <= op.PtrDiff
+        is_comparison = instruction.op in families.POINTER_COMPARISONS
         return is_comparison and self._references.is_fixed(instruction.pointer.type)
 
     def _stand_in(self, old: Instruction) -> Instruction | None:

@@ -106,14 +106,15 @@ class _Liveness:
     def _find_exits(self, roots: list[Instruction]) -> None:
         """Tie each branch to the construct that needs it, or make it a root."""
         is_structured = self.owner.module.is_shader
-        for construct in self.constructs.all if is_structured else []:
-            exits = self.predecessors[construct.merge.index].copy()
-            if construct.is_loop and not exits:
-                roots.append(construct.header.terminator)
-                self.has_effect = True
-            if construct.header.continue_target is not None:
-                exits.extend(self.predecessors[construct.header.continue_target.index])
-            self.exits[construct] = exits
+        if is_structured:
+            for construct in self.constructs.all:
+                exits = self.predecessors[construct.merge.index].copy()
+                if construct.is_loop and not exits:
+                    roots.append(construct.header.terminator)
+                    self.has_effect = True
+                if construct.header.continue_target is not None:
+                    exits.extend(self.predecessors[construct.header.continue_target.index])
+                self.exits[construct] = exits
         for block in self.function.blocks:
             terminator = block.terminator
             if not block.targets or not is_structured:
@@ -155,11 +156,12 @@ class _Liveness:
             changed = changed or body is not block.body
             lost_phis = lost_phis or phis is not block.phis
             block.body, block.phis = body, phis
-        for block in function.blocks if lost_phis else []:
-            if any(phi.mark != self.live for phi in block.phi_inputs):
-                block.phi_inputs = {
-                    phi: value for phi, value in block.phi_inputs.items() if phi.mark == self.live
-                }
+        if lost_phis:
+            for block in function.blocks:
+                if any(phi.mark != self.live for phi in block.phi_inputs):
+                    block.phi_inputs = {
+                        phi: value for phi, value in block.phi_inputs.items() if phi.mark == self.live
+                    }
         variables = self._survivors(function.variables)
         changed = changed or lost_phis or variables is not function.variables
         function.variables = variables

@@ -19,7 +19,7 @@ from __future__ import annotations
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Decoration, Function, Instruction
 from spirvkit._internal.ir.module import Module, is_interned
-from spirvkit._internal.spec import effects, grammar, op
+from spirvkit._internal.spec import effects, families, grammar, op
 
 
 def dedupe(module: Module, context: Context) -> bool:
@@ -45,7 +45,7 @@ def merge_duplicates(module: Module, ignore_names: bool) -> bool:
 
 def _has_identity(opcode: int) -> bool:
     """Whether interning leaves equal declarations of this kind apart."""
-    return opcode == op.TypeStruct or op.SpecConstantTrue <= opcode <= op.SpecConstantOp
+    return opcode == op.TypeStruct or opcode in families.SPEC_CONSTANTS
 
 
 def _has_lookalikes(module: Module, ignore_names: bool) -> bool:

@@ -67,8 +67,9 @@ class _Needs:
         self.idle: set[Instruction] = set()  # instructions and parameters that hold a handle for nothing
         roots = [entry_point.function for entry_point in module.entry_points]
         roots += [function for function in module.functions if calls.is_exported(function)]
-        for entry_point in module.entry_points if keep_interfaces else []:
-            self.needed.update(entry_point.interface)
+        if keep_interfaces:
+            for entry_point in module.entry_points:
+                self.needed.update(entry_point.interface)
         handle_types: list[Instruction] = []
         for each in module.globals + module.epilogue:
             if effects.is_type(each.op):

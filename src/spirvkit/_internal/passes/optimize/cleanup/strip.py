@@ -117,20 +117,21 @@ def _remove_extensions(module: Module, names: tuple[str, ...]) -> bool:
 
 def _remove_unused_strings(module: Module) -> bool:
     unused = {each: None for each in module.globals if each.op == op.String}
-    for instruction in _everything(module) if unused else []:
-        for operand in instruction.operands:
-            if operand.op == op.String:
-                unused.pop(operand, None)
-        location = instruction.location
-        if location is not None:
-            spans = [location.span]
-            frame = location.frame
-            while frame is not None:
-                unused.pop(frame.callee.resolved(), None)
-                spans.append(frame.call_site)
-                frame = frame.caller
-            for span in spans:
-                if span is not None:
-                    unused.pop(span.file.resolved(), None)
+    if unused:
+        for instruction in _everything(module):
+            for operand in instruction.operands:
+                if operand.op == op.String:
+                    unused.pop(operand, None)
+            location = instruction.location
+            if location is not None:
+                spans = [location.span]
+                frame = location.frame
+                while frame is not None:
+                    unused.pop(frame.callee.resolved(), None)
+                    spans.append(frame.call_site)
+                    frame = frame.caller
+                for span in spans:
+                    if span is not None:
+                        unused.pop(span.file.resolved(), None)
     module.remove_globals(list(unused))
     return len(unused) > 0

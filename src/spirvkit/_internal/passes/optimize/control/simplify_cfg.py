@@ -42,9 +42,10 @@ def shorten_loops(module: Module, context: Context) -> bool:
     This comes last, since a continue construct restricts what other passes may do.
     """
     changed = False
-    for function in module.functions if module.is_shader else []:
-        if function.has_loop():
-            changed = _shorten_loops_in(module, function) or changed
+    if module.is_shader:
+        for function in module.functions:
+            if function.has_loop():
+                changed = _shorten_loops_in(module, function) or changed
     return changed
 
 

@@ -19,7 +19,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.optimize.functions.precision import restore_precision
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 
 def simplify_parameters(module: Module, context: Context) -> bool:
@@ -57,13 +57,14 @@ def _calls_of_private_functions(module: Module) -> dict[Function, list[Instructi
 
 
 def _insert_before_calls(function: Function, loads: dict[Instruction, list[Instruction]]) -> None:
-    for block in function.blocks if loads else []:
-        body: list[Instruction] = []
-        for instruction in block.body:
-            if instruction.op == op.FunctionCall:
-                body.extend(loads.pop(instruction, []))
-            body.append(instruction)
-        block.body = body
+    if loads:
+        for block in function.blocks:
+            body: list[Instruction] = []
+            for instruction in block.body:
+                if instruction.op == op.FunctionCall:
+                    body.extend(loads.pop(instruction, []))
+                body.append(instruction)
+            block.body = body
 
 
 class _Signature:
@@ -134,14 +135,15 @@ class _Signature:
         parameters = self.function.parameters
         written = [at for at, each in enumerate(parameters) if each in self.not_only_read]
         found = set(written)
-        for passed in arguments if written else []:
-            roots = [root_of(each) for each in passed]
-            targets = {roots[at] for at in written}
-            # Two of the caller's own parameters may point to the same memory.
-            is_unsure = any(each.op != op.Variable for each in targets)
-            for at, root in enumerate(roots):
-                if root in targets or (is_unsure and root.op != op.Variable):
-                    found.add(at)
+        if written:
+            for passed in arguments:
+                roots = [root_of(each) for each in passed]
+                targets = {roots[at] for at in written}
+                # Two of the caller's own parameters may point to the same memory.
+                is_unsure = any(each.op != op.Variable for each in targets)
+                for at, root in enumerate(roots):
+                    if root in targets or (is_unsure and root.op != op.Variable):
+                        found.add(at)
         return found
 
     def _is_small_input(self, parameter: Instruction, arguments: list[Instruction]) -> bool:
@@ -153,7 +155,7 @@ class _Signature:
         if any(each.kind != enums.Decoration.RelaxedPrecision for each in parameter.decorations):
             return False
         return all(
-            op.TypeBool <= part.op <= op.TypeMatrix or part.op == op.TypeStruct
+            part.op in families.BASIC_TYPES or part.op == op.TypeStruct
             for part in types.nested_types(kind.pointee)
         )
 

@@ -12,11 +12,11 @@ from typing import Final
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import enums, families, op
 
 _RELAXED: Final = enums.Decoration.RelaxedPrecision
 # These hand on the precision of their operands.
-_MOVES: Final = frozenset([*range(op.VectorExtractDynamic, op.Transpose + 1), op.Select])
+_MOVES: Final = frozenset([*families.COMPOSITE_OPERATIONS, op.Select])
 
 
 def restore_precision(module: Module, sites: dict[Function, list[Instruction]]) -> bool:
@@ -29,10 +29,11 @@ def restore_precision(module: Module, sites: dict[Function, list[Instruction]]) 
         if not parameter.has(_RELAXED) and not types.is_pointer(parameter.type)
     ]
     phi_inputs: dict[Instruction, list[Instruction]] = {}
-    for function in module.functions if pending else []:
-        for block in function.blocks:
-            for phi, value in block.phi_inputs.items():
-                phi_inputs.setdefault(phi, []).append(value)
+    if pending:
+        for function in module.functions:
+            for block in function.blocks:
+                for phi, value in block.phi_inputs.items():
+                    phi_inputs.setdefault(phi, []).append(value)
     changed = False
     seen: set[Instruction] = set()
     while pending:

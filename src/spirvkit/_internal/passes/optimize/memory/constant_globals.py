@@ -28,9 +28,10 @@ def fold_constant_globals(module: Module, privates: list[Trace]) -> bool:
                 access.replace_with(value)
                 folded.add(access)
         uses.accesses = [each for each in uses.accesses if each not in folded]
-    for function in module.functions if folded else []:
-        if not folded.isdisjoint(function.instructions()):
-            function.resolve()
+    if folded:
+        for function in module.functions:
+            if not folded.isdisjoint(function.instructions()):
+                function.resolve()
     return len(folded) > 0
 
 

@@ -19,7 +19,7 @@ from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Block, Function, Instruction, decoration_set
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 
 def copy_arrays(module: Module, context: Context, functions: list[Function]) -> list[Function]:
@@ -122,7 +122,7 @@ def _is_only_filled(uses: Trace, stores: list[Instruction]) -> bool:
 def _only_reads(user: Instruction) -> bool:
     if user.op == op.Load:
         return memory.is_plain_access(user)
-    return op.GlslInterpolateAtCentroid <= user.op <= op.GlslInterpolateAtOffset
+    return user.op in families.INTERPOLATIONS
 
 
 def _needs_uniform_index(root: Instruction, copied: Instruction) -> bool:

@@ -22,7 +22,7 @@ from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 
 def forward_memory(module: Module, context: Context, functions: list[Function]) -> list[Function]:
@@ -187,4 +187,4 @@ class _Forwarding:
 
 def _touches_memory(instruction: Instruction) -> bool:
     opcode = instruction.op
-    return not (effects.is_pure(opcode) or effects.is_debug(opcode) or op.DPdx <= opcode <= op.FwidthCoarse)
+    return not (effects.is_pure(opcode) or effects.is_debug(opcode) or opcode in families.DERIVATIVES)

@@ -47,18 +47,19 @@ class _Aggregate:
 
 def _splittable(function: Function, candidates: list[Instruction]) -> dict[Instruction, _Aggregate]:
     found = {variable: _Aggregate() for variable in candidates if _is_aggregate(variable)}
-    for block in function.blocks if found else []:
-        for instruction in block.body:
-            if not effects.is_debug(instruction.op):
-                for position, operand in enumerate(instruction.operands):
-                    if (
-                        operand.op == op.Variable
-                        and operand in found
-                        and not (position == 0 and _note(found[operand], instruction))
-                    ):
-                        del found[operand]
-        for value in [*block.terminator.operands, *block.phi_inputs.values()]:
-            found.pop(value, None)
+    if found:
+        for block in function.blocks:
+            for instruction in block.body:
+                if not effects.is_debug(instruction.op):
+                    for position, operand in enumerate(instruction.operands):
+                        if (
+                            operand.op == op.Variable
+                            and operand in found
+                            and not (position == 0 and _note(found[operand], instruction))
+                        ):
+                            del found[operand]
+            for value in [*block.terminator.operands, *block.phi_inputs.values()]:
+                found.pop(value, None)
     return {variable: aggregate for variable, aggregate in found.items() if _pays(variable, aggregate)}
 
 

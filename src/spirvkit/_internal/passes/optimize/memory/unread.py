@@ -30,6 +30,7 @@ def remove_unread_memory(module: Module, context: Context) -> bool:
     for uses in trace(module, shared):
         if all(each.op == op.Store for each in uses.accesses) and not uses.escapes():
             gone.update(uses.accesses)
-    for function in module.functions if gone else []:
-        remove_instructions(function, gone)
+    if gone:
+        for function in module.functions:
+            remove_instructions(function, gone)
     return len(gone) > 0

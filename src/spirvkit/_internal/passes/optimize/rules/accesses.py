@@ -8,7 +8,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.passes.optimize.rules.rewriter import Rewriter, Rule, changed_to
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 _OWN_MEMORY: Final = (enums.StorageClass.Function, enums.StorageClass.Private)
 
@@ -114,7 +114,7 @@ RULES: Final[dict[int, Rule]] = {
     op.CopyMemory: _copy_memory,
     op.Load: _load,
     op.Image: _image,
-    **dict.fromkeys(range(op.GlslInterpolateAtCentroid, op.GlslInterpolateAtOffset + 1), _interpolation),
-    **dict.fromkeys(range(op.ImageSampleImplicitLod, op.ImageDrefGather + 1), _constant_offset),
-    **dict.fromkeys(range(op.ImageSparseSampleImplicitLod, op.ImageSparseDrefGather + 1), _constant_offset),
+    **dict.fromkeys(families.INTERPOLATIONS, _interpolation),
+    **dict.fromkeys(families.TEXTURE_READS, _constant_offset),
+    **dict.fromkeys(families.SPARSE_TEXTURE_READS, _constant_offset),
 }

@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.optimize.rules.rewriter import Rewriter, Rule, changed_to
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 _ALL_ONES: Final = -1
 # The right operand that leaves the left one as it is.
@@ -57,7 +57,7 @@ def _binary(rewriter: Rewriter, instruction: Instruction) -> Instruction | None:
         return _as_result(instruction, right)
     if opcode == op.UMod and _is_splat_of(right, 1):
         return constants.splat(rewriter.module, instruction.type, 0)
-    if opcode == left.op and op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical:
+    if opcode == left.op and opcode in families.SHIFTS:
         return _join_shifts(rewriter, instruction, left, right)
     return _join_constants(rewriter, instruction, left, right)
 

@@ -34,10 +34,11 @@ def step_back(vector: Instruction, index: int) -> Lane | None:
         return Lane(part, _SCALAR) if vector.lane == index else Lane(base, index)
     if vector.op == op.VectorShuffle:
         index = vector.literals[index]
-    for operand in vector.operands if index != grammar.UNDEFINED_LANE else []:
-        if index < types.lanes(operand.type):
-            return Lane(operand, index if operand.type.op == op.TypeVector else _SCALAR)
-        index -= types.lanes(operand.type)
+    if index != grammar.UNDEFINED_LANE:
+        for operand in vector.operands:
+            if index < types.lanes(operand.type):
+                return Lane(operand, index if operand.type.op == op.TypeVector else _SCALAR)
+            index -= types.lanes(operand.type)
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Final
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.optimize.rules.rewriter import Rewriter, Rule, changed_to
-from spirvkit._internal.spec import op
+from spirvkit._internal.spec import families, op
 
 # The other float comparisons have unordered opposites, which WGSL cannot say.
 _OPPOSITE_PAIRS: Final = [
@@ -116,5 +116,5 @@ RULES: Final[dict[int, Rule]] = {
     op.LogicalEqual: _boolean_comparison,
     op.LogicalNotEqual: _boolean_comparison,
     op.Select: _select,
-    **dict.fromkeys(range(op.IEqual, op.SLessThanEqual + 1), _integer_comparison),
+    **dict.fromkeys(families.INTEGER_COMPARISONS, _integer_comparison),
 }

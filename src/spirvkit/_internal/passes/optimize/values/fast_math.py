@@ -90,7 +90,8 @@ def _cancelled(instruction: Instruction) -> Instruction | None:
     if undone is None:
         return None
     is_commutative = effects.is_commutative(instruction.op)
-    for inner, other in [instruction.operands, *[instruction.operands[::-1]] * is_commutative]:
+    operands = instruction.operands
+    for inner, other in [operands, operands[::-1]] if is_commutative else [operands]:
         if inner.op == undone and _is_free(inner):
             first, second = inner.operands
             if second is other or (first is other and not is_commutative):

@@ -124,8 +124,9 @@ def _add_boolean_phis(
         for source in sources[phi]:
             value = source.phi_inputs[phi]
             source.phi_inputs[twin] = twins[value] if value.op == op.Phi else _boolean(module, value, source)
-    for block in function.blocks if twins else []:
-        block.phis += [twins[phi] for phi in block.phis if phi in twins]
+    if twins:
+        for block in function.blocks:
+            block.phis += [twins[phi] for phi in block.phis if phi in twins]
     return twins
 
 

@@ -6,7 +6,7 @@ from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.analysis.pointers import is_handle, root_of
 from spirvkit._internal.ir.core import Block, Instruction, decoration_set, fresh_mark
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 
 class Numbering:
@@ -50,9 +50,7 @@ class Numbering:
             return self._qualifiers.never_changes(root_of(instruction.pointer)) and memory.is_plain_access(
                 instruction
             )
-        return (
-            op.ImageSampleImplicitLod <= opcode <= op.ImageDrefGather or op.DPdx <= opcode <= op.FwidthCoarse
-        )
+        return opcode in families.TEXTURE_READS or opcode in families.DERIVATIVES
 
 
 def _key(instruction: Instruction) -> object:

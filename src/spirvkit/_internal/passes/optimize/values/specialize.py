@@ -18,7 +18,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module, number_words
 from spirvkit._internal.passes.optimize.values.simplify import Simplifier
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 
 def specialize(module: Module, context: Context) -> bool:
@@ -71,7 +71,7 @@ def _freeze_one(simplifier: Simplifier, constant: Instruction) -> bool:
     module = simplifier.module
     constant.resolve_operands()
     value: Instruction | None = None
-    if op.SpecConstantTrue <= constant.op <= op.SpecConstant:
+    if constant.op in families.SCALAR_SPEC_CONSTANTS:
         value = module.constant(constant.type, constant.bits)
     elif not all(effects.is_constant(each.op) or each.op == op.Undef for each in constant.operands):
         return False

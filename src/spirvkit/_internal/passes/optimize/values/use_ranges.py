@@ -20,7 +20,7 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.optimize.rules.rewriter import changed_to
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 _DIVISIONS: Final = (op.UDiv, op.SDiv)
 _REMAINDERS: Final = (op.UMod, op.SMod, op.SRem)
@@ -47,8 +47,8 @@ def _has_opportunity(function: Function) -> bool:
 
 def _is_reducible(opcode: int) -> bool:
     return (
-        op.IEqual <= opcode <= op.SLessThanEqual
-        or op.ShiftRightLogical <= opcode <= op.ShiftRightArithmetic
+        opcode in families.INTEGER_COMPARISONS
+        or opcode in families.RIGHT_SHIFTS
         or opcode in (op.BitwiseAnd, op.GlslUMin, op.GlslSMin, op.UDiv, op.SDiv, op.UMod, op.SMod, op.SRem)
     )
 
@@ -80,7 +80,7 @@ class _Narrowing:
 
     def _simpler(self, instruction: Instruction, block: Block) -> Instruction | None:
         opcode = instruction.op
-        if op.IEqual <= opcode <= op.SLessThanEqual:
+        if opcode in families.INTEGER_COMPARISONS:
             outcome = self._outcome(instruction, block) if is_integer(instruction.operands[0]) else None
             return None if outcome is None else constants.splat(self._module, instruction.type, int(outcome))
         if not is_integer(instruction) or types.scalar_of(instruction.type).width < 32:

@@ -22,7 +22,7 @@ from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Block, Decoration, Function, Instruction, decoration_set, fresh_mark
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 
 _KEPT_IF_ON_ANY_LANE: Final = (enums.Decoration.NoContraction, enums.Decoration.NonUniform)
 _KEPT_IF_ON_ALL_LANES: Final = (
@@ -74,9 +74,9 @@ def _is_fusable(opcode: int) -> bool:
     if opcode >= op.GLSL_BASE:
         return effects.is_lanewise(opcode)
     return (
-        op.SNegate <= opcode <= op.FMod
-        or op.ShiftRightLogical <= opcode <= op.Not
-        or op.ConvertFToU <= opcode <= op.ConvertUToF
+        opcode in families.ARITHMETIC
+        or opcode in families.BITWISE
+        or opcode in families.INTEGER_FLOAT_CONVERSIONS
     )
 
 

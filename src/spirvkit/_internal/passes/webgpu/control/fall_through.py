@@ -121,7 +121,8 @@ def _first_part(
     default = chain.index(default_case) if default_case in chain else 0
     first = module.uint(default)
     for part, case in enumerate(chain):
-        for position in labels[case] if part != default else []:
-            label = module.constant(selector.type, header.terminator.literals[position - 1])
-            first = builder.select(builder.compare(op.IEqual, selector, label), module.uint(part), first)
+        if part != default:
+            for position in labels[case]:
+                label = module.constant(selector.type, header.terminator.literals[position - 1])
+                first = builder.select(builder.compare(op.IEqual, selector, label), module.uint(part), first)
     return first

@@ -26,13 +26,14 @@ def _has_bare_join(function: Function) -> bool:
     declared: set[Block | None] = set()
     entered: set[Block] = set()
     passed: set[Block] = set()
-    for block in cfg.reverse_postorder(function, structural=True) if function.blocks else []:
-        passed.add(block)
-        declared.update([block.merge, block.continue_target])
-        if block.terminator.op == op.Switch:
-            declared.update(block.targets)
-        for target in block.successors():
-            if target in entered and target not in declared and target not in passed:
-                return True
-            entered.add(target)
+    if function.blocks:
+        for block in cfg.reverse_postorder(function, structural=True):
+            passed.add(block)
+            declared.update([block.merge, block.continue_target])
+            if block.terminator.op == op.Switch:
+                declared.update(block.targets)
+            for target in block.successors():
+                if target in entered and target not in declared and target not in passed:
+                    return True
+                entered.add(target)
     return False

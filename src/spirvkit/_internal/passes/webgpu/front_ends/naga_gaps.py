@@ -59,14 +59,15 @@ def _copy_subgroup_operands(function: Function) -> bool:
         if any(each.op in SUBGROUP_OPCODES for each in block.body):
             at_hand, body, block.body = set(block.body), block.body, []
             for each in body:
-                for position, value in enumerate(each.operands) if each.op in SUBGROUP_OPCODES else ():
-                    is_constant = effects.is_constant(value.op) or effects.is_spec_constant(value.op)
-                    if not is_constant and value not in at_hand:
-                        each.operands[position] = Instruction(
-                            op.CopyObject, value.type, [value], (), each.location
-                        )
-                        block.body.append(each.operands[position])
-                        changed = True
+                if each.op in SUBGROUP_OPCODES:
+                    for position, value in enumerate(each.operands):
+                        is_constant = effects.is_constant(value.op) or effects.is_spec_constant(value.op)
+                        if not is_constant and value not in at_hand:
+                            each.operands[position] = Instruction(
+                                op.CopyObject, value.type, [value], (), each.location
+                            )
+                            block.body.append(each.operands[position])
+                            changed = True
                 block.body.append(each)
     return changed
 

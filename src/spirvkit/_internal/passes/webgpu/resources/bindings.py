@@ -70,10 +70,11 @@ def assign_together(stages: list[Stage]) -> bool:
     for module, context in stages:
         context.report.bindings = bindings.merge_bindings([maps[module]])
         context.report.moved_bindings = []
-        for each in context.report.bindings if moves_bindings(context.options) else []:
-            if each["source"]["kind"] == bindings.DESCRIPTOR:
-                old = (each["source"]["set"], each["source"]["binding"])
-                record_move(context.report, each["name"], old, (each["group"], each["binding"]))
+        if moves_bindings(context.options):
+            for each in context.report.bindings:
+                if each["source"]["kind"] == bindings.DESCRIPTOR:
+                    old = (each["source"]["set"], each["source"]["binding"])
+                    record_move(context.report, each["name"], old, (each["group"], each["binding"]))
         context.origins = bindings.origins_of(context.report.bindings)
     for pipeline in by_pipeline(stages):
         merged = bindings.merge_bindings([maps[module] for module, _ in pipeline])
