@@ -49,8 +49,9 @@ _TO_VULKAN: Final = Group(
 
 TO_WEBGPU: Final = Group(
     """webgpu-non-semantic lower-variable-pointers webgpu-resource-calls webgpu-unused emulate-dot-products
-    early-check webgpu-attachments webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers
-    webgpu-spec-constants lower-version""",
+    early-check webgpu-attachments""",
+    If("is_in_pipeline", "webgpu-survey"),
+    "webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers webgpu-spec-constants lower-version",
     # Code.
     """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
     webgpu-subgroups webgpu-discard""",

@@ -217,6 +217,8 @@ CATALOG: Final = (
          gives="nothing-undefined"),
     Pass("webgpu-limits", "webgpu.host:describe_module", needs="binding-map native-capabilities"),
     Pass("webgpu-pipeline-limits", "webgpu.host:describe_program", is_joint=True, needs="binding-map"),
+    Pass("webgpu-survey", "webgpu.resources.survey:survey_resources",
+         needs="direct-resources nothing-unused"),
     Pass("webgpu-image-buffers", "webgpu.images.as_buffers:images_to_buffers",
          when=image_with(lambda image: image.is_storage or image.dim == Dim.Buffer),
          needs="direct-resources nothing-unused", gives="no-texel-buffers"),

@@ -65,6 +65,9 @@ class Origin:
     def key(self) -> tuple[str, int, int, int]:
         return self.kind, self.set, self.binding, self.element
 
+    def slot(self) -> tuple[int, int]:
+        return self.set, self.binding
+
     def as_source(self) -> Source:
         return {"kind": self.kind, "set": self.set, "binding": self.binding, "element": self.element}
 

@@ -36,6 +36,10 @@ class HostPlan:
     def __init__(self) -> None:
         self.values: dict[HostValue, int] = {}  # that some module reads, with their offsets in bytes
         self.push_ranges: dict[int, tuple[int, int]] = {}  # on Vulkan: the start and the end, by stage bit
+        # What any module does, by Vulkan's set and binding. Known only if the modules share a layout.
+        self.written: set[tuple[int, int]] = set()
+        self.read_images: set[tuple[int, int]] = set()
+        self.images_in_buffers: set[tuple[int, int]] = set()
 
     def ask_for(self, name: str) -> HostValue:
         (value,) = [each for each in HOST_VALUES if each.name == name]

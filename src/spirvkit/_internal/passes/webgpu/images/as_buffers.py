@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.pointers import Reference, locate, root_of
 from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.analysis.uses import find
@@ -48,20 +49,13 @@ _Use = tuple[Instruction, Reference]
 def images_to_buffers(module: Module, context: Context) -> bool:
     if not any(each.op == op.TypeImage and _may_need_buffer(ImageType(each)) for each in module.globals):
         return False
-    uses: dict[Instruction, list[_Use]] = {}
-    found = [(each.instruction, each.image) for each in texture_uses(module)]
-    for atomic in find(module, ATOMICS | FLOAT_ATOMICS):
-        texel = root_of(atomic.pointer)
-        if texel.op == op.ImageTexelPointer:
-            found.append((atomic, locate(module, texel.pointer)))
-    for use in found:
-        uses.setdefault(use[1].variable, []).append(use)
+    uses = image_uses(module)
     slots = Slots(module, context)
     rules: dict[Instruction, tuple[_Buffer, Reference]] = {}
     for variable, own in uses.items():
         instructions = [each for each, _ in own]
         image = images.image_type_of(types.without_arrays(variable.type.pointee))
-        if _needs_buffer(module, variable, image, instructions, context):
+        if needs_buffer(module, variable, instructions, context):
             texel_format = format_of(variable, image, instructions[0], context)
             _check_uses(variable, image, texel_format, instructions, context)
             buffer = _Buffer(module, image, texel_format)
@@ -79,6 +73,19 @@ def images_to_buffers(module: Module, context: Context) -> bool:
     return len(rules) > 0
 
 
+def image_uses(module: Module) -> dict[Instruction, list[_Use]]:
+    """By variable, with the atomics."""
+    uses: dict[Instruction, list[_Use]] = {}
+    found = [(each.instruction, each.image) for each in texture_uses(module)]
+    for atomic in find(module, ATOMICS | FLOAT_ATOMICS):
+        texel = root_of(atomic.pointer)
+        if texel.op == op.ImageTexelPointer:
+            found.append((atomic, locate(module, texel.pointer)))
+    for use in found:
+        uses.setdefault(use[1].variable, []).append(use)
+    return uses
+
+
 def _may_need_buffer(image: ImageType) -> bool:
     return image.is_storage or image.dim == Dim.Buffer
 
@@ -87,13 +94,14 @@ def _points_to_texel(value: Instruction) -> bool:
     return value.type.op == op.TypePointer and value.type.storage_class == StorageClass.Image
 
 
-def _needs_buffer(
-    module: Module, variable: Instruction, image: ImageType, uses: list[Instruction], context: Context
-) -> bool:
+def needs_buffer(module: Module, variable: Instruction, uses: list[Instruction], context: Context) -> bool:
+    image = images.image_type_of(types.without_arrays(variable.type.pointee))
     opcodes = {each.op for each in uses}
     if image.is_multisampled or not _may_need_buffer(image):
         return False
     if image.dim == Dim.Buffer or not images.USES.issuperset(opcodes):
+        return True
+    if slot_of(variable) in context.host.images_in_buffers:
         return True
     if not {op.ImageRead, op.ImageWrite} <= opcodes:
         return False

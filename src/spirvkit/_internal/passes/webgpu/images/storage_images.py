@@ -33,7 +33,7 @@ from spirvkit._internal.passes.webgpu.images.formats import (
 )
 from spirvkit._internal.passes.webgpu.images.texels import as_stored, completed
 from spirvkit._internal.passes.webgpu.resources import handles
-from spirvkit._internal.passes.webgpu.resources.slots import Slots, spelled
+from spirvkit._internal.passes.webgpu.resources.slots import Slots, origin_of, spelled
 from spirvkit._internal.report.bindings import READ_COPY
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Decoration, ExecutionModel, ImageFormat
@@ -95,7 +95,7 @@ class _Typing:
         writes: list[TextureUse],
         place: Instruction,
     ) -> None:
-        is_read_write = len(reads) > 0 and len(writes) > 0
+        is_read_write = (len(reads) > 0 and len(writes) > 0) or self._is_read_write_elsewhere(variable, own)
         stored = own
         if not own.is_storable(is_read_write, self._context.target.features):
             stored = own.wider(is_read_write)
@@ -113,8 +113,16 @@ class _Typing:
         self._module.require(Capability.StorageImageExtendedFormats)
         variable.undecorate(Decoration.NonReadable)
         variable.undecorate(Decoration.NonWritable)
-        if not is_read_write:
+        is_in_vertex_shader = any(each.model == ExecutionModel.Vertex for each in self._module.entry_points)
+        if not is_read_write or (is_in_vertex_shader and not writes):
             variable.decorate(Decoration.NonReadable if writes else Decoration.NonWritable)
+
+    def _is_read_write_elsewhere(self, variable: Instruction, own: Format) -> bool:
+        """By the modules of the program together, and one binding can serve them all."""
+        context = self._context
+        slot = origin_of(variable, context).slot()
+        is_possible = len(own.widths) == 1 or own.is_storable(True, context.target.features)
+        return is_possible and slot in context.host.read_images and slot in context.host.written
 
     def narrow_texel(self, builder: Builder, use: Instruction) -> Instruction | None:
         own, stored = self.widened[use]

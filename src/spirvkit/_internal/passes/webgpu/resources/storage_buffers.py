@@ -1,7 +1,8 @@
 """Give each storage buffer one of WebGPU's two access modes: read-only, or read-write.
 
-A buffer is read-only if it was declared so, or if a vertex shader uses it, since that stage may have no
-other. Write-only buffers become read-write. `BufferBlock` becomes the StorageBuffer class.
+A buffer is read-only if it was declared so and no other module writes it, or if a vertex shader uses it,
+since that stage may have no other. Write-only buffers become read-write. `BufferBlock` becomes the
+StorageBuffer class.
 
     OpMemberDecorate %Out 0 NonReadable     =>     (nothing)
 """
@@ -35,11 +36,13 @@ def set_buffer_access(module: Module, context: Context) -> bool:
         return False
 
     module.version = max(module.version, grammar.V1_3)  # the first with that storage class
-    writes = _first_writes(module, buffers)
+    writes = first_writes(module, buffers)
     read_only = {
         each
         for each in buffers
-        if each not in writes and has_throughout(each, blocks[each], Decoration.NonWritable)
+        if each not in writes
+        and origin_of(each, context).slot() not in context.host.written
+        and has_throughout(each, blocks[each], Decoration.NonWritable)
     }
     for variable in _used_by_vertex_shaders(module):
         if variable in writes:
@@ -67,7 +70,7 @@ def agree_access(stages: list[Stage]) -> None:
         buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
         for variable in buffers:
             views.setdefault(origin_of(variable, context).key(), []).append(variable)
-        written.update(_first_writes(module, buffers))
+        written.update(first_writes(module, buffers))
         in_vertex_shaders.update(_used_by_vertex_shaders(module))
     for variables in views.values():
         if any(each.has(Decoration.NonWritable) for each in variables):
@@ -83,7 +86,7 @@ def _used_by_vertex_shaders(module: Module) -> list[Instruction]:
     return [variable for function in vertices for variable in globals_used(function)]
 
 
-def _first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:
+def first_writes(module: Module, buffers: list[Instruction]) -> dict[Instruction, Instruction]:
     """An atomic load counts too, because WGSL has atomics only in writable buffers."""
     return {
         uses.variable: access
