@@ -32,6 +32,10 @@ class Code:
             return Value(self, given)
         if isinstance(given, (int, float)):
             return Value(self, constants.number(self.module, self.type(held), given))
+        if not given:  # Python takes `lanes += value` for a sum
+            raise TypeError(
+                "a constant has at least one lane; to add a value's lanes to a list, use `extend`"
+            )
         scalar = types.scalar_of(self.type(held))
         lanes = [constants.number(self.module, scalar, each) for each in given]
         whole = self.type(scalar, len(lanes))
@@ -40,8 +44,12 @@ class Code:
     def values(self, given: Iterable[Operand]) -> list[Value]:
         return [self.value(each) for each in given]
 
-    def place(self, pointer: Instruction) -> Place:
-        return Place(self, pointer)
+    def nothing(self) -> Value:
+        """What stands for an instruction without a result."""
+        return Value(self, Instruction(op.Nop, NO_TYPE, []))
+
+    def place(self, pointer: Instruction, *indices: Instruction) -> Place:
+        return Place(self, pointer, indices)
 
     def local(self, held: Type, name: str | None = None, first: Operand | None = None) -> Place:
         """A new variable of the function. It is given its `first` value here, each time control passes."""

@@ -60,7 +60,7 @@ def choose(condition: Value, if_true: Arm, if_false: Arm) -> Value:
 
 
 def switch(selector: Value, cases: Mapping[int, Arm], default: Arm) -> Value:
-    """What the chosen arm gives. None falls through."""
+    """What the chosen arm gives. No case falls through."""
     blocks, otherwise, after = {case: Block() for case in cases}, Block(), Block()
     selector.code.builder.switch(selector.instruction, otherwise, blocks, after)
     return _join(selector.code, {otherwise: default} | {blocks[each]: cases[each] for each in cases}, after)
@@ -78,7 +78,7 @@ def _join(code: Code, arms: dict[Block, Arm], after: Block) -> Value:
                 results[builder.block] = result.instruction
     builder.enter(after)
     if not results:
-        return code.value(Instruction(op.Nop, NO_TYPE, []))
+        return code.nothing()
     return code.value(builder.phi(next(iter(results.values())).type, results))
 
 

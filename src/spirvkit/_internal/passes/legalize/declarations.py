@@ -47,11 +47,7 @@ def _flatten(module: Module, uses: Trace) -> bool:
 
     def index_once(builder: Builder, chain: Instruction) -> Instruction:
         indices = [each.resolved() for each in places[chain]]
-        flat, *inner = [builder.unsigned(each) for each in indices[: len(lengths)]]
-        for index, length in zip(inner, lengths[1:], strict=True):
-            flat = builder.binary(
-                op.IAdd, builder.binary(op.IMul, flat, module.constant(flat.type, length)), index
-            )
+        flat = flat_index(builder, indices, lengths)
         if any(each.has(Decoration.NonUniform) for each in [*indices, chain.pointer]):
             chain.decorate(Decoration.NonUniform)
         chain.become(op.AccessChain, [variable, flat, *indices[len(lengths) :]])
@@ -61,6 +57,15 @@ def _flatten(module: Module, uses: Trace) -> bool:
     for function in module.functions:
         remove_instructions(function, partial - {variable})
     return True
+
+
+def flat_index(builder: Builder, indices: list[Instruction], lengths: list[int]) -> Instruction:
+    """The position of an element among all those of nested arrays. Further indices are ignored."""
+    flat = builder.unsigned(indices[0])
+    for index, length in zip(indices[1:], lengths[1:], strict=False):
+        position = builder.unsigned(index)
+        flat = builder.binary(op.IAdd, builder.binary(op.IMul, flat, builder.module.uint(length)), position)
+    return flat
 
 
 def locate_members(module: Module, context: Context) -> bool:

@@ -13,7 +13,6 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.requirements import with_implied
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import resized
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -71,7 +70,10 @@ def _is_short_read(instruction: Instruction) -> bool:
 def read_whole_texel(builder: Builder, read: Instruction) -> Instruction:
     whole = builder.keep(read.clone())
     whole.type = builder.module.vector_type(types.scalar_of(read.type), _TEXEL_LANES)
-    return resized(builder, whole, types.lanes(read.type))
+    if types.lanes(read.type) == _TEXEL_LANES:
+        return whole
+    lanes = [builder.extract(whole, lane) for lane in range(types.lanes(read.type))]
+    return builder.construct(read.type, lanes) if len(lanes) > 1 else lanes[0]
 
 
 def _restate_semantics(module: Module, instruction: Instruction) -> bool:

@@ -12,7 +12,6 @@ from functools import partial
 import numpy as np
 
 from spirvkit._internal.analysis.uses import find
-from spirvkit._internal.edit.flow import when
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -26,6 +25,7 @@ from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource, 
 from spirvkit._internal.verify.search.probes import Probes
 from spirvkit._internal.verify.search.rations import may_wait, ration_for
 from spirvkit._internal.verify.shaders import additions
+from spirvkit._internal.verify.shaders.flow import when
 from spirvkit._internal.verify.shaders.program import Entry, Program
 from spirvkit._internal.verify.shaders.usage import BUFFER_CLASSES
 

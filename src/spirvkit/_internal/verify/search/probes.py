@@ -16,7 +16,6 @@ from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.edit import edges
-from spirvkit._internal.edit.flow import only_if
 from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -33,6 +32,7 @@ from spirvkit._internal.verify.shaders import additions
 from spirvkit._internal.verify.shaders.bounds import open_indices
 from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
 from spirvkit._internal.verify.shaders.extents import add_pointer_tests
+from spirvkit._internal.verify.shaders.flow import only_if
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.shaders.usage import BUFFER_CLASSES
 

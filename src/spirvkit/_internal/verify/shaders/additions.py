@@ -2,13 +2,13 @@
 
 from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.analysis.workgroup_size import kernels
-from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.verify.shaders.flow import counted_loop
 
 
 def new_function(module: Module) -> Builder:

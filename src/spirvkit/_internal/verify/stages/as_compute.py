@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.edit.convert import move_variables
-from spirvkit._internal.edit.flow import counted_loop
 from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -22,6 +21,7 @@ from spirvkit._internal.verify.run.failures import CannotRunError
 from spirvkit._internal.verify.run.formats import LANES, UNWRITTEN
 from spirvkit._internal.verify.run.job import Shader
 from spirvkit._internal.verify.shaders import additions
+from spirvkit._internal.verify.shaders.flow import counted_loop
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.stages import words
 from spirvkit._internal.verify.stages.slots import EACH, Slot, SlotKey, find_slots

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from spirvkit._internal.analysis.calls import callees, reachable_functions
-from spirvkit._internal.edit.flow import when
 from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.ir.builder import Builder
@@ -21,6 +20,7 @@ from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChan
 from spirvkit._internal.verify.run.formats import LANES, UNWRITTEN
 from spirvkit._internal.verify.run.job import Binding, Dispatch, Draw, Outcome, Resource, Shader
 from spirvkit._internal.verify.shaders import additions
+from spirvkit._internal.verify.shaders.flow import when
 from spirvkit._internal.verify.shaders.program import Entry
 from spirvkit._internal.verify.stages import words
 from spirvkit._internal.verify.stages.as_compute import (

@@ -19,21 +19,16 @@ from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.config.options import Binding, Options
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of
-from spirvkit._internal.edit.memory_operands import device_scope
+from spirvkit._internal.emit import F32, U32, Code, Value, block_type, when
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Block, Instruction
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.legalize.aborts.message import Message
 from spirvkit._internal.report.aborts import HEADER_WORDS
 from spirvkit._internal.report.report import AbortTable, Argument, Site
 from spirvkit._internal.spec import enums, grammar, op
-from spirvkit._internal.spec.enums import Decoration, ExecutionModel
+from spirvkit._internal.spec.enums import ExecutionModel
 
-_COUNT: Final = 0
-_SITE: Final = 1
-_WORDS: Final = 2
 _BEFORE_RASTERIZATION: Final = (
     ExecutionModel.Vertex,
     ExecutionModel.TessellationControl,
@@ -105,13 +100,10 @@ def _choose_binding(module: Module, options: Options) -> Binding:
 
 def _declare_buffer(module: Module, capacity: int) -> Instruction:
     word = module.uint_type()
-    block = module.struct_type([word, word, module.array_type(word, capacity, 4)], "AbortRecord")
-    block.member_names = {_COUNT: "count", _SITE: "site", _WORDS: "words"}
-    block.decorate(Decoration.Block)
-    for member in (_COUNT, _SITE, _WORDS):
-        block.decorate(Decoration.Offset, 4 * member, member=member)
+    members = {"count": word, "site": word, "words": module.array_type(word, capacity, 4)}
     if module.version < grammar.V1_3:
         module.require_extension("SPV_KHR_storage_buffer_storage_class")
+    block = block_type(module, "AbortRecord", members)
     return module.variable(enums.StorageClass.StorageBuffer, block, "abort_record")
 
 
@@ -130,24 +122,14 @@ def _enter_site(sites: dict[int, Site], message: Message) -> int:
 
 
 def _record(message: Message, buffer: Instruction, site: int) -> None:
-    builder = message.builder
-    module = builder.module
-    count = builder.access(buffer, [module.uint(_COUNT)])
-    relaxed = module.uint(enums.MemorySemantics.Relaxed)
-    earlier = builder.emit(
-        op.AtomicIAdd, module.uint_type(), [count, device_scope(module), relaxed, module.uint(1)]
-    )
-    first, end = Block(), Block()
-    builder.branch_if(builder.compare(op.IEqual, earlier, module.uint(0)), first, end, end)
-
-    builder.enter(first)
-    builder.store(builder.access(buffer, [module.uint(_SITE)]), module.uint(site))
-    words = [word for argument in message.arguments for word in _words(builder, argument)]
-    for position, word in enumerate(words):
-        builder.store(builder.access(buffer, [module.uint(_WORDS), module.uint(position)]), word)
-    builder.branch(end)
-    builder.enter(end)
-    builder.ret()
+    code = Code(message.builder)
+    record = code.place(buffer)
+    with when(record["count"].atomic(op.AtomicIAdd, 1) == 0):
+        record["site"].store(site)
+        lanes = [lane for argument in code.values(message.arguments) for lane in map(_words, argument)]
+        for position, word in enumerate([word for lane in lanes for word in lane]):
+            record["words"][position].store(word)
+    code.ret()
 
 
 def _words_per_lane(value_type: Instruction) -> int:
@@ -159,22 +141,8 @@ def _word_count(value_type: Instruction) -> int:
     return types.lanes(value_type) * _words_per_lane(value_type)
 
 
-def _words(builder: Builder, value: Instruction) -> list[Instruction]:
-    """Lane by lane, low word first. Booleans and narrow numbers are widened to 32 bits."""
-    module = builder.module
-    word = module.uint_type()
-    scalar = types.scalar_of(value.type)
-    words: list[Instruction] = []
-    for lane in lanes_of(builder, value):
-        if scalar.op == op.TypeBool:
-            words.append(builder.select(lane, module.uint(1), module.uint(0)))
-        elif scalar.width > 32:
-            halves = builder.bitcast(lane, module.vector_type(word, 2))
-            words += [builder.extract(halves, 0), builder.extract(halves, 1)]
-        elif scalar.width == 32:
-            words.append(builder.bitcast(lane, word))
-        elif scalar.op == op.TypeFloat:
-            words.append(builder.bitcast(builder.emit(op.FConvert, module.float_type(), [lane]), word))
-        else:
-            words.append(builder.emit(op.SConvert if scalar.signed else op.UConvert, word, [lane]))
-    return words
+def _words(lane: Value) -> list[Value]:
+    """The low word first. Booleans and narrow numbers are widened to 32 bits."""
+    if _words_per_lane(lane.type) == 2:
+        return list(lane.bitcast(lane.code.type(U32, 2)))
+    return [lane.to(F32).bitcast(U32) if lane.kind == "f" else lane.to(U32)]

@@ -9,6 +9,7 @@ from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.pointers import is_pointer_chain, locate, steps
 from spirvkit._internal.analysis.ranges import Ranges
 from spirvkit._internal.context import Context
+from spirvkit._internal.emit import Code
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction, diagnose
@@ -58,12 +59,8 @@ class IndexGuard:
         count = self._count(user, position, held)
         if count is not None:
             width = max(index.type.width, count.type.width, 32)
-            safe = self._policy(
-                self._builder,
-                self._builder.unsigned(index, width),
-                self._builder.unsigned(count, width),
-                ("index", "len"),
-            )
+            at, end = Code(self._builder).values([self._builder.unsigned(x, width) for x in (index, count)])
+            safe = self._policy(at, end, ("index", "len")).instruction
             if safe is not index and not constants.is_scalar(safe) and index.has(Decoration.NonUniform):
                 safe.decorate(Decoration.NonUniform)
             user.operands[position] = safe

@@ -4,48 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from spirvkit._internal.emit import Value, glsl, when
 from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Block, Instruction
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
 
 # Takes a scalar or vector, the count that it must stay below, and the words for both. Gives what to use.
-Policy = Callable[[Builder, Instruction, Instruction, tuple[str, str]], Instruction]
+Policy = Callable[[Value, Value, tuple[str, str]], Value]
 
 
-def clamp(builder: Builder, value: Instruction, count: Instruction, words: tuple[str, str]) -> Instruction:
+def clamp(value: Value, count: Value, words: tuple[str, str]) -> Value:
     """A signed value goes to the nearest end. An empty array has no last element, and gets index 0."""
-    module, kind = builder.module, value.type
-    one = constants.splat(module, kind, 1)
-    if constants.is_scalar(count):
-        last = constants.splat(module, kind, count.bits - 1)
+    if constants.is_scalar(count.instruction):
+        last = value.like(count.instruction.bits - 1)
     else:
-        last = builder.binary(op.ISub, builder.binary(op.GlslUMax, builder.bitcast(count, kind), one), one)
-    if types.scalar_of(kind).signed:
-        return builder.emit(op.GlslSClamp, kind, [value, constants.splat(module, kind, 0), last])
-    if constants.is_scalar(value) and constants.is_scalar(last):
-        return value if value.bits < last.bits else last
-    return builder.binary(op.GlslUMin, value, last)
+        last = glsl.max(count.bitcast(value.type).unsigned, 1) - 1
+    if value.kind == "i":
+        return glsl.clamp(value, 0, last)
+    if _are_known(value, last):
+        return value if value.instruction.bits < last.instruction.bits else last
+    return glsl.min(value, last)
 
 
-def abort_outside(
-    builder: Builder, value: Instruction, count: Instruction, words: tuple[str, str]
-) -> Instruction:
-    module = builder.module
-    outside = builder.compare(op.UGreaterThanEqual, builder.bitcast(value, count.type), count)
-    if types.lanes(value.type) > 1:
-        outside = builder.emit(op.Any, module.bool_type(), [outside])
-    failed, passed = Block(), Block()
-    builder.branch_if(outside, failed, passed, passed)
-    builder.enter(failed)
-    what, bound = words
+def abort_outside(value: Value, count: Value, words: tuple[str, str]) -> Value:
+    code, (what, bound) = value.code, words
     text = (
         f"{what} out of bounds: the {bound} is {_format(count.type)} but the {what} is {_format(value.type)}"
     )
-    builder.terminate(op.Abort, [module.string("panic"), module.string(text), count, value], [])
-    builder.enter(passed)
-    is_hopeless = constants.is_scalar(value) and constants.is_scalar(count)  # and illegal in some targets
-    return clamp(builder, value, count, words) if is_hopeless else value
+    with when(glsl.any(value.bitcast(count.type) >= count)):
+        code.end(op.Abort, code.module.string("panic"), code.module.string(text), count, value)
+    is_hopeless = _are_known(value, count)  # and illegal in some targets
+    return clamp(value, count, words) if is_hopeless else value
+
+
+def _are_known(*values: Value) -> bool:
+    return all(constants.is_scalar(each.instruction) for each in values)
 
 
 def _format(shown: Instruction) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.emit import U32, Code, Scalar, Value, vector
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess, ImageType
@@ -27,20 +27,21 @@ _FACES: Final = 6
 
 
 def guard_texel(builder: Builder, policy: Policy, user: Instruction) -> None:
+    code = Code(builder)
     if user.op == op.ImageTexelPointer:
         pointer, coordinate, sample = user.operands
-        image = _Image(builder, policy, builder.load(pointer), pointer.has(Decoration.NonUniform))
+        image = _Image(code, policy, builder.load(pointer), pointer.has(Decoration.NonUniform))
         user.operands = [pointer, image.coordinate(coordinate, None), image.sample(sample)]
         return
     access = ImageAccess(user)
     if ImageType(access.image.type).dim in (Dim.SubpassData, Dim.TileImageDataEXT):
         return  # these are read at the fragment's own position
-    image = _Image(builder, policy, access.image, False)
+    image = _Image(code, policy, access.image, False)
     options = access.options
     for bit in (ImageOperands.ConstOffset, ImageOperands.Offset):
         for offset in options.pop(bit, []):
-            filled = resized(builder, offset, types.lanes(access.coordinate.type))
-            access.coordinate = builder.binary(op.IAdd, access.coordinate, filled)
+            at = code.value(access.coordinate)
+            access.coordinate = (at + code.value(offset).resized(at.lanes)).instruction
     if ImageOperands.Lod in options:
         options[ImageOperands.Lod] = [image.level(each) for each in options[ImageOperands.Lod]]
     if ImageOperands.Sample in options:
@@ -50,12 +51,12 @@ def guard_texel(builder: Builder, policy: Policy, user: Instruction) -> None:
 
 
 class _Image:
-    def __init__(self, builder: Builder, policy: Policy, handle: Instruction, is_divergent: bool) -> None:
-        self._builder = builder
+    def __init__(self, code: Code, policy: Policy, handle: Instruction, is_divergent: bool) -> None:
+        self._code = code
         self._policy = policy
         self._handle = handle
         self._shape = ImageType(handle.type)
-        builder.module.require(Capability.ImageQuery)
+        code.module.require(Capability.ImageQuery)
         if is_divergent:
             handle.decorate(Decoration.NonUniform)
 
@@ -65,39 +66,27 @@ class _Image:
         return self._below(level, op.ImageQueryLevels, ("level", "count"))
 
     def sample(self, sample: Instruction) -> Instruction:
-        return (
-            self._below(sample, op.ImageQuerySamples, ("sample", "count"))
-            if self._shape.is_multisampled
-            else sample
-        )
+        if not self._shape.is_multisampled:
+            return sample
+        return self._below(sample, op.ImageQuerySamples, ("sample", "count"))
 
     def _below(self, value: Instruction, query: int, words: tuple[str, str]) -> Instruction:
         if constants.splat_bits(value) == 0:
             return value
-        count = self._builder.emit(query, self._builder.module.uint_type(), [self._handle])
-        return self._confined(value, count, words)
+        return self._confined(self._code.value(value), self._code.emit(query, U32, self._handle), words)
 
     def coordinate(self, coordinate: Instruction, level: Instruction | None) -> Instruction:
-        builder, module, shape = self._builder, self._builder.module, self._shape
+        code, shape = self._code, self._shape
         is_cube = shape.dim == Dim.Cube
-        size_type = module.vector_type(module.uint_type(), shape.coordinate_count() - is_cube)
+        size_type = code.type(U32, shape.coordinate_count() - is_cube)
         if shape.is_sampled and not shape.is_multisampled and shape.dim not in (Dim.Buffer, Dim.Rect):
-            size = builder.emit(op.ImageQuerySizeLod, size_type, [self._handle, level or module.uint(0)])
+            size = code.emit(op.ImageQuerySizeLod, size_type, self._handle, level or 0)
         else:
-            size = builder.emit(op.ImageQuerySize, size_type, [self._handle])
+            size = code.emit(op.ImageQuerySize, size_type, self._handle)
         if is_cube:  # its third coordinate counts faces
-            width, height, *cubes = lanes_of(builder, size)
-            faces = module.uint(_FACES)
-            size = vector_of(
-                builder, [width, height, builder.binary(op.IMul, cubes[0], faces) if cubes else faces]
-            )
-        return self._confined(resized(builder, coordinate, types.lanes(size.type)), size, ("texel", "size"))
+            width, height, *cubes = size
+            size = vector(width, height, cubes[0] * _FACES if cubes else _FACES)
+        return self._confined(code.value(coordinate).resized(size.lanes), size, ("texel", "size"))
 
-    def _confined(self, value: Instruction, count: Instruction, words: tuple[str, str]) -> Instruction:
-        builder, scalar = self._builder, types.scalar_of(value.type)
-        if scalar.width != 32:
-            wide = builder.module.vector_type(
-                builder.module.int_type(32, scalar.signed), types.lanes(value.type)
-            )
-            value = builder.emit(op.SConvert if scalar.signed else op.UConvert, wide, [value])
-        return self._policy(builder, value, count, words)
+    def _confined(self, value: Value, count: Value, words: tuple[str, str]) -> Instruction:
+        return self._policy(value.to(Scalar(value.kind, 32)), count, words).instruction

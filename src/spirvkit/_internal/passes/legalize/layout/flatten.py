@@ -23,6 +23,7 @@ from spirvkit._internal.edit.memory_operands import (
     copy_operands,
 )
 from spirvkit._internal.edit.removal import remove_if_unused, remove_instructions
+from spirvkit._internal.emit import glsl
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, diagnose
@@ -174,10 +175,11 @@ class _Flattener:
         return Cursor(builder, self.plans[place.variable].block, place, memory.unaligned())
 
     def _read(self, builder: Builder, place: Position, memory: MemoryOperands) -> Instruction:
-        return self.values.read(self._cursor(builder, place, memory), place)
+        return self.values.read(self._cursor(builder, place, memory), place).instruction
 
     def _write(self, builder: Builder, place: Position, value: Instruction, memory: MemoryOperands) -> None:
-        self.values.write(self._cursor(builder, place, memory), place, value)
+        cursor = self._cursor(builder, place, memory)
+        self.values.write(cursor, place, cursor.code.value(value))
 
     def _read_parts(self, builder: Builder, load: Instruction, its_users: list[Instruction]) -> bool:
         """If the value is only taken apart, read the parts instead, where the load stood."""
@@ -210,13 +212,11 @@ class _Flattener:
             writing.apply(builder.store(target, value))
 
     def _array_length(self, builder: Builder, query: Instruction) -> Instruction:
-        uint = self.module.uint
         (member,) = query.literals
         array = self.steps.part(self.places[query.pointer], member)
         words = Cursor(builder, self.plans[array.variable].block, array, NO_MEMORY_OPERANDS).word_count()
-        start = uint(array.offset)
-        size = builder.emit(op.GlslUMax, words.type, [builder.binary(op.IMul, words, uint(WORD)), start])
-        return builder.binary(op.UDiv, builder.binary(op.ISub, size, start), uint(array.stride()))
+        start = words.like(array.offset)
+        return ((glsl.max(words * WORD, start) - start) / array.stride()).instruction
 
     def _atomic(self, builder: Builder, atomic: Instruction) -> None:
         place = self.places[atomic.pointer]

@@ -10,9 +10,8 @@ from typing import Final, NamedTuple
 
 from spirvkit._internal.analysis import float_controls, layout
 from spirvkit._internal.base.errors import UnsupportedError
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.memory_operands import device_scope
-from spirvkit._internal.edit.narrow import extended, halves_in, packed_halves
+from spirvkit._internal.emit import F32, U32, Code, Value, glsl, vector
+from spirvkit._internal.emit.narrow import extended
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -31,7 +30,7 @@ class _Field(NamedTuple):
 
     position: int
     size: int
-    value: Instruction
+    value: Value
 
 
 class Values:
@@ -47,29 +46,24 @@ class Values:
         if self._count(value_type) > MAX_NUMBERS:
             raise UnsupportedError(f"it is copied in one piece of more than {MAX_NUMBERS} numbers")
 
-    def read(self, cursor: Cursor, place: Position) -> Instruction:
-        builder = cursor.builder
-        value_type = place.type
+    def read(self, cursor: Cursor, place: Position) -> Value:
+        value_type, scalar = place.type, types.scalar_of(place.type)
         if value_type.op == op.TypeMatrix and place.matrix.row_major:
-            rows = self._rows(place)
-            return builder.emit(op.Transpose, value_type, [self.read(cursor, rows)])
-        if types.scalar_of(value_type).op == op.TypeBool:  # only in workgroup memory, as a word for each
-            flags = vector_of(builder, [cursor.load_word(each) for each in lane_positions(place)])
-            return builder.compare(op.INotEqual, flags, constants.splat(self._module, flags.type, 0))
+            return cursor.code.emit(op.Transpose, value_type, self.read(cursor, self._rows(place)))
+        if scalar.op == op.TypeBool:  # only in workgroup memory, as a word for each
+            return vector(*map(cursor.load_word, lane_positions(place))) != 0
         if not _is_numbers(value_type):
-            return builder.construct(value_type, [self.read(cursor, part) for part in self._parts(place)])
-
-        size = layout.scalar_size(value_type)
-        positions = lane_positions(place)
-        scalar = types.scalar_of(value_type)
+            return cursor.code.construct(
+                value_type, *[self.read(cursor, part) for part in self._parts(place)]
+            )
+        size, positions = layout.scalar_size(value_type), lane_positions(place)
         if size < WORD:
             return self._read_small(cursor, value_type, positions)
         if size > WORD:
-            lanes = [builder.bitcast(cursor.load_words(each, 2), scalar) for each in positions]
-            return vector_of(builder, lanes)
+            return vector(*[cursor.load_words(each, 2).bitcast(scalar) for each in positions])
         if len(positions) > 1 and not place.lane_stride:
-            return builder.bitcast(cursor.load_words(place.offset, len(positions)), value_type)
-        return builder.bitcast(vector_of(builder, [cursor.load_word(each) for each in positions]), value_type)
+            return cursor.load_words(place.offset, len(positions)).bitcast(value_type)
+        return vector(*map(cursor.load_word, positions)).bitcast(value_type)
 
     def widened(self, builder: Builder, conversion: Instruction) -> Instruction | None:
         """The result of a conversion of a small value that was read here, computed without the small type."""
@@ -83,51 +77,46 @@ class Values:
         opcode = conversion.op
         if not _is_float(narrow.type):
             is_signed = opcode == op.SConvert or opcode == op.ConvertSToF
-            value = extended(builder, value, types.scalar_of(narrow.type).width, is_signed)
+            value = extended(
+                Code(builder).value(value), types.scalar_of(narrow.type).width, is_signed
+            ).instruction
         if width == 32 and op.UConvert <= opcode <= op.FConvert:
             return builder.bitcast(value, conversion.type)
         return builder.emit(opcode, conversion.type, [value])
 
-    def write(self, cursor: Cursor, place: Position, value: Instruction) -> None:
+    def write(self, cursor: Cursor, place: Position, value: Value) -> None:
         shared: dict[int, list[_Field]] = {}
         self._write(cursor, place, value, shared)
         for fields in shared.values():
             self._write_fields(cursor, fields)
 
-    def _write(
-        self, cursor: Cursor, place: Position, value: Instruction, shared: dict[int, list[_Field]]
-    ) -> None:
+    def _write(self, cursor: Cursor, place: Position, value: Value, shared: dict[int, list[_Field]]) -> None:
         """Small numbers are only put into `shared`, beside those that are sure to be in the same word."""
-        builder = cursor.builder
         if not _is_numbers(place.type):
             for index, part in enumerate(self._parts(place)):
-                self._write(cursor, part, builder.extract(value, index), shared)
+                self._write(cursor, part, value[index], shared)
             return
         size = layout.scalar_size(place.type)
-        word = self._module.uint_type()
-        if types.scalar_of(place.type).op == op.TypeBool:
-            flags = self._wide_type(place.type)
-            value = builder.select(value, *[constants.splat(self._module, flags, each) for each in (1, 0)])
+        if value.kind == "bool":
+            value = value.to(U32)
         if size < WORD and not self._keeps_half_bits(place.type):
-            value = self._as_wide(builder, value)
-        for position, lane in zip(lane_positions(place), lanes_of(builder, value), strict=True):
+            value = self._as_wide(value)
+        for position, lane in zip(lane_positions(place), value, strict=True):
             if size < WORD:
                 shared.setdefault(cursor.word_key(position), []).append(_Field(position, size, lane))
-            elif size == WORD:
-                cursor.store_word(position, builder.bitcast(lane, word))
             else:
-                pair = builder.bitcast(lane, self._module.vector_type(word, 2))
-                cursor.store_word(position, builder.extract(pair, 0))
-                cursor.store_word(position + WORD, builder.extract(pair, 1))
+                words = lane.bitcast(cursor.code.type(U32, size // WORD))
+                for index in range(words.lanes):
+                    cursor.store_word(position + index * WORD, words[index])
 
-    def _as_wide(self, builder: Builder, small: Instruction) -> Instruction:
-        wide = self._wide_type(small.type)
-        if not _is_float(wide):
-            return builder.emit(op.UConvert, wide, [small])
-        is_rounded_here = small.op == op.FConvert and small.operand.type is wide and self._rounds_to_nearest
-        if is_rounded_here and small.decoration_value(enums.Decoration.FPRoundingMode) in (None, _NEAREST):
-            return small.operand  # packing rounds it the same way
-        return builder.emit(op.FConvert, wide, [small])
+    def _as_wide(self, small: Value) -> Value:
+        if small.kind != "f":
+            return small.unsigned.to(U32)
+        made, wide = small.instruction, small.shaped(F32)
+        is_rounded_here = made.op == op.FConvert and made.operand.type is wide and self._rounds_to_nearest
+        if is_rounded_here and made.decoration_value(enums.Decoration.FPRoundingMode) in (None, _NEAREST):
+            return small.code.value(made.operand)  # packing rounds it the same way
+        return small.to(wide)
 
     def _count(self, value_type: Instruction) -> int:
         if _is_numbers(value_type):
@@ -156,79 +145,56 @@ class Values:
         rows.matrix = layout.MatrixLayout(matrix.matrix.stride)
         return rows
 
-    def _wide_type(self, small: Instruction) -> Instruction:
-        scalar = self._module.float_type() if _is_float(small) else self._module.uint_type()
-        return self._module.vector_type(scalar, types.lanes(small))
-
     def _keeps_half_bits(self, small: Instruction) -> bool:
         return self._may_bitcast_halves and _is_float(small)
 
-    def _read_small(self, cursor: Cursor, value_type: Instruction, positions: list[int]) -> Instruction:
-        module = self._module
-        builder = cursor.builder
+    def _read_small(self, cursor: Cursor, value_type: Instruction, positions: list[int]) -> Value:
         scalar = types.scalar_of(value_type)
-        lanes: list[Instruction] = []
+        lanes: list[Value] = []
         for position in positions:
             word, shift = cursor.load_word(position), cursor.bit_offset(position)
             is_known_half = _is_float(scalar) and constants.is_scalar(shift)
-            if not is_known_half and shift is not module.uint(0):
-                word = builder.binary(op.ShiftRightLogical, word, shift)
+            if not is_known_half and shift is not self._module.uint(0):
+                word >>= shift
             if _is_float(scalar):
                 keeps_bits = self._keeps_half_bits(scalar)
-                pair = (
-                    builder.bitcast(word, module.vector_type(scalar, 2))
-                    if keeps_bits
-                    else halves_in(builder, word)
-                )
-                word = builder.extract(pair, shift.bits // scalar.width if is_known_half else 0)
+                pair = word.bitcast(cursor.code.type(scalar, 2)) if keeps_bits else glsl.unpack_halves(word)
+                word = pair[shift.bits // scalar.width if is_known_half else 0]
             lanes.append(word)
-        wide = vector_of(builder, lanes)
-        if wide.type is value_type:
-            return wide
-        narrowing = op.FConvert if _is_float(scalar) else op.SConvert if scalar.signed else op.UConvert
-        narrow = builder.emit(narrowing, value_type, [wide])
-        self._wide[narrow] = wide
+        wide = vector(*lanes)
+        narrow = wide.to(value_type)
+        if narrow.type is not wide.type:
+            self._wide[narrow.instruction] = wide.instruction
         return narrow
 
     def _write_fields(self, cursor: Cursor, fields: list[_Field]) -> None:
         """With atomics unless they fill their word, since another invocation may be writing the rest."""
-        module, builder = self._module, cursor.builder
         fields.sort(key=lambda each: each.position)
         start = fields[0].position
-        bits = self._joined(builder, fields)
+        bits = self._joined(fields)
         mask = sum([((1 << 8 * each.size) - 1) << 8 * (each.position - start) for each in fields])
         if mask == _FULL:
             cursor.store_word(start, bits)
             return
-        shift = cursor.bit_offset(start)
-        ones, added = [builder.binary(op.ShiftLeftLogical, each, shift) for each in (module.uint(mask), bits)]
-        pointer = cursor.word_pointer(start)
-        is_shared = pointer.type.storage_class == enums.StorageClass.Workgroup
-        scope = module.uint(enums.Scope.Workgroup) if is_shared else device_scope(module)
-        held, relaxed = pointer.type.pointee, module.uint(enums.MemorySemantics.Relaxed)
-        for opcode, operand in (
-            (op.AtomicAnd, builder.emit(op.Not, ones.type, [ones])),
-            (op.AtomicOr, added),
-        ):
-            builder.emit(opcode, held, [pointer, scope, relaxed, builder.bitcast(operand, held)])
+        shift = cursor.code.value(cursor.bit_offset(start))
+        ones, added = mask << shift, bits << shift
+        word = cursor.code.place(cursor.word_pointer(start))
+        word.atomic(op.AtomicAnd, (~ones).bitcast(word.type))
+        word.atomic(op.AtomicOr, added.bitcast(word.type))
 
-    def _joined(self, builder: Builder, fields: list[_Field]) -> Instruction:
+    def _joined(self, fields: list[_Field]) -> Value:
         """In one word, with the first at the bottom."""
-        if len(fields) == 2 and all(_is_float(each.value.type) for each in fields):
-            return self._packed(builder, [each.value for each in fields])
-        first, *rest = [
-            self._packed(builder, [x.value]) if _is_float(x.value.type) else x.value for x in fields
-        ]
+        if len(fields) == 2 and all(each.value.kind == "f" for each in fields):
+            return self._packed(vector(*[each.value for each in fields]))
+        word, *rest = [self._packed(each.value) if each.value.kind == "f" else each.value for each in fields]
         for field, bits in zip(fields[1:], rest, strict=True):
-            shift = self._module.uint(8 * (field.position - fields[0].position))
-            first = builder.binary(op.BitwiseOr, first, builder.binary(op.ShiftLeftLogical, bits, shift))
-        return first
+            word |= bits << 8 * (field.position - fields[0].position)
+        return word
 
-    def _packed(self, builder: Builder, floats: list[Instruction]) -> Instruction:
+    def _packed(self, floats: Value) -> Value:
         if not self._may_bitcast_halves:
-            return packed_halves(builder, floats)
-        pair = vector_of(builder, [*floats, self._module.constant(floats[0].type, 0)][:2])
-        return builder.bitcast(pair, self._module.uint_type())
+            return glsl.pack_halves(floats)
+        return floats.resized(2).bitcast(floats.code.type(U32))
 
 
 def _is_numbers(value_type: Instruction) -> bool:

@@ -7,6 +7,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.layout import LINE, round_up
 from spirvkit._internal.edit.memory_operands import MemoryOperands
+from spirvkit._internal.emit import U32, Code, Value
 from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
@@ -70,6 +71,7 @@ class Cursor:
 
     def __init__(self, builder: Builder, block: FlatBlock, place: Position, memory: MemoryOperands) -> None:
         self.builder = builder
+        self.code = Code(builder)
         self.module = builder.module
         self._block = block
         self._place = place
@@ -83,12 +85,12 @@ class Cursor:
         for index, stride in place.terms if self._step else []:
             self._steps = self._add(self._steps, self._times(self._as_word(index), stride // self._step))
 
-    def load_word(self, position: int) -> Instruction:
+    def load_word(self, position: int) -> Value:
         """The word that holds a byte."""
         key = self.word_key(position)
         if key not in self._emitted:
             self._emitted[key] = self._load_word(position)
-        return self._emitted[key]
+        return self.code.value(self._emitted[key])
 
     def word_key(self, position: int) -> int:
         """Equal for bytes that share a word whatever the indices are."""
@@ -106,22 +108,22 @@ class Cursor:
             word = self.builder.select(is_wanted, other, word)
         return word
 
-    def load_words(self, position: int, count: int) -> Instruction:
+    def load_words(self, position: int, count: int) -> Value:
         """Neighbouring words as one vector. A whole line is read only if the host must have supplied it."""
-        vector = self.module.vector_type(self.module.uint_type(), count)
+        wanted = self.code.type(U32, count)
         first = position % LINE // WORD
         end = self._block.end or 0
         reach = self._place.reach
         is_supplied = count == 4 or (reach is not None and round_up(position + reach + 1, LINE) <= end)
         if self._block.form == LINES and self._step % LINE == 0 and first + count <= 4 and is_supplied:
-            line = self._load(self._pointer([self.module.uint(0), self._quotient(position, LINE)]))
-            lanes = tuple(range(first, first + count))
-            return line if count == 4 else self.builder.emit(op.VectorShuffle, vector, [line, line], lanes)
-        return self.builder.construct(vector, [self.load_word(position + i * WORD) for i in range(count)])
+            pointer = self._pointer([self.module.uint(0), self._quotient(position, LINE)])
+            line = self.code.value(self._load(pointer))
+            return line if count == 4 else line.swizzle(*range(first, first + count))
+        return self.code.construct(wanted, *[self.load_word(position + i * WORD) for i in range(count)])
 
-    def store_word(self, position: int, word: Instruction) -> None:
-        pointer = self.word_pointer(position)
-        self._memory.apply(self.builder.store(pointer, self.builder.bitcast(word, pointer.type.pointee)))
+    def store_word(self, position: int, word: Value) -> None:
+        place = self.code.place(self.word_pointer(position))
+        self._memory.apply(place.store(word.bitcast(place.type)).instruction)
 
     def word_pointer(self, position: int) -> Instruction:
         if self._block.form == BARE:
@@ -135,9 +137,9 @@ class Cursor:
         """Where a byte starts in its word."""
         return self._times(self._digit(position, 1, WORD), 8)
 
-    def word_count(self) -> Instruction:
+    def word_count(self) -> Value:
         """Of a block without an end."""
-        return self.builder.emit(op.ArrayLength, self.module.uint_type(), [self._pointer([])], (0,))
+        return self.code.emit(op.ArrayLength, U32, self._pointer([]), literals=(0,))
 
     def _pointer(self, indices: list[Instruction]) -> Instruction:
         variable = self._place.variable

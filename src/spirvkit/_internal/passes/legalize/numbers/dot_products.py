@@ -9,13 +9,10 @@ from typing import Final
 
 from spirvkit._internal.config.webgpu import PACKED_FEATURE
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import I32, U32, Code, Operand, Value, replace_opcodes, select
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.numbers.missing import WORD_BITS, width_of, with_scalar
+from spirvkit._internal.passes.legalize.numbers.missing import WORD_BITS
 from spirvkit._internal.passes.legalize.numbers.mixed_dots import expand_mixed_dots
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, PackedVectorFormat
@@ -37,7 +34,7 @@ def emulate_dot_products(module: Module, context: Context) -> bool:
     if "dot-product" not in target.missing or not any(each in _CAPABILITIES for each in module.capabilities):
         return had_mixed
     has_packed = PACKED_FEATURE in target.features
-    rewrite_opcodes(module, frozenset(_SIGNS), lambda builder, dot: _expand(builder, dot, has_packed))
+    replace_opcodes(module, _SIGNS, lambda code, dot: _expand(code, dot, has_packed))
     module.capabilities = [each for each in module.capabilities if each not in _CAPABILITIES]
     if has_packed:
         module.capabilities += [Capability.DotProduct, Capability.DotProductInput4x8BitPacked]
@@ -46,68 +43,40 @@ def emulate_dot_products(module: Module, context: Context) -> bool:
     return True
 
 
-def _expand(builder: Builder, dot: Instruction, has_packed: bool) -> Instruction:
-    left, right, *accumulator = dot.operands
+def _expand(code: Code, dot: Instruction, has_packed: bool) -> Value:
+    left, right, *accumulator = code.values(dot.operands)
     left_signed, right_signed = _SIGNS[dot.op]
-    is_word_of_bytes = width_of(left) * types.lanes(left.type) == WORD_BITS and types.lanes(left.type) != 2
-    if has_packed and is_word_of_bytes:
-        total = _resized(builder, _packed(builder, left, right, left_signed, right_signed), dot.type, True)
+    if has_packed and left.width * left.lanes == WORD_BITS and left.lanes != 2:
+        total = _packed(left, right, left_signed, right_signed).signed.to(dot.type)
     else:
-        products = builder.binary(
-            op.IMul,
-            _lanes(builder, left, dot.type, left_signed),
-            _lanes(builder, right, dot.type, right_signed),
-        )
-        total, *rest = lanes_of(builder, products)
-        for each in rest:
-            total = builder.binary(op.IAdd, total, each)
-    return _saturating_sum(builder, total, accumulator[0], left_signed) if accumulator else total
+        total = (_lanes(left, dot.type, left_signed) * _lanes(right, dot.type, right_signed)).fold(op.IAdd)
+    return _saturating_sum(total, accumulator[0], left_signed) if accumulator else total
 
 
-def _packed(
-    builder: Builder, left: Instruction, right: Instruction, left_signed: bool, right_signed: bool
-) -> Instruction:
-    module = builder.module
-    left, right = builder.bitcast(left, module.uint_type()), builder.bitcast(right, module.uint_type())
+def _packed(left: Value, right: Value, left_signed: bool, right_signed: bool) -> Value:
+    code, word = left.code, left.code.type(U32)
+    left, right = left.bitcast(word), right.bitcast(word)
 
-    def times(bytes_: Instruction) -> Instruction:
-        result_type = module.int_type(signed=left_signed)
-        return builder.emit(op.SDot if left_signed else op.UDot, result_type, [left, bytes_], _PACKED)
+    def times(bytes_: Operand) -> Value:
+        opcode, result = (op.SDot, I32) if left_signed else (op.UDot, U32)
+        return code.emit(opcode, result, left, bytes_, literals=_PACKED)
 
     if left_signed == right_signed:
         return times(right)
     # With its top bit flipped, an unsigned byte reads as a signed one that is 128 less.
-    offsets = module.uint(0x80808080)
-    return builder.binary(op.ISub, times(builder.binary(op.BitwiseXor, right, offsets)), times(offsets))
+    return times(right ^ 0x80808080) - times(0x80808080)
 
 
-def _lanes(builder: Builder, value: Instruction, scalar: Instruction, signed: bool) -> Instruction:
+def _lanes(value: Value, scalar: Instruction, signed: bool) -> Value:
     """The lanes of a vector, or the bytes of a word, each as a `scalar`."""
-    if value.type.op != op.TypeVector:
-        spread = vector_of(builder, [value] * 4)
-        counts = builder.module.vector_type(builder.module.uint_type(), 4)
-        at_top = builder.binary(
-            op.ShiftLeftLogical, spread, constants.from_lanes(builder.module, counts, [24, 16, 8, 0])
-        )
-        shift = op.ShiftRightArithmetic if signed else op.ShiftRightLogical
-        value = builder.binary(shift, at_top, constants.splat(builder.module, counts, 24))
-    return _resized(builder, value, scalar, signed)
+    if value.lanes == 1:
+        value = (value.splat(4) << [24, 16, 8, 0]).read_as(signed) >> 24
+    return value.read_as(signed).to(value.code.type(scalar, value.lanes))
 
 
-def _resized(builder: Builder, value: Instruction, scalar: Instruction, signed: bool) -> Instruction:
-    module = builder.module
-    if width_of(value) != scalar.width:
-        converted = with_scalar(module, value.type, scalar if signed else module.uint_type(scalar.width))
-        value = builder.emit(op.SConvert if signed else op.UConvert, converted, [value])
-    return builder.bitcast(value, with_scalar(module, value.type, scalar))
-
-
-def _saturating_sum(builder: Builder, a: Instruction, b: Instruction, signed: bool) -> Instruction:
-    module, width = builder.module, a.type.width
-    total = builder.binary(op.IAdd, a, b)
+def _saturating_sum(a: Value, b: Value, signed: bool) -> Value:
+    total = a + b
     if not signed:
-        return builder.select(builder.compare(op.ULessThan, total, a), module.constant(a.type, -1), total)
-    is_falling = builder.compare(op.SLessThan, b, module.constant(a.type, 0))
-    wraps = builder.compare(op.LogicalNotEqual, is_falling, builder.compare(op.SLessThan, total, a))
-    least, most = module.constant(a.type, 1 << width - 1), module.constant(a.type, (1 << width - 1) - 1)
-    return builder.select(wraps, builder.select(is_falling, least, most), total)
+        return select(total.unsigned < a, -1, total)
+    is_falling, least = b.signed < 0, 1 << a.width - 1
+    return select(is_falling != (total.signed < a), select(is_falling, a.like(least), least - 1), total)

@@ -12,9 +12,9 @@ from typing import Final
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import TypeConverter
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.edit.rounding import rounded_to_halves, with_overflow
+from spirvkit._internal.emit import Code, Value, glsl, vector
+from spirvkit._internal.emit.rounding import rounded_to_halves, with_overflow
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
@@ -87,7 +87,8 @@ def emulate_halves(module: Module, half: Instruction, context: Context) -> None:
         wide.undecorate(Decoration.RelaxedPrecision)
         operation.undecorate(Decoration.NoContraction)
         operation.undecorate(Decoration.FPFastMathMode)
-        return standing_for(operation, _rounded(builder, wide, FPRoundingMode.RTE if mode is None else mode))
+        rounded = _rounded(Code(builder).value(wide), FPRoundingMode.RTE if mode is None else mode)
+        return standing_for(operation, rounded.instruction)
 
     rewrite_users(module, [half], convert)
     rewrite(module, strict, round_result)
@@ -146,7 +147,9 @@ def _converted(
         value = builder.emit(conversion.op, singles, [value])
     if conversion.has(Decoration.FPRoundingMode):
         mode = conversion.decoration_value(Decoration.FPRoundingMode)
-    return standing_for(conversion, value if is_exact else _rounded(builder, value, mode))
+    return standing_for(
+        conversion, value if is_exact else _rounded(Code(builder).value(value), mode).instruction
+    )
 
 
 def _holds_halves(value: Instruction) -> bool:
@@ -163,17 +166,14 @@ def _holds_halves(value: Instruction) -> bool:
     return False
 
 
-def _rounded(builder: Builder, singles: Instruction, mode: int | None) -> Instruction:
+def _rounded(singles: Value, mode: int | None) -> Value:
     """Without a mode, either neighbour will do."""
     if singles.type.op == op.TypeMatrix:
-        columns = [builder.extract(singles, at) for at in range(types.part_count(singles.type))]
-        return builder.construct(singles.type, [_rounded(builder, each, mode) for each in columns])
+        return singles.map(lambda column: _rounded(column, mode))
     if mode is not None:
-        return with_overflow(builder, rounded_to_halves(builder, singles, mode))
-    lanes = lanes_of(builder, singles)
-    rounded: list[Instruction] = []
+        return with_overflow(rounded_to_halves(singles, mode))
+    lanes = list(singles)
+    rounded: list[Value] = []
     for start in range(0, len(lanes), 2):
-        pair = resized(builder, vector_of(builder, lanes[start : start + 2]), 2)
-        word = builder.emit(op.GlslPackHalf2x16, builder.module.uint_type(), [pair])
-        rounded += lanes_of(builder, builder.emit(op.GlslUnpackHalf2x16, pair.type, [word]))
-    return vector_of(builder, rounded[: len(lanes)])
+        rounded.extend(glsl.unpack_halves(glsl.pack_halves(vector(*lanes[start : start + 2]))))
+    return vector(*rounded[: len(lanes)])

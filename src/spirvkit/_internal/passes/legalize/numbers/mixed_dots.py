@@ -7,12 +7,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.emit import F32, Code, Value, glsl, replace_opcodes
 from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.numbers.missing import with_scalar
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability
 
@@ -25,7 +23,7 @@ _EXTENSION: Final = "SPV_VALVE_mixed_float_dot_product"
 def expand_mixed_dots(module: Module) -> bool:
     if not any(each in _OF_HALVES for each in module.capabilities):
         return False
-    rewrite_opcodes(module, _OPCODES, _expand)
+    replace_opcodes(module, _OPCODES, _expand)
     module.capabilities = [each for each in module.capabilities if each not in _OF_HALVES]
     module.require(Capability.Float16)  # which those implied
     if not any(each in _OF_OTHERS for each in module.capabilities):
@@ -33,15 +31,8 @@ def expand_mixed_dots(module: Module) -> bool:
     return True
 
 
-def _expand(builder: Builder, dot: Instruction) -> Instruction | None:
+def _expand(code: Code, dot: Instruction) -> Value | None:
     if not constants.is_ieee(dot.operands[0].type.element):
         return None
-    single = builder.module.float_type()
-    left, right, start = [_converted(builder, each, single) for each in dot.operands]
-    total = builder.binary(op.FAdd, builder.emit(op.Dot, single, [left, right]), start)
-    return _converted(builder, total, dot.type)
-
-
-def _converted(builder: Builder, value: Instruction, scalar: Instruction) -> Instruction:
-    wanted = with_scalar(builder.module, value.type, scalar)
-    return value if value.type is wanted else builder.emit(op.FConvert, wanted, [value])
+    left, right, start = [each.to(F32) for each in code.values(dot.operands)]
+    return (glsl.dot(left, right) + start).to(dot.type)

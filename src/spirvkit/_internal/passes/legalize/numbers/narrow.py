@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.edit.narrow import extended
+from spirvkit._internal.emit import Code
+from spirvkit._internal.emit.narrow import extended
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
@@ -142,7 +143,7 @@ class _Widener:
             return constants.from_lanes(
                 self._module, words, [_as_word(b, scalar.width, wanted) for b in lanes]
             )
-        return extended(builder, builder.bitcast(value, words), scalar.width, wanted == SIGNS)
+        return extended(Code(builder).value(value).bitcast(words), scalar.width, wanted == SIGNS).instruction
 
     def _by_spare_bits(self, builder: Builder, shift: int, value: Instruction) -> Instruction:
         return self._shifted(builder, shift, value, WORD_BITS - width_of(value))

@@ -12,11 +12,9 @@ from spirvkit._internal.analysis.pointers import locate, trace
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import TypeConverter, retype_variable
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
 from spirvkit._internal.edit.removal import remove_instructions
-from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import U32, Code, Place, Value, replace, vector
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.numbers.missing import (
@@ -51,7 +49,7 @@ def convert_stage_variables(module: Module, integers: list[Instruction], context
     converter = TypeConverter(module, lambda old: _stand_in(module, old, integers))
     for variable in variables:
         retype_variable(module, variable, converter.convert(variable.type.pointee))
-    rewrite(module, {access for each in traces for access in each.accesses}, accesses.rewrite)
+    replace(module, {access for each in traces for access in each.accesses}, accesses.rewrite)
     for function in module.functions:
         remove_instructions(function, {pointer for each in traces for pointer in each.pointers})
 
@@ -85,103 +83,78 @@ def _stand_in(module: Module, old: Instruction, integers: list[Instruction]) -> 
 
 
 class _Accesses:
-    """A place is a pointer into the new variable, and for a part of an old vector the lane too."""
+    """A part of an old vector is found by the place of that vector in the new variable, and its lane."""
 
     def __init__(self, module: Module, variables: list[Instruction]) -> None:
         self._module = module
         self._old_types = {each: each.type.pointee for each in variables}
 
-    def rewrite(self, builder: Builder, access: Instruction) -> Instruction:
+    def rewrite(self, code: Code, access: Instruction) -> Value:
         if access.op == op.Load:
-            return self._load(builder, access.pointer)
-        value = access.stored if access.op == op.Store else self._load(builder, access.operands[1])
-        pointer, _, lane = self._place(builder, access.pointer)
-        self._write(builder, pointer, value, lane)
-        return builder.block  # nothing uses a store, so any other instruction may take its place
+            return _read(*self._find(code, access.pointer))
+        source = access.operands[1]
+        value = code.value(source) if access.op == op.Store else _read(*self._find(code, source))
+        place, _, lane = self._find(code, access.pointer)
+        _write(place, value, lane)
+        return code.nothing()
 
-    def _load(self, builder: Builder, old_pointer: Instruction) -> Instruction:
-        return self._read(builder, *self._place(builder, old_pointer))
-
-    def _place(
-        self, builder: Builder, old: Instruction
-    ) -> tuple[Instruction, Instruction, Instruction | None]:
+    def _find(self, code: Code, old: Instruction) -> tuple[Place, Instruction, Value | None]:
         """With the old type of what it holds in the middle."""
         found = locate(self._module, old)
         if found.variable not in self._old_types:
-            return old, old.type.pointee, None
+            return code.place(old), old.type.pointee, None
         whole, path = self._old_types[found.variable], found.indices
         outer = types.indexed_type(whole, path[:-1])
         if path and outer.op == op.TypeVector and outer.element.width == WIDE_BITS:
-            pointer = builder.access(found.variable, path[:-1])
-            if pointer.type.pointee is not outer:
-                return pointer, outer.element, path[-1]
-        return builder.access(found.variable, path), types.indexed_type(whole, path), None
+            place = code.place(found.variable, *path[:-1]).pinned()
+            if place.type is not outer:
+                return place, outer.element, code.value(path[-1])
+        return code.place(found.variable, *path).pinned(), types.indexed_type(whole, path), None
 
-    def _read(
-        self, builder: Builder, pointer: Instruction, wanted: Instruction, lane: Instruction | None = None
-    ) -> Instruction:
-        scalar = types.scalar_of(wanted)
-        if pointer.type.pointee is wanted:
-            return builder.load(pointer)
-        if scalar.op != op.TypeInt:
-            parts = self._parts(builder, pointer)
-            return builder.construct(
-                wanted,
-                [self._read(builder, part, types.part_type(wanted, at)) for at, part in enumerate(parts)],
-            )
-        if scalar.width < WORD_BITS:
-            return builder.emit(
-                op.SConvert if scalar.signed else op.UConvert, wanted, [builder.load(pointer)]
-            )
-        pairs = [[builder.load(x) for x in each] for each in self._words(builder, pointer, wanted, lane)]
-        return vector_of(builder, [builder.bitcast(vector_of(builder, each), scalar) for each in pairs])
 
-    def _write(
-        self, builder: Builder, pointer: Instruction, value: Instruction, lane: Instruction | None = None
-    ) -> None:
-        scalar, held = types.scalar_of(value.type), pointer.type.pointee
-        if held is value.type:
-            builder.store(pointer, value)
-        elif scalar.op != op.TypeInt:
-            for index, part in enumerate(self._parts(builder, pointer)):
-                self._write(builder, part, builder.extract(value, index))
-        elif scalar.width < WORD_BITS:
-            builder.store(pointer, builder.emit(op.SConvert if scalar.signed else op.UConvert, held, [value]))
-        else:
-            pair_type = self._module.vector_type(self._module.uint_type(), 2)
-            places = self._words(builder, pointer, value.type, lane)
-            for number, words in zip(lanes_of(builder, value), places, strict=True):
-                for word, place in zip(
-                    lanes_of(builder, builder.bitcast(number, pair_type)), words, strict=True
-                ):
-                    builder.store(place, word)
+def _read(place: Place, wanted: Instruction, lane: Value | None = None) -> Value:
+    scalar = types.scalar_of(wanted)
+    if place.type is wanted:
+        return place.load()
+    if scalar.op != op.TypeInt:
+        parts = [_read(part, types.part_type(wanted, at)) for at, part in enumerate(_parts(place))]
+        return place.code.construct(wanted, *parts)
+    if scalar.width < WORD_BITS:
+        return place.load().to(wanted)
+    pairs = [[word.load() for word in each] for each in _words(place, wanted, lane)]
+    return vector(*[vector(*each).bitcast(scalar) for each in pairs])
 
-    def _parts(self, builder: Builder, pointer: Instruction) -> list[Instruction]:
-        count = types.part_count(pointer.type.pointee)
-        if count == types.UNKNOWN:
-            raise UnsupportedError(
-                diagnose(
-                    "not-emulated",
-                    pointer,
-                    "an array of open length is copied whole",
-                    "pass --freeze-spec-const",
-                )
-            )
-        return [builder.access(pointer, [self._module.uint(index)]) for index in range(count)]
 
-    def _words(
-        self, builder: Builder, pointer: Instruction, held: Instruction, lane: Instruction | None
-    ) -> list[list[Instruction]]:
-        """The pointers to the two words of each 64-bit number."""
-        uint = self._module.uint
-        has_two_locations = types.is_array(pointer.type.pointee)
-        if lane is None:
-            paths = [[uint(at // _COMPONENTS), uint(at % _COMPONENTS)] for at in range(2 * types.lanes(held))]
-        else:
-            if lane.type.width != WORD_BITS:
-                lane = builder.emit(op.UConvert, self._module.uint_type(), [lane])
-            location = builder.binary(op.ShiftRightLogical, lane, uint(1))
-            low = builder.binary(op.ShiftLeftLogical, builder.binary(op.BitwiseAnd, lane, uint(1)), uint(1))
-            paths = [[location, low], [location, builder.binary(op.IAdd, low, uint(1))]]
-        words = [builder.access(pointer, each if has_two_locations else each[1:]) for each in paths]
-        return [words[start : start + 2] for start in range(0, len(words), 2)]
+def _write(place: Place, value: Value, lane: Value | None = None) -> None:
+    if place.type is value.type:
+        place.store(value)
+    elif types.scalar_of(value.type).op != op.TypeInt:
+        for index, part in enumerate(_parts(place)):
+            _write(part, value[index])
+    elif value.width < WORD_BITS:
+        place.store(value.to(place.type))
+    else:
+        for words, number in zip(_words(place, value.type, lane), value, strict=True):
+            for word, bits in zip(words, number.bitcast(place.code.type(U32, 2)), strict=True):
+                word.store(bits)
+
+
+def _parts(place: Place) -> list[Place]:
+    count = types.part_count(place.type)
+    if count == types.UNKNOWN:
+        message, advice = "an array of open length is copied whole", "pass --freeze-spec-const"
+        raise UnsupportedError(diagnose("not-emulated", place.pointer(), message, advice))
+    return [place[index].pinned() for index in range(count)]
+
+
+def _words(place: Place, held: Instruction, lane: Value | None) -> list[list[Place]]:
+    """The two words of each 64-bit number."""
+    if lane is None:
+        paths = [place.code.values(divmod(at, _COMPONENTS)) for at in range(2 * types.lanes(held))]
+    else:
+        lane = lane if lane.width == WORD_BITS else lane.unsigned.to(U32)
+        location, low = lane.unsigned >> 1, (lane & 1) << 1
+        paths = [[location, low], [location, low + 1]]
+    has_two_locations = types.is_array(place.type)
+    words = [(place[row] if has_two_locations else place)[column].pinned() for row, column in paths]
+    return [words[start : start + 2] for start in range(0, len(words), 2)]

@@ -6,9 +6,10 @@ uint64_t c = a + b;     =>     uint low = a.x + b.x;
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Final
 
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
+from spirvkit._internal.emit import BOOL, U32, Code, Scalar, Value, select, vector
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Instruction
@@ -21,10 +22,8 @@ from spirvkit._internal.passes.legalize.numbers.missing import (
     WORD_BITS,
     holders,
     unknown_user,
-    width_of,
-    with_scalar,
 )
-from spirvkit._internal.passes.legalize.numbers.pairs import ONES, Pair, Word
+from spirvkit._internal.passes.legalize.numbers.pairs import ONES, Pair
 from spirvkit._internal.passes.legalize.numbers.retyping import retype, rewrite_users, standing_for
 from spirvkit._internal.spec import effects, op
 
@@ -64,7 +63,7 @@ def emulate_wide(module: Module, scalars: list[Instruction]) -> None:
     for function in module.functions:
         for block in function.blocks:
             if block.terminator.op == op.Switch and block.terminator.operand.type in scalars:
-                splitter.rewrite_switch(Builder(module, function, block), block)
+                splitter.rewrite_switch(Code(Builder(module, function, block)), block)
     pair = splitter.pair_type
     for each in module.globals:
         if each.op == op.TypeArray and each.length.type in scalars:
@@ -91,158 +90,87 @@ def _is_wide(value: Instruction) -> bool:
 class _Splitter:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._word = module.uint_type()
-        self.pair_type = module.vector_type(self._word, 2)
-        self._parts_type = module.struct_type([self._word, self._word])
-        self._divider = Divider(module)
+        self.pair_type = module.vector_type(module.uint_type(), 2)
+        self._parts_type = module.struct_type([module.uint_type()] * 2)
+        self._divider = Divider()
 
     def rewrite(self, builder: Builder, instruction: Instruction) -> Instruction | None:
-        opcode, operands = instruction.op, instruction.operands
+        code, opcode, operands = Code(builder), instruction.op, instruction.operands
         if opcode in _SAME_ON_ARRAYS:
             return None
         for position in range(_FIRST_COUNT.get(opcode, len(operands)), len(operands)):
             if _is_wide(operands[position]):
-                operands[position] = self._low_words(builder, operands[position])
+                lows = [_pair(each).low for each in code.value(operands[position])]
+                operands[position] = vector(*lows).instruction
         if not any(_is_wide(each) for each in [instruction, *operands]):
             return instruction
         if opcode == op.CompositeConstruct:
             if _is_wide(instruction):
-                instruction.operands = [lane for each in operands for lane in lanes_of(builder, each)]
+                instruction.operands = [lane.instruction for each in code.values(operands) for lane in each]
             return instruction
         if op.ConvertFToU <= opcode <= op.SConvert:
-            return standing_for(instruction, self._converted(builder, instruction))
-        return standing_for(instruction, self._result(builder, instruction))
+            return standing_for(instruction, _converted(code, instruction).instruction)
+        return standing_for(instruction, self._result(code, instruction).instruction)
 
-    def rewrite_switch(self, builder: Builder, block: Block) -> None:
+    def rewrite_switch(self, code: Code, block: Block) -> None:
         switch = block.terminator
-        selector, labels = self._pair(builder, switch.operand), switch.literals
+        selector, labels = _pair(code.value(switch.operand)), switch.literals
         signed = switch.operand.type.signed
         lows = [each & ONES for each in labels]
         if list(labels) == [
             (constants.to_signed(x, WORD_BITS) if signed else x) % (1 << WIDE_BITS) for x in lows
         ]:
             unused = min(set(range(len(lows) + 1)).difference(lows))
-            key = selector.high.equals(pairs.from_word(selector.low, signed).high).pick(selector.low, unused)
+            key = select(selector.high == pairs.from_word(selector.low, signed).high, selector.low, unused)
             switch.literals = tuple(lows)
         else:
             key = selector.low.like(len(labels))
             for number, label in enumerate(labels):
-                key = pairs.equal(selector, pairs.constant(builder, label)).pick(number, key)
+                key = select(pairs.equal(selector, pairs.constant(code, label)), number, key)
             switch.literals = tuple(range(len(labels)))
-        switch.operands = [key.value]
+        switch.operands = [key.instruction]
 
-    def _pair(self, builder: Builder, value: Instruction) -> Pair:
-        if constants.is_scalar(value):
-            return pairs.constant(builder, value.bits)
-        return pairs.split(builder, builder.bitcast(value, self.pair_type))
-
-    def _low_words(self, builder: Builder, value: Instruction) -> Instruction:
-        return vector_of(builder, [self._pair(builder, each).low.value for each in lanes_of(builder, value)])
-
-    def _as_word(self, builder: Builder, value: Instruction) -> Word:
-        return Word(builder, _resized(builder, value, self._word, False))
-
-    def _typed(self, result: Pair | Word, wanted: Instruction) -> Instruction:
-        """As a scalar of the old type. A `Word` is a condition, or a signed number."""
-        if isinstance(result, Word):
-            if wanted.op == op.TypeBool:
-                return result.value
-            if wanted.width != WIDE_BITS:
-                return _resized(result.builder, result.value, wanted, True)
-            result = pairs.from_word(result, True)
-        return result.low.builder.bitcast(pairs.joined(*result), wanted)
-
-    def _result(self, builder: Builder, instruction: Instruction) -> Instruction:
-        opcode, operands = instruction.op, instruction.operands
+    def _result(self, code: Code, instruction: Instruction) -> Value:
+        opcode, operands = instruction.op, code.values(instruction.operands)
         if opcode == op.ExpectKHR:
             return operands[0]
         if opcode in (op.VectorShuffle, op.VectorExtractDynamic, op.VectorInsertDynamic):
-            return self._rearranged(builder, instruction)
-        columns = [lanes_of(builder, each) for each in operands]
+            return _rearranged(instruction, *operands)
+        columns = [list(each) for each in operands]
         count = max([len(each) for each in columns], default=1)
         rows = [[each[lane % len(each)] for each in columns] for lane in range(count)]  # a scalar serves all
         if op.IAddCarry <= opcode <= op.SMulExtended:
             scalar = types.scalar_of(operands[0].type)
-            results = [self._in_two_parts(opcode, *[self._pair(builder, x) for x in row]) for row in rows]
-            parts = [[self._typed(each, scalar) for each in part] for part in zip(*results, strict=True)]
-            return builder.construct(instruction.type, [vector_of(builder, each) for each in parts])
+            results = [self._in_two_parts(opcode, *map(_pair, row)) for row in rows]
+            parts = [[_typed(each, scalar) for each in part] for part in zip(*results, strict=True)]
+            return code.construct(instruction.type, *[vector(*each) for each in parts])
         if opcode == op.GroupNonUniformAllEqual:
-            words = [[scope, builder.bitcast(lane, self.pair_type)] for scope, lane in rows]
-            first, *rest = [Word(builder, builder.emit(opcode, instruction.type, each)) for each in words]
-            for each in rest:
-                first &= each
-            return first.value
+            words = [(scope, lane.bitcast(self.pair_type)) for scope, lane in rows]
+            return reduce(Value.__and__, [code.emit(opcode, BOOL, *each) for each in words])
         if opcode in _CASTS and types.lanes(instruction.type) != types.lanes(operands[0].type):
             return operands[0]  # `casts.py` leaves only those between one number and its two words
-        return vector_of(builder, [self._lane(builder, instruction, row) for row in rows])
+        return vector(*[self._lane(instruction, row) for row in rows])
 
-    def _rearranged(self, builder: Builder, instruction: Instruction) -> Instruction:
-        first, *others = instruction.operands
-        lanes, scalar = lanes_of(builder, first), first.type.element
-        if instruction.op == op.VectorShuffle:
-            lanes += lanes_of(builder, others[0])
-            return vector_of(builder, [lanes[x if x < len(lanes) else 0] for x in instruction.literals])
-        index = self._as_word(builder, others[-1])
-        old = [self._pair(builder, each) for each in lanes]
-        if instruction.op == op.VectorInsertDynamic:
-            new = self._pair(builder, others[0])
-            chosen = [pairs.pick(index.equals(lane), new, each) for lane, each in enumerate(old)]
-            return vector_of(builder, [self._typed(each, scalar) for each in chosen])
-        found = old[0]
-        for lane in range(1, len(old)):
-            found = pairs.pick(index.equals(lane), old[lane], found)
-        return self._typed(found, scalar)
-
-    def _lane(self, builder: Builder, instruction: Instruction, operands: list[Instruction]) -> Instruction:
+    def _lane(self, instruction: Instruction, operands: list[Value]) -> Value:
         opcode, wanted = instruction.op, types.scalar_of(instruction.type)
         if opcode in _CASTS:
-            return builder.bitcast(builder.bitcast(operands[0], self.pair_type), wanted)
-        numbers = [self._pair(builder, each) for each in operands if _is_wide(each)]
-        result: Pair | Word | None = None
+            return operands[0].bitcast(self.pair_type).bitcast(wanted)
+        numbers = [_pair(each) for each in operands if _is_wide(each.instruction)]
+        result: Pair | Value | None = None
         if opcode == op.Select:
-            result = pairs.pick(Word(builder, operands[0]), *numbers)
+            result = pairs.pick(operands[0], *numbers)
         elif opcode in wide_subgroups.OPCODES:
             result = wide_subgroups.on_pair(instruction, numbers[0])
         elif opcode in _FIRST_COUNT:
-            counts = [self._as_word(builder, each) for each in operands[len(numbers) :]]
+            counts = [each.unsigned.to(U32) for each in operands[len(numbers) :]]
             result = _on_bits(opcode, numbers, counts)
         elif effects.is_lanewise(opcode) and len(numbers) == len(operands):
             result = self._binary(opcode, *numbers) if len(numbers) == 2 else _other(opcode, *numbers)
         if result is None:
             raise unknown_user(instruction, self._module.uint_type(WIDE_BITS))
-        return self._typed(result, wanted)
+        return _typed(result, wanted)
 
-    def _converted(self, builder: Builder, conversion: Instruction) -> Instruction:
-        """By way of 32 bits, in whole vectors: a module may be allowed nothing else with a narrow type.
-
-        Whatever a half can hold, a float holds exactly, so nothing is rounded twice.
-        """
-        value, signed = conversion.operand, conversion.op in _SIGNED_CONVERSIONS
-        if _is_wide(conversion):
-            value = _resized(builder, value, self._at_least_a_word(value.type), signed)
-            numbers = [
-                pairs.from_float(builder, each, signed)
-                if each.type.op == op.TypeFloat
-                else pairs.from_word(self._as_word(builder, each), signed)
-                for each in lanes_of(builder, value)
-            ]
-            return vector_of(
-                builder, [self._typed(each, types.scalar_of(conversion.type)) for each in numbers]
-            )
-        scalar = types.scalar_of(self._at_least_a_word(conversion.type))
-        lanes = [
-            pairs.to_float(each, signed, scalar) if scalar.op == op.TypeFloat else each.low.value
-            for each in [self._pair(builder, lane) for lane in lanes_of(builder, value)]
-        ]
-        return _resized(builder, vector_of(builder, lanes), conversion.type, signed)
-
-    def _at_least_a_word(self, numbers: Instruction) -> Instruction:
-        scalar = types.scalar_of(numbers)
-        is_float = scalar.op == op.TypeFloat
-        wide = self._module.float_type(max(scalar.width, WORD_BITS)) if is_float else self._word
-        return with_scalar(self._module, numbers, wide)
-
-    def _binary(self, opcode: int, a: Pair, b: Pair) -> Pair | Word | None:
+    def _binary(self, opcode: int, a: Pair, b: Pair) -> Pair | Value | None:
         if opcode in (op.BitwiseAnd, op.BitwiseOr, op.BitwiseXor):
             return Pair(a.low.apply(opcode, b.low), a.high.apply(opcode, b.high))
         if opcode == op.IAdd or opcode == op.ISub:
@@ -269,18 +197,66 @@ class _Splitter:
             return pairs.multiply(a, b, self._parts_type), high
         result = pairs.add(a, b) if opcode == op.IAddCarry else pairs.subtract(a, b)
         wraps = pairs.less(result if opcode == op.IAddCarry else a, b, False)
-        return result, pairs.from_word(wraps.pick(1, 0), False)
+        return result, pairs.from_word(wraps.to(U32), False)
 
 
-def _resized(builder: Builder, value: Instruction, wanted: Instruction, signed: bool) -> Instruction:
-    scalar = types.scalar_of(wanted)
-    if width_of(value) == scalar.width:
-        return builder.bitcast(value, wanted)
-    opcode = op.FConvert if scalar.op == op.TypeFloat else op.SConvert if signed else op.UConvert
-    return builder.emit(opcode, wanted, [value])
+def _pair(number: Value) -> Pair:
+    if constants.is_scalar(number.instruction):
+        return pairs.constant(number.code, number.instruction.bits)
+    return pairs.split(number.bitcast(number.code.type(U32, 2)))
 
 
-def _on_bits(opcode: int, numbers: list[Pair], counts: list[Word]) -> Pair:
+def _typed(result: Pair | Value, wanted: Instruction) -> Value:
+    """As a scalar of the old type. A `Value` is a condition, or a signed number."""
+    if isinstance(result, Value):
+        if wanted.op == op.TypeBool or wanted.width != WIDE_BITS:
+            return result.signed.to(wanted)
+        result = pairs.from_word(result, True)
+    return vector(*result).bitcast(wanted)
+
+
+def _rearranged(instruction: Instruction, first: Value, *others: Value) -> Value:
+    lanes, scalar = list(first), first.type.element
+    if instruction.op == op.VectorShuffle:
+        lanes.extend(others[0])
+        return vector(*[lanes[x if x < len(lanes) else 0] for x in instruction.literals])
+    index = others[-1].unsigned.to(U32)
+    old = [_pair(each) for each in lanes]
+    if instruction.op == op.VectorInsertDynamic:
+        new = _pair(others[0])
+        chosen = [pairs.pick(index == lane, new, each) for lane, each in enumerate(old)]
+        return vector(*[_typed(each, scalar) for each in chosen])
+    found = old[0]
+    for lane in range(1, len(old)):
+        found = pairs.pick(index == lane, old[lane], found)
+    return _typed(found, scalar)
+
+
+def _converted(code: Code, conversion: Instruction) -> Value:
+    """By way of 32 bits, in whole vectors: a module may be allowed nothing else with a narrow type.
+
+    Whatever a half can hold, a float holds exactly, so nothing is rounded twice.
+    """
+    value, signed = code.value(conversion.operand), conversion.op in _SIGNED_CONVERSIONS
+    scalar = types.scalar_of(conversion.type)
+    if _is_wide(conversion):
+        if value.kind == "f":
+            numbers = [pairs.from_float(each, signed) for each in value.to(_at_least_single(value.width))]
+        else:
+            numbers = [pairs.from_word(each, signed) for each in value.read_as(signed).to(U32)]
+        return vector(*[_typed(each, scalar) for each in numbers])
+    numbers = [_pair(lane) for lane in value]
+    if scalar.op != op.TypeFloat:
+        return vector(*[each.low for each in numbers]).read_as(signed).to(conversion.type)
+    floats = code.type(_at_least_single(scalar.width))
+    return vector(*[pairs.to_float(each, signed, floats) for each in numbers]).to(conversion.type)
+
+
+def _at_least_single(width: int) -> Scalar:
+    return Scalar("f", max(width, WORD_BITS))
+
+
+def _on_bits(opcode: int, numbers: list[Pair], counts: list[Value]) -> Pair:
     if opcode == op.ShiftLeftLogical:
         return pairs.shift_left(numbers[0], counts[0])
     if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
@@ -291,14 +267,14 @@ def _on_bits(opcode: int, numbers: list[Pair], counts: list[Word]) -> Pair:
     return pairs.extract_field(numbers[0], offset, count, opcode == op.BitFieldSExtract)
 
 
-def _other(opcode: int, a: Pair, *bounds: Pair) -> Pair | Word | None:
+def _other(opcode: int, a: Pair, *bounds: Pair) -> Pair | Value | None:
     if opcode == op.GlslUClamp or opcode == op.GlslSClamp:
         signed = opcode == op.GlslSClamp
         return pairs.least(pairs.greatest(a, bounds[0], signed), bounds[1], signed)
     if opcode == op.Not:
         return Pair(~a.low, ~a.high)
     if opcode == op.SNegate:
-        return pairs.subtract(pairs.constant(a.low.builder, 0), a)
+        return pairs.subtract(pairs.constant(a.low.code, 0), a)
     if opcode == op.GlslSAbs or opcode == op.GlslSSign:
         return pairs.magnitude(a) if opcode == op.GlslSAbs else pairs.sign(a)
     if opcode == op.BitReverse:
@@ -308,6 +284,6 @@ def _other(opcode: int, a: Pair, *bounds: Pair) -> Pair | Word | None:
     if opcode == op.GlslFindILsb or opcode == op.GlslFindUMsb:
         return pairs.lowest_bit(a) if opcode == op.GlslFindILsb else pairs.highest_bit(a)
     if opcode == op.GlslFindSMsb:
-        signs = a.high.signs()
+        signs = pairs.signs_of(a.high)
         return pairs.highest_bit(Pair(a.low ^ signs, a.high ^ signs))
     return None

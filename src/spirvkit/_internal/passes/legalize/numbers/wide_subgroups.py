@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.emit import I32, U32, Value, select, vector
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.legalize.numbers import pairs
-from spirvkit._internal.passes.legalize.numbers.pairs import ONES, Pair, Word
+from spirvkit._internal.passes.legalize.numbers.pairs import ONES, Pair
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import GroupOperation
 
@@ -25,32 +26,30 @@ _SIGNED: Final = (op.GroupNonUniformSMin, op.GroupNonUniformSMax)
 
 def on_pair(operation: Instruction, number: Pair) -> Pair | None:
     """None for products, whose words cannot be combined apart, and for partitioned minima and maxima."""
-    builder, opcode = number.low.builder, operation.op
+    code, opcode = number.low.code, operation.op
     scope, _, *rest = operation.operands
 
-    def across(other_opcode: int, value: Instruction) -> Instruction:
-        return builder.emit(other_opcode, value.type, [scope, value, *rest], operation.literals)
+    def across(other_opcode: int, value: Value) -> Value:
+        return code.emit(other_opcode, value.type, scope, value, *rest, literals=operation.literals)
 
     if opcode == op.GroupNonUniformIMul:
         return None
     if opcode == op.GroupNonUniformIAdd:
         # The halves of the low word are summed apart, which leaves room for their carries.
-        sums = across(opcode, pairs.joined(number.low & 0xFFFF, number.high, number.low >> 16))
-        middle = Word(builder, builder.extract(sums, 2))
-        return pairs.add(pairs.split(builder, sums), Pair(middle << 16, middle >> 16))
+        sums = across(opcode, vector(number.low & 0xFFFF, number.high, number.low >> 16))
+        middle = sums[2]
+        return pairs.add(pairs.split(sums), Pair(middle << 16, middle >> 16))
     if opcode not in _MINIMA and opcode not in _MAXIMA:
-        return pairs.split(builder, across(opcode, pairs.joined(*number)))
+        return pairs.split(across(opcode, vector(*number)))
     if operation.literals[0] in _SCANS:
         return _scan_of_extremes(operation, number)
     if operation.literals[0] not in _REDUCTIONS:
         return None
     # Only the invocations with the winning high word compete for the low one.
-    is_signed = opcode in _SIGNED
-    own_high = builder.bitcast(number.high.value, builder.module.int_type(signed=is_signed))
-    high = Word(builder, builder.bitcast(across(opcode, own_high), number.high.value.type))
-    candidate = number.high.equals(high).pick(number.low, ONES if opcode in _MINIMA else 0)
-    low = across(op.GroupNonUniformUMin if opcode in _MINIMA else op.GroupNonUniformUMax, candidate.value)
-    return Pair(Word(builder, low), high)
+    high = across(opcode, number.high.bitcast(I32 if opcode in _SIGNED else U32)).bitcast(U32)
+    candidate = select(number.high == high, number.low, ONES if opcode in _MINIMA else 0)
+    low = across(op.GroupNonUniformUMin if opcode in _MINIMA else op.GroupNonUniformUMax, candidate)
+    return Pair(low, high)
 
 
 def _scan_of_extremes(scan: Instruction, number: Pair) -> Pair:
@@ -59,10 +58,9 @@ def _scan_of_extremes(scan: Instruction, number: Pair) -> Pair:
     A half competes only within the run of invocations since the bits above it last fell. So its key starts
     with the number of that run, inverted, which makes the latest run win.
     """
-    builder, scope = number.low.builder, scan.operands[0]
 
-    def across(opcode: int, word: Word, kind: int) -> Word:
-        return Word(builder, builder.emit(opcode, word.value.type, [scope, word.value], (kind,)))
+    def across(opcode: int, word: Value, kind: int) -> Value:
+        return word.code.emit(opcode, U32, scan.operands[0], word, literals=(kind,))
 
     low_flips = ONES if scan.op in _MAXIMA else 0
     high_flips = low_flips ^ (1 << 31 if scan.op in _SIGNED else 0)
@@ -70,10 +68,10 @@ def _scan_of_extremes(scan: Instruction, number: Pair) -> Pair:
     key = own.high
     high = before = across(op.GroupNonUniformUMin, key, GroupOperation.ExclusiveScan)
     is_out = before < key
-    halves: list[Word] = []
+    halves: list[Value] = []
     for half in (own.low >> 16, own.low & 0xFFFF):
-        run = across(op.GroupNonUniformIAdd, (key < before).pick(1, 0), GroupOperation.InclusiveScan)
-        key = ~run << 16 | is_out.pick(0xFFFF, half)
+        run = across(op.GroupNonUniformIAdd, (key < before).to(U32), GroupOperation.InclusiveScan)
+        key = ~run << 16 | select(is_out, 0xFFFF, half)
         before = across(op.GroupNonUniformUMin, key, GroupOperation.ExclusiveScan)
         is_out |= before < key
         halves.append(before & 0xFFFF)

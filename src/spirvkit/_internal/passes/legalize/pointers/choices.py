@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import NamedTuple
 
+from spirvkit._internal.emit import BOOL, Code, Value, select
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -38,14 +39,8 @@ def index_type(module: Module) -> Instruction:
 
 
 def as_index(builder: Builder, value: Instruction) -> Instruction:
-    return _converted(builder, value, index_type(builder.module))
-
-
-def _converted(builder: Builder, value: Instruction, wanted: Instruction) -> Instruction:
     """SPIR-V takes every index as signed."""
-    if value.type.width == wanted.width:
-        return builder.bitcast(value, wanted)
-    return builder.emit(op.SConvert, wanted, [value])
+    return Code(builder).value(value).signed.to(index_type(builder.module)).instruction
 
 
 def combinations(builder: Builder, choices: list[Choice]) -> tuple[Instruction, dict[int, list[Case]]]:
@@ -62,9 +57,7 @@ def combinations(builder: Builder, choices: list[Choice]) -> tuple[Instruction, 
             }
         else:
             spread = max(choice.cases) + 1
-            tag = builder.binary(
-                op.IAdd, builder.binary(op.IMul, tag, builder.module.uint(spread)), choice.tag
-            )
+            tag = (Code(builder).value(tag) * spread + choice.tag).instruction
             pairs = itertools.product(combined.items(), choice.cases.items())
             combined = {first * spread + last: [*cases, case] for (first, cases), (last, case) in pairs}
     return tag, combined
@@ -93,31 +86,30 @@ def by_case(
     default = result = next(iter(values.values()))
     for number, value in values.items():
         if value is not default:
-            result = builder.select(_takes(builder, choice, number), value, result)
+            result = builder.select(_takes(Code(builder), choice, number).instruction, value, result)
     return result
 
 
-def _takes(builder: Builder, choice: Choice, number: int) -> Instruction:
-    if len(choice.cases) == 1:
-        return builder.module.boolean(True)
-    return builder.compare(op.IEqual, choice.tag, builder.module.uint(number))
+def _takes(code: Code, choice: Choice, number: int) -> Value:
+    return code.value(True, BOOL) if len(choice.cases) == 1 else code.value(choice.tag) == number
 
 
 def compared(builder: Builder, comparison: Instruction, left: Choice, right: Choice) -> Instruction:
     """The result of `OpPtrEqual`, `OpPtrNotEqual` or `OpPtrDiff`."""
+    code = Code(builder)
     if comparison.op == op.PtrDiff:
-        difference = builder.binary(op.ISub, _last_index(builder, left), _last_index(builder, right))
-        return _converted(builder, difference, comparison.type)
-    equal = builder.module.boolean(False)
+        difference = code.value(_last_index(builder, left)) - _last_index(builder, right)
+        return difference.signed.to(comparison.type).instruction
+    equal = code.value(False, BOOL)
     for (first, one), (second, other) in itertools.product(left.cases.items(), right.cases.items()):
         pairs = _indices_to_compare(one, other)
         if pairs is not None:
-            both = builder.binary(op.LogicalAnd, _takes(builder, left, first), _takes(builder, right, second))
+            both = _takes(code, left, first) & _takes(code, right, second)
             for pair in pairs:
-                same = builder.compare(op.IEqual, *[as_index(builder, each) for each in pair])
-                both = builder.select(both, same, both)  # the slots of another case may be undefined
-            equal = builder.binary(op.LogicalOr, equal, both)
-    return equal if comparison.op == op.PtrEqual else builder.emit(op.LogicalNot, equal.type, [equal])
+                index, other_index = code.values([as_index(builder, each) for each in pair])
+                both = select(both, index == other_index, both)  # the slots of another case may be undefined
+            equal |= both
+    return (equal if comparison.op == op.PtrEqual else ~equal).instruction
 
 
 def _last_index(builder: Builder, choice: Choice) -> Instruction:

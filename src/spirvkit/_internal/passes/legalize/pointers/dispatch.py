@@ -7,12 +7,13 @@ from every candidate beforehand if those are few, and is otherwise given its der
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
-from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.ir import images, types
+from spirvkit._internal.emit import Code, Value, choose, glsl, switch
+from spirvkit._internal.ir import images
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
+from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.passes.legalize.pointers.choices import Case, Choice, combinations
 from spirvkit._internal.passes.legalize.pointers.recipes import NULL, follow
 from spirvkit._internal.spec import op
@@ -51,30 +52,17 @@ def dispatch(
     if use.op in _WITH_EXPLICIT_LEVEL or use.op == op.ImageQueryLod:
         if _may_sample_all(use, list(combined.values())):
             results = {number: repeat(cases) for number, cases in combined.items()}
-            return _switch(builder, tag, list(results), results.__getitem__)
+            return _switch(Code(builder).value(tag), list(results), results.__getitem__)
         give_derivatives(builder, use)
-    return _switch(builder, tag, list(combined), lambda number: repeat(combined[number]))
+    return _switch(Code(builder).value(tag), list(combined), lambda number: repeat(combined[number]))
 
 
-def _switch(
-    builder: Builder, tag: Instruction, numbers: list[int], emit: Callable[[int], Instruction]
-) -> Instruction:
-    blocks = {number: Block() for number in numbers}
-    merge = Block()
-    default, *others = numbers
-    if len(others) == 1:  # which the optimizer can turn into a select, unlike a switch
-        is_default = builder.compare(op.IEqual, tag, builder.module.uint(default))
-        builder.branch_if(is_default, blocks[default], blocks[others[0]], merge)
-    else:
-        builder.switch(tag, blocks[default], {number: blocks[number] for number in others}, merge)
-    results: dict[Block, Instruction] = {}
-    for number, block in blocks.items():
-        builder.enter(block)
-        results[block] = result = emit(number)
-        builder.branch(merge)
-    builder.enter(merge)
-    has_value = result.type is not NO_TYPE and result.type.op != op.TypeVoid
-    return builder.phi(result.type, results) if has_value else result
+def _switch(tag: Value, numbers: list[int], emit: Callable[[int], Instruction]) -> Instruction:
+    arms = {number: partial(lambda case: tag.code.value(emit(case)), number) for number in numbers}
+    default = arms.pop(numbers[0])
+    if len(arms) == 1:  # which the optimizer can turn into a select, unlike a switch
+        return choose(tag == numbers[0], default, *arms.values()).instruction
+    return switch(tag, arms, default).instruction
 
 
 def _may_sample_all(sample: Instruction, combined: list[list[Case]]) -> bool:
@@ -85,23 +73,14 @@ def _may_sample_all(sample: Instruction, combined: list[list[Case]]) -> bool:
 
 
 def give_derivatives(builder: Builder, sample: Instruction) -> None:
-    access = images.ImageAccess(sample)
-    image = images.image_type_of(access.image.type)
+    code, access = Code(builder), images.ImageAccess(sample)
+    image, at = images.image_type_of(access.image.type), code.value(access.coordinate)
     axes = image.coordinate_count() - image.is_arrayed
-    position = resized(builder, access.coordinate, axes)
-    if sample.op in _PROJECTIVE:
-        position = _scaled(builder, op.FDiv, position, builder.extract(access.coordinate, axes))
-    gradients = [builder.emit(each, position.type, [position]) for each in (op.DPdx, op.DPdy)]
-    for bias in access.options.pop(ImageOperands.Bias, []):
-        factor = builder.emit(op.GlslExp2, bias.type, [bias])
-        gradients = [_scaled(builder, op.FMul, each, factor) for each in gradients]
-    access.options[ImageOperands.Grad] = gradients
+    position = at[:axes] / at[axes] if sample.op in _PROJECTIVE else at[:axes]
+    gradients = [position.apply(op.DPdx), position.apply(op.DPdy)]
+    for bias in code.values(access.options.pop(ImageOperands.Bias, [])):
+        factor = glsl.exp2(bias)
+        gradients = [each * factor for each in gradients]
+    access.options[ImageOperands.Grad] = [each.instruction for each in gradients]
     access.apply()
     sample.op = _WITH_EXPLICIT_LEVEL[sample.op]
-
-
-def _scaled(builder: Builder, opcode: int, value: Instruction, scalar: Instruction) -> Instruction:
-    lanes = types.lanes(value.type)
-    return builder.binary(
-        opcode, value, scalar if lanes == 1 else builder.construct(value.type, [scalar] * lanes)
-    )

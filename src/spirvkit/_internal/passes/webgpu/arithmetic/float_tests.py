@@ -11,9 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import F32, U32, Code, Value, replace_opcodes
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.arithmetic.non_finite import EXPONENT_MASKS
@@ -31,23 +29,11 @@ _OPPOSITES: Final = {
 
 
 def respell_float_tests(module: Module, context: Context) -> bool:
-    return rewrite_opcodes(module, frozenset([op.IsNan, op.IsInf, *_OPPOSITES]), _respell)
+    return replace_opcodes(module, [op.IsNan, op.IsInf, *_OPPOSITES], _respell)
 
 
-def _respell(builder: Builder, test: Instruction) -> Instruction:
+def _respell(code: Code, test: Instruction) -> Value:
     if test.op in _OPPOSITES:
-        return builder.emit(
-            op.LogicalNot, test.type, [builder.emit(_OPPOSITES[test.op], test.type, test.operands)]
-        )
-    module = builder.module
-    lanes = types.lanes(test.type)
-    floats, words = (
-        module.vector_type(module.float_type(), lanes),
-        module.vector_type(module.uint_type(), lanes),
-    )
-    value = test.operand if test.operand.type is floats else builder.emit(op.FConvert, floats, [test.operand])
-    magnitude = builder.binary(
-        op.BitwiseAnd, builder.bitcast(value, words), constants.splat(module, words, _MAGNITUDE)
-    )
-    infinity = constants.splat(module, words, EXPONENT_MASKS[32])
-    return builder.compare(op.UGreaterThan if test.op == op.IsNan else op.IEqual, magnitude, infinity)
+        return ~code.emit(_OPPOSITES[test.op], test.type, *test.operands)
+    magnitude = code.value(test.operand).to(F32).bitcast(U32) & _MAGNITUDE
+    return magnitude > EXPONENT_MASKS[32] if test.op == op.IsNan else magnitude == EXPONENT_MASKS[32]

@@ -8,11 +8,11 @@ splat.
 
 from __future__ import annotations
 
+from functools import cache
+
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import Code, Value, replace_opcodes, vector
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
@@ -21,62 +21,43 @@ _Choice = tuple[int, ...]  # of columns or rows
 
 
 def expand_linear_algebra(module: Module, context: Context) -> bool:
-    opcodes = frozenset([op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct])
-    return rewrite_opcodes(module, opcodes, _expand)
+    return replace_opcodes(module, [op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct], _expand)
 
 
-def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
+def _expand(code: Code, instruction: Instruction) -> Value | None:
+    parts = instruction.operands
     if instruction.op == op.CompositeConstruct:
-        parts = instruction.operands
-        if instruction.type.op != op.TypeVector or len(parts) != 2 or parts[0] is not parts[1]:
-            return None
-        return vector_of(builder, lanes_of(builder, parts[0]) * 2) if types.lanes(parts[0].type) > 1 else None
+        repeats = instruction.type.op == op.TypeVector and len(parts) == 2 and parts[0] is parts[1]
+        return vector(*list(code.value(parts[0])) * 2) if repeats and types.lanes(parts[0].type) > 1 else None
     if instruction.op == op.GlslMatrixInverse:
-        return _inverse(builder, instruction.operand)
-    column, row = instruction.operands
-    columns = [builder.binary(op.VectorTimesScalar, column, each) for each in lanes_of(builder, row)]
-    return builder.construct(instruction.type, columns)
+        return _inverse(code.value(instruction.operand))
+    column, row = code.values(parts)
+    return code.construct(instruction.type, *[column.scaled(each) for each in row])
 
 
-def _inverse(builder: Builder, matrix: Instruction) -> Instruction:
+def _inverse(matrix: Value) -> Value:
     """The transposed cofactors over the determinant."""
-    minors = _Minors(builder, matrix)
-    every = tuple(range(len(minors.entries)))
-    determinant = minors.of(every, every)
-    scale = builder.binary(op.FDiv, constants.number(builder.module, determinant.type, 1), determinant)
-    columns: list[Instruction] = []
-    for column in every:
-        lanes: list[Instruction] = []
-        for row in every:
-            minor = minors.of(_without(every, row), _without(every, column))
-            lanes.append(builder.emit(op.FNegate, minor.type, [minor]) if (row + column) % 2 else minor)
-        columns.append(builder.binary(op.VectorTimesScalar, vector_of(builder, lanes), scale))
-    return builder.construct(matrix.type, columns)
+    entries = [list(matrix[column]) for column in range(types.part_count(matrix.type))]
+
+    @cache
+    def minor(columns: _Choice, rows: _Choice) -> Value:
+        first = entries[columns[0]]
+        if len(rows) == 1:
+            return first[rows[0]]
+        total, *terms = [first[row] * minor(columns[1:], _without(rows, at)) for at, row in enumerate(rows)]
+        for position, term in enumerate(terms):
+            total = total + term if position % 2 else total - term
+        return total
+
+    def cofactor(column: int, row: int) -> Value:
+        found = minor(_without(every, column), _without(every, row))
+        return -found if (row + column) % 2 else found
+
+    every = tuple(range(len(entries)))
+    scale = 1 / minor(every, every)
+    columns = [vector(*[cofactor(row, column) for row in every]).scaled(scale) for column in every]
+    return matrix.code.construct(matrix.type, *columns)
 
 
 def _without(choice: _Choice, position: int) -> _Choice:
     return choice[:position] + choice[position + 1 :]
-
-
-class _Minors:
-    """Determinants of parts of one matrix, each computed once."""
-
-    def __init__(self, builder: Builder, matrix: Instruction) -> None:
-        self._builder = builder
-        self._known: dict[tuple[_Choice, _Choice], Instruction] = {}
-        count = types.part_count(matrix.type)
-        self.entries = [lanes_of(builder, builder.extract(matrix, column)) for column in range(count)]
-
-    def of(self, columns: _Choice, rows: _Choice) -> Instruction:
-        first = self.entries[columns[0]]
-        if len(rows) == 1:
-            return first[rows[0]]
-        if (columns, rows) not in self._known:
-            total, *terms = [
-                self._builder.binary(op.FMul, first[row], self.of(columns[1:], _without(rows, position)))
-                for position, row in enumerate(rows)
-            ]
-            for position, term in enumerate(terms):
-                total = self._builder.binary(op.FAdd if position % 2 else op.FSub, total, term)
-            self._known[columns, rows] = total
-        return self._known[columns, rows]

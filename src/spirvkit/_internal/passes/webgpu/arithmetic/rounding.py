@@ -10,10 +10,9 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.edit.rounding import rounded_to_halves
+from spirvkit._internal.emit import Code, replace
+from spirvkit._internal.emit.rounding import rounded_to_halves
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
@@ -26,11 +25,11 @@ def round_in_code(module: Module, context: Context) -> bool:
         for each in find(module, frozenset([op.FConvert]))
         if each.has(Decoration.FPRoundingMode) and types.scalar_of(each.operand.type).width == 32
     }
-    return rewrite(module, conversions, _round)
+    return replace(module, conversions, _round)
 
 
-def _round(builder: Builder, conversion: Instruction) -> Instruction:
+def _round(code: Code, conversion: Instruction) -> Instruction:
     mode = conversion.decoration_value(Decoration.FPRoundingMode) or 0
-    conversion.operands = [rounded_to_halves(builder, conversion.operand, mode)]
+    conversion.operands = [rounded_to_halves(code.value(conversion.operand), mode).instruction]
     conversion.undecorate(Decoration.FPRoundingMode)
     return conversion

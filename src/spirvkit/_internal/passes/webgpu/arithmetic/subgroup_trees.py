@@ -8,10 +8,8 @@ from __future__ import annotations
 import math
 from typing import Final
 
-from spirvkit._internal.edit.lanes import vector_of
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.emit import Value, glsl, select
+from spirvkit._internal.ir import constants
 from spirvkit._internal.passes.webgpu.arithmetic import ballots
 from spirvkit._internal.passes.webgpu.arithmetic.ballots import LARGEST_SUBGROUP, NO_BIT, WORD_BITS
 from spirvkit._internal.spec import op
@@ -35,71 +33,48 @@ _OPERATIONS: Final = {
 _LEVELS: Final = [1 << each for each in range(LARGEST_SUBGROUP.bit_length() - 1)]
 
 
-def shuffle(builder: Builder, value: Instruction, source: Instruction) -> Instruction:
-    return builder.emit(
-        op.GroupNonUniformShuffle, value.type, [builder.module.uint(Scope.Subgroup), value, source]
-    )
+def shuffle(value: Value, source: Value) -> Value:
+    return value.code.emit(op.GroupNonUniformShuffle, value.type, Scope.Subgroup, value, source)
 
 
-def reduce_in_clusters(
-    builder: Builder, opcode: int, value: Instruction, size: Instruction, own: Instruction
-) -> Instruction:
+def reduce_in_clusters(opcode: int, value: Value, size: Value, own: Value) -> Value:
     """At each level, all active invocations in one half of a cluster hold that half's result."""
-    uint = builder.module.uint
-    active = ballots.active(builder)
-    for half in [each for each in _LEVELS if not constants.is_scalar(size) or each < size.bits]:
-        start = builder.binary(op.BitwiseAnd, builder.binary(op.BitwiseXor, own, uint(half)), uint(-half))
+    active, known_size = ballots.active(value.code), constants.splat_bits(size.instruction)
+    for half in [each for each in _LEVELS if known_size is None or each < known_size]:
+        start = (own ^ half) & -half
         if half < WORD_BITS:
-            bits = builder.binary(
-                op.BitwiseAnd, ballots.word_with(builder, active, start), uint((1 << half) - 1)
-            )
-            partner = builder.binary(op.BitwiseOr, start, builder.emit(op.GlslFindILsb, bits.type, [bits]))
+            partner = start | glsl.find_lsb(ballots.word_with(active, start) & (1 << half) - 1)
         else:
-            span = ballots.between(builder, start, builder.binary(op.IAdd, start, uint(half)))
-            partner = ballots.search(builder, builder.binary(op.BitwiseAnd, active, span), True)
-        exists = builder.compare(op.INotEqual, partner, uint(NO_BIT))
-        if not constants.is_scalar(size):
-            exists = builder.binary(op.LogicalAnd, exists, builder.compare(op.ULessThan, uint(half), size))
-        value = _joined(builder, opcode, value, exists, builder.select(exists, partner, own))
+            partner = ballots.search(active & ballots.between(start, start + half), True)
+        exists = partner != NO_BIT
+        if known_size is None:
+            exists &= size.like(half) < size
+        value = _joined(opcode, value, exists, select(exists, partner, own))
     return value
 
 
-def scan(
-    builder: Builder, opcode: int, value: Instruction, is_inclusive: bool, own: Instruction
-) -> Instruction:
+def scan(opcode: int, value: Value, is_inclusive: bool, own: Value) -> Value:
     """Each invocation links to the active one before it, and each level doubles the length of the links."""
-    none = builder.module.uint(NO_BIT)
-    link = ballots.search(builder, ballots.before(builder, ballots.active(builder), own), False)
+    link = ballots.search(ballots.active(value.code) & ballots.below(own), False)
     if not is_inclusive:
-        exists = builder.compare(op.INotEqual, link, none)
-        previous = shuffle(builder, value, builder.select(exists, link, own))
-        value = _choose(builder, exists, previous, _identity(builder, opcode, value.type))
+        exists = link != NO_BIT
+        value = select(exists, shuffle(value, select(exists, link, own)), _identity(opcode, value.width))
     for level in _LEVELS:
-        exists = builder.compare(op.INotEqual, link, none)
-        source = builder.select(exists, link, own)
-        value = _joined(builder, opcode, value, exists, source)
+        exists = link != NO_BIT
+        source = select(exists, link, own)
+        value = _joined(opcode, value, exists, source)
         if level != _LEVELS[-1]:
-            link = shuffle(builder, link, source)
+            link = shuffle(link, source)
     return value
 
 
-def _joined(
-    builder: Builder, opcode: int, value: Instruction, exists: Instruction, source: Instruction
-) -> Instruction:
-    return _choose(
-        builder, exists, builder.binary(_OPERATIONS[opcode], value, shuffle(builder, value, source)), value
-    )
+def _joined(opcode: int, value: Value, exists: Value, source: Value) -> Value:
+    return select(exists, value.apply(_OPERATIONS[opcode], shuffle(value, source)), value)
 
 
-def _choose(
-    builder: Builder, condition: Instruction, if_true: Instruction, if_false: Instruction
-) -> Instruction:
-    return builder.select(vector_of(builder, [condition] * types.lanes(if_true.type)), if_true, if_false)
-
-
-def _identity(builder: Builder, opcode: int, held: Instruction) -> Instruction:
+def _identity(opcode: int, width: int) -> float:
     """Of the operations that WGSL cannot scan."""
-    sign = 1 << types.scalar_of(held).width - 1
+    sign = 1 << width - 1
     identities = {
         op.GroupNonUniformSMin: sign - 1,
         op.GroupNonUniformSMax: sign,
@@ -108,4 +83,4 @@ def _identity(builder: Builder, opcode: int, held: Instruction) -> Instruction:
         op.GroupNonUniformFMin: math.inf,
         op.GroupNonUniformFMax: -math.inf,
     }
-    return constants.number(builder.module, held, identities.get(opcode, 0))
+    return identities.get(opcode, 0)

@@ -13,16 +13,14 @@ from typing import Final
 
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import prepend, rewrite
 from spirvkit._internal.edit.stage_copies import make_private
-from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import BOOL, U32, Code, Value, built_in, built_in_for, glsl, prologue, replace
+from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.arithmetic import ballots
 from spirvkit._internal.passes.webgpu.arithmetic.signedness import with_signedness
 from spirvkit._internal.passes.webgpu.arithmetic.subgroup_trees import reduce_in_clusters, scan, shuffle
-from spirvkit._internal.passes.webgpu.interface.inputs import built_in_for, built_in_of
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, GroupOperation, Scope
 from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
@@ -67,7 +65,7 @@ def respell_subgroups(module: Module, context: Context) -> bool:
         if each.op in _OLDER:
             each.become(_OLDER[each.op], [module.uint(Scope.Subgroup), *each.operands])
             changed = True
-    return rewrite(module, set(found), _Respeller(module, found, context).respell) or changed
+    return replace(module, found, _Respeller(module, found, context).respell) or changed
 
 
 def _compute_masks(module: Module) -> bool:
@@ -78,19 +76,15 @@ def _compute_masks(module: Module) -> bool:
     listed = [(each, [mask for mask in masks if mask in each.interface]) for each in module.entry_points]
     kinds = {each: each.decoration_value(Decoration.BuiltIn) for each in masks}
     make_private(module, masks)
-    word = module.uint_type()
     for entry_point, own_masks in listed:
-        builder = Builder(module, entry_point.function)
-        for mask in own_masks:
-            own, size = [
-                builder.bitcast(builder.load(built_in_of(module, entry_point, each, word)), word)
-                for each in (BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupSize)
-            ]
-            zero, following = module.uint(0), builder.binary(op.IAdd, own, module.uint(1))
-            spans = [(own, following), (own, size), (following, size), (zero, following), (zero, own)]
-            ballot = ballots.between(builder, *spans[SUBGROUP_MASKS.index(kinds[mask] or 0)])
-            builder.store(mask, builder.bitcast(ballot, mask.type.pointee))
-        prepend(entry_point.function, builder)
+        with prologue(module, entry_point.function) as code:
+            for mask in own_masks:
+                own = built_in(code, entry_point, BuiltIn.SubgroupLocalInvocationId)
+                size = built_in(code, entry_point, BuiltIn.SubgroupSize)
+                zero, following = code.value(0), own + 1
+                spans = [(own, following), (own, size), (following, size), (zero, following), (zero, own)]
+                ballot = ballots.between(*spans[SUBGROUP_MASKS.index(kinds[mask] or 0)])
+                code.place(mask).store(ballot.bitcast(mask.type.pointee))
     return len(masks) > 0
 
 
@@ -103,7 +97,7 @@ class _Respeller:
         )
         askers = [each for each in found if self._needs_position(each)]
         self._inputs = {
-            each: built_in_for(module, askers, each, module.uint_type())
+            each: built_in_for(module, askers, each)
             for each in (BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupSize)
             if askers
         }
@@ -122,85 +116,72 @@ class _Respeller:
             for each in instruction.literals
         )
 
-    def respell(self, builder: Builder, instruction: Instruction) -> Instruction | None:
-        module, opcode = builder.module, instruction.op
+    def respell(self, code: Code, instruction: Instruction) -> Value | None:
+        opcode, literals = instruction.op, instruction.literals
         if opcode == op.GroupNonUniformElect:
-            operands, exclusive = [instruction.operand, module.uint(1)], (GroupOperation.ExclusiveScan,)
-            before = builder.emit(op.GroupNonUniformIAdd, module.uint_type(), operands, exclusive)
-            return builder.compare(op.IEqual, before, module.uint(0))
-        scope, value, *rest = instruction.operands
+            exclusive = (GroupOperation.ExclusiveScan,)
+            return code.emit(op.GroupNonUniformIAdd, U32, instruction.operand, 1, literals=exclusive) == 0
         if opcode in _VOTES or opcode == op.GroupNonUniformBallot:
             return None
-        if opcode == op.GroupNonUniformAllEqual:
-            return _all_equal(builder, scope, _as_number(builder, value))
-        rest = [builder.unsigned(each) for each in rest]
+        scope, value = code.values(instruction.operands[:2])
+        rest = code.values([code.builder.unsigned(each) for each in instruction.operands[2:]])
         if opcode in _ON_BALLOTS:
-            return builder.bitcast(self._on_ballot(builder, instruction, value, rest), instruction.type)
-        number = _as_number(builder, value)
+            return self._on_ballot(instruction, _with_signedness(value, False), rest).bitcast(
+                instruction.type
+            )
+        number = value.to(U32) if value.kind == "bool" else value
+        if opcode == op.GroupNonUniformAllEqual:
+            first = code.emit(op.GroupNonUniformBroadcastFirst, number.type, scope, number)
+            return code.emit(op.GroupNonUniformAll, BOOL, scope, glsl.all(number == first))
         if opcode in _IS_SIGNED:
-            number = with_signedness(builder, number, _IS_SIGNED[opcode])
+            number = _with_signedness(number, _IS_SIGNED[opcode])
         opcode = _ON_WORDS.get(opcode, opcode)
         if self._needs_position(instruction):
-            result = self._by_shuffles(builder, opcode, instruction.literals, number, rest)
-        elif opcode in _FROM_ONE and not _is_invocation(rest[0]):
-            result = shuffle(builder, number, _in_range(builder, rest[0]))
-        elif [number, *rest] == instruction.operands[1:]:
+            result = self._by_shuffles(opcode, literals, number, rest)
+        elif opcode in _FROM_ONE and not _is_invocation(rest[0].instruction):
+            result = shuffle(number, _in_range(rest[0]))
+        elif [each.instruction for each in (scope, number, *rest)] == instruction.operands:
             return None
         else:
-            result = builder.emit(opcode, number.type, [scope, number, *rest], instruction.literals)
-        if types.scalar_of(instruction.type).op == op.TypeBool:
-            return builder.compare(op.INotEqual, result, constants.splat(module, result.type, 0))
-        return builder.bitcast(result, instruction.type)
+            result = code.emit(opcode, number.type, scope, number, *rest, literals=literals)
+        return result.to(instruction.type)
 
-    def _own(self, builder: Builder) -> Instruction:
-        return builder.load(self._inputs[BuiltIn.SubgroupLocalInvocationId])
+    def _own(self, code: Code) -> Value:
+        return code.place(self._inputs[BuiltIn.SubgroupLocalInvocationId]).load()
 
-    def _size(self, builder: Builder) -> Instruction:
-        return builder.load(self._inputs[BuiltIn.SubgroupSize])
+    def _size(self, code: Code) -> Value:
+        return code.place(self._inputs[BuiltIn.SubgroupSize]).load()
 
-    def _on_ballot(
-        self, builder: Builder, instruction: Instruction, ballot: Instruction, rest: list[Instruction]
-    ) -> Instruction:
-        opcode, ballot = instruction.op, with_signedness(builder, ballot, False)
+    def _on_ballot(self, instruction: Instruction, ballot: Value, rest: list[Value]) -> Value:
+        opcode, code = instruction.op, ballot.code
         if opcode == op.GroupNonUniformInverseBallot or opcode == op.GroupNonUniformBallotBitExtract:
-            return ballots.has(builder, ballot, rest[0] if rest else self._own(builder))
+            return ballots.has(ballot, rest[0] if rest else self._own(code))
         if GroupOperation.ExclusiveScan in instruction.literals:
-            end = self._own(builder)
+            ballot &= ballots.below(self._own(code))
         elif GroupOperation.InclusiveScan in instruction.literals:
-            end = builder.binary(op.IAdd, self._own(builder), builder.module.uint(1))
+            ballot &= ballots.below(self._own(code) + 1)
         else:
-            end = self._size(builder)
-        ballot = ballots.before(builder, ballot, end)
+            ballot &= ballots.below(self._size(code))
         if opcode == op.GroupNonUniformBallotBitCount:
-            return ballots.count(builder, ballot)
-        return ballots.search(builder, ballot, opcode == op.GroupNonUniformBallotFindLSB)
+            return glsl.bit_count(ballot).fold(op.IAdd)
+        return ballots.search(ballot, opcode == op.GroupNonUniformBallotFindLSB)
 
-    def _by_shuffles(
-        self,
-        builder: Builder,
-        opcode: int,
-        literals: tuple[int, ...],
-        value: Instruction,
-        rest: list[Instruction],
-    ) -> Instruction:
-        uint, own = builder.module.uint, self._own(builder)
+    def _by_shuffles(self, opcode: int, literals: tuple[int, ...], value: Value, rest: list[Value]) -> Value:
+        own = self._own(value.code)
         if GroupOperation.ClusteredReduce in literals:
-            return reduce_in_clusters(builder, opcode, value, rest[0], own)
+            return reduce_in_clusters(opcode, value, rest[0], own)
         if literals:
-            return scan(builder, opcode, value, GroupOperation.InclusiveScan in literals, own)
+            return scan(opcode, value, GroupOperation.InclusiveScan in literals, own)
         if opcode in _BY_DISTANCE:
-            return shuffle(builder, value, builder.binary(_BY_DISTANCE[opcode], own, rest[0]))
+            return shuffle(value, own.apply(_BY_DISTANCE[opcode], rest[0]))
         if opcode == op.GroupNonUniformQuadSwap:  # across, down and diagonally are 0, 1 and 2
-            return shuffle(builder, value, builder.binary(op.BitwiseXor, own, uint(rest[0].bits + 1)))
+            return shuffle(value, own ^ rest[0].instruction.bits + 1)
         if opcode == op.GroupNonUniformQuadBroadcast:
-            within, last = rest[0], uint(_QUAD - 1)
+            within, last = rest[0], own.like(_QUAD - 1)
         else:
             delta, *cluster = rest
-            within = builder.binary(op.IAdd, own, delta)
-            last = builder.binary(op.ISub, cluster[0] if cluster else self._size(builder), uint(1))
-        start = builder.binary(op.BitwiseAnd, own, builder.emit(op.Not, last.type, [last]))
-        source = builder.binary(op.BitwiseOr, start, builder.binary(op.BitwiseAnd, within, last))
-        return shuffle(builder, value, source)
+            within, last = own + delta, (cluster[0] if cluster else self._size(value.code)) - 1
+        return shuffle(value, own & ~last | within & last)
 
 
 def _is_invocation(value: Instruction) -> bool:
@@ -208,24 +189,10 @@ def _is_invocation(value: Instruction) -> bool:
     return constants.is_scalar(value) and value.bits < ballots.LARGEST_SUBGROUP
 
 
-def _in_range(builder: Builder, source: Instruction) -> Instruction:
-    if not effects.is_constant(source.op) and not effects.is_spec_constant(source.op):
-        return source
-    return builder.binary(op.BitwiseAnd, source, builder.module.uint(ballots.LARGEST_SUBGROUP - 1))
+def _in_range(source: Value) -> Value:
+    is_known = effects.is_constant(source.instruction.op) or effects.is_spec_constant(source.instruction.op)
+    return source & ballots.LARGEST_SUBGROUP - 1 if is_known else source
 
 
-def _as_number(builder: Builder, value: Instruction) -> Instruction:
-    if types.scalar_of(value.type).op != op.TypeBool:
-        return value
-    module = builder.module
-    words = module.vector_type(module.uint_type(), types.lanes(value.type))
-    return builder.select(value, constants.splat(module, words, 1), constants.splat(module, words, 0))
-
-
-def _all_equal(builder: Builder, scope: Instruction, value: Instruction) -> Instruction:
-    first = builder.emit(op.GroupNonUniformBroadcastFirst, value.type, [scope, value])
-    is_float = types.scalar_of(value.type).op == op.TypeFloat
-    is_equal = builder.compare(op.FOrdEqual if is_float else op.IEqual, value, first)
-    if is_equal.type.op == op.TypeVector:
-        is_equal = builder.emit(op.All, is_equal.type.element, [is_equal])
-    return builder.emit(op.GroupNonUniformAll, is_equal.type, [scope, is_equal])
+def _with_signedness(value: Value, signed: bool) -> Value:
+    return value.code.value(with_signedness(value.code.builder, value.instruction, signed))

@@ -13,16 +13,13 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.workgroup_size import kernels, largest_sides
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import vector_of
-from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.edit.workgroup_size import set_size, side_values, size_mode
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import Code, Value, built_in, prologue, vector
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.passes.webgpu.interface.inputs import built_in_of
 from spirvkit._internal.passes.webgpu.override_sizes import invocations
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import enums
 from spirvkit._internal.spec.enums import BuiltIn
 
 _OF_SUBGROUPS: Final = (
@@ -41,11 +38,10 @@ def flatten_workgroups(module: Module, context: Context) -> bool:
     listed = [(each, [one for one in each.interface if one in ids]) for each in module.entry_points]
     make_private(module, list(ids))
     for entry_point, variables in listed:  # all of them, since they may share the variables
-        builder = Builder(module, entry_point.function)
-        for variable in variables:
-            value = _id_from_index(builder, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
-            builder.store(variable, builder.bitcast(value, variable.type.pointee))
-        prepend(entry_point.function, builder)
+        with prologue(module, entry_point.function) as code:
+            for variable in variables:
+                value = _id_from_index(code, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
+                code.place(variable).store(value.bitcast(variable.type.pointee))
     for function in dict.fromkeys(kernels(module)):
         set_size(function, size_mode((invocations(module, function), module.uint(1), module.uint(1))))
     return True
@@ -61,19 +57,8 @@ def _has_subgroups_in_rows(module: Module, kernel: Function) -> bool:
     )
 
 
-def _id_from_index(builder: Builder, entry_point: EntryPoint, is_global: bool) -> Instruction:
-    module = builder.module
-    word = module.uint_type()
-    triple = module.vector_type(word, 3)
-
-    def read(built_in: int, held: Instruction) -> Instruction:
-        return builder.bitcast(builder.load(built_in_of(module, entry_point, built_in, held)), held)
-
-    width, height, depth = side_values(builder, entry_point.function)
-    size = vector_of(builder, [width, height, depth])
-    strides = vector_of(builder, [module.uint(1), width, builder.binary(op.IMul, width, height)])
-    index = vector_of(builder, [read(BuiltIn.LocalInvocationIndex, word)] * 3)
-    local = builder.binary(op.UMod, builder.binary(op.UDiv, index, strides), size)
-    if not is_global:
-        return local
-    return builder.binary(op.IAdd, builder.binary(op.IMul, read(BuiltIn.WorkgroupId, triple), size), local)
+def _id_from_index(code: Code, entry_point: EntryPoint, is_global: bool) -> Value:
+    width, height, depth = code.values(side_values(code.builder, entry_point.function))
+    size, strides = vector(width, height, depth), vector(code.value(1), width, width * height)
+    local = built_in(code, entry_point, BuiltIn.LocalInvocationIndex) / strides % size
+    return built_in(code, entry_point, BuiltIn.WorkgroupId) * size + local if is_global else local

@@ -9,30 +9,25 @@ a type for the coordinates without the layer.
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
-from spirvkit._internal.ir import images, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import Code, glsl, replace_opcodes, vector
+from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import op
 
 
 def separate_layers(module: Module, context: Context) -> bool:
-    return rewrite_opcodes(module, images.ACCESSES, _separate)
+    return replace_opcodes(module, images.ACCESSES, _separate)
 
 
-def _separate(builder: Builder, instruction: Instruction) -> Instruction | None:
+def _separate(code: Code, instruction: Instruction) -> Instruction | None:
     access = images.ImageAccess(instruction)
     if not images.image_type_of(access.image.type).is_arrayed:
         return None
+    at = code.value(access.coordinate)
     if instruction.op in images.WITH_SAMPLER:
-        last = types.lanes(access.coordinate.type) - 1
-        layer = builder.extract(access.coordinate, last)
-        nearest = builder.emit(op.GlslRoundEven, layer.type, [layer])
-        access.coordinate = builder.insert(nearest, access.coordinate, last)
+        access.coordinate = at.with_part(at.lanes - 1, glsl.round_even(at[-1])).instruction
     else:
-        *place, layer = lanes_of(builder, access.coordinate)
-        access.coordinate = builder.construct(access.coordinate.type, [vector_of(builder, place), layer])
+        *place, layer = at
+        access.coordinate = vector(vector(*place), layer).instruction
     access.apply()
     return instruction

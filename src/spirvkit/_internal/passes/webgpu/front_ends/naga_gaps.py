@@ -15,8 +15,8 @@ from spirvkit._internal.analysis.uses import find, users
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import resized
 from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import Code
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
@@ -117,4 +117,4 @@ def _shuffled_to(shuffle: Instruction, value: Instruction, lane: int) -> list[in
 
 
 def _without_layers(builder: Builder, size: Instruction) -> Instruction:
-    return resized(builder, resized(builder, builder.keep(size.clone()), _LAYERS), _LAYERS + 1)
+    return Code(builder).keep(size.clone()).resized(_LAYERS).resized(_LAYERS + 1).instruction

@@ -21,13 +21,11 @@ from spirvkit._internal.check.webgpu.code import lacking_operand
 from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import with_element
-from spirvkit._internal.edit.flow import only_if
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
 from spirvkit._internal.edit.removal import remove_instructions, remove_unused_declarations, remove_variables
-from spirvkit._internal.edit.rewriting import redirect, rewrite
+from spirvkit._internal.edit.rewriting import redirect
+from spirvkit._internal.emit import U32, Code, Place, Value, block_type, only_if, replace, vector
 from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction, diagnose
+from spirvkit._internal.ir.core import Block, Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images import texels
@@ -36,7 +34,7 @@ from spirvkit._internal.passes.webgpu.resources import handles
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, spelled
 from spirvkit._internal.report.bindings import Emulation
 from spirvkit._internal.spec import grammar, op
-from spirvkit._internal.spec.enums import Decoration, Dim, ImageOperands, Scope, StorageClass
+from spirvkit._internal.spec.enums import Decoration, Dim, ImageOperands, StorageClass
 from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
 
 _HEADER: Final = 16  # bytes
@@ -65,7 +63,7 @@ def images_to_buffers(module: Module, context: Context) -> bool:
     stale = {each for each in handles.handle_instructions(module) if locate(module, each).variable in sources}
     for function in module.functions:
         stale.update([each for each in function.instructions() if _points_to_texel(each)])
-    rewrite(module, set(rules), lambda builder, use: rules[use][0].access(builder, use, rules[use][1]))
+    replace(module, rules, lambda code, use: rules[use][0].access(code, use, rules[use][1]))
     for function in module.functions if rules else []:
         remove_instructions(function, stale)
     remove_variables(module, [each for each in uses if each in sources])
@@ -156,12 +154,11 @@ class _Buffer:
         self._has_size = image.dim != Dim.Buffer
         self._is_one_word = texel_format.widths == (32,)  # which atomics take as it is
         word = image.scalar if self._is_one_word else module.uint_type()
-        size = [module.vector_type(module.uint_type(), 3)] * self._has_size
-        self._block = module.struct_type([*size, module.array_type(word, None, stride=4)], "Texels")
-        self._block.member_names = dict(enumerate(["size"] * self._has_size + ["words"]))
-        self._block.decorate(Decoration.Block)
-        for member in range(len(self._block.operands)):
-            self._block.decorate(Decoration.Offset, member * _HEADER, member=member)
+        size = module.vector_type(module.uint_type(), 3)
+        members = {"words": module.array_type(word, None, stride=4)}
+        self._block = block_type(
+            module, "Texels", {"size": size} | members if self._has_size else members, _HEADER
+        )
         self._variable = self._block
 
     def replace(self, variable: Instruction, uses: list[Instruction], slots: Slots, context: Context) -> None:
@@ -188,77 +185,54 @@ class _Buffer:
             warning = diagnose("texel-buffer", uses[0], message, "bind the same bytes")
         slots.note(self._variable, emulation, warning)
 
-    def access(self, builder: Builder, use: Instruction, reference: Reference) -> Instruction:
-        block = builder.access(self._variable, [each.resolved() for each in reference.indices])
-        sizes = self._sizes(builder, block)
+    def access(self, code: Code, use: Instruction, reference: Reference) -> Value:
+        block = code.place(self._variable, *[each.resolved() for each in reference.indices]).pinned()
+        sizes = self._sizes(block)
         if use.op in images.SIZE_QUERIES:
             if self._image.dim == Dim.Cube:
-                sizes[2] = builder.binary(op.UDiv, sizes[2], self._module.uint(_FACES))
-            return builder.bitcast(vector_of(builder, sizes[: types.lanes(use.type)]), use.type)
+                sizes[2] /= _FACES
+            return vector(*sizes[: types.lanes(use.type)]).bitcast(use.type)
         coordinate = (use if use.op in images.USES else root_of(use.pointer)).operands[1].resolved()
-        lanes = [builder.bitcast(each, sizes[0].type) for each in lanes_of(builder, coordinate)[: len(sizes)]]
-        index, is_inside = lanes[-1], builder.compare(op.ULessThan, lanes[-1], sizes[-1])
+        lanes = [each.bitcast(U32) for each in list(code.value(coordinate))[: len(sizes)]]
+        index, is_inside = lanes[-1], lanes[-1] < sizes[-1]
         for lane, size in reversed(list(zip(lanes, sizes, strict=True))[:-1]):
-            index = builder.binary(op.IAdd, builder.binary(op.IMul, index, size), lane)
-            is_inside = builder.binary(op.LogicalAnd, builder.compare(op.ULessThan, lane, size), is_inside)
-        return only_if(builder, is_inside, lambda: self._access_texel(builder, use, block, index))
+            index = index * size + lane
+            is_inside = (lane < size) & is_inside
+        return only_if(is_inside, lambda: self._access_texel(use, block["words"], index))
 
-    def _sizes(self, builder: Builder, block: Instruction) -> list[Instruction]:
+    def _sizes(self, block: Place) -> list[Value]:
         """Along each coordinate."""
-        module, image = self._module, self._image
         if not self._has_size:
-            words = builder.emit(op.ArrayLength, module.uint_type(), [block], (0,))
-            return [_scaled(builder, words, 32, self._format.bits)]
-        sizes = lanes_of(builder, builder.load(builder.access(block, [module.uint(0)])))
-        if image.dim == Dim.Dim1D and image.is_arrayed:
+            return [_scaled(block["words"].length(), 32, self._format.bits)]
+        sizes = list(block["size"].load())
+        if self._image.dim == Dim.Dim1D and self._image.is_arrayed:
             return [sizes[0], sizes[2]]
-        return sizes[: image.coordinate_count()]
+        return sizes[: self._image.coordinate_count()]
 
-    def _access_texel(
-        self, builder: Builder, use: Instruction, block: Instruction, index: Instruction
-    ) -> Instruction:
-        module, bits = self._module, self._format.bits
-        first = _scaled(builder, index, bits, 32)
-        places = [
-            first,
-            *[builder.binary(op.IAdd, first, module.uint(each)) for each in range(1, bits // 32)],
-        ]
-        pointers = [builder.access(block, [module.uint(self._has_size), each]) for each in places]
+    def _access_texel(self, use: Instruction, array: Place, index: Value) -> Value:
+        code, bits = array.code, self._format.bits
+        first = _scaled(index, bits, 32)
+        places = [array[at].pinned() for at in [first, *[first + each for each in range(1, bits // 32)]]]
         if use.op not in images.USES:
-            return builder.keep(redirect(use.clone(), pointers[0]))
-        shift = None
-        if bits < 32:
-            shift = builder.binary(op.BitwiseAnd, _scaled(builder, index, bits, 1), module.uint(31))
+            return code.keep(redirect(use.clone(), places[0].pointer()))
+        shift = _scaled(index, bits, 1) & 31 if bits < 32 else None
         if use.op == op.ImageWrite:
-            return self._write(builder, pointers, shift, ImageAccess(use).argument[0])
-        words = [builder.load(each) for each in pointers]
-        words = words if shift is None else [builder.binary(op.ShiftRightLogical, words[0], shift)]
-        texel = texels.decoded(builder, words, self._format, types.scalar_of(use.type))
-        return resized(builder, texel, types.lanes(use.type))
+            return self._write(places, shift, code.value(ImageAccess(use).argument[0]))
+        words = [each.load() for each in places] if shift is None else [places[0].load() >> shift]
+        return texels.decoded(words, self._format, types.scalar_of(use.type)).resized(types.lanes(use.type))
 
-    def _write(
-        self, builder: Builder, pointers: list[Instruction], shift: Instruction | None, texel: Instruction
-    ) -> Instruction:
-        module = self._module
-        words = (
-            [lanes_of(builder, texel)[0]]
-            if self._is_one_word
-            else texels.encoded(builder, texel, self._format)
-        )
+    def _write(self, places: list[Place], shift: Value | None, texel: Value) -> Value:
+        words = list(texel)[:1] if self._is_one_word else texels.encoded(texel, self._format)
         if shift is None:
-            pairs = zip(pointers, words, strict=True)
-            return [builder.store(at, builder.bitcast(word, at.type.pointee)) for at, word in pairs][-1]
+            return [at.store(word.bitcast(at.type)) for at, word in zip(places, words, strict=True)][-1]
         # Its neighbours in the word may be written at the same time.
-        mask = builder.binary(op.ShiftLeftLogical, module.uint((1 << self._format.bits) - 1), shift)
-        relaxed = [pointers[0], module.uint(Scope.Device), module.uint(0)]
-        builder.emit(op.AtomicAnd, mask.type, [*relaxed, builder.emit(op.Not, mask.type, [mask])])
-        builder.emit(op.AtomicOr, mask.type, [*relaxed, builder.binary(op.ShiftLeftLogical, words[0], shift)])
-        return Instruction(op.Nop, NO_TYPE, [])
+        places[0].atomic(op.AtomicAnd, ~((1 << self._format.bits) - 1 << shift))
+        places[0].atomic(op.AtomicOr, words[0] << shift)
+        return texel.code.nothing()
 
 
-def _scaled(builder: Builder, count: Instruction, times: int, divided_by: int) -> Instruction:
+def _scaled(count: Value, times: int, divided_by: int) -> Value:
     """One of the two divides the other."""
     if times == divided_by:
         return count
-    opcode, factor = (op.IMul, times // divided_by) if times > divided_by else (op.UDiv, divided_by // times)
-    return builder.binary(opcode, count, builder.module.uint(factor))
+    return count * (times // divided_by) if times > divided_by else count / (divided_by // times)

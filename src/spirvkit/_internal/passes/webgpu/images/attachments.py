@@ -10,14 +10,11 @@ from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import TypeConverter
-from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import I32, Code, Value, built_in_for, replace
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.interface.inputs import built_in_for
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, spelled
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, Dim
@@ -27,19 +24,18 @@ def load_attachments(module: Module, context: Context) -> bool:
     if not any(each.op == op.TypeImage and ImageType(each).dim == Dim.SubpassData for each in module.globals):
         return False
     reads = [each for each in find(module, frozenset([op.ImageRead])) if _is_attachment(each.operand.type)]
-    position = built_in_for(module, reads, BuiltIn.FragCoord, module.vector_type(module.float_type(), 4))
+    position = built_in_for(module, reads, BuiltIn.FragCoord)
 
-    def fetch(builder: Builder, read: Instruction) -> Instruction:
+    def fetch(code: Code, read: Instruction) -> Value:
         access = ImageAccess(read)
-        pixel = resized(builder, builder.load(position), 2)
-        access.coordinate = builder.emit(op.ConvertFToS, module.vector_type(module.int_type(), 2), [pixel])
+        access.coordinate = code.place(position).load()[:2].to(I32).instruction
         access.apply()
         whole = module.vector_type(types.scalar_of(read.type), 4)
-        return resized(
-            builder, builder.emit(op.ImageFetch, whole, read.operands, read.literals), types.lanes(read.type)
-        )
+        return code.emit(op.ImageFetch, whole, *read.operands, literals=read.literals)[
+            : types.lanes(read.type)
+        ]
 
-    rewrite(module, set(reads), fetch)
+    replace(module, reads, fetch)
     slots = Slots(module, context)
     for variable in resources(module):
         if _is_attachment(types.without_arrays(variable.type.pointee)):

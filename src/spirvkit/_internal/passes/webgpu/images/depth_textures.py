@@ -18,6 +18,7 @@ from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import Code
 from spirvkit._internal.ir import images
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -106,7 +107,7 @@ def _suits_depth(use: TextureUse, is_wgsl: bool) -> bool:
 
 def _only_red(builder: Builder, read: Instruction) -> Instruction:
     """Front ends differ in what the other channels of a depth texture hold."""
-    return completed(builder, [builder.extract(builder.keep(read.clone()), 0)])
+    return completed([Code(builder).keep(read.clone())[0]]).instruction
 
 
 class _Twins:

@@ -10,9 +10,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import F32, I32, Code, Value, glsl, select, vector
+from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.spec import op
@@ -36,76 +35,49 @@ def is_at_first_level(sample: ImageAccess) -> bool:
     return is_explicit and is_flat and all(map(is_at_most_zero, levels))
 
 
-def gather_nearest(builder: Builder, sample: ImageAccess) -> Instruction:
+def gather_nearest(code: Code, sample: ImageAccess) -> Value:
     """For a sample without projection, of a 2D texture or a cube, which may have layers."""
-    module, image = builder.module, images.image_type_of(sample.image.type)
+    image, at = images.image_type_of(sample.image.type), code.value(sample.coordinate)
     axes = image.coordinate_count() - image.is_arrayed
-    texture = builder.emit(op.Image, sample.image.type.element, [sample.image])
-    size_type = module.vector_type(module.int_type(), 2 + image.is_arrayed)
-    whole_size = builder.emit(op.ImageQuerySizeLod, size_type, [texture, module.uint(0)])
-    size = _as_floats(builder, resized(builder, whole_size, 2))
-    position = resized(builder, sample.coordinate, axes)
+    size = first_size(code, sample.image, 2 + image.is_arrayed)[:2].to(F32)
     if image.dim == Dim.Cube:
-        position = _past_middle_on_cube(builder, position, builder.extract(size, 0))
+        position = _past_middle_on_cube(at[:axes], size[0])
     else:
-        position = _past_middle(builder, position, size, sample.options)
+        position = _past_middle(at[:axes], size, sample.options)
     if image.is_arrayed:
-        position = vector_of(
-            builder, [*lanes_of(builder, position), builder.extract(sample.coordinate, axes)]
-        )
-    gathers = [
-        builder.emit(op.ImageGather, sample.instruction.type, [sample.image, position, module.uint(channel)])
-        for channel in range(_CHANNELS)
-    ]
-    return vector_of(builder, [builder.extract(each, _LOWER_CORNER) for each in gathers])
+        position = vector(*position, at[axes])
+    texel = sample.instruction.type
+    gathers = [code.emit(op.ImageGather, texel, sample.image, position, each) for each in range(_CHANNELS)]
+    return vector(*[each[_LOWER_CORNER] for each in gathers])
 
 
-def _past_middle(
-    builder: Builder, position: Instruction, size: Instruction, options: dict[int, list[Instruction]]
-) -> Instruction:
-    texel = builder.emit(op.GlslFloor, size.type, [builder.binary(op.FMul, position, size)])
+def first_size(code: Code, sampled: Instruction, lanes: int) -> Value:
+    """Of level 0 of a texture with its sampler."""
+    texture = code.emit(op.Image, sampled.type.element, sampled)
+    return code.emit(op.ImageQuerySizeLod, code.type(I32, lanes), texture, 0)
+
+
+def _past_middle(position: Value, size: Value, options: dict[int, list[Instruction]]) -> Value:
+    texel = glsl.floor(position * size)
     for offset in options.get(ImageOperands.ConstOffset, []) + options.get(ImageOperands.Offset, []):
-        texel = builder.binary(op.FAdd, texel, _as_floats(builder, offset))
-    corner = builder.binary(op.FAdd, texel, constants.number(builder.module, size.type, 1))
-    return builder.binary(op.FDiv, corner, size)
+        texel += size.code.value(offset).signed.to(F32)
+    return (texel + 1) / size
 
 
-def _past_middle_on_cube(builder: Builder, direction: Instruction, side: Instruction) -> Instruction:
+def _past_middle_on_cube(direction: Value, side: Value) -> Value:
     """Three quarters into the texel, since its far corner may lie on the next face."""
-
-    def number(value: float) -> Instruction:
-        return constants.number(builder.module, side.type, value)
-
-    def unary(opcode: int, value: Instruction) -> Instruction:
-        return builder.emit(opcode, value.type, [value])
-
-    x, y, z = lanes = lanes_of(builder, direction)
-    along_x, along_y, along_z = lanes_of(builder, unary(op.GlslFAbs, direction))
-    major = builder.binary(op.GlslFMax, builder.binary(op.GlslFMax, along_x, along_y), along_z)
-    is_z = builder.compare(op.FOrdEqual, along_z, major)  # in a tie z wins, and then y
-    is_y = builder.binary(
-        op.LogicalAnd, builder.compare(op.FOrdEqual, along_y, major), unary(op.LogicalNot, is_z)
-    )
-    is_x = unary(op.LogicalNot, builder.binary(op.LogicalOr, is_y, is_z))
+    x, y, z = direction
+    along_x, along_y, along_z = abs(direction)
+    major = glsl.max(glsl.max(along_x, along_y), along_z)
+    is_z = along_z == major  # in a tie z wins, and then y
+    is_y = (along_y == major) & ~is_z
+    is_x = ~(is_y | is_z)
     # Whether the texels of the face count up or down along each axis.
-    senses = [
-        builder.select(is_z, unary(op.GlslFSign, z), number(1)),
-        number(-1),
-        builder.select(is_y, unary(op.GlslFSign, y), unary(op.FNegate, unary(op.GlslFSign, x))),
-    ]
-    half, last = builder.binary(op.FMul, side, number(0.5)), builder.binary(op.FSub, side, number(1))
-    moved: list[Instruction] = []
-    for lane, sense, is_major in zip(lanes, senses, (is_x, is_y, is_z), strict=True):
-        on_face = builder.binary(op.FDiv, lane, major)
-        from_edge = builder.binary(op.FAdd, builder.binary(op.FMul, on_face, sense), number(1))
-        texel = unary(op.GlslFloor, builder.binary(op.FMul, from_edge, half))
-        texel = builder.emit(op.GlslFClamp, side.type, [texel, number(0), last])
-        from_edge = builder.binary(op.FDiv, builder.binary(op.FAdd, texel, number(0.75)), half)
-        inside = builder.binary(op.FMul, builder.binary(op.FSub, from_edge, number(1)), sense)
-        moved.append(builder.select(is_major, on_face, inside))
-    return vector_of(builder, moved)
-
-
-def _as_floats(builder: Builder, integers: Instruction) -> Instruction:
-    floats = builder.module.vector_type(builder.module.float_type(), types.lanes(integers.type))
-    return builder.emit(op.ConvertSToF, floats, [integers])
+    senses = select(is_z, glsl.sign(z), 1), side.like(-1), select(is_y, glsl.sign(y), -glsl.sign(x))
+    half, last = side * 0.5, side - 1
+    moved: list[Value] = []
+    for lane, sense, is_major in zip((x, y, z), senses, (is_x, is_y, is_z), strict=True):
+        on_face = lane / major
+        texel = glsl.clamp(glsl.floor((on_face * sense + 1) * half), 0, last)
+        moved.append(select(is_major, on_face, ((texel + 0.75) / half - 1) * sense))
+    return vector(*moved)

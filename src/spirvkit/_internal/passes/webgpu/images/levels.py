@@ -14,10 +14,8 @@ from typing import Final
 from spirvkit._internal.analysis.pointers import locate, locate_sampler
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import F32, I32, Code, Value, glsl, replace, select, vector
+from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.ir.module import Module
@@ -59,7 +57,7 @@ def compute_levels(module: Module, context: Context) -> bool:
     slots = Slots(module, context)
     for variable, own in bypassed.items():
         slots.note(variable, {"kind": "integer-sampling", "samplers": [list(each) for each in own]}, None)
-    return rewrite(module, set(chosen), _replace)
+    return replace(module, chosen, _replace)
 
 
 def _is_lacking(use: Instruction) -> bool:
@@ -71,106 +69,78 @@ def _is_lacking(use: Instruction) -> bool:
     )
 
 
-def _replace(builder: Builder, use: Instruction) -> Instruction:
+def _replace(code: Code, use: Instruction) -> Value:
     if use.op != op.ImageQueryLod and images.image_type_of(use.operand.type).dim == Dim.Cube:
-        return _at_first_level(builder, use)  # WGSL cannot load from a cube
-    texture = _Texture(builder, use.operand)
+        return _at_first_level(code, use)  # WGSL cannot load from a cube
+    texture = _Texture(code, use.operand)
     if use.op != op.ImageQueryLod:
         return texture.nearest_texel(ImageAccess(use))
-    level = texture.level_of_detail(resized(builder, use.operands[1], texture.axes), [])
-    return builder.construct(use.type, [texture.existing(level), level])
+    level = texture.level_of_detail(code.value(use.operands[1]).resized(texture.axes), [])
+    return code.construct(use.type, texture.existing(level), level)
 
 
-def _at_first_level(builder: Builder, sample: Instruction) -> Instruction:
+def _at_first_level(code: Code, sample: Instruction) -> Value:
     access = ImageAccess(sample.clone())
     access.options = {bit: given for bit, given in access.options.items() if bit in _OFFSETS}
-    access.options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
+    access.options[ImageOperands.Lod] = [code.value(0, F32).instruction]
     access.apply()
     is_projective = sample.op in _PROJECTIVE
     access.instruction.op = op.ImageSampleProjExplicitLod if is_projective else op.ImageSampleExplicitLod
-    return builder.keep(access.instruction)
+    return code.keep(access.instruction)
 
 
 class _Texture:
-    def __init__(self, builder: Builder, sampled: Instruction) -> None:
-        self._builder, self._module = builder, builder.module
+    def __init__(self, code: Code, sampled: Instruction) -> None:
+        self._code = code
         self._image = images.image_type_of(sampled.type)
-        self._handle = builder.emit(op.Image, sampled.type.element, [sampled])
-        self._int, self._float = self._module.int_type(), self._module.float_type()
+        self._handle = code.emit(op.Image, sampled.type.element, sampled)
         self.axes = self._image.coordinate_count() - self._image.is_arrayed
 
-    def level_of_detail(self, position: Instruction, gradients: list[Instruction]) -> Instruction:
-        builder = self._builder
-        size = self._as_floats(self._size(self._module.constant(self._int, 0)))
+    def level_of_detail(self, position: Value, gradients: list[Value]) -> Value:
+        size = self._size(self._code.value(0, I32)).to(F32)
         if self._image.dim == Dim.Cube:  # a face spans -1 to 1 where the major axis is 1
-            x, y, z = lanes_of(builder, builder.emit(op.GlslFAbs, position.type, [position]))
-            major = builder.binary(op.GlslFMax, builder.binary(op.GlslFMax, x, y), z)
-            half = builder.binary(op.FDiv, self._number(self._float, 0.5), major)
-            position = builder.binary(op.VectorTimesScalar, position, half)
-            size = vector_of(builder, [builder.extract(size, 0)] * self.axes)
-        size = resized(builder, size, self.axes)
-        gradients = gradients or [
-            builder.emit(each, position.type, [position]) for each in (op.DPdx, op.DPdy)
-        ]
-        steps = [builder.binary(op.FMul, each, size) for each in gradients]
-        lengths = [builder.emit(op.GlslLength, self._float, [each]) for each in steps]
-        return builder.emit(op.GlslLog2, self._float, [builder.binary(op.GlslFMax, *lengths)])
+            position = position.scaled(0.5 / abs(position).fold(op.GlslFMax))
+            size = size[0].splat(self.axes)
+        size = size.resized(self.axes)
+        steps = [each * size for each in gradients or [position.apply(op.DPdx), position.apply(op.DPdy)]]
+        return glsl.log2(glsl.max(*map(glsl.length, steps)))
 
-    def existing(self, level: Instruction) -> Instruction:
-        builder = self._builder
-        count = self._as_floats(builder.emit(op.ImageQueryLevels, self._int, [self._handle]))
-        last = builder.binary(op.FSub, count, self._number(self._float, 1))
-        return builder.emit(op.GlslFClamp, self._float, [level, self._number(self._float, 0), last])
+    def existing(self, level: Value) -> Value:
+        return glsl.clamp(level, 0, self._code.emit(op.ImageQueryLevels, I32, self._handle).to(F32) - 1)
 
-    def nearest_texel(self, access: ImageAccess) -> Instruction:
-        builder, options = self._builder, access.options
-        lanes = lanes_of(builder, access.coordinate)
+    def nearest_texel(self, access: ImageAccess) -> Value:
+        code, options, axes = self._code, access.options, self.axes
+        lanes = list(code.value(access.coordinate))
         if access.instruction.op in _PROJECTIVE:
-            lanes = [builder.binary(op.FDiv, each, lanes[self.axes]) for each in lanes[: self.axes]]
-        position = vector_of(builder, lanes[: self.axes])
+            lanes = [each / lanes[axes] for each in lanes[:axes]]
+        position = vector(*lanes[:axes])
         level = self._nearest_level(position, options)
         size = self._size(level)
-        scaled = builder.binary(op.FMul, position, self._as_floats(resized(builder, size, self.axes)))
-        places = lanes_of(builder, builder.emit(op.GlslFloor, scaled.type, [scaled]))
+        places = list(glsl.floor(position * size[:axes].to(F32)))
         if self._image.is_arrayed:
-            places.append(builder.emit(op.GlslRoundEven, self._float, [lanes[self.axes]]))
-        texel = builder.emit(op.ConvertFToS, size.type, [vector_of(builder, places)])
+            places.append(glsl.round_even(lanes[axes]))
+        texel = vector(*places).to(I32)
         for offset in options.get(ImageOperands.ConstOffset, []) + options.get(ImageOperands.Offset, []):
-            texel = builder.binary(op.IAdd, texel, resized(builder, offset, len(places)))
-        last = builder.binary(op.ISub, size, self._number(size.type, 1))
-        texel = builder.emit(op.GlslSClamp, size.type, [texel, self._number(size.type, 0), last])
-        fetched = builder.emit(
-            op.ImageFetch, access.instruction.type, [self._handle, texel, level], (ImageOperands.Lod,)
-        )
+            texel += code.value(offset).resized(texel.lanes)
+        operands = self._handle, glsl.clamp(texel, 0, size - 1), level
+        fetched = code.emit(op.ImageFetch, access.instruction.type, *operands, literals=(ImageOperands.Lod,))
         if self._image.dim == Dim.Dim3D:  # which has no gather
             return fetched
-        is_first = builder.compare(op.IEqual, level, self._number(self._int, 0))
-        in_each_lane = vector_of(builder, [is_first] * types.lanes(fetched.type))
-        return builder.select(in_each_lane, _at_first_level(builder, access.instruction), fetched)
+        return select((level == 0).splat(fetched.lanes), _at_first_level(code, access.instruction), fetched)
 
-    def _nearest_level(self, position: Instruction, options: dict[int, list[Instruction]]) -> Instruction:
-        builder = self._builder
+    def _nearest_level(self, position: Value, options: dict[int, list[Instruction]]) -> Value:
         if ImageOperands.Lod in options:
-            (level,) = options[ImageOperands.Lod]
-            if constants.splat_bits(level) == 0:
-                return self._number(self._int, 0)
+            (level,) = self._code.values(options[ImageOperands.Lod])
+            if constants.splat_bits(level.instruction) == 0:
+                return self._code.value(0, I32)
         else:
-            level = self.level_of_detail(position, options.get(ImageOperands.Grad, []))
-        for bit, opcode in ((ImageOperands.Bias, op.FAdd), (ImageOperands.MinLod, op.GlslFMax)):
-            for operand in options.get(bit, []):
-                level = builder.binary(opcode, level, operand)
-        lowered = builder.binary(op.FSub, self.existing(level), self._number(self._float, 0.5))
-        return builder.emit(op.ConvertFToS, self._int, [builder.emit(op.GlslCeil, self._float, [lowered])])
+            level = self.level_of_detail(position, self._code.values(options.get(ImageOperands.Grad, [])))
+        for bias in options.get(ImageOperands.Bias, []):
+            level += bias
+        for least in options.get(ImageOperands.MinLod, []):
+            level = glsl.max(level, least)
+        return glsl.ceil(self.existing(level) - 0.5).to(I32)
 
-    def _size(self, level: Instruction) -> Instruction:
+    def _size(self, level: Value) -> Value:
         count = self._image.coordinate_count() - (self._image.dim == Dim.Cube)
-        return self._builder.emit(
-            op.ImageQuerySizeLod, self._module.vector_type(self._int, count), [self._handle, level]
-        )
-
-    def _as_floats(self, value: Instruction) -> Instruction:
-        floats = self._module.vector_type(self._float, types.lanes(value.type))
-        return self._builder.emit(op.ConvertSToF, floats, [value])
-
-    def _number(self, value_type: Instruction, value: float) -> Instruction:
-        return constants.number(self._module, value_type, value)
+        return self._code.emit(op.ImageQuerySizeLod, self._code.type(I32, count), self._handle, level)

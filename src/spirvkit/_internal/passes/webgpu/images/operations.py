@@ -14,15 +14,13 @@ from typing import Final
 
 from spirvkit._internal.check.webgpu.refusal import Obstacles, refusal
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.emit import F32, I32, Code, Value, replace_opcodes, vector
 from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.vulkan_rules import read_whole_texel
-from spirvkit._internal.passes.webgpu.images.integers import gather_nearest, is_at_most_zero
+from spirvkit._internal.passes.webgpu.images.integers import first_size, gather_nearest, is_at_most_zero
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ImageOperands
 
@@ -40,39 +38,39 @@ _MOVE_COORDINATES: Final = "add the offset, divided by the texture's size, to th
 def respell_image_operations(module: Module, context: Context) -> bool:
     with Obstacles() as obstacles:
 
-        def respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+        def respell(code: Code, instruction: Instruction) -> Value | Instruction | None:
             with obstacles.noted():
-                return _respell(builder, instruction)
+                return _respell(code, instruction)
             return None
 
-        return rewrite_opcodes(module, images.ACCESSES, respell)
+        return replace_opcodes(module, images.ACCESSES, respell)
 
 
-def _respell(builder: Builder, instruction: Instruction) -> Instruction | None:
+def _respell(code: Code, instruction: Instruction) -> Value | Instruction | None:
     access = ImageAccess(instruction)
     image = images.image_type_of(access.image.type)
     if instruction.op in _UNPROJECTED:
-        _project(builder, access, image)
-    access.coordinate = resized(builder, access.coordinate, image.coordinate_count())
+        _project(code, access, image)
+    access.coordinate = code.value(access.coordinate).resized(image.coordinate_count()).instruction
     if instruction.op in images.SAMPLES and image.scalar.op == op.TypeInt:
-        return gather_nearest(builder, access)
+        return gather_nearest(code, access)
     _drop_idle_levels(access)
     if instruction.op in images.WITH_SAMPLER:
-        _settle_sampling(builder, access)
+        _settle_sampling(code, access)
     else:
-        _settle_texel_access(builder, access, image)
+        _settle_texel_access(code, access, image)
     if ImageOperands.ConstOffsets in access.options:
-        return _gather_each(builder, access)
+        return _gather_each(code, access)
     changed = access.apply()
     if instruction.op == op.ImageRead and types.lanes(instruction.type) != _TEXEL_LANES:
-        return read_whole_texel(builder, instruction)
+        return read_whole_texel(code.builder, instruction)
     return instruction if changed else None
 
 
-def _project(builder: Builder, access: ImageAccess, image: ImageType) -> None:
-    *lanes, divisor = lanes_of(builder, access.coordinate)[: image.coordinate_count() + 1]
-    access.coordinate = vector_of(builder, [builder.binary(op.FDiv, each, divisor) for each in lanes])
-    access.argument = [builder.binary(op.FDiv, each, divisor) for each in access.argument]
+def _project(code: Code, access: ImageAccess, image: ImageType) -> None:
+    *lanes, divisor = list(code.value(access.coordinate))[: image.coordinate_count() + 1]
+    access.coordinate = vector(*[each / divisor for each in lanes]).instruction
+    access.argument = [(code.value(each) / divisor).instruction for each in access.argument]
     access.instruction.op = _UNPROJECTED[access.instruction.op]
 
 
@@ -84,7 +82,7 @@ def _drop_idle_levels(access: ImageAccess) -> None:
             del access.options[bit]
 
 
-def _settle_sampling(builder: Builder, access: ImageAccess) -> None:
+def _settle_sampling(code: Code, access: ImageAccess) -> None:
     instruction, options = access.instruction, access.options
     if ImageOperands.MinLod in options:
         raise refusal("level-clamp", instruction, "level clamp in shaders", "set the sampler's lodMinClamp")
@@ -93,7 +91,7 @@ def _settle_sampling(builder: Builder, access: ImageAccess) -> None:
             "texel-offset", instruction, "gather with four computed offsets", "gather once for each"
         )
     for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
-        _settle_offset(builder, access, offset)
+        _settle_offset(code, access, offset)
     if instruction.op in images.COMPARISONS and instruction.op not in images.GATHERS:
         levels = [
             each
@@ -108,15 +106,14 @@ def _settle_sampling(builder: Builder, access: ImageAccess) -> None:
                 "compare at level 0 of a view",
             )
         if instruction.op == op.ImageSampleDrefExplicitLod:
-            options[ImageOperands.Lod] = [builder.module.constant(builder.module.float_type(), 0)]
+            options[ImageOperands.Lod] = [code.value(0, F32).instruction]
 
 
-def _settle_offset(builder: Builder, access: ImageAccess, offset: Instruction) -> None:
+def _settle_offset(code: Code, access: ImageAccess, offset: Instruction) -> None:
     """WGSL takes only small constants. A gather reads level 0, so it can move its coordinates instead."""
-    module, lanes = builder.module, constants.lane_bits(offset)
-    integers = module.vector_type(module.int_type(), types.lanes(offset.type))
+    lanes = constants.lane_bits(offset)
     if lanes is not None and all(constants.to_signed(each, 32) in _OFFSETS for each in lanes):
-        access.options[ImageOperands.ConstOffset] = [constants.from_lanes(module, integers, lanes)]
+        access.options[ImageOperands.ConstOffset] = [code.value(lanes, I32).instruction]
         return
     if access.instruction.op not in images.GATHERS:
         raise refusal(
@@ -125,38 +122,32 @@ def _settle_offset(builder: Builder, access: ImageAccess, offset: Instruction) -
             "texel offset other than a constant from -8 to 7",
             _MOVE_COORDINATES,
         )
-    floats = module.vector_type(types.scalar_of(access.coordinate.type), types.lanes(integers))
-    count = types.lanes(access.coordinate.type)
-    texture = builder.emit(op.Image, access.image.type.element, [access.image])
-    size = builder.emit(
-        op.ImageQuerySizeLod, module.vector_type(module.int_type(), count), [texture, module.uint(0)]
-    )
-    texels = builder.emit(op.ConvertSToF, floats, [resized(builder, size, types.lanes(floats))])
-    step = builder.binary(op.FDiv, builder.emit(op.ConvertSToF, floats, [offset]), texels)
-    access.coordinate = builder.binary(op.FAdd, access.coordinate, resized(builder, step, count))
+    at, texels = code.values([access.coordinate, offset])
+    floats = code.type(types.scalar_of(at.type), texels.lanes)
+    size = first_size(code, access.image, at.lanes)[: texels.lanes].to(floats)
+    access.coordinate = (at + (texels.signed.to(floats) / size).resized(at.lanes)).instruction
 
 
-def _settle_texel_access(builder: Builder, access: ImageAccess, image: ImageType) -> None:
-    module, options = builder.module, access.options
+def _settle_texel_access(code: Code, access: ImageAccess, image: ImageType) -> None:
+    at, options = code.value(access.coordinate), access.options
     for offset in options.pop(ImageOperands.ConstOffset, []) + options.pop(ImageOperands.Offset, []):
-        step = builder.bitcast(resized(builder, offset, image.coordinate_count()), access.coordinate.type)
-        access.coordinate = builder.binary(op.IAdd, access.coordinate, step)
+        at += code.value(offset).resized(at.lanes).bitcast(at.type)
     if access.instruction.op == op.ImageFetch and not image.is_multisampled:
-        options.setdefault(ImageOperands.Lod, [module.constant(module.int_type(), 0)])
-    access.argument = [resized(builder, texel, _TEXEL_LANES) for texel in access.argument]
+        options.setdefault(ImageOperands.Lod, [code.value(0, I32).instruction])
+    access.coordinate = at.instruction
+    access.argument = [code.value(texel).resized(_TEXEL_LANES).instruction for texel in access.argument]
 
 
-def _gather_each(builder: Builder, access: ImageAccess) -> Instruction:
+def _gather_each(code: Code, access: ImageAccess) -> Value:
     """Each offset picks the texel at the lower corner of its own footprint, which is a gather's last lane."""
     (offsets,) = access.options.pop(ImageOperands.ConstOffsets)
     original, coordinate = access.instruction, access.coordinate
-    texels: list[Instruction] = []
+    texels: list[Value] = []
     for lane in range(_TEXEL_LANES):
-        offset = offsets.operands[lane] if offsets.operands else builder.module.null(offsets.type.element)
+        offset = offsets.operands[lane] if offsets.operands else code.module.null(offsets.type.element)
         access.instruction, access.coordinate = original.clone(), coordinate
         access.options.pop(ImageOperands.ConstOffset, None)
-        _settle_offset(builder, access, offset)
+        _settle_offset(code, access, offset)
         access.apply()
-        builder.keep(access.instruction)
-        texels.append(builder.extract(access.instruction, _TEXEL_LANES - 1))
-    return vector_of(builder, texels)
+        texels.append(code.keep(access.instruction)[-1])
+    return vector(*texels)

@@ -15,10 +15,8 @@ from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import Code, Value, replace, vector
 from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
@@ -53,14 +51,14 @@ def reshape_images(module: Module, context: Context) -> bool:
     handles.reload(module, uses)
     shapes = {use.instruction: reshaped[use.image.variable] for use in uses if use.image.variable in reshaped}
 
-    def adapt(builder: Builder, instruction: Instruction) -> Instruction | None:
+    def adapt(code: Code, instruction: Instruction) -> Value | None:
         if instruction.op in images.SIZE_QUERIES:
-            return _former_size(builder, instruction, shapes[instruction])
+            return _former_size(code, instruction, shapes[instruction])
         if instruction.op in images.ACCESSES and shapes[instruction].dim == Dim.Dim1D:
-            _add_row(builder, ImageAccess(instruction))
+            _add_row(code, ImageAccess(instruction))
         return None
 
-    rewrite(module, set(shapes), adapt)
+    replace(module, shapes, adapt)
     return True
 
 
@@ -79,27 +77,20 @@ def _needs_2d(image: ImageType, use: Instruction) -> bool:
     return use.op in images.SAMPLES and (use.op != op.ImageSampleImplicitLod or use.mask != 0)
 
 
-def _former_size(builder: Builder, query: Instruction, before: ImageType) -> Instruction:
-    scalar = types.scalar_of(query.type)
+def _former_size(code: Code, query: Instruction, before: ImageType) -> Value:
     count = 3 if before.is_arrayed or before.dim == Dim.Cube else 2
-    size = builder.emit(query.op, builder.module.vector_type(scalar, count), query.operands)
+    size = code.emit(query.op, code.type(types.scalar_of(query.type), count), *query.operands)
     if not before.is_arrayed:
-        return resized(builder, size, types.lanes(query.type))
-    if before.dim == Dim.Dim1D:
-        return builder.emit(op.VectorShuffle, query.type, [size, size], (0, 2))
-    divisors = constants.from_lanes(builder.module, size.type, [1, 1, _FACES])
-    return builder.binary(op.SDiv if scalar.signed else op.UDiv, size, divisors)
+        return size.resized(types.lanes(query.type))
+    return size.swizzle(0, 2) if before.dim == Dim.Dim1D else size / [1, 1, _FACES]
 
 
-def _add_row(builder: Builder, access: ImageAccess) -> None:
-    module = builder.module
-    x, *rest = lanes_of(builder, access.coordinate)[:_USED_LANES]
-    middle = constants.number(module, x.type, 0.5 if x.type.op == op.TypeFloat else 0)
-    access.coordinate = vector_of(builder, [x, middle, *rest])
+def _add_row(code: Code, access: ImageAccess) -> None:
+    x, *rest = list(code.value(access.coordinate))[:_USED_LANES]
+    access.coordinate = vector(x, 0.5 if x.kind == "f" else 0, *rest).instruction
     for bit in (ImageOperands.Grad, ImageOperands.Offset):
         if bit in access.options:
-            access.options[bit] = [resized(builder, each, 2) for each in access.options[bit]]
+            access.options[bit] = [code.value(each).resized(2).instruction for each in access.options[bit]]
     for offset in access.options.get(ImageOperands.ConstOffset, []):
-        wide = constants.from_lanes(module, module.vector_type(offset.type, 2), [offset.bits, 0])
-        access.options[ImageOperands.ConstOffset] = [wide]
+        access.options[ImageOperands.ConstOffset] = [code.value([offset.bits, 0], offset.type).instruction]
     access.apply()

@@ -18,8 +18,8 @@ from spirvkit._internal.analysis.textures import TextureUse, texture_uses
 from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.lanes import lanes_of, resized
 from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import Code
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
@@ -129,10 +129,10 @@ class _Typing:
         if use.op == op.ImageRead:  # the host may have left anything in the added channels
             if len(own.widths) >= min(len(stored.widths), types.lanes(use.type)):
                 return None
-            channels = lanes_of(builder, builder.keep(use.clone()))[: len(own.widths)]
-            return resized(builder, completed(builder, channels), types.lanes(use.type))
+            channels = list(Code(builder).keep(use.clone()))[: len(own.widths)]
+            return completed(channels).resized(types.lanes(use.type)).instruction
         access = images.ImageAccess(use)
-        access.argument = [as_stored(builder, access.argument[0], own, stored)]
+        access.argument = [as_stored(Code(builder).value(access.argument[0]), own, stored).instruction]
         access.apply()
         return use
 

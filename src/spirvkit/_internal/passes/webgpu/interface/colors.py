@@ -12,9 +12,9 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, resized, vector_of
-from spirvkit._internal.edit.stage_copies import epilogues, make_private
-from spirvkit._internal.ir import constants, types
+from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.emit import epilogues, vector
+from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
@@ -32,10 +32,9 @@ def widen_colors(module: Module, context: Context) -> bool:
                 if color not in widened:
                     widened[color] = _wide_twin(module, color)
                 entry_point.interface.append(widened[color])
-                for builder in epilogues(module, entry_point.function):
-                    rgb = lanes_of(builder, resized(builder, builder.load(color), _CHANNELS - 1))
-                    alpha = constants.number(module, rgb[0].type, 1)
-                    builder.store(widened[color], vector_of(builder, [*rgb, alpha]))
+                for code in epilogues(module, entry_point.function):
+                    rgb = code.place(color).load().resized(_CHANNELS - 1)
+                    code.place(widened[color]).store(vector(*rgb, 1))
     make_private(module, list(widened))
     return len(widened) > 0
 

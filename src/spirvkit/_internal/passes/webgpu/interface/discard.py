@@ -17,11 +17,8 @@ from typing import Final
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.flow import only_if
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.edit.stage_copies import epilogues
+from spirvkit._internal.emit import Code, Value, define, epilogues, only_if, replace, when
 from spirvkit._internal.ir import images
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
@@ -52,7 +49,7 @@ def lower_discards(module: Module, context: Context) -> bool:
     if any(_derives_after_demotion(each, demoting, deriving) for each in demoting & deriving):
         _defer(module, demotions, demoting)
     else:
-        discard = _discarding(module, None)
+        discard = define(module, None, lambda code: code.end(op.Kill))
         for each in demotions:
             each.type = discard.type
             each.become(op.FunctionCall, [discard])
@@ -103,31 +100,15 @@ def _defer(module: Module, demotions: list[Instruction], demoting: set[Function]
         if each.op in _WRITES or (each.op == op.Store and each.pointer.type.storage_class in _BUFFERS)
     }
 
-    def hold_back(builder: Builder, write: Instruction) -> Instruction:
-        is_live = builder.emit(op.LogicalNot, flag.type.pointee, [builder.load(flag)])
-        return only_if(builder, is_live, lambda: builder.keep(write.clone()))
+    def hold_back(code: Code, write: Instruction) -> Value:
+        return only_if(~code.place(flag).load(), lambda: code.keep(write.clone()))
 
-    rewrite(module, writes, hold_back)
-    discard = _discarding(module, flag)
+    def discard_if_demoted(code: Code) -> None:
+        with when(code.place(flag).load()):
+            code.end(op.Kill)
+
+    replace(module, writes, hold_back)
+    discard = define(module, "discard_if_demoted", discard_if_demoted)
     for main in mains:
-        for builder in epilogues(module, main):
-            builder.call(discard, [])
-
-
-def _discarding(module: Module, flag: Instruction | None) -> Function:
-    """A function that discards, always or if the flag is set."""
-    function = Function(module.void_type())
-    function.name = None if flag is None else "discard_if_demoted"
-    module.functions.append(function)
-    builder = Builder(module, function)
-    builder.enter(Block())
-    if flag is None:
-        builder.terminate(op.Kill, [], [])
-        return function
-    dropped, kept = Block(), Block()
-    builder.branch_if(builder.load(flag), dropped, kept, kept)
-    builder.enter(dropped)
-    builder.terminate(op.Kill, [], [])
-    builder.enter(kept)
-    builder.ret()
-    return function
+        for code in epilogues(module, main):
+            code.call(discard)

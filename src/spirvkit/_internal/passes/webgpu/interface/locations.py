@@ -14,11 +14,9 @@ from typing import Final
 
 from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.rewriting import prepend
-from spirvkit._internal.edit.stage_copies import epilogues, make_private
+from spirvkit._internal.edit.stage_copies import make_private
+from spirvkit._internal.emit import Place, Value, epilogues, prologue, vector
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
@@ -98,17 +96,16 @@ def _pieces_of(module: Module, variable: Instruction) -> list[_Piece]:
 
 
 def _connect(module: Module, entry_point: EntryPoint, locations: list[list[_Piece]]) -> None:
-    prologue = Builder(module, entry_point.function)
-    endings = epilogues(module, entry_point.function)
-    for pieces in locations:
-        variable = _variable_for(module, pieces)
-        entry_point.interface.append(variable)
-        if variable.storage_class == StorageClass.Input:
-            _unpack(prologue, variable, pieces)
-        else:
-            for builder in endings:
-                _pack(builder, variable, pieces)
-    prepend(entry_point.function, prologue)
+    endings = list(epilogues(module, entry_point.function))
+    with prologue(module, entry_point.function) as start:
+        for pieces in locations:
+            variable = _variable_for(module, pieces)
+            entry_point.interface.append(variable)
+            if variable.storage_class == StorageClass.Input:
+                _unpack(start.place(variable).load(), pieces)
+            else:
+                for code in endings:
+                    _pack(code.place(variable), pieces)
 
 
 def _variable_for(module: Module, pieces: list[_Piece]) -> Instruction:
@@ -130,23 +127,20 @@ def _variable_for(module: Module, pieces: list[_Piece]) -> Instruction:
     return variable
 
 
-def _unpack(builder: Builder, variable: Instruction, pieces: list[_Piece]) -> None:
-    whole = builder.load(variable)
+def _unpack(whole: Value, pieces: list[_Piece]) -> None:
     for piece in pieces:
-        value = whole
-        if types.lanes(piece.type) != types.lanes(whole.type):
-            value = vector_of(builder, lanes_of(builder, whole)[piece.component :][: types.lanes(piece.type)])
-        builder.store(builder.access(piece.variable, piece.path), builder.bitcast(value, piece.type))
+        lanes = types.lanes(piece.type)
+        value = whole if lanes == whole.lanes else vector(*list(whole)[piece.component :][:lanes])
+        whole.code.place(piece.variable, *piece.path).pinned().store(value.bitcast(piece.type))
 
 
-def _pack(builder: Builder, variable: Instruction, pieces: list[_Piece]) -> None:
-    held = variable.type.pointee
-    values = [builder.load(builder.access(each.variable, each.path)) for each in pieces]
-    if values[0].type is not held:
-        scalar = types.scalar_of(held)
-        lanes = [builder.module.constant(scalar, 0)] * types.lanes(held)
+def _pack(output: Place, pieces: list[_Piece]) -> None:
+    values = [output.code.place(each.variable, *each.path).load() for each in pieces]
+    if values[0].type is not output.type:
+        scalar = types.scalar_of(output.type)
+        lanes = [output.code.value(0, scalar)] * types.lanes(output.type)
         for piece, value in zip(pieces, values, strict=True):
-            for offset, lane in enumerate(lanes_of(builder, value)):
-                lanes[piece.component + offset] = builder.bitcast(lane, scalar)
-        values = [vector_of(builder, lanes)]
-    builder.store(variable, values[0])
+            for offset, lane in enumerate(value):
+                lanes[piece.component + offset] = lane.bitcast(scalar)
+        values = [vector(*lanes)]
+    output.store(values[0])

@@ -10,8 +10,7 @@ from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.flip import flip_y
-from spirvkit._internal.edit.rewriting import prepend
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import prologue
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 
@@ -34,9 +33,8 @@ def add_missing_position(module: Module, context: Context) -> bool:
             )
             listed[0].decorate(Decoration.BuiltIn, BuiltIn.Position)
             entry_point.interface.append(listed[0])
-        prologue = Builder(module, entry_point.function)
-        prologue.store(listed[0], module.null(listed[0].type.pointee))
-        prepend(entry_point.function, prologue)
+        with prologue(module, entry_point.function) as code:
+            code.place(listed[0]).store(module.null(listed[0].type.pointee))
         context.report.warn(
             Diagnostic(
                 "position-added",

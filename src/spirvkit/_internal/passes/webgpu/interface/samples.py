@@ -17,14 +17,10 @@ from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.uses import users
 from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.lanes import lanes_of, vector_of
-from spirvkit._internal.edit.rewriting import prepend
 from spirvkit._internal.edit.stage_copies import make_private
-from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit import F32, Value, built_in_of, glsl, prologue, vector
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.passes.webgpu.interface.inputs import built_in_of
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionModel, StorageClass
 
@@ -32,8 +28,8 @@ _FOUR_POSITIONS: Final = ((0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625
 _MOVES: Final = (op.Load, op.CompositeExtract, op.VectorShuffle, op.CompositeConstruct, op.CopyObject)
 _TO_PIXEL: Final = (op.ConvertFToS, op.ConvertFToU, op.GlslFloor, op.GlslTrunc)
 
-# What an input is for one sample, given a builder, the input as WebGPU has it, and the sample's number.
-Correction = Callable[[Builder, Instruction, Instruction], Instruction]
+# What an input is for one sample, given the input as WebGPU has it and the sample's number.
+Correction = Callable[[Value, Value], Value]
 
 
 def shade_per_sample(module: Module, context: Context) -> bool:
@@ -95,44 +91,39 @@ def _correct(module: Module, corrections: dict[Instruction, Correction]) -> None
     per_sample = {each for each, _, _ in fills if _runs_per_sample(each)}
     make_private(module, list(corrections))
     for entry_point, variable, decorations in fills:
-        builder, held = Builder(module, entry_point.function), variable.type.pointee
         (built_in,) = [each.value for each in decorations if each.kind == Decoration.BuiltIn]
-        value = module.null(held)
-        if built_in != BuiltIn.SamplePosition:
-            value = builder.load(built_in_of(module, entry_point, built_in, held))
-        if entry_point in per_sample:
-            module.require(Capability.SampleRateShading)
-            sample = built_in_of(module, entry_point, BuiltIn.SampleId, module.int_type())
-            sample.decorate(Decoration.Flat)
-            value = corrections[variable](builder, value, builder.load(sample))
-        builder.store(variable, value)
-        prepend(entry_point.function, builder)
+        with prologue(module, entry_point.function) as code:
+            value = code.value(module.null(variable.type.pointee))
+            if built_in != BuiltIn.SamplePosition:
+                value = code.place(built_in_of(module, entry_point, built_in, value.type)).load()
+            if entry_point in per_sample:
+                module.require(Capability.SampleRateShading)
+                sample = built_in_of(module, entry_point, BuiltIn.SampleId, module.int_type())
+                sample.decorate(Decoration.Flat)
+                value = corrections[variable](value, code.place(sample).load())
+            code.place(variable).store(value)
 
 
-def _own_bit(builder: Builder, mask: Instruction, sample: Instruction) -> Instruction:
-    word = builder.extract(mask, 0)
-    bit = builder.binary(op.ShiftLeftLogical, builder.module.constant(word.type, 1), sample)
-    return builder.insert(builder.binary(op.BitwiseAnd, word, bit), mask, 0)
+def _own_bit(mask: Value, sample: Value) -> Value:
+    word = mask[0]
+    return mask.with_part(0, word & word.like(1) << sample)
 
 
-def _centre(builder: Builder, place: Instruction, sample: Instruction) -> Instruction:
-    return constants.number(builder.module, place.type, 0.5)
+def _centre(place: Value, sample: Value) -> Value:
+    return place.like(0.5)
 
 
-def _place_in_pixel(builder: Builder, _: Instruction, sample: Instruction) -> Instruction:
-    module = builder.module
-    pair = module.vector_type(module.float_type(), 2)
-    rows = [
-        module.composite(pair, [constants.number(module, pair.element, each) for each in position])
-        for position in _FOUR_POSITIONS
-    ]
-    table = module.variable(StorageClass.Private, module.array_type(pair, len(rows)), "sample_positions")
+def _place_in_pixel(_: Value, sample: Value) -> Value:
+    code, module = sample.code, sample.code.module
+    rows = [code.value(each, F32).instruction for each in _FOUR_POSITIONS]
+    table = module.variable(
+        StorageClass.Private, module.array_type(rows[0].type, len(rows)), "sample_positions"
+    )
     table.operands = [module.composite(table.type.pointee, rows)]
-    return builder.load(builder.access(table, [sample]))
+    return code.place(table)[sample].load()
 
 
-def _place_in_target(builder: Builder, position: Instruction, sample: Instruction) -> Instruction:
-    x, y, z, w = lanes_of(builder, position)
-    offset = _place_in_pixel(builder, position, sample)
-    corner = builder.emit(op.GlslFloor, offset.type, [vector_of(builder, [x, y])])
-    return builder.construct(position.type, [builder.binary(op.FAdd, corner, offset), z, w])
+def _place_in_target(position: Value, sample: Value) -> Value:
+    x, y, z, w = position
+    offset = _place_in_pixel(position, sample)
+    return vector(glsl.floor(vector(x, y)) + offset, z, w)

@@ -11,8 +11,8 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.base.diagnostics import Diagnostic
-from spirvkit._internal.edit.lanes import resized
-from spirvkit._internal.edit.stage_copies import by_location, epilogues, make_private
+from spirvkit._internal.edit.stage_copies import by_location, make_private
+from spirvkit._internal.emit import epilogues
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
@@ -67,9 +67,9 @@ def _replace_output(
     vertex.interface.append(new)
     if old is not None:
         make_private(module, [old])
-    for builder in epilogues(module, vertex.function):
+    for code in epilogues(module, vertex.function):
         if old is not None and _converts(old, held):
-            builder.store(new, builder.bitcast(resized(builder, builder.load(old), types.lanes(held)), held))
+            code.place(new).store(code.place(old).load().resized(types.lanes(held)).bitcast(held))
         else:
-            builder.store(new, module.null(held))
+            code.place(new).store(module.null(held))
     return new

@@ -15,7 +15,7 @@ from typing import Final
 from spirvkit._internal.analysis.pointers import locate, root_of, steps
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import replace
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, trace_buffers
@@ -46,7 +46,7 @@ def separate_atomics(module: Module, context: Context) -> bool:
         for access in each.uses.accesses:
             if _path_of(module, access.pointer) in atomics:
                 _make_atomic(module, access)
-    rewrite(module, {each for each in find(module, ATOMICS) if _has_other_signedness(each)}, by_exchange)
+    replace(module, filter(_has_other_signedness, find(module, ATOMICS)), by_exchange)
     return True
 
 
@@ -59,7 +59,7 @@ def make_atomic_words(module: Module, context: Context, variables: list[Instruct
     for each in buffers:
         for access in each.uses.accesses:
             _make_atomic(module, access)
-    rewrite(module, {each for each in find(module, ATOMICS) if _has_other_signedness(each)}, by_exchange)
+    replace(module, filter(_has_other_signedness, find(module, ATOMICS)), by_exchange)
 
 
 def _has_other_signedness(access: Instruction) -> bool:

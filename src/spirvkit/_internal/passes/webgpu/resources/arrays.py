@@ -29,11 +29,11 @@ from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import NO_TYPE, Block, Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.legalize.declarations import flat_index
 from spirvkit._internal.passes.legalize.pointers.dispatch import give_derivatives
 from spirvkit._internal.passes.webgpu.resources import handles
 from spirvkit._internal.passes.webgpu.resources.slots import Slots
 from spirvkit._internal.report.bindings import BINDINGS_PER_GROUP
-from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Dim
 
 _REMEDY: Final = "use a layered texture or one large buffer, or give the array a small fixed size"
@@ -151,7 +151,7 @@ class _Splitter:
         early = {each: use_of(each) for each in candidates} if instruction in self._divergent else {}
         cases = {element: Block() for element in candidates}
         merge = Block()
-        selector = _flat_index(builder, reference, lengths)
+        selector = flat_index(builder, reference.indices, lengths)
         builder.switch(
             selector, cases[candidates[-1]], {each: cases[each] for each in candidates[:-1]}, merge
         )
@@ -198,15 +198,3 @@ def _candidates(instruction: Instruction, reference: Reference, lengths: list[in
         else:
             elements = [each * length + position for each in elements for position in range(length)]
     return elements
-
-
-def _flat_index(builder: Builder, reference: Reference, lengths: list[int]) -> Instruction:
-    module = builder.module
-    flat: Instruction | None = None
-    for index, length in zip(reference.indices, lengths, strict=False):
-        position = builder.unsigned(index)
-        if flat is not None:
-            position = builder.binary(op.IAdd, builder.binary(op.IMul, flat, module.uint(length)), position)
-        flat = position
-    assert flat is not None
-    return flat

@@ -11,12 +11,9 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.flow import when
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
+from spirvkit._internal.emit import Place, Value, when
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.memory.memory_model import relaxed
-from spirvkit._internal.passes.webgpu.uniformity.loads import emit_barrier
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 
@@ -25,7 +22,7 @@ _USUAL_STEP: Final = 16384  # devices have a multiple of this many bytes
 
 class Ballot(ABC):
     @abstractmethod
-    def any(self, builder: Builder, wants: Instruction) -> Instruction: ...
+    def any(self, wants: Value) -> Value: ...
 
 
 class OwnBallot(Ballot):
@@ -34,16 +31,16 @@ class OwnBallot(Ballot):
     def __init__(self) -> None:
         self._variables: tuple[Instruction, Instruction] | None = None
 
-    def any(self, builder: Builder, wants: Instruction) -> Instruction:
-        module = builder.module
+    def any(self, wants: Value) -> Value:
+        code, module = wants.code, wants.code.module
         if self._variables is None:
             box = module.variable(StorageClass.Workgroup, module.uint_type(), "wanted_round")
-            self._variables = box, builder.local(module.uint_type(), "round_number")
+            self._variables = box, code.builder.local(module.uint_type(), "round_number")
             self._variables[1].operands = [module.uint(0)]
-        box, rounds = self._variables
-        number = builder.binary(op.IAdd, builder.load(rounds), module.uint(1))
-        builder.store(rounds, number)
-        return _vote(builder, wants, box, number)
+        shared, rounds = map(code.place, self._variables)
+        number = rounds.load() + 1
+        rounds.store(number)
+        return _vote(wants, shared, number)
 
 
 class BorrowedBallot(Ballot):
@@ -52,12 +49,12 @@ class BorrowedBallot(Ballot):
     def __init__(self, lender: Instruction) -> None:
         self._lender = lender
 
-    def any(self, builder: Builder, wants: Instruction) -> Instruction:
-        box = builder.access(self._lender, [builder.module.uint(0)])
-        owed = _read_together(builder, box)
-        result = _vote(builder, wants, box, builder.emit(op.Not, owed.type, [owed]))
-        builder.emit(op.AtomicStore, NO_TYPE, [*relaxed(builder.module, box), owed])
-        emit_barrier(builder)
+    def any(self, wants: Value) -> Value:
+        box = wants.code.place(self._lender)[0].pinned()
+        owed = _read_together(box)
+        result = _vote(wants, box, ~owed)
+        box.atomic(op.AtomicStore, owed)
+        box.code.barrier()
         return result
 
 
@@ -72,14 +69,14 @@ def lender_for(module: Module, kernel: Function, context: Context) -> Instructio
     return min(sizes, key=sizes.__getitem__) if sizes and is_full else None
 
 
-def _vote(builder: Builder, wants: Instruction, box: Instruction, yes: Instruction) -> Instruction:
-    with when(builder, wants):
-        builder.emit(op.AtomicStore, NO_TYPE, [*relaxed(builder.module, box), yes])
-    return builder.compare(op.IEqual, _read_together(builder, box), yes)
+def _vote(wants: Value, box: Place, yes: Value) -> Value:
+    with when(wants):
+        box.atomic(op.AtomicStore, yes)
+    return _read_together(box) == yes
 
 
-def _read_together(builder: Builder, box: Instruction) -> Instruction:
-    emit_barrier(builder)
-    value = builder.emit(op.AtomicLoad, box.type.pointee, relaxed(builder.module, box))
-    emit_barrier(builder)
+def _read_together(box: Place) -> Value:
+    box.code.barrier()
+    value = box.atomic(op.AtomicLoad)
+    box.code.barrier()
     return value

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis.fenced_loads import is_workgroup_barrier
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, Function, Instruction
+from spirvkit._internal.emit import Code, Value, replace
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
-from spirvkit._internal.spec.enums import MemorySemantics, Scope
+from spirvkit._internal.spec import effects
 
 
 def fence_loads(module: Module, function: Function, loads: set[Instruction]) -> None:
@@ -22,17 +20,11 @@ def fence_loads(module: Module, function: Function, loads: set[Instruction]) -> 
             if not effects.is_pure(each.op):
                 is_after_barrier = each in loads or is_workgroup_barrier(each)
 
-    def fence(builder: Builder, load: Instruction) -> Instruction:
+    def fence(code: Code, load: Instruction) -> Value:
         if load not in preceded:
-            emit_barrier(builder)
-        fenced = builder.keep(load.clone())
-        emit_barrier(builder)
+            code.barrier()
+        fenced = code.keep(load.clone())
+        code.barrier()
         return fenced
 
-    rewrite(module, loads, fence)
-
-
-def emit_barrier(builder: Builder) -> None:
-    scope = builder.module.uint(Scope.Workgroup)
-    semantics = builder.module.uint(MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory)
-    builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, semantics])
+    replace(module, loads, fence)

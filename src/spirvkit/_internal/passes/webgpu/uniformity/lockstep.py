@@ -17,8 +17,9 @@ from spirvkit._internal.analysis.constructs import Construct
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import merge_blocks
 from spirvkit._internal.edit.repair import carry_in_variables
+from spirvkit._internal.emit import U32, Code, Value, select
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.uniformity.ballot import Ballot
 from spirvkit._internal.passes.webgpu.uniformity.plan import FINISHED, Plan
@@ -52,10 +53,10 @@ class _Rewrite:
     """The builder's block stays unterminated while control is to flow on into whatever is placed next."""
 
     def __init__(self, module: Module, plan: Plan, ballot: Ballot) -> None:
-        self.module = module
         self.plan = plan
         self.builder = Builder(module, plan.graph.function)
-        self.next = self.builder.local(module.uint_type(), "next")
+        self.code = Code(self.builder)
+        self.next = self.code.local(U32, "next")
         self.slots = {  # the variables that carry the phis of each resumed block
             block: {phi: self.builder.local(phi.type, phi.name) for phi in block.phis}
             for block in plan.blocks
@@ -126,39 +127,33 @@ class _Rewrite:
         elif headed.is_loop and plan.graph.flows[headed].repeats:
             self.loops.append(headed)
             block.merge, block.continue_target = Block(), Block()
-            self._go_on_in(Block())
+            self.code.go_on_in(Block())
         else:
             block.clear_merge()
-
-    def _go_on_in(self, block: Block) -> None:
-        self.builder.branch(block)
-        self.builder.enter(block)
 
     def _close_loop(self, loop: Construct) -> None:
         builder, header = self.builder, loop.header
         assert header.merge is not None and header.continue_target is not None
-        again = self._wants(self.plan.numbers[header])
+        again = self.next.load() == self.plan.numbers[header]
         if loop in self.plan.waiting:
-            again = self.ballot.any(builder, again)
-        builder.branch_if(again, header.continue_target, header.merge)
+            again = self.ballot.any(again)
+        builder.branch_if(again.instruction, header.continue_target, header.merge)
         builder.enter(header.continue_target)
         builder.branch(header)
         builder.enter(header.merge)
 
     # Guards.
 
-    def _wants(self, number: int) -> Instruction:
-        return self.builder.compare(op.IEqual, self.builder.load(self.next), self.module.uint(number))
-
     def _guard(self, block: Block) -> None:
         if self.guard_end is None and block in self.plan.guarded:
             inside, self.guard_end = Block(), Block()
-            self.builder.branch_if(self._wants(self.number), inside, self.guard_end, self.guard_end)
+            is_wanted = self.next.load() == self.number
+            self.builder.branch_if(is_wanted.instruction, inside, self.guard_end, self.guard_end)
             self.builder.enter(inside)
 
     def _close_guard(self) -> None:
         if self.guard_end is not None:
-            self._go_on_in(self.guard_end)
+            self.code.go_on_in(self.guard_end)
             self.guard_end = None
 
     def _note_target(self, block: Block, ending: Block) -> None:
@@ -172,15 +167,14 @@ class _Rewrite:
         # Outside loops an old number does no harm either, since its guard does not come again.
         if not plan.guarded.isdisjoint(resumed) or (self.loops and block in plan.unlinked):
             self._guard(block)
-            self.builder.store(self.next, self._chosen_number(ending))
+            self.next.store(self._chosen_number(ending))
 
-    def _chosen_number(self, ending: Block) -> Instruction:
-        builder, terminator = self.builder, ending.terminator
-        numbers = [self.module.uint(self.plan.numbers[each]) for each in ending.targets]
+    def _chosen_number(self, ending: Block) -> Value:
+        code, terminator = self.code, ending.terminator
+        numbers = code.values([self.plan.numbers[each] for each in ending.targets] or [FINISHED])
         if terminator.op == op.BranchConditional:
-            return builder.select(terminator.operand, numbers[0], numbers[1])
-        chosen = numbers[0] if numbers else self.module.uint(FINISHED)
+            return select(code.value(terminator.operand), *numbers)
+        chosen = numbers[0]
         for case, number in zip(terminator.literals, numbers[1:], strict=True):
-            value = self.module.constant(terminator.operand.type, case)
-            chosen = builder.select(builder.compare(op.IEqual, terminator.operand, value), number, chosen)
+            chosen = select(code.value(terminator.operand) == case, number, chosen)
         return chosen

@@ -51,23 +51,3 @@ def counted_loop(
     latch.phi_inputs[counter] = builder.binary(op.IAdd, counter, step)
     builder.branch(header)
     builder.enter(after)
-
-
-def repeat(
-    builder: Builder, first: Instruction, step: Callable[[Instruction], tuple[Instruction, Instruction]]
-) -> Instruction:
-    """`step` gives the next value, and whether to go on with it. The result is the last one."""
-    before, header, body, latch, after = builder.block, Block(), Block(), Block(), Block()
-    builder.branch(header)
-    builder.enter(header)
-    header.merge, header.continue_target = after, latch
-    value = builder.phi(first.type, {before: first})
-    builder.branch(body)
-    builder.enter(body)
-    following, goes_on = step(value)
-    builder.branch_if(goes_on, latch, after)
-    builder.enter(latch)
-    latch.phi_inputs[value] = following
-    builder.branch(header)
-    builder.enter(after)
-    return following
