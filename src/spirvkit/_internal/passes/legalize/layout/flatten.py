@@ -29,27 +29,16 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Decoration, Function, Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer
+from spirvkit._internal.passes.legalize.layout.cursor import Cursor
 from spirvkit._internal.passes.legalize.layout.places import Places, Position
 from spirvkit._internal.passes.legalize.layout.sharing import forget_layouts
 from spirvkit._internal.passes.legalize.layout.values import Values, lane_positions
-from spirvkit._internal.passes.legalize.layout.words import BARE, WORD, Cursor, FlatBlock
+from spirvkit._internal.passes.legalize.layout.words import BARE, WORD, FlatBlock, Flattening
 from spirvkit._internal.spec import enums, op
 
 _MOVING_ATOMICS: Final = range(op.AtomicLoad, op.AtomicCompareExchange + 1)  # which need only the bits
 _TRUE_OF_ALL_IF_OF_ANY: Final = (enums.Decoration.Coherent, enums.Decoration.Volatile)
 _TRUE_OF_ALL_IF_OF_EACH: Final = (enums.Decoration.NonWritable, enums.Decoration.NonReadable)
-
-
-class Flattening:
-    """What is to become of one buffer, and why. Variables that share a `block` become one."""
-
-    def __init__(self, buffer: Buffer, block: FlatBlock, is_uniform: bool, reason: str) -> None:
-        self.buffer = buffer
-        self.block = block
-        self.is_uniform = is_uniform
-        self.reason = reason
-        # WebGPU takes the signedness of an atomic minimum or maximum from the type in memory.
-        block.is_signed |= any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.uses.accesses)
 
 
 def flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:

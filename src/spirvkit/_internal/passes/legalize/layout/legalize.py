@@ -32,7 +32,6 @@ from spirvkit._internal.passes.legalize.layout.buffers import (
     trace_buffers,
 )
 from spirvkit._internal.passes.legalize.layout.copied_bytes import widen_copied_bytes
-from spirvkit._internal.passes.legalize.layout.flatten import Flattening, flatten
 from spirvkit._internal.passes.legalize.layout.padding import drop_padding
 from spirvkit._internal.passes.legalize.layout.rules import Rules
 from spirvkit._internal.passes.legalize.layout.to_uniform import (
@@ -41,6 +40,7 @@ from spirvkit._internal.passes.legalize.layout.to_uniform import (
     ends_in_runtime_array,
     promote,
 )
+from spirvkit._internal.passes.legalize.layout.words import Flattening
 from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, StorageClass
@@ -87,7 +87,7 @@ def flatten_storage_buffers(
     for each in buffers:
         size = None if ends_in_runtime_array(each.block) else Layouter().size(each.block)
         record_rewrite(context, each, reason, True, size, block_layout(each.block))
-    flatten(module, plans, False)
+    _flatten(module, plans, False)
 
 
 def _is_chosen(buffer: Buffer, context: Context) -> bool:
@@ -154,7 +154,7 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
 
     plans = [_plan(buffer, buffer in uniforms, reasons[buffer], rules, context) for buffer in illegal]
     has_halves = Capability.Float16 in module.capabilities and "float16" not in context.target.missing
-    flatten(module, plans, has_halves and not context.target.has_wgsl_layout)
+    _flatten(module, plans, has_halves and not context.target.has_wgsl_layout)
     flattened = set(illegal)
     for buffer in buffers:
         size = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)
@@ -186,6 +186,13 @@ def _inline_users(module: Module, variables: set[Instruction]) -> None:
     roots = [each for each in module.functions if each not in called or calls.is_exported(each)]
     reached = set(calls.reachable_functions(roots))
     module.functions = [function for function in module.functions if function in reached]
+
+
+def _flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:
+    # Every run for a target looks at its blocks, and few need the code that rewrites them.
+    from spirvkit._internal.passes.legalize.layout.flatten import flatten
+
+    flatten(module, plans, may_bitcast_halves)
 
 
 def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: Context) -> Flattening:

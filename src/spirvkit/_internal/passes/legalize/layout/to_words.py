@@ -15,7 +15,8 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout import words
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, is_unbounded, record_rewrite
-from spirvkit._internal.passes.legalize.layout.flatten import Flattening, flatten
+from spirvkit._internal.passes.legalize.layout.flatten import flatten
+from spirvkit._internal.passes.legalize.layout.words import Flattening
 from spirvkit._internal.reflection.describe import block_layout
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass

@@ -16,8 +16,9 @@ from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.legalize.layout.cursor import Cursor
 from spirvkit._internal.passes.legalize.layout.places import Places, Position
-from spirvkit._internal.passes.legalize.layout.words import WORD, Cursor
+from spirvkit._internal.passes.legalize.layout.words import WORD
 from spirvkit._internal.spec import enums, op
 
 MAX_NUMBERS: Final = 1 << 15  # in one value that is moved whole
