@@ -114,8 +114,9 @@ def _sort(module: Module, hashes: _Hashes) -> None:
     module.functions = calls.reachable_functions(entry_functions + module.functions)
     module.capabilities.sort()
     module.extensions.sort()
-    declarations = _declarations_by_first_use(module)
-    declarations.sort(key=lambda each: _rank(each, hashes))
+    ranks = {each: _rank(each, hashes) for each in module.globals if _is_declaration(each)}
+    declarations = _by_first_use(module, sorted(ranks, key=lambda each: ranks[each]))
+    declarations.sort(key=lambda each: ranks[each])
     module.globals = declarations + [each for each in module.globals if not _is_declaration(each)]
     places = {each: place for place, each in enumerate(module.globals)}
     for entry_point in module.entry_points:
@@ -130,14 +131,14 @@ def _sort(module: Module, hashes: _Hashes) -> None:
             each.decorations = _in_order(each.decorations)
 
 
-def _declarations_by_first_use(module: Module) -> list[Instruction]:
+def _by_first_use(module: Module, declarations: list[Instruction]) -> list[Instruction]:
     """This decides between those that look alike, such as two private variables of one type."""
     mentions: list[Instruction] = []
     for function in module.functions:
         for instruction in [function, *function.parameters, *function.instructions()]:
             mentions.append(instruction.type)
             mentions += instruction.operands
-    pending = (mentions + module.globals)[::-1]
+    pending = (mentions + declarations)[::-1]
     found: dict[Instruction, None] = {}
     while pending:
         current = pending.pop()
