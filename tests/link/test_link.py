@@ -7,6 +7,7 @@ from spirvkit._internal.base.errors import InvalidModuleError, LinkError, UsageE
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.driver.linking import link
 from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.passes.registry import PASSES
 from spirvkit._internal.spec import grammar
 from spirvkit.build import ModuleBuilder, array, f32, struct, u32
 from support.checking import Checking
@@ -320,6 +321,37 @@ def test_splitting_reads_only_the_inputs_that_an_entry_point_draws_on():
         spirvkit.link_split([*parts, doubler()])
     with pytest.raises(LinkError, match="entry point named 'main'"):
         spirvkit.link_split([*parts, caller()])
+
+
+def test_splitting_links_only_what_each_entry_point_reaches(monkeypatch):
+    library, program = ModuleBuilder(), ModuleBuilder()
+    for number in range(30):
+        scale = library.function(f"scale{number}", [u32], u32, export=True)
+        scale.ret(scale.parameters[0] * number)
+        data = program.storage_buffer(array(u32), binding=0)
+        main = program.compute(f"kernel{number}")
+        imported = program.import_function(f"scale{number}", [u32], u32)
+        main.store(data[0], main.call(imported, main.load(data[0])))
+    sizes, action = [], PASSES["dedupe"].load()
+
+    def spy(module, context):
+        sizes.append((len(module.functions), len(module.variables())))
+        return action(module, context)
+
+    parts = [program.to_bytes(), library.to_bytes()]
+    monkeypatch.setattr(PASSES["dedupe"], "action", spy)
+    results = spirvkit.link_split(parts)
+    assert sizes == [(2, 1)] * 30
+    assert run_compute(results[7].data, [3], entry="kernel7")[0] == 21
+
+
+@pytest.mark.parametrize("flags", [("-g",), ("-gVS",)])
+def test_splitting_keeps_debug_information(flags):
+    source = "#version 450\nlayout(binding = 0) buffer B { uint n; };\nvoid main() { uint m = n; n = m * m; }"
+    spirv = compile_glsl(source, flags=flags)
+    (result,) = spirvkit.link_split([spirv])
+    validate(result.data)
+    assert spirvkit.diff(link([spirv], PLAIN, entries=["main"]).data, result.data) == ""
 
 
 def test_many_modules_give_the_same_in_any_order_and_at_any_level():

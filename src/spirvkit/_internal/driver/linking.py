@@ -15,13 +15,7 @@ from spirvkit._internal.driver.inputs import Input, blame
 from spirvkit._internal.driver.observers import Observer
 from spirvkit._internal.driver.runs import Job, Result, results_of, run
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.link.entries import (
-    EntryKey,
-    entry_keys,
-    file_stems,
-    keep_entry_points,
-    needed_positions,
-)
+from spirvkit._internal.link.entries import EntryKey, entry_keys, file_stems, keep_entry_points
 from spirvkit._internal.link.merging import merge
 from spirvkit._internal.link.symbols import drop_exports, resolve_symbols
 from spirvkit._internal.link.unit import Unit
@@ -75,16 +69,18 @@ def link_split(
     entries: Sequence[str] = (),
     together: bool = False,
 ) -> list[EntryResult]:
-    """`link` for each entry point, of the inputs that it draws on; `together` as one pipeline."""
+    """`link` for each entry point, of the parts that it draws on; `together` as one pipeline."""
+    from spirvkit._internal.link.excerpts import Excerpts
+
     inputs = _inputs(sources, names, options)
     with CollectorPaused():
         units = _units(inputs)
         keys = entry_keys(units, entries)
         if not keys:
             raise LinkError("no input has an entry point, so there is nothing to split")
-        positions = needed_positions(units, keys)
         with _blaming(inputs):
             resolve_symbols(units, allow_partial_linkage)  # for its errors, which may concern any input
+            excerpts = Excerpts(_units(inputs), create_library, Context(options, Report()))
     results: list[Result] = []
     stems = dict(zip(keys, file_stems([(name, stage_name(model)) for name, model in keys]), strict=True))
     if options.emit == "c":
@@ -95,11 +91,13 @@ def link_split(
         with CollectorPaused():
             jobs: list[Job] = []
             for key in group:
-                needed = inputs if create_library else [inputs[each] for each in positions[key]]
+                with _blaming(inputs):
+                    cut = excerpts.for_entry(key)
+                needed = [inputs[position] for position in cut]
                 own = options.replace(symbol=stems[key]) if options.emit == "c" else options
                 context = Context(own, Report(), key[0] if together else "")
                 with _blaming(needed):
-                    module = _linked(_units(needed), {key}, context, create_library, allow_partial_linkage)
+                    module = _linked([*cut.values()], {key}, context, create_library, allow_partial_linkage)
                 jobs.append(Job(module, context, needed, is_linked=True))
             results += results_of(run(jobs, together))
     return [

@@ -93,6 +93,16 @@ def remove_records(module: Module, unwanted: list[Instruction]) -> None:
     module.remove_globals([each for each in module.globals if each in gone])
 
 
+def dependent_records(module: Module) -> dict[Instruction, Instruction | None]:
+    """Each with the kernel or variable that it comes and goes with; None if it only serves other records."""
+    found: dict[Instruction, Instruction | None] = {}
+    for each in records(module):
+        subject = each.arguments[0] if kind_of(each) == _WORKGROUP_VARIABLE else kernel_of(each)
+        if subject is not None or kind_of(each) == _ARGUMENT_INFO:
+            found[each] = subject
+    return found
+
+
 def forget_dropped_kernels(module: Module) -> None:
     found = records(module)
     kernels = [each.function for each in module.entry_points] if found else []

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from spirvkit._internal.base.errors import LinkError, UsageError
 from spirvkit._internal.edit.clspv import forget_dropped_kernels
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.link.symbols import suppliers
 from spirvkit._internal.link.unit import Unit
 
 _LONGEST_STEM = 100
@@ -17,7 +16,7 @@ _LONGEST_STEM = 100
 EntryKey = tuple[str, int]  # name, execution model
 
 
-def _key(entry_point: EntryPoint) -> EntryKey:
+def key_of(entry_point: EntryPoint) -> EntryKey:
     return entry_point.name, entry_point.model
 
 
@@ -25,43 +24,23 @@ def entry_keys(units: list[Unit], wanted: Sequence[str]) -> list[EntryKey]:
     """Of the entry points with these names, or of all."""
     if isinstance(wanted, str):
         raise UsageError(f"entries takes a list, such as [{wanted!r}]")
-    keys = list(dict.fromkeys([_key(each) for unit in units for each in unit.module.entry_points]))
+    keys = list(dict.fromkeys([key_of(each) for unit in units for each in unit.module.entry_points]))
     present = dict.fromkeys([name for name, _ in keys])
     for name in wanted:
         if name not in present:
             choices = ", ".join([repr(each) for each in present]) or "none"
             raise LinkError(f"no entry point is named {name!r}; the inputs have {choices}")
-    return [key for key in keys if not wanted or key[0] in wanted]
+    chosen = set(wanted or present)
+    return [key for key in keys if key[0] in chosen]
 
 
 def keep_entry_points(module: Module, chosen: set[EntryKey]) -> None:
-    module.entry_points = [each for each in module.entry_points if _key(each) in chosen]
+    module.entry_points = [each for each in module.entry_points if key_of(each) in chosen]
     functions = {each.function for each in module.entry_points}
     for function in module.functions:
         if function not in functions:
             function.execution_modes = ()
     forget_dropped_kernels(module)
-
-
-def needed_positions(units: list[Unit], keys: list[EntryKey]) -> dict[EntryKey, list[int]]:
-    """For each entry point, the inputs that declare it and all that they import from, in order."""
-    supplied_by = suppliers(units)
-    positions = {unit: position for position, unit in enumerate(units)}
-    owners: dict[EntryKey, list[Unit]] = {}
-    for unit in units:
-        for entry_point in unit.module.entry_points:
-            owners.setdefault(_key(entry_point), []).append(unit)
-    found: dict[EntryKey, list[int]] = {}
-    for key in keys:
-        needed: set[Unit] = set()
-        waiting = owners[key]
-        while waiting:
-            unit = waiting.pop()
-            if unit not in needed:
-                needed.add(unit)
-                waiting.extend(supplied_by[unit])
-        found[key] = sorted([positions[unit] for unit in needed])
-    return found
 
 
 def file_stems(entries: list[tuple[str, str]]) -> list[str]:

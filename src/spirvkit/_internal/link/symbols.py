@@ -44,14 +44,14 @@ def resolve_symbols(units: list[Unit], allow_partial_linkage: bool) -> None:
             merge_pairs([*pairs, (kept.value, other.value)])
 
 
-def suppliers(units: list[Unit]) -> dict[Unit, list[Unit]]:
-    """For each input, those whose definitions `resolve_symbols` gives it."""
-    found: dict[Unit, list[Unit]] = {unit: [] for unit in units}
-    for symbol in _symbols(units).values():
-        for definition in (symbol.exports + symbol.shared)[:1]:
-            for user in symbol.shared + symbol.imports:
-                found[user.unit].append(definition.unit)
-    return found
+def definitions(units: list[Unit]) -> dict[Instruction, Instruction]:
+    """For each declaration, the definition that `resolve_symbols` would put in its place."""
+    return {
+        user.value: definition.value
+        for symbol in _symbols(units).values()
+        for definition in (symbol.exports + symbol.shared)[:1]
+        for user in symbol.shared + symbol.imports
+    }
 
 
 def _symbols(units: list[Unit]) -> dict[str, _Symbol]:

@@ -84,7 +84,7 @@ class _Reached:
         for instruction in module.preamble + module.epilogue:
             self._need(instruction)
         for instruction in module.globals:
-            if _is_root(instruction, context):
+            if is_root(instruction, context):
                 self._need(instruction)
         for function in module.functions:
             if calls.is_exported(function):
@@ -163,7 +163,7 @@ def _matters_unused(variable: Instruction) -> bool:
     return variable.storage_class in _SEEN_BY_OTHER_STAGES
 
 
-def _is_root(instruction: Instruction, context: Context) -> bool:
+def is_root(instruction: Instruction, context: Context) -> bool:
     opcode = instruction.op
     if effects.is_type(opcode):
         return False
