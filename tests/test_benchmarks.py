@@ -48,6 +48,7 @@ RUNS = {
         "linked, .* 1 locations",
     ],
     "link-many 3": [r"\| 3 \| .* B \| .* B"],
+    "variants PRODUCT --count 2 --turns 1": [r"one by one: [\d.]+ ms", r"in one call: [\d.]+ ms"],
     "structurize 12": [r"nested loops +\d+ blocks"],
     "round-trip SET --through merges": ["same: 1 of 1"],
     "round-trip SET --through halves": ["same: 1 of 1"],
@@ -78,7 +79,7 @@ def test_a_subcommand_gives_its_figures(command, folder, tmp_path, monkeypatch):
 
 def test_every_subcommand_is_run_here_and_named_in_the_manual():
     names = {each.stem.replace("_", "-") for each in (ROOT / "benchmarks" / "commands").glob("[!_]*.py")}
-    manual = (ROOT / "docs" / "performance.md").read_text()
+    manual = "".join(each.read_text() for each in (ROOT / "docs").glob("*.md"))
     assert {each.split()[0] for each in RUNS} == names
     assert set(re.findall(r"python -m benchmarks (\w[\w-]*)", manual)) == names
 

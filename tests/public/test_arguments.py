@@ -65,7 +65,8 @@ def test_an_option_of_the_wrong_type_is_named(name):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"freeze_spec_constants": [0]},
+        {"freeze_spec_constants": 3},
+        {"freeze_spec_constants": [-1]},
         {"strip_debug": "no"},
         {"allow": "fence"},
         {"spec_constants": {"3": 1}},
@@ -99,6 +100,7 @@ def test_an_argument_of_the_wrong_type_is_a_usage_error(function, tmp_path):
         "report": spirvkit.Report(),
         "reports": [],
         "pipelines": {},
+        "entries": [],
     }
     parameters = inspect.signature(function).parameters
     needed = {name: right[name] for name, each in parameters.items() if each.default is each.empty}

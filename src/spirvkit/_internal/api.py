@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from spirvkit._internal.base.errors import (
 )
 from spirvkit._internal.base.files import cannot_write, write_together
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES, Options
+from spirvkit._internal.config.spec_info import spelled_constants
 from spirvkit._internal.driver import batch, linking, runs
 from spirvkit._internal.driver.linking import EntryResult
 from spirvkit._internal.driver.runs import Result
@@ -78,6 +79,7 @@ __all__ = [
     "read_reports",
     "reflect",
     "save",
+    "spec_constants_from",
     "stats",
     "trace",
     "verify",
@@ -133,25 +135,41 @@ def optimize(source: Source, options: Options | None = None) -> Result:
 @checks_arguments
 def optimize_many(
     sources: Iterable[Source],
-    options: Options | None = None,
+    options: Options | Iterable[Options] | None = None,
     *,
     executor: Executor | None = None,
     jobs: int | None = None,
 ) -> list[Result | Error]:
     """Optimize each module. One that fails has its error in its place, and does not stop the others.
 
+    `options` is for all, or a list with one for each source. With a list, the variants of a module share
+    the work that does not depend on their specialization constants.
+
     Without an `executor`, `jobs` processes do the work, by default one for each core. With one, `jobs`
     says how many workers it has, so that the work is cut finely enough; it is not shut down.
     """
+    work: Callable[[Any], Result]
+    items: Sequence[object]
+    modules = _all_checked(sources)
+    if options is None or isinstance(options, Options):
+        work, items = partial(runs.optimize, options=options or Options()), modules
+    else:
+        from spirvkit._internal.driver import variants
+
+        own = list(options)
+        if len(own) != len(modules):
+            raise UsageError(f"there are {len(own)} sets of options for {len(modules)} modules")
+        work = variants.optimize
+        items = variants.with_starts(list(map(variants.Variant, modules, own)), executor, jobs)
     outcomes: list[Result | Error] = []
-    batch.run_each(
-        partial(runs.optimize, options=options or Options()),
-        _all_checked(sources),
-        lambda _, outcome: outcomes.append(outcome),
-        executor=executor,
-        jobs=jobs,
-    )
+    batch.run_each(work, items, lambda _, outcome: outcomes.append(outcome), executor=executor, jobs=jobs)
     return outcomes
+
+
+@checks_arguments
+def spec_constants_from(data: BytesLike, entries: Iterable[tuple[int, int, int]]) -> dict[int, str]:
+    """`spec_constants` from a `VkSpecializationInfo`. An entry is an id, an offset and a size."""
+    return spelled_constants(bytes(_view("data", data)), entries)
 
 
 @checks_arguments
@@ -265,11 +283,14 @@ def read_reports(path: str | os.PathLike[str]) -> dict[str, Report]:
 @checks_arguments
 def trace(report: Report, buffer: BytesLike) -> str | None:
     """The message and backtrace of the first abort that a buffer records, or None if there was none."""
+    return aborts.trace(report, _view("buffer", buffer))
+
+
+def _view(name: str, data: BytesLike) -> memoryview:
     try:
-        view = memoryview(buffer)
+        return memoryview(data)
     except TypeError:
-        raise UsageError(f"buffer: expected bytes, not {buffer!r:.60}") from None
-    return aborts.trace(report, view)
+        raise UsageError(f"{name}: expected bytes, not {data!r:.60}") from None
 
 
 def _all_checked(sources: Iterable[object]) -> list[bytes | str]:

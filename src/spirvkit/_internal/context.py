@@ -37,6 +37,8 @@ class Context:
         # `-O0` and chosen passes do only their own work.
         self.promises_legality = options.target_env is not None or (passes is None and self.has_level)
         self.is_in_pipeline = options.link_stages or moves_bindings(options)
+        self.is_start = False  # of variants, which may be the stages of pipelines
+        self.is_variant = False  # and so already optimized, but for its specialization constants
 
     def refuse(self, obstacle: Diagnostic) -> None:
         """The last check will refuse the module. Until then passes go on, and may find more."""
@@ -72,6 +74,8 @@ class Program:
         self.stages = stages
         self.host = HostPlan()
         for _, context in stages:
+            for stage, (start, end) in context.host.push_ranges.items():  # a variant brings its start's
+                self.host.widen_push_range(stage, start, end)
             context.host = self.host
             context.is_in_pipeline = context.is_in_pipeline or is_pipeline
 

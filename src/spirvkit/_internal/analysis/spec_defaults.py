@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvkit._internal.analysis.evaluation import evaluate
 from spirvkit._internal.base.errors import UnsupportedError, UsageError
 from spirvkit._internal.config.options import SpecValue
+from spirvkit._internal.config.spec_info import spelled_bytes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.spec import families, op
@@ -12,6 +13,10 @@ from spirvkit._internal.spec import families, op
 
 def spec_number(spec_id: int, value: SpecValue, is_float: bool) -> int | float:
     """A value that the user gave, as a number of the constant's kind. A boolean is 0 or 1."""
+    raw = spelled_bytes(spec_id, value)
+    if raw is not None:
+        bits = int.from_bytes(raw, "little")
+        return constants.to_float(bits, 8 * len(raw)) if is_float and len(raw) in (2, 4, 8) else bits
     text = {"true": "1", "false": "0"}.get(str(value).lower(), str(value))
     try:
         return float(text) if is_float else int(text, 0)

@@ -56,6 +56,7 @@ def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
     parser.set_defaults(level=default_level)
     for group in groups:
         _declare_fields(group)
+    values.declare_frozen_ids(groups[0], "make only these specialization constants plain")
 
 
 def _declare_fields(group: Any) -> None:
@@ -64,7 +65,7 @@ def _declare_fields(group: Any) -> None:
             continue
         add = partial(group.add_argument, field.flag, dest=field.name, default=SUPPRESS, help=field.meaning)
         if field.shape is bool:
-            add(action="store_true" if field.hint is bool else BooleanOptionalAction)
+            add(action="store_true" if field.default is False else BooleanOptionalAction)
         else:
             read = _READERS.get(field.name) or partial(values.of_field, field)
             add(
@@ -81,6 +82,7 @@ def options_from(arguments: Namespace) -> Options:
             given[field.name] = _mapping(field, given[field.name])
             if field.otherwise is not None:
                 given[field.otherwise] = given[field.name].pop(None, None)
+    given.setdefault("freeze_spec_constants", arguments.freeze_spec_id)
     if "passes" in given:
         given["passes"] = [pass_from(each) for each in given["passes"]]
     if given.get("target_env") not in TARGETS:

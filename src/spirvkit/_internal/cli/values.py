@@ -69,6 +69,17 @@ def _parsed(text: str, hint: Any) -> Any:
         raise ArgumentTypeError(str(error)) from None  # to which argparse adds the flag
 
 
+def declare_frozen_ids(parser: Any, meaning: str) -> None:
+    """A flag of its own, since a value after `--freeze-spec-const` is a file."""
+    parser.add_argument(
+        "--freeze-spec-id", type=_ids, action="extend", default=[], metavar="ID,...", help=meaning
+    )
+
+
+def _ids(text: str) -> list[int]:
+    return [_parsed(each, int) for each in names(text) or [text]]
+
+
 def spec_constants(text: str) -> list[tuple[int, str]]:
     """`3=1.5`, or several of them; also spirv-opt's `3:1.5 4:true`."""
     settings = [re.fullmatch(r"([0-9]{1,10})[=:](.+)", each) for each in names(text)]

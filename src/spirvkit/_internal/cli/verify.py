@@ -74,6 +74,7 @@ def configure(parser: ArgumentParser) -> None:
         help="run both with this value",
     )
     add("--freeze-spec-const", action="store_true", help="do not vary the other specialization constants")
+    values.declare_frozen_ids(parser, "do not vary these specialization constants")
     add(
         "--data",
         type=data_file,
@@ -157,7 +158,7 @@ def _options(arguments: Namespace) -> dict[str, Any]:
         "seed": arguments.seed,
         "entry": arguments.entry,
         "spec_constants": dict(arguments.set_spec_const),
-        "freeze_spec_constants": arguments.freeze_spec_const,
+        "freeze_spec_constants": arguments.freeze_spec_const or arguments.freeze_spec_id,
         "search_time": arguments.search_time,
         "min_coverage": arguments.min_coverage,
     }

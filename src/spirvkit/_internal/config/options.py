@@ -31,7 +31,7 @@ TEXTURE_KINDS: Final = ("depth", "unfilterable")
 EMULATED: Final = ("int8", "int16", "int64", "float16", "dot-product")  # what a Vulkan device may lack
 
 OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
-# Text is read as a literal of the constant's own type: "true", "-3", "0x10", "1.5".
+# Text is read as a literal of the constant's own type: "true", "-3", "0x10", "1.5", "bytes:0000803f".
 SpecValue = bool | int | float | str
 
 # The groups of `--help`.
@@ -58,6 +58,11 @@ def _at_least(what: str, least: int, *item: Any) -> None:
 def _check_words(*numbers: int) -> None:
     if not all(0 <= each < 1 << 32 for each in numbers):
         raise UsageError(f"a set or an id is a number from 0 to 2**32 - 1, not {max(numbers, key=abs)}")
+
+
+def _check_frozen(ids: bool | Sequence[int]) -> None:
+    if not isinstance(ids, bool):
+        _check_words(*ids)
 
 
 def _check_format(*item: Any) -> None:
@@ -102,8 +107,9 @@ class Options(Record):
     preserve_interface: bool = _option(OPTIMIZATION, "keep unused stage inputs")
     preserve_members: bool = _option(OPTIMIZATION, "keep the unused members of blocks at -Os")
     preserve_spec_constants: bool = _option(OPTIMIZATION, "keep unused specialization constants")
-    freeze_spec_constants: bool = _option(
-        OPTIMIZATION, "make specialization constants plain, and fold them", flag="--freeze-spec-const")
+    freeze_spec_constants: bool | Sequence[int] = _option(
+        OPTIMIZATION, "make specialization constants plain, and fold them",
+        flag="--freeze-spec-const", default=False, check=_check_frozen)
     spec_constants: Table[int, SpecValue] = _option(
         OPTIMIZATION, "change the default of a specialization constant", "ID=VALUE",
         flag="--set-spec-const", check=lambda spec_id, _: _check_words(spec_id))
@@ -188,7 +194,9 @@ class Options(Record):
             vars(self)["target_env"] = "webgpu"
         if self.pack_varyings:
             vars(self)["link_stages"] = True
-        if self.preserve_spec_constants and self.freeze_spec_constants:
+        if not isinstance(self.freeze_spec_constants, bool):
+            vars(self)["freeze_spec_constants"] = tuple(sorted(set(self.freeze_spec_constants))) or False
+        if self.preserve_spec_constants and self.freeze_spec_constants is True:
             raise UsageError("specialization constants cannot be both preserved and frozen")
         if self.prune_all_resources and self.preserve_bindings:
             raise UsageError("unused resources cannot be both preserved and pruned")

@@ -7,17 +7,17 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
-from spirvkit._internal.base.collector import CollectorPaused
 from spirvkit._internal.base.conforming import conformed, suggestion
 from spirvkit._internal.base.errors import Error, UsageError, about
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES, Options
-from spirvkit._internal.driver import batch, runs
+from spirvkit._internal.driver import batch
 from spirvkit._internal.driver.destinations import Destinations
 from spirvkit._internal.driver.runner import chosen_steps
 from spirvkit._internal.driver.runs import Result
+from spirvkit._internal.driver.variants import Variant, optimize_program, with_starts
 from spirvkit._internal.formats.text.embedding import check_symbols
 
-_PIPELINE_KEYS: Final = ("name", "stages", "outputs", "spec_constants", "options")
+_PIPELINE_KEYS: Final = ("name", "stages", "outputs", "spec_constants", "freeze_spec_constants", "options")
 _OF_LAYOUTS: Final = (
     *("target_env", "limits", "fit_limits", "move_bindings", "move_sets", "compact_bindings"),
     *("push_constant_binding", "draw_parameters_binding", "link_stages", "pack_varyings"),
@@ -64,6 +64,8 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
             f"{key}: there are {len(inputs)} stages and {len(outputs)} outputs; give one for each"
         )
     fields = shared | _fields(f"{key}.options", table.get("options", {}))
+    if "freeze_spec_constants" in table:
+        fields |= _fields(key, {"freeze_spec_constants": table["freeze_spec_constants"]})
     own = _fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
     by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
@@ -135,41 +137,42 @@ def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
 
 def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Result] | Error]:
     """Those with one layout are made together, and those with the same bytes and options once."""
-    keys = [_key(each) for each in pipelines]
-    groups: dict[object, dict[object, Pipeline]] = {}
+    contents: dict[Path, bytes] = {}
+    programs = {each.name: _stages(each, contents) for each in pipelines}
+    keys = [_key(each.name, programs[each.name]) for each in pipelines]
+    groups: dict[object, dict[object, list[Variant] | Error]] = {}
     for each, key in zip(pipelines, keys, strict=True):
-        groups.setdefault(each.options[0].layout or key, {}).setdefault(key, each)
-    units = list(groups.values())
+        groups.setdefault(each.options[0].layout or key, {}).setdefault(key, programs[each.name])
     made: dict[object, list[Result] | Error] = {}
+    units: list[dict[object, list[Variant]]] = []
+    for group in groups.values():
+        if errors := [each for each in group.values() if isinstance(each, Error)]:
+            made |= dict.fromkeys(group, errors[0])
+        else:
+            units.append({key: each for key, each in group.items() if isinstance(each, list)})
 
-    def take(index: int, outcome: list[list[Result]] | Error) -> None:
-        for at, key in enumerate(units[index]):
-            made[key] = outcome if isinstance(outcome, Error) else outcome[at]
+    def take(index: int, outcome: list[Result] | Error) -> None:
+        first = 0
+        for key, stages in units[index].items():
+            made[key] = outcome if isinstance(outcome, Error) else outcome[first : first + len(stages)]
+            first += len(stages)
 
-    batch.run_each(_run, [list(each.values()) for each in units], take, jobs=jobs)
+    joined = [[stage for stages in each.values() for stage in stages] for each in units]
+    started = iter(with_starts([stage for each in joined for stage in each], jobs=jobs))
+    batch.run_each(optimize_program, [[next(started) for _ in each] for each in joined], take, jobs=jobs)
     return [made[each] for each in keys]
 
 
-def _key(each: Pipeline) -> object:
-    try:
-        return tuple([path.read_bytes() for path in each.inputs]), tuple(each.options)
-    except OSError:
-        return (each.name,)
+def _stages(pipeline: Pipeline, contents: dict[Path, bytes]) -> list[Variant] | Error:
+    """`contents` has the files that are read already."""
+    for path in pipeline.inputs:
+        try:
+            contents[path] = contents.get(path) or path.read_bytes()
+        except OSError as error:
+            return Error(f"{path}: cannot read: {error.strerror}")
+    stages = zip(pipeline.inputs, pipeline.options, strict=True)
+    return [Variant(contents[path], options, str(path), pipeline.name) for path, options in stages]
 
 
-def _run(pipelines: list[Pipeline]) -> list[list[Result]]:
-    with CollectorPaused():
-        jobs: list[runs.Job] = []
-        for each in pipelines:
-            for path, options in zip(each.inputs, each.options, strict=True):
-                jobs.append(_job(path, options))
-                jobs[-1].context.pipeline = each.name
-        results = iter(runs.results_of(runs.run(jobs, is_pipeline=True)))
-        return [[next(results) for _ in each.inputs] for each in pipelines]
-
-
-def _job(path: Path, options: Options) -> runs.Job:
-    try:
-        return runs.job_for(path.read_bytes(), options, str(path))
-    except OSError as error:
-        raise Error(f"{path}: cannot read: {error.strerror}") from None
+def _key(name: str, stages: list[Variant] | Error) -> object:
+    return (name,) if isinstance(stages, Error) else tuple([(each.source, each.options) for each in stages])

@@ -35,6 +35,12 @@ LEVEL: Final = Level(
     "dead-code shorten-loops prune-resources dead-globals trim-capabilities",
 )
 
+# A variant has had the level already, and new defaults give it no work.
+_AFTER_SPECIALIZING: Final = Level(
+    If("options.freeze_spec_constants", Repeat(8, "simplify simplify-cfg unroll"), *LEVEL.steps),
+    "dead-globals trim-capabilities",
+)
+
 # For what front ends leave illegal, and the optimizer has not happened to mend.
 REMEDIES: Final = """legalize-pointers constant-offsets flatten-descriptor-arrays member-locations
     free-locations merge-interlocks"""
@@ -91,6 +97,7 @@ PLAN: Final = Group(
     If("not promises_legality", IfChanged("infer-storage-classes", REMEDIES)),  # such pointers need them
     PREPARED,
     If("is_in_pipeline", If("not target.is_webgpu", "vulkan-push-ranges")),
+    If("is_start", "vulkan-push-ranges"),
     If("options.for_host", "webgpu-original"),
     If("options.rename_entries", "rename-entries"),
     If(
@@ -101,7 +108,8 @@ PLAN: Final = Group(
     If("specializes", "specialize"),
     If("options.strip_debug", "strip-debug"),
     If("options.strip_nonsemantic", "strip-nonsemantic"),
-    Chosen(),
+    If("not is_variant", Chosen()),
+    If("is_variant", _AFTER_SPECIALIZING),
     If("promises_legality", IfWorks(REMEDIES, If("has_level", LEVEL))),
     If(
         "options.link_stages",

@@ -83,7 +83,7 @@ def results_of(outcomes: list[Result | Error | None]) -> list[Result]:
 def _start(job: Job) -> Progress:
     options, report = job.context.options, job.context.report
     chosen_steps(options)  # for its errors
-    report.input_bytes = sum([len(each.binary) for each in job.inputs])
+    report.input_bytes = report.input_bytes or sum([len(each.binary) for each in job.inputs])
     report.target_env = options.target_env
     report.allowed = list(options.allow)
     original = None if job.is_linked else job.inputs[0].binary

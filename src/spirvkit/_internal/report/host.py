@@ -41,6 +41,10 @@ class HostPlan:
         self.read_images: set[tuple[int, int]] = set()
         self.images_in_buffers: set[tuple[int, int]] = set()
 
+    def widen_push_range(self, stage: int, start: int, end: int) -> None:
+        earlier = self.push_ranges.get(stage, (start, end))
+        self.push_ranges[stage] = (min(start, earlier[0]), max(end, earlier[1]))
+
     def ask_for(self, name: str) -> HostValue:
         (value,) = [each for each in HOST_VALUES if each.name == name]
         self.values[value] = _WORD * values_of(value.kind).index(value)

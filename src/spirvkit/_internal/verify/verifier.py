@@ -57,7 +57,7 @@ class Verifier:
         seed: int = 0,
         entry: str | None = None,
         spec_constants: SpecValues | None = None,
-        freeze_spec_constants: bool = False,
+        freeze_spec_constants: bool | Sequence[int] = False,
         report: Report | None = None,
         data: Mapping[DataPlace, Contents] | None = None,
         push_constants: Contents | None = None,
@@ -68,7 +68,8 @@ class Verifier:
         """Run every entry point of `before`, or just `entry`, and its namesake in `after` on the same data.
 
         Specialization constants are varied, unless `spec_constants` gives them a value by id or they are
-        frozen at their defaults. `report` is that of the run that made `after`: a result for WebGPU then
+        frozen at their defaults, all or by id.
+        `report` is that of the run that made `after`: a result for WebGPU then
         runs through wgpu, bound as the report says.
 
         `data`, by set and binding, `push_constants` and `groups` take the place of what would be generated.
@@ -114,6 +115,8 @@ class Verifier:
         notes: list[str] = []
         pair: Pair
         frozen = first.spec_ids() if freeze_spec_constants else set()
+        if not isinstance(freeze_spec_constants, bool):
+            frozen = frozen.intersection(freeze_spec_constants)
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
             pair = WebGpuPair(first, second, *device, report, self._webgpu.run)
@@ -212,7 +215,7 @@ def verify(
     seed: int = 0,
     entry: str | None = None,
     spec_constants: SpecValues | None = None,
-    freeze_spec_constants: bool = False,
+    freeze_spec_constants: bool | Sequence[int] = False,
     report: Report | None = None,
     data: Mapping[DataPlace, Contents] | None = None,
     push_constants: Contents | None = None,

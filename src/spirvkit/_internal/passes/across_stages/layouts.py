@@ -33,13 +33,11 @@ def note_push_ranges(module: Module, context: Context) -> bool:
 
 
 def _widen_ranges(reflection: Reflection, context: Context) -> None:
-    spans = context.host.push_ranges
     for entry_point in reflection.entry_points:
         if entry_point.push_constants is not None:
             stage, block = _STAGE_BITS.get(entry_point.stage, 0), entry_point.push_constants.type
             start, end = min([each.offset or 0 for each in block.members], default=0), block.size or 0
-            earlier = spans.get(stage, (start, end))
-            spans[stage] = (min(start - start % _WORD, earlier[0]), max(round_up(end, _WORD), earlier[1]))
+            context.host.widen_push_range(stage, start - start % _WORD, round_up(end, _WORD))
 
 
 def describe_layouts(program: Program) -> bool:

@@ -24,6 +24,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
 
 _MAX_UNROLLED_SIZE: Final = 4096  # instructions, of a loop that asks for it
+_MAX_VARIANT_SIZE: Final = 256  # likewise; unrolling is work that the variants of a module cannot share
 _MAX_HINTED_TRIPS: Final = 8  # drivers do better with longer loops if they get the hint instead
 _MAX_SHRINKING_SIZE: Final = 256  # a larger body cannot be repeated for the price of the loop around it
 _MAX_SHRINKING_TRIPS: Final = 16
@@ -33,11 +34,12 @@ _MAX_FUNCTION_SIZE: Final = 1_000_000
 
 def unroll(module: Module, context: Context, functions: list[Function]) -> list[Function]:
     hinted_trips = _most_hinted_trips(context)
+    hinted_size = _MAX_VARIANT_SIZE if context.is_variant else _MAX_UNROLLED_SIZE
     changed: list[Function] = []
     for function in functions:
         if module.is_shader and function.has_loop():
             tidied = edges.tidy(module, function)
-            if _Unrolling(module, function, hinted_trips).run() or tidied:
+            if _Unrolling(module, function, hinted_trips, hinted_size).run() or tidied:
                 changed.append(function)
     return changed
 
@@ -53,7 +55,8 @@ def _most_hinted_trips(context: Context) -> int:
 class _Unrolling:
     """Of loops that nest, one run takes only the innermost that it can."""
 
-    def __init__(self, module: Module, function: Function, hinted_trips: int) -> None:
+    def __init__(self, module: Module, function: Function, hinted_trips: int, hinted_size: int) -> None:
+        self.hinted_size = hinted_size
         self.hinted_trips = hinted_trips
         self.module = module
         self.function = function
@@ -87,7 +90,7 @@ class _Unrolling:
         size = self.sizes_before[loop.merge.index] - self.sizes_before[header.index]
         is_asked_for = self.hinted_trips > 0 and header.control[0] & enums.LoopControl.Unroll != 0
         if header.control[0] & enums.LoopControl.DontUnroll or size > (
-            _MAX_UNROLLED_SIZE if is_asked_for else _MAX_SHRINKING_SIZE
+            self.hinted_size if is_asked_for else _MAX_SHRINKING_SIZE
         ):
             return None
         test = self._only_exit(loop)
@@ -99,7 +102,7 @@ class _Unrolling:
         counting = Counting(blocks, entry, latch)
         if not self.rounds_to_nearest and any(each.type.op == op.TypeFloat for each in counting.counters):
             return None
-        granted = min(_MAX_UNROLLED_SIZE // size, self.hinted_trips) if is_asked_for else -1
+        granted = min(self.hinted_size // size, self.hinted_trips) if is_asked_for else -1
         limit = max(granted, _MAX_SHRINKING_TRIPS if size <= _MAX_SHRINKING_SIZE else 0)
         trips = counting.trips_until(test.terminator.operand, test.targets[0] is loop.merge, limit)
         if trips is None:

@@ -1,4 +1,4 @@
-"""Give specialization constants new defaults and, with `freeze_spec_constants`, make them plain.
+"""Give specialization constants new defaults and, with `freeze_spec_constants`, make all or some plain.
 
 Freezing also computes what is derived from them, array lengths and workgroup sizes included.
 
@@ -13,6 +13,7 @@ from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.arrays import empty_arrays
 from spirvkit._internal.config.options import SpecValue
+from spirvkit._internal.config.spec_info import spelled_bytes
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
@@ -22,43 +23,51 @@ from spirvkit._internal.spec import effects, enums, families, op
 
 
 def specialize(module: Module, context: Context) -> bool:
-    settings = context.options.spec_constants
-    found: set[int] = set()
+    settings, freezes = context.options.spec_constants, context.options.freeze_spec_constants
+    by_id: list[tuple[int, Instruction]] = []
     for constant in module.globals:
         spec_id = constant.decoration_value(enums.Decoration.SpecId)
-        if spec_id is not None and spec_id in settings:
-            _set_default(constant, spec_id, settings[spec_id])
-            found.add(spec_id)
-    for spec_id in sorted(settings.keys() - found):
+        if spec_id is not None:
+            by_id.append((spec_id, constant))
+            if spec_id in settings:
+                _set_default(constant, spec_id, settings[spec_id])
+    present = {spec_id for spec_id, _ in by_id}
+    chosen = present if isinstance(freezes, bool) else set(freezes)
+    for spec_id in sorted((settings.keys() | chosen) - present):
         context.report.warn(
             Diagnostic("no-such-spec-constant", f"no specialization constant has the id {spec_id}")
         )
-    return (context.options.freeze_spec_constants and _freeze(module, context)) or len(found) > 0
+    kept = {constant for spec_id, constant in by_id if spec_id not in chosen}
+    return (bool(freezes) and _freeze(module, context, kept)) or not present.isdisjoint(settings)
 
 
 def _set_default(constant: Instruction, spec_id: int, value: SpecValue) -> None:
     scalar = constant.type
     number = spec_number(spec_id, value, scalar.op == op.TypeFloat)
+    raw = spelled_bytes(spec_id, value)
+    if raw is not None and 8 * len(raw) != (32 if scalar.op == op.TypeBool else scalar.width):  # a VkBool32
+        raise _misfit(spec_id, value)
     if scalar.op == op.TypeBool:
         constant.op = op.SpecConstantTrue if number else op.SpecConstantFalse
+    elif raw is not None:
+        constant.literals = number_words(scalar, int.from_bytes(raw, "little"))
     elif constants.is_ieee(scalar):
         constant.literals = number_words(scalar, constants.float_bits(float(number), scalar.width))
     elif scalar.op == op.TypeInt and -(1 << scalar.width - 1) * scalar.signed <= number < 1 << scalar.width:
         constant.literals = number_words(scalar, int(number))
     else:
-        raise UnsupportedError(
-            Diagnostic(
-                "spec-value-out-of-range",
-                f"{value} does not fit the type of specialization constant {spec_id}",
-            )
-        )
+        raise _misfit(spec_id, value)
 
 
-def _freeze(module: Module, context: Context) -> bool:
+def _misfit(spec_id: int, value: SpecValue) -> UnsupportedError:
+    message = f"{value} does not fit the type of specialization constant {spec_id}"
+    return UnsupportedError(Diagnostic("spec-value-out-of-range", message))
+
+
+def _freeze(module: Module, context: Context, kept: set[Instruction]) -> bool:
     simplifier = Simplifier(module)
-    frozen = [
-        each for each in module.globals if effects.is_spec_constant(each.op) and _freeze_one(simplifier, each)
-    ]
+    candidates = [each for each in module.globals if effects.is_spec_constant(each.op) and each not in kept]
+    frozen = [each for each in candidates if _freeze_one(simplifier, each)]
     if not frozen:
         return False
     module.resolve()
