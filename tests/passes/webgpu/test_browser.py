@@ -1,19 +1,14 @@
 """The example page draws in Chromium what the example program draws through wgpu."""
 
-import http.server
-import os
-import queue
 import runpy
 import shutil
-import signal
-import subprocess
-import threading
 
 import numpy as np
 import pytest
 
 from support.command import spirvkit
 from support.tools import ROOT
+from testkit.chromium import posted_by_page
 
 EXAMPLE = ROOT / "examples" / "webgpu_port"
 SEND_BACK = """<script>
@@ -22,37 +17,6 @@ SEND_BACK = """<script>
   const pixels = () => document.querySelector("canvas").getContext("2d").getImageData(0, 0, 256, 256);
   addEventListener("drawn", () => send(pixels().data));
 </script>"""
-CHROMIUM = """chromium --headless=new --enable-unsafe-webgpu --use-webgpu-adapter=swiftshader --disable-quic
---no-first-run --disable-background-networking --disable-component-update --disable-sync"""
-
-
-def posted_by_page(folder):
-    posts = queue.Queue()
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def __init__(self, *arguments):
-            super().__init__(*arguments, directory=folder)
-
-        def do_POST(self):
-            posts.put(self.rfile.read(int(self.headers["Content-Length"])))
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        command = [
-            *CHROMIUM.split(),
-            f"--user-data-dir={folder / 'profile'}",
-            *["--no-sandbox"] * (os.geteuid() == 0),
-        ]
-        own_drivers = {
-            name: value for name, value in os.environ.items() if not name.startswith(("VK_", "LD_"))
-        }
-        page = f"http://127.0.0.1:{server.server_port}/"
-        with subprocess.Popen([*command, page], env=own_drivers, start_new_session=True) as browser:
-            try:
-                return posts.get(timeout=120)
-            finally:
-                os.killpg(browser.pid, signal.SIGKILL)
-                server.shutdown()
 
 
 @pytest.mark.browser

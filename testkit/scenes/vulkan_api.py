@@ -1,0 +1,49 @@
+"""The product's Vulkan binding, with the few names added that only scenes use."""
+
+from spirvkit._internal.verify.run.vulkan import registry
+from spirvkit._internal.verify.run.vulkan.api import vk
+from spirvkit._internal.verify.run.vulkan.device import Device, Scope, barrier
+from spirvkit._internal.verify.run.vulkan.resources import create_buffer
+
+__all__ = ["Device", "Scope", "barrier", "constant", "create", "create_buffer", "vk"]
+
+registry.STRUCTS["ImageBlit"] = (
+    None,
+    "srcSubresource:ImageSubresourceLayers srcOffsets:Offset3D[2] "
+    "dstSubresource:ImageSubresourceLayers dstOffsets:Offset3D[2]",
+)
+registry.COMMANDS |= {
+    "CmdBindIndexBuffer": ("", "address u64 u64 i32"),
+    "CmdBlitImage": ("", "address u64 i32 u64 i32 u32 *ImageBlit i32"),
+    "CmdDrawIndexed": ("", "address u32 u32 u32 i32 u32"),
+    "CmdDrawIndexedIndirect": ("", "address u64 u64 u32 u32"),
+    "CmdDrawIndirect": ("", "address u64 u64 u32 u32"),
+}
+registry.CONSTANTS |= {
+    "BLEND_FACTOR_ONE": 1,
+    "BLEND_FACTOR_ONE_MINUS_SRC_ALPHA": 7,
+    "BORDER_COLOR_FLOAT_OPAQUE_BLACK": 2,
+    "BORDER_COLOR_FLOAT_OPAQUE_WHITE": 4,
+    "BORDER_COLOR_FLOAT_TRANSPARENT_BLACK": 0,
+    "BUFFER_USAGE_INDEX_BUFFER_BIT": 0x40,
+    "BUFFER_USAGE_INDIRECT_BUFFER_BIT": 0x100,
+    "CULL_MODE_BACK": 2,
+    "CULL_MODE_FRONT": 1,
+    "CULL_MODE_NONE": 0,
+    "INDEX_TYPE_UINT32": 1,
+    "PRIMITIVE_TOPOLOGY_POINT_LIST": 0,
+    "SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER": 3,
+    "SAMPLE_COUNT_1_BIT": 1,
+    "SHADER_STAGE_ALL": 0x7FFFFFFF,
+}
+
+
+def constant(prefix, word):
+    """Such as that of "PRIMITIVE_TOPOLOGY" and "point-list"."""
+    return getattr(vk, f"{prefix}_{word.upper().replace('-', '_')}")
+
+
+def create(scope, kind, **members):
+    """An object of a kind such as "Sampler", from the members of its create info."""
+    info = getattr(vk, f"{kind}CreateInfo")(**members)
+    return scope.create(getattr(vk, f"Create{kind}"), getattr(vk, f"Destroy{kind}"), info)
