@@ -1,4 +1,4 @@
-"""Write src/spirvkit/_internal/verify/run/vulkan/registry.py from the Khronos Vulkan registry.
+"""Write src/spirvkit/_internal/device/vulkan/registry.py from the Khronos Vulkan registry.
 
     python scripts/generate_vulkan.py PREFIX/share/vulkan/registry/vk.xml
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGE = ROOT / "src/spirvkit/_internal/verify/run/vulkan"
+PACKAGE = ROOT / "src/spirvkit/_internal/device/vulkan"
 C_TYPES = {
     "char": "char",
     "void": "u8",

@@ -1,6 +1,7 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import re
 
 from support.tools import ROOT
 
@@ -29,3 +30,13 @@ def test_a_layer_imports_only_from_earlier_ones():
 
 def test_only_the_api_and_the_context_are_loose():
     assert sorted(path.stem for path in INTERNAL.glob("[!_]*.py")) == ["api", "context"]
+
+
+def test_the_folders_of_verify_import_one_way():
+    order = ["result", "instrument", "inputs", "search", "definedness", "compare", "verifier"]
+    upward = []
+    for path in (INTERNAL / "verify").rglob("[!_]*.py"):
+        own = path.relative_to(INTERNAL / "verify").parts[0].removesuffix(".py")
+        imported = re.findall(r"_internal\.verify(?:\.| import )(\w+)", path.read_text())
+        upward += [f"{path}: {each}" for each in imported if order.index(each) > order.index(own)]
+    assert upward == []

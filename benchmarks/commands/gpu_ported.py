@@ -13,7 +13,7 @@ import wgpu
 
 import spirvkit
 from benchmarks.gpu.timing import DISPATCHES, Kernel, upload
-from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+from spirvkit._internal.device.vulkan.device import Device, Scope
 
 COLUMNS = 4096
 TURNS = 21

@@ -20,8 +20,8 @@ from benchmarks.gpu.timing import Kernel, upload
 from benchmarks.gpu.workloads import BUFFER_BYTES, workload_of
 from benchmarks.measuring import disable_shader_caches, in_own_process
 from benchmarks.modules import stages
-from spirvkit._internal.verify.run.failures import CannotRunError, RejectedError
-from spirvkit._internal.verify.run.vulkan.device import Device, Scope
+from spirvkit._internal.device.failures import CannotRunError, RejectedError
+from spirvkit._internal.device.vulkan.device import Device, Scope
 
 TURNS = 21
 MOST_BINDINGS = 8

@@ -5,13 +5,13 @@ import struct
 import time
 
 import spirvkit
+from spirvkit._internal.device.job import Binding, Dispatch, Job, Resource, Shader, Specialization
+from spirvkit._internal.device.vulkan.api import vk
+from spirvkit._internal.device.vulkan.device import Scope, barrier
+from spirvkit._internal.device.vulkan.pipeline import Pipeline
+from spirvkit._internal.device.vulkan.resources import create_buffer
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
-from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource, Shader, Specialization
-from spirvkit._internal.verify.run.vulkan.api import vk
-from spirvkit._internal.verify.run.vulkan.device import Scope, barrier
-from spirvkit._internal.verify.run.vulkan.pipeline import Pipeline
-from spirvkit._internal.verify.run.vulkan.resources import create_buffer
 
 DISPATCHES = 10  # between two timestamps
 _PUSH_BYTES = 256

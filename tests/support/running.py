@@ -6,19 +6,19 @@ Compute shaders follow tests/cases/README.md: a storage buffer of words at set 0
 import atexit
 import functools
 import struct
+from dataclasses import replace
 
 import numpy as np
 
 from spirvkit._internal.analysis.descriptors import slot_of
+from spirvkit._internal.device.driver import Driver
+from spirvkit._internal.device.formats import DEPTH, FORMATS
+from spirvkit._internal.device.job import Binding, Dispatch, Image, Job, Resource, Sampler
 from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
 from spirvkit._internal.verify.inputs.scenario import specialize
 from spirvkit._internal.verify.inputs.specialization import specializations
-from spirvkit._internal.verify.judge.pairs import Pair, Request
-from spirvkit._internal.verify.run.driver import Driver
-from spirvkit._internal.verify.run.formats import DEPTH, FORMATS
-from spirvkit._internal.verify.run.job import Binding, Dispatch, Image, Job, Resource, Sampler
-from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
 from spirvkit._internal.verify.verifier import Verifier
 
 _TIMEOUT = 120  # Test machines may be very busy.
@@ -49,13 +49,22 @@ def verdict(before, after, **options):
     return verifier().verify(before, after, **options)
 
 
-def assert_same(before, after, **options):
+def assert_same(before, after, excuses=(), **options):
+    """`excuses` are words of the notes or codes that the verdict may rely on. Each must be needed."""
     result = verdict(before, after, **options)
-    assert result.verdict == "same", str(result)
+    assert result.verdict == "same", "\n".join([str(result), *result.notes])
+    relied_on = [
+        each for each in (*result.notes, *result.accepted) if not each.startswith("bindings collide")
+    ]
+    unasked = [each for each in relied_on if not any(words in each for words in excuses)]
+    assert not unasked, f"the verdict needs excuses: {unasked}"
+    needless = [words for words in excuses if not any(words in each for each in relied_on)]
+    assert not needless, f"the verdict does not need these excuses: {needless}"
+    return result
 
 
 def run_job(job, api="vulkan"):
-    return _driver(api, False).run(job)
+    return _driver(api, False).run(_laid_out(job) if api == "webgpu" else job)
 
 
 def run_compute(spirv, words=(), **options):
@@ -100,25 +109,47 @@ def _run(
     `texel` may be a dict by binding likewise. A depth comparison passes if the reference is less.
     `wgsl` runs in place of the module, with the same bindings.
     """
-    program = Program(spirv)
-    (info,) = [each for each in program.reflection.entry_points if each.name == entry]
-    shader = Entry(program, info)
+    runnable = Runnable(spirv)
+    shader = Entry(runnable, [each.name for each in runnable.reflection.entry_points].index(entry))
+    info = shader.info
     padded = [word % 2**32 for word in words] + [0] * (length - len(words))
     contents = {(0, 0): struct.pack(f"{len(padded)}I", *padded)} | _by_slot(buffers or {})
     texels = _by_slot(texel) if isinstance(texel, dict) else {}
     bindings = {(0, 0): Binding(0, 0, "storage-buffer", (Resource(contents[0, 0]),), "read-write")}
-    depth = dict.fromkeys(_depth_textures(program.module), DEPTH) if api == "webgpu" else {}
+    depth = dict.fromkeys(_depth_textures(runnable.module), DEPTH) if api == "webgpu" else {}
     for plan in plan_bindings(info.descriptors, shader.usage, length, depth):
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
-    given = specializations(program.reflection.spec_constants, spec or {})
+    given = specializations(runnable.reflection.spec_constants, spec or {})
     job = Job(
         specialize((shader.shader(wgsl and wgsl.encode()),), given),
         tuple(bindings.values()),
         Dispatch(groups),
         push,
     )
-    return _driver(api, validate).run(job)
+    return _driver(api, validate).run(_laid_out(job) if api == "webgpu" else job)
+
+
+def _laid_out(job):
+    return replace(job, bindings=tuple(replace(each, layout=_layout(each)) for each in job.bindings))
+
+
+def _layout(binding):
+    """The member of a GPUBindGroupLayoutEntry that suits what is bound."""
+    (resource,) = binding.resources
+    image = resource.image
+    if binding.kind == "uniform-buffer":
+        return {"buffer": {"type": "uniform"}}
+    if binding.kind == "storage-buffer":
+        return {"buffer": {"type": "read-only-storage" if binding.access == "read" else "storage"}}
+    if binding.kind == "sampler":
+        return {"sampler": {"type": "comparison" if resource.sampler.compare else "filtering"}}
+    texel_format, view = FORMATS[image.format], {"view_dimension": image.view}
+    if binding.kind == "storage-image":
+        access = binding.access if binding.access == "read-write" else f"{binding.access}-only"
+        return {"storage_texture": {"access": access, "format": texel_format.webgpu, **view}}
+    numeric = texel_format.numeric if texel_format.numeric.endswith("int") else "float"
+    return {"texture": {"sample_type": "depth" if image.format == DEPTH else numeric, **view}}
 
 
 def _depth_textures(module):
@@ -146,10 +177,3 @@ def _resource(plan, contents, texel):
     layers = 6 if plan.image.view.startswith("cube") else 1
     data = np.full(layers * texel_format.channels, texel, texel_format.dtype).tobytes()
     return Resource(image=Image(plan.image.view, plan.format, (1, 1, layers), (data,)), sampler=sampler)
-
-
-def on_both_kinds_of_device(before, after):
-    """The verdicts of lavapipe as itself, and taken for a GPU, whose order of invocations varies."""
-    with Driver(timeout=120) as driver:
-        pairs = [Pair(Program(before), Program(after), driver.run, is_serial) for is_serial in (True, False)]
-        return [each.verify(Request()) for each in pairs]

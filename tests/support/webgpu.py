@@ -39,10 +39,10 @@ def lower(spirv, level="O0", front_ends=("naga", "tint"), **options):
     return result
 
 
-def lower_and_compare(spirv, level="O0", **options):
+def lower_and_compare(spirv, level="O0", excuses=(), **options):
     """Also runs the original on Vulkan and the result through wgpu."""
     result = lower(spirv, level, **options)
-    assert_same(spirv, result.data, report=result.report)
+    assert_same(spirv, result.data, excuses, report=result.report)
     return result
 
 

@@ -9,11 +9,12 @@ import pytest
 from spirvkit import Report
 from spirvkit._internal.base.errors import VerifyError
 from spirvkit._internal.cli import main
+from spirvkit._internal.passes.registry import PASSES
 from spirvkit._internal.spec import op
 from support.command import COMMAND, SHADER
 from support.running import verdict
 from support.tools import case, replace_pass, spirv_opt, transform
-from support.variants import OUTPUT, kernel
+from support.variants import OUTPUT, kernel, shader
 
 SUM = kernel(OUTPUT, "f[0] = f[1] $ f[2];")
 IDLE = kernel(OUTPUT, "")
@@ -136,9 +137,70 @@ def test_the_wrong_answer_of_spirv_opt_is_noticed():
 
 def test_opt_records_its_verdict(files, tmp_path):
     files({"in/sum.spv": SUM("+"), "in/idle.spv": IDLE()})
-    assert main(["opt", "in", "--out-dir", "out", "-j1", "--verify", "--report", "r.json"]) == 0
+    assert main(["opt", "in", "--out-dir", "out", "-j1", "--verify", "--report", "r.json"]) == 3
     modules = json.loads((tmp_path / "r.json").read_text())["modules"]
     assert [each["report"]["verification"]["verdict"] for each in modules] == ["not comparable", "same"]
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 3), (["--allow", "not-verified"], 0)])
+def test_opt_writes_what_it_could_not_compare(files, tmp_path, capsys, flags, status):
+    files({"a.spv": IDLE()})
+    assert main(["opt", "a.spv", "-o", "b.spv", "--verify", *flags]) == status
+    assert (tmp_path / "b.spv").exists()
+    assert ("not verified: main: the first module writes nothing" in capsys.readouterr().err) == bool(status)
+
+
+def test_opt_writes_without_a_driver(files, tmp_path):
+    files({"a.spv": SUM("+")})
+    environment = {**os.environ, "VK_DRIVER_FILES": "none.json"}
+    run = subprocess.run(
+        [*COMMAND, "opt", "a.spv", "-o", "b.spv", "--verify"], env=environment, capture_output=True
+    )
+    assert run.returncode == 3 and b"lavapipe" in run.stderr and (tmp_path / "b.spv").exists()
+
+
+def test_opt_says_how_much_it_checked_and_what_was_accepted(files, capsys):
+    files({"a.spv": case("exact/point-size.vert").spirv})
+    assert main(["opt", "a.spv", "-o", "b.wgsl", "--verify", "--allow", "point-size"]) == 0
+    shares = "100% of the code ran, and 83.3% of the written bits were compared"
+    assert capsys.readouterr().err.endswith(f"verified but for what was accepted: point-size ({shares})\n")
+
+
+def test_opt_prints_the_warnings_that_may_explain_a_difference(files, capsys, monkeypatch):
+    files({"a.spv": SUM("+")})
+    replace_pass(monkeypatch, "dead-code", subtract)
+    assert main(["opt", "a.spv", "-o", "b.spv", "--verify", "--set-spec-const", "9=1"]) == 1
+    assert "the report warns: " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("joint", "flags", "culprit"),
+    [
+        ("webgpu-match-stages", ["--emit", "wgsl"], "lowering for WebGPU"),
+        ("vulkan-layouts", ["--move-binding", "0:0=1:4"], "fitting the module into its pipeline"),
+    ],
+)
+def test_opt_checks_a_pipeline_after_its_joint_passes(
+    files, tmp_path, capsys, monkeypatch, joint, flags, culprit
+):
+    block = "layout(binding = 0) uniform U { vec4 u; };"
+    vertex = shader("vert", block + "layout(location = 0) out vec4 v;", "gl_Position = u; v = u * u;")
+    fragment = shader(
+        "frag", "layout(location = 0) in vec4 v; layout(location = 0) out vec4 o;", "o = v + v.x;"
+    )
+    files({"v.spv": vertex(), "f.spv": fragment()})
+    words = ["opt", "v.spv", "f.spv", "--pipeline", "--verify", *flags, "--out-dir"]
+    assert main([*words, "sound"]) == 0
+    sound = PASSES[joint].action
+
+    def planted(program):
+        sound(program)
+        return subtract(program.stages[1].module, None)
+
+    monkeypatch.setattr(PASSES[joint], "action", planted)
+    assert main([*words, "wrong"]) == 1
+    assert f"f.spv: {culprit} changed behaviour" in capsys.readouterr().err
+    assert not (tmp_path / "wrong").exists()
 
 
 def test_opt_writes_nothing_after_a_wrong_pass(files, tmp_path, capsys, monkeypatch):

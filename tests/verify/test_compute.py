@@ -4,9 +4,8 @@ import pytest
 
 from spirvkit._internal.analysis.calls import is_global_variable
 from spirvkit._internal.base.errors import UsageError
-from spirvkit._internal.verify.shaders.program import Entry, Program
-from support.running import assert_same, on_both_kinds_of_device, verdict
-from support.tools import compile_glsl
+from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
+from support.running import assert_same, verdict
 from support.variants import OUTPUT, kernel, noticed
 
 
@@ -157,10 +156,10 @@ def test_only_the_integers_that_bound_a_loop_stay_small(loop):
 
 def test_a_bound_is_traced_through_calls_and_variables():
     helpers = "void get(out uint n) { n = count; } uint twice(uint n) { return n * 2; }"
-    program = Program(
+    runnable = Runnable(
         kernel(WORDS + helpers, "uint n; get(n); for (uint i = 0; i < twice(n); i++) w[i]++;")()
     )
-    steering = Entry(program, program.reflection.entry_points[0]).usage.steering
+    steering = Entry(runnable).usage.steering
     assert [each.type.pointee.name for each in steering if is_global_variable(each)] == ["P"]
 
 
@@ -189,54 +188,6 @@ def test_the_step_of_a_loop_is_positive(declaration, counter):
         f"for ({counter} x = 0; x < 4; x += step) f[1] += 1.0; f[0] = step > 0 ? 50 : $;",
     )
     assert_same(source("1"), source("2"))
-
-
-@pytest.mark.parametrize(("place", "on_a_gpu"), [("0", "not comparable"), ("g", "different")])
-def test_on_a_gpu_a_difference_where_all_invocations_store_proves_nothing(place, on_a_gpu):
-    source = kernel(WORDS, f"w[{place}] = $;", 8)
-    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
-    assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)
-
-
-@pytest.mark.parametrize(
-    ("writers", "reason"),
-    [("x == 0 && (g == 2 || g == 6)", "may store there"), ("g == 0", "store different values in one place")],
-)
-def test_on_a_gpu_either_of_two_invocations_may_have_the_last_word(writers, reason):
-    """The payload makes up for the stores that are lost, so that counting them shows nothing."""
-    source = f"""#version 460
-        #extension GL_EXT_mesh_shader : enable
-        layout(local_size_x = 8) in; taskPayloadSharedEXT uint payload[8]; {WORDS}
-        void main() {{
-            uint g = gl_LocalInvocationIndex, x = gl_WorkGroupID.x;
-            payload[g] = g + x;
-            if ({writers}) w[0] = g + x + $;
-            EmitMeshTasksEXT(1, 1, 1);
-        }}"""
-    before, after = (compile_glsl(source.replace("$", each), "task", "vulkan1.2") for each in ("50", "70"))
-    serial, racing = on_both_kinds_of_device(before, after)
-    assert serial.verdict == "different"
-    assert racing.verdict == "not comparable" and reason in racing.reason
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "w[1 + g] = 1000 + g; atomicAdd(w[0], w[1 + g] + $);",
-        "if (g == 0) w[0] = 1000; memoryBarrierBuffer(); barrier(); if (g == 1) w[0] = 2000 + $;",
-    ],
-)
-def test_on_a_gpu_stores_that_take_turns_excuse_nothing(body):
-    source = kernel(WORDS, body, 8)
-    serial, racing = on_both_kinds_of_device(source("count"), source("min(count, 3)"))
-    assert (serial.verdict, racing.verdict) == ("different", "not comparable")
-
-
-def test_on_a_gpu_a_difference_after_racing_atomics_proves_nothing():
-    source = kernel(WORDS, "w[1 + atomicAdd(w[0], 1) % 8] = g + $;", 8)
-    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
-    assert serial.verdict == "different"
-    assert racing.verdict == "not comparable" and "order of atomic" in racing.reason
 
 
 def test_an_index_into_an_unsized_array_of_descriptors_may_have_an_offset():

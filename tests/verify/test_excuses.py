@@ -22,7 +22,7 @@ def test_an_error_beyond_the_tolerance_is_a_difference():
 
 
 def test_nan_equals_any_nan_and_nothing_else():
-    source = kernel(OUTPUT, "f[0] = uintBitsToFloat($u);")
+    source = kernel(OUTPUT, "f[0] = uintBitsToFloat($u); f[1] = 50.0;")
     assert excuse(source, "0x7FC00000", "0xFFC00001") == ""
     noticed(source, "0x7FC00000", "0x7F800000")
     noticed(source, "0x42000000", "0x7FC00000")
@@ -30,7 +30,7 @@ def test_nan_equals_any_nan_and_nothing_else():
 
 def test_an_unstable_result_is_excused():
     source = kernel(OUTPUT, "f[64] = 50.0; precise float x = f[g] * $; f[g] = sin(x * 3000.0);", 16)
-    assert "nudged by 2 ulp" in excuse(source, "1.0", "1.0000001")
+    assert "rounded" in excuse(source, "1.0", "1.0000001")
 
 
 def test_an_excuse_does_not_cover_other_elements():
@@ -76,8 +76,13 @@ def test_an_operation_outside_its_domain_may_give_anything(value, is_defined):
 
 
 def test_a_tie_between_rounded_values_may_go_either_way():
+    source = kernel(OUTPUT, "float x = f[g] * 3.0 * $; f[g] = x < 3.0 ? 50.0 : 60.0;", 32)
+    assert "rounded" in excuse(source, "1.0", "0.9999999")
+
+
+def test_precise_arithmetic_has_only_one_rounding():
     source = kernel(OUTPUT, "precise float x = f[g] * 3.0 * $; f[g] = x < 3.0 ? 50.0 : 60.0;", 32)
-    assert "roundings are nudged" in excuse(source, "1.0", "0.9999999")
+    noticed(source, "1.0", "0.9999999")
 
 
 def test_a_lane_that_a_shuffle_leaves_undefined_may_hold_anything():
@@ -85,7 +90,7 @@ def test_a_lane_that_a_shuffle_leaves_undefined_may_hold_anything():
     before, after, wrong = (
         spirv_as(text.replace("3 2 1 0", lanes)) for lanes in ("3 2 1 4294967295", "3 2 1 1", "2 2 1 1")
     )
-    assert "shuffle leaves undefined" in " ".join(verdict(before, after).notes)
+    assert "uninitialized" in " ".join(verdict(before, after).notes)
     assert verdict(before, wrong).verdict == "different"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.running import assert_same, on_both_kinds_of_device, verdict
+from support.running import assert_same, verdict
 from support.tools import compile_opencl, opcodes, transform
 from support.variants import OUTPUT, kernel, noticed, shader
 from support.webgpu import lower_and_compare
@@ -22,7 +22,7 @@ REVERSED = kernel(STRIDED + "const uvec2 k = uvec2($);", "g ^= k.x; d[g * s0] = 
 
 
 def test_sizes_of_zero_raise_no_alarm_on_webgpu():
-    lower_and_compare(SCATTER(""), "O")
+    lower_and_compare(SCATTER(""), "O", excuses=["divides by zero"])
 
 
 def test_sizes_of_zero_hide_no_difference():
@@ -53,19 +53,19 @@ def test_a_race_does_not_cover_other_elements():
 @pytest.mark.parametrize("other", ["0x7FC00000", "0x7F7FFFFF"])
 def test_an_overflow_may_give_anything(other):
     source = kernel(OUTPUT, "f[1] = 50.0; f[0] = $;")
-    assert_same(source("exp(200.0 + abs(f[2]))"), source(f"uintBitsToFloat({other}u)"))
+    assert_same(source("exp(200.0 + abs(f[2]))"), source(f"uintBitsToFloat({other}u)"), ["overflow"])
 
 
 def test_uninitialized_workgroup_memory_may_hold_anything():
     source = kernel(OUTPUT + "shared float s[4];", "$ barrier(); f[8] = 50.0; f[g] = s[g];", 4)
-    assert_same(source(""), source("s[g] = 77.0;"))
+    assert_same(source(""), source("s[g] = 77.0;"), ["uninitialized workgroup memory"])
     assert verdict(source("s[g] = 66.0;"), source("s[g] = 77.0;")).verdict == "different"
 
 
 def test_a_texel_out_of_bounds_may_hold_anything():
     declarations = OUTPUT + "layout(binding = 1, r32f) uniform readonly image2D image;"
     source = kernel(declarations, "f[8] = 50.0; f[g] = imageLoad(image, ivec2($, 0)).x;", 4)
-    assert_same(source("int(g) - 1"), source("max(int(g) - 1, 0)"))
+    assert_same(source("int(g) - 1"), source("max(int(g) - 1, 0)"), ["texel that is out of bounds"])
     assert verdict(source("int(g) - 1"), source("max(int(g) - 1, 1)")).verdict == "different"
 
 
@@ -92,7 +92,7 @@ LEAVES_EARLY = kernel(
 
 def test_a_barrier_that_few_reach_raises_no_alarm_on_webgpu():
     data, report = transform(LEAVES_EARLY("50"), emit="wgsl")
-    assert_same(LEAVES_EARLY("50"), data, report=report)
+    assert_same(LEAVES_EARLY("50"), data, ["reach a barrier"], report=report)
 
 
 def test_a_barrier_that_few_reach_hides_no_difference():
@@ -109,7 +109,7 @@ def test_an_index_beyond_the_given_size_of_a_descriptor_array_raises_no_alarm():
         layout(location = 0) flat in uint i; layout(location = 0) out vec4 color;""",
         "color = each[nonuniformEXT(i + 1)].v;",
     )
-    lower_and_compare(source(), "O", array_size=2)
+    lower_and_compare(source(), "O", excuses=["out of bounds"], array_size=2)
 
 
 @pytest.mark.parametrize("test", ["real == 0.0", "real > 9.0", "real < -9.0", "whole > 1000"])
@@ -125,7 +125,7 @@ def test_what_lies_beyond_workgroup_memory_may_be_anything():
     """Neither the first element nor the last gives what the second module finds there."""
     declarations = "layout(binding = 0) buffer B { uint i, d[4]; }; shared uint row[4];"
     source = kernel(declarations, "row[g] = g; barrier(); d[g] = 50 + uint($ > 1000);", 4)
-    assert verdict(source("row[i] * 0"), source("(i < 4 ? 0 : 2000)"))
+    assert verdict(source("row[i]"), source("(i < 4 ? row[i] : 2000)"))
 
 
 def test_a_difference_of_unwritten_workgroup_memory_may_be_anything():
@@ -157,18 +157,5 @@ def walk(start):
 
 def test_a_pointer_that_leaves_its_array_raises_no_alarm_and_excuses_nothing():
     assert opcodes(walk(1))["OpPtrAccessChain"]
-    lower_and_compare(walk(1), "O")
+    lower_and_compare(walk(1), "O", excuses=["out of bounds"])
     assert verdict(walk(1), walk(2)).verdict == "different"
-
-
-@pytest.mark.parametrize(
-    ("colour", "stored", "on_a_gpu"), [("1", "$", "not comparable"), ("$", "1", "different")]
-)
-def test_on_a_gpu_fragments_may_store_to_one_texel_in_any_order(colour, stored, on_a_gpu):
-    source = shader(
-        "frag",
-        "layout(binding = 0, r32f) uniform image2D image; layout(location = 0) out float colour;",
-        f"colour = {colour}; imageStore(image, ivec2(gl_FragCoord) / 4, gl_FragCoord * {stored});",
-    )
-    serial, racing = on_both_kinds_of_device(source("50"), source("60"))
-    assert (serial.verdict, racing.verdict) == ("different", on_a_gpu)

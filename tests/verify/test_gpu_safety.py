@@ -5,11 +5,12 @@ from unittest.mock import patch
 
 import pytest
 
-from spirvkit._internal.verify.judge.pairs import Pair, Request
-from spirvkit._internal.verify.run.driver import Driver
-from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Resource
-from spirvkit._internal.verify.search.probes import Probes
-from spirvkit._internal.verify.shaders.program import Entry, Program
+from spirvkit._internal.device.driver import Driver
+from spirvkit._internal.device.job import Binding, Dispatch, Job, Resource
+from spirvkit._internal.verify.compare.pairs import Pair, Request
+from spirvkit._internal.verify.instrument.probing.probes import Probes
+from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
+from spirvkit._internal.verify.search.finder import Finder
 from support import random_constructs
 from support.snippets import compute
 from support.tools import spirv_as, validate
@@ -26,7 +27,8 @@ def on_a_gpu(before, after, seen=attrgetter("push_constants"), **request):
                 runs.append(seen(job))
             return driver.run(job)
 
-        return Pair(Program(before), Program(after), run, is_serial=False).verify(Request(**request)), runs
+        pair = Pair(Runnable(before), Runnable(after), Finder(run, is_contained=False))
+        return pair.verify(Request(**request)), runs
 
 
 def with_push_constants(stage, members, body):
@@ -66,7 +68,9 @@ def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long(
     declarations = "layout(location = 0) out float o; layout(push_constant) uniform P { uint mode; };"
     source = shader("frag", declarations, body)
     # lavapipe ends a loop soon after the last real invocation has left it, so the ration must be tiny.
-    with patch.multiple("spirvkit._internal.verify.search.rations", _LEAST_TURNS=1, _MOST_TURNS=1):
+    with patch.multiple(
+        "spirvkit._internal.verify.instrument.probing.rations", _LEAST_TURNS=1, _MOST_TURNS=1
+    ):
         result, runs = on_a_gpu(source("1.0"), source("2.0"))
     assert result, result
     assert (1).to_bytes(4, "little") not in runs
@@ -74,8 +78,8 @@ def test_a_gpu_does_not_get_data_on_which_only_helper_invocations_loop_too_long(
 
 @pytest.mark.parametrize(("wait", "is_broken"), [("", True), ("barrier();", False)])
 def test_a_gpu_gets_no_kernel_with_steps_left_out_whose_invocations_wait_for_each_other(wait, is_broken):
-    program = Program(kernel(OUTPUT, f"f[g] = g * 3; {wait}", 8)())
-    entry = Entry(program, program.reflection.entry_points[0])
+    runnable = Runnable(kernel(OUTPUT, f"f[g] = g * 3; {wait}", 8)())
+    entry = Entry(runnable)
     assert Probes(entry, 1, {}, is_contained=True).steps
     assert bool(Probes(entry, 1, {}, is_contained=False).steps) == is_broken
 
@@ -129,10 +133,10 @@ def test_a_gpu_gets_no_data_on_which_a_null_pointer_is_followed(otherwise, is_av
 
 def probed(code, is_contained, ration):
     """What the probes report of one workgroup of 8, and the first 8 words that it writes."""
-    program = Program(code)
-    probes = Probes(Entry(program, program.reflection.entry_points[0]), 1, {}, is_contained)
+    runnable = Runnable(code)
+    probes = Probes(Entry(runnable), 1, {}, is_contained)
     output = Binding(0, 0, "storage-buffer", (Resource(bytes(32)),), "read-write")
-    job = Job((probes.entry.shader(),), (output, probes.binding(ration, None, ())), Dispatch((1, 1, 1), 8))
+    job = Job((probes.entry.shader(),), (output, probes.binding(ration)), Dispatch((1, 1, 1), 8))
     with Driver(timeout=120) as driver:
         resources = driver.run(job).resources
     return probes.read(resources), list(memoryview(resources[0, 0, 0]).cast("I"))
@@ -170,9 +174,9 @@ def test_on_a_gpu_invocations_that_run_out_of_turns_still_meet_at_barriers(inner
 @pytest.mark.parametrize("is_contained", [True, False])
 def test_the_probes_leave_unusual_control_flow_valid(is_contained):
     for seed in range(25):
-        program = Program(random_constructs.shader(seed, "vulkan1.2"))
-        probes = Probes(Entry(program, program.reflection.entry_points[0]), 1, {}, is_contained)
-        validate(probes.entry.program.code, "vulkan1.2")
+        runnable = Runnable(random_constructs.shader(seed, "vulkan1.2"))
+        probes = Probes(Entry(runnable), 1, {}, is_contained)
+        validate(probes.entry.runnable.code, "vulkan1.2")
 
 
 @pytest.mark.parametrize(

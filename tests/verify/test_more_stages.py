@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from spirvkit._internal.verify.judge.undefined import spoil_fresh_memory
-from spirvkit._internal.verify.shaders.program import Entry, Program
-from spirvkit._internal.verify.stages.primitives import CONVERTED_STAGES
+from spirvkit._internal.verify.inputs.harnesses.primitives import CONVERTED_STAGES
+from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
 from support.running import assert_same, verdict
 from support.tools import compile_glsl, run_passes, spirv_as, spirv_dis, validate
 
@@ -66,8 +65,8 @@ def test_the_driver_gets_a_valid_compute_shader(stage):
     text = spirv_dis(shader(stage, "2.0"))
     array = re.search(r"(%\w+) = OpTypeArray", text)[1]
     strided = re.sub(r"(?=OpDecorate)", f"OpDecorate {array} ArrayStride 64\n", text, count=1)
-    program = Program(spirv_as(strided, "vulkan1.3"))
-    entry = Entry(program, program.reflection.entry_points[0])
+    runnable = Runnable(spirv_as(strided, "vulkan1.3"))
+    entry = Entry(runnable)
     (converted,) = CONVERTED_STAGES[stage](entry, 0).shaders(entry)
     validate(converted.code, "vulkan1.3")
 
@@ -79,6 +78,4 @@ def test_workgroup_memory_is_tried_with_junk_in_it(stage):
         number = "(2.0 + cells[gl_LocalInvocationIndex])"
         return compile_glsl("#version 460\n" + source.replace("NUMBER", number), stage, "vulkan1.3")
 
-    program = Program(reading(""))
-    spoilt = Entry(program, program.reflection.entry_points[0]).edited(spoil_fresh_memory, 1)
-    assert_same(reading("cells[gl_LocalInvocationIndex] = 37.3;"), spoilt.program.code)
+    assert verdict(reading("cells[gl_LocalInvocationIndex] = 0.0;"), reading("")).verdict == "different"

@@ -150,7 +150,7 @@ def test_a_thin_agreement_can_be_refused():
     module = compile_glsl(HALF_DEAD)
     assert_same(module, module, min_coverage=30)
     result = verdict(module, module, min_coverage=90)
-    assert result.verdict == "not comparable" and "90% is required" in result.reason
+    assert result.verdict == "not comparable" and "90% of the code must run" in result.reason
 
 
 def test_a_difference_stands_whatever_the_coverage():

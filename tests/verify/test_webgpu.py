@@ -33,12 +33,12 @@ def test_a_wrong_binding_map_is_a_difference():
 
 
 @pytest.mark.parametrize("binding", [None, (1, 0)])
-def test_draw_parameters_are_supplied_or_zero(binding):
+def test_draw_parameters_are_supplied(binding):
     original = shader(
         "vert", "", "gl_Position = vec4(gl_VertexIndex, gl_InstanceIndex, gl_BaseVertex, gl_BaseInstance);"
     )()
     report = transform(original, target_env="webgpu", draw_parameters_binding=binding, verify=True).report
-    assert report.verification == {"verdict": "same", "reason": ""}
+    assert report.verification["verdict"] == "same"
 
 
 def test_the_command_finds_each_module_in_a_moved_report(tmp_path, monkeypatch):
@@ -73,4 +73,7 @@ def test_wgsl_with_any_interpolation_is_comparable(where):
     source = shader("frag", declarations, "o = x * $;")
     text, report = transform(source("2.0"), emit="wgsl")
     assert_same(source("2.0"), text, report=report)
+    assert (
+        verdict(source("2.0"), text.replace(where.encode(), b"center"), report=report).verdict == "different"
+    )
     assert verdict(source("3.0"), text, report=report).verdict == "different"

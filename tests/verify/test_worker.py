@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from spirvkit._internal.base.errors import UsageError, VerifyError
-from spirvkit._internal.verify.judge import comparison
-from spirvkit._internal.verify.judge.pairs import Pair, Request
-from spirvkit._internal.verify.run.driver import Driver
-from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError, TimedOutError
-from spirvkit._internal.verify.run.job import Binding, Dispatch, Job, Outcome, Resource, Shader
-from spirvkit._internal.verify.shaders.program import Program
+from spirvkit._internal.device.driver import Driver
+from spirvkit._internal.device.failures import DriverFailedError, RejectedError, TimedOutError
+from spirvkit._internal.device.job import Binding, Dispatch, Job, Outcome, Resource, Shader
+from spirvkit._internal.verify.compare import rounds
+from spirvkit._internal.verify.compare.pairs import Pair, Request
+from spirvkit._internal.verify.instrument.runnable import Runnable
+from spirvkit._internal.verify.search.finder import Finder
 from spirvkit._internal.verify.verifier import Verifier
 from support.variants import OUTPUT, kernel
 
@@ -75,7 +76,7 @@ def test_without_numpy_the_error_says_what_to_install(monkeypatch):
 
 @pytest.mark.parametrize(("seconds", "verdict"), [(0.0, "different"), (0.1, "not comparable")])
 def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeypatch, seconds, verdict):
-    first, second = Program(ANSWER()), Program(kernel("layout(binding = 0) buffer O { uint u; };", "")())
+    first, second = Runnable(ANSWER()), Runnable(kernel("layout(binding = 0) buffer O { uint u; };", "")())
     now = 0.0
 
     def run(job):
@@ -86,8 +87,8 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
             raise TimedOutError("late")
         return Outcome({(0, 0, 0): b"\xff" * 4})
 
-    monkeypatch.setattr(comparison, "time", SimpleNamespace(monotonic=lambda: now))
-    assert Pair(first, second, run, True).verify(Request()).verdict == verdict
+    monkeypatch.setattr(rounds, "time", SimpleNamespace(monotonic=lambda: now))
+    assert Pair(first, second, Finder(run, True)).verify(Request()).verdict == verdict
 
 
 def test_a_setting_that_the_driver_rejects_is_passed_over():
@@ -99,7 +100,7 @@ def test_a_setting_that_the_driver_rejects_is_passed_over():
                 raise RejectedError("too large")
             return driver.run(job)
 
-        assert Pair(Program(source("2")), Program(source("2.0")), run, is_serial=False).verify(Request())
+        assert Pair(Runnable(source("2")), Runnable(source("2.0")), Finder(run, False)).verify(Request())
 
 
 def test_a_rejection_says_which_module_it_is_of():
@@ -111,5 +112,5 @@ def test_a_rejection_says_which_module_it_is_of():
                 raise RejectedError("too odd")
             return driver.run(job)
 
-        result = Pair(Program(source("50.0")), Program(source("60.0")), run, True).verify(Request())
+        result = Pair(Runnable(source("50.0")), Runnable(source("60.0")), Finder(run, True)).verify(Request())
     assert str(result) == "not comparable: main: with the second module only, too odd"

@@ -29,7 +29,7 @@ void main() { first.next.value = first.value; }
 
 
 def kernel(edit="", flags=()):
-    steps = "".join(f"x = x * {n}.5 + data[{n}]; if (x > y) y = helper(x - {n}.25);\n" for n in range(60))
+    steps = "".join(f"x = x * 0.{n}5 + data[{n}]; if (x > y) y = helper(x - {n}.25);\n" for n in range(60))
     source = f"""#version 450
     layout(constant_id = 2) const float scale = 2.0;
     layout(binding = 0) buffer B {{ float data[]; }};

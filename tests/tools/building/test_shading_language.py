@@ -5,7 +5,17 @@ import sys
 import numpy as np
 import pytest
 
-from spirvkit._internal.verify.run.job import Attribute, Binding, Draw, Image, Job, Resource, Sampler, Shader
+from spirvkit._internal.device.job import (
+    Attribute,
+    Binding,
+    Draw,
+    Image,
+    Job,
+    Raster,
+    Resource,
+    Sampler,
+    Shader,
+)
 from support.dawn import assert_accepted
 from support.running import run_job
 from support.tools import ROOT, tool, validate
@@ -39,7 +49,9 @@ def test_the_picture_on_vulkan(tmp_path):
         Binding(0, 0, "sampled-image", (cloth,)),
         Binding(0, 1, "sampler", (Resource(sampler=Sampler()),)),
     )
-    outcome = run_job(Job(tuple(shaders), bindings, Draw(3, 1, (), b"", targets=(Attribute(0, "Rgba32f"),))))
+    outcome = run_job(
+        Job(tuple(shaders), bindings, Draw(3, 1, (), b"", raster=Raster((Attribute(0, "Rgba32f"),))))
+    )
     pixels = np.frombuffer(outcome.colors[0], np.float32).reshape(-1, 4)
     side = round(len(pixels) ** 0.5)
     picture = pixels.reshape(side, side, 4)[::-1, :, :3]  # its viewport is flipped

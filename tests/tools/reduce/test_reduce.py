@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import signal
@@ -12,9 +13,11 @@ import pytest
 
 from spirvkit import Options
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Decoration
 from spirvkit._internal.tools.reduce import reducer
 from spirvkit._internal.tools.reduce.failures import OwnTest
 from spirvkit._internal.tools.reduce.reducer import Reducer, Shortcut, size_of
+from spirvkit._internal.tools.reduce.time_limit import OutOfTime
 from support.command import COMMAND, on_terminal, only_error, spirvkit
 from support.running import run_compute, verdict
 from support.tools import compile_glsl, opcodes, replace_pass, spirv_dis, transform, validate
@@ -217,6 +220,37 @@ def test_a_test_that_hangs_has_not_succeeded():
     assert Path("hung").exists() and "OpIMul" in opcodes(result())
 
 
+def test_the_time_limit_ends_a_test_and_leaves_the_best_so_far():
+    test = script('spirv-dis "$1" | grep -q OpDot && exit; exec sleep 600')
+    started = time.monotonic()
+    run = reduce("--time-limit", "4", "--timeout", "600", "--test", test)
+    assert run.status == 0 and "the time is up" in run.err and time.monotonic() - started < 30
+    assert "OpDot" in opcodes(result()) and size_of(result()) < size_of(compile_glsl(KERNEL))
+
+
+def test_a_scout_leaves_time_to_prove_its_steps(monkeypatch):
+    clock = itertools.count()
+    monkeypatch.setattr(reducer, "time", Mock(monotonic=lambda: next(clock)))
+    original = compile_glsl(KERNEL)
+    search = Reducer(original, has("OpDot"), deadline=10)
+    with pytest.raises(OutOfTime):
+        search.run(Shortcut(original, has("OpDot")))
+    assert search.size < size_of(original) and search.tests < 10
+
+
+def test_an_invalid_output_is_reduced(monkeypatch):
+    def confuse(module, context):
+        for each in with_opcode(module, op.ShiftLeftLogical):
+            each.decorate(Decoration.Location, 3)
+        return True
+
+    replace_pass(monkeypatch, "shorten-loops", confuse)
+    Path("in.spv").write_bytes(compile_glsl(SHORT_KERNEL))
+    run = reduce("--validate")
+    assert run.status == 0 and "spirv-val says" in run.err.splitlines()[-1], run.err
+    assert "OpShiftLeftLogical" in opcodes(result()) and size_of(result()).instructions < 35
+
+
 def test_an_interrupt_leaves_the_best_so_far():
     test = script('spirv-dis "$1" | grep -q OpDot && exit; echo $$ > waiting; mv waiting pid; exec sleep 60')
     words = ["reduce", "in.spv", "-o", "out.spv", "--test", test]
@@ -248,6 +282,7 @@ def test_a_terminal_shows_progress_on_one_line():
         (["--test", ""], 2, "needs a command"),
         (["--test", "true", "-Os"], 2, "the flags of opt have no effect"),
         (["-o", "./in.spv"], 2, "would be lost"),
+        (["--time-limit", "0"], 2, "the time limit must be positive"),
         (["-o", "-"], 2, "needs a file"),
     ],
 )

@@ -8,7 +8,9 @@ from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import display_name, write_output, write_outputs
 from spirvkit._internal.cli.hosting import declarations_path
 from spirvkit._internal.driver.runs import Result
-from spirvkit._internal.report.report import Report
+from spirvkit._internal.report.report import Report, VerificationRecord
+
+_NOT_VERIFIED = 3  # the status, as for `verify`
 
 
 class Outcomes:
@@ -72,7 +74,7 @@ class Outcomes:
         if not quiet and (reports or len(errors) > 1):
             console.note(self._summary(reports, len(errors)))
         if not errors:
-            return 0
+            return _NOT_VERIFIED if any(map(_lacks_verdict, reports)) else 0
         return 2 if not reports and all(isinstance(error, UsageError) for error in errors) else 1
 
     def _write_report(self, path: str) -> None:
@@ -95,13 +97,11 @@ class Outcomes:
         seconds = time.perf_counter() - self._started
         parts = [f"{subject}: {before:,} -> {after:,} bytes{change} in {seconds:.2f} s"]
         removed = sum(len(report.removed_resources) for report in reports)
-        verified = sum(
-            each.verification is not None and each.verification["verdict"] == "same" for each in reports
-        )
+        verified = [x.verification for x in reports if x.verification and x.verification["verdict"] == "same"]
         if removed:
             parts.append(f"{console.counted(removed, 'unused resource')} removed")
         if verified:
-            parts.append("verified" if is_single else f"{verified:,} verified")
+            parts.append(("" if is_single else f"{len(verified):,} ") + _verified(verified))
         if refused:
             parts.append(f"{refused:,} failed")
         return ", ".join(parts)
@@ -111,5 +111,18 @@ def _warn(source: str, report: Report) -> None:
     for each in report.diagnostics:
         if each.code not in report.allowed:
             console.warning(f"{display_name(source)}: {each}")
-    if report.verification is not None and report.verification["verdict"] != "same":
-        console.warning(f"{display_name(source)}: not verified: {report.verification['reason']}")
+
+
+def _lacks_verdict(report: Report) -> bool:
+    return "not-verified" not in report.allowed and any(x.code == "not-verified" for x in report.diagnostics)
+
+
+def _verified(records: list[VerificationRecord]) -> str:
+    """With the mean shares of the modules."""
+    from spirvkit._internal.verify.result import describe_shares
+
+    ran = sum(each["percent_ran"] for each in records) / len(records)
+    compared = sum(each["percent_compared"] for each in records) / len(records)
+    codes = sorted({example.partition(":")[0] for each in records for example in each["accepted"]})
+    but = f" but for what was accepted: {', '.join(codes)}" if codes else ""
+    return f"verified{but} ({describe_shares(ran, compared)})"

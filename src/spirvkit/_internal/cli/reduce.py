@@ -1,17 +1,18 @@
 """Shrink a module while it still fails.
 
-By default it fails if `opt`, with the flags given here, faults on it or changes what it does. With
---test, it fails while that command succeeds. The output always holds the smallest module so far.
+By default it fails if `opt`, with the flags given here, faults on it, leaves it invalid or changes
+what it does. With --test, it fails while that command succeeds.
+The output always holds the smallest module so far.
 """
 
 import os
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from spirvkit._internal.base.errors import UsageError, about
+from spirvkit._internal.base.errors import Error, UsageError, about
 from spirvkit._internal.base.files import is_stream, unwinding_on_signals
 from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli import console, flags
@@ -27,13 +28,16 @@ from spirvkit._internal.config.options import Options
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.tools.reduce.command_test import CommandTest
 from spirvkit._internal.tools.reduce.failures import OwnTest
-from spirvkit._internal.tools.reduce.reducer import Reducer, Shortcut, Test, size_of
+from spirvkit._internal.tools.reduce.reducer import Reducer, Test, size_of
+from spirvkit._internal.tools.reduce.time_limit import OutOfTime, alarm
 
 EXAMPLES = """
 spirvkit reduce shader.spv -o small.spv -Os --target-env webgpu
 spirvkit reduce shader.spv -o small.spv --test ./crashes-the-driver.sh
 spirvkit reduce shader.spv -o small.spv --test 'python check.py {} --strict'
 """
+
+_LONGEST_TIME = 1_000_000
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,6 +47,8 @@ def configure(parser: ArgumentParser) -> None:
     add("-o", dest="output", required=True, metavar="OUT", help="the file for the smallest module")
     add("--test", metavar="COMMAND", help="given a module's path at {} or at its end; status 0 keeps it")
     add("--timeout", type=float, default=10.0, metavar="SECONDS", help="for one test or run (default: 10)")
+    add("--time-limit", type=float, default=600.0, metavar="SECONDS", help="for the whole (default: 600)")
+    add("--validate", action="store_true", help="also fail if spirv-val rejects the output")
     add("--device", metavar="NAME", help="the GPU that compares: its number or part of its name")
     add("-q", "--quiet", action="store_true", help="show no progress")
     flags.declare_transformation(parser, default_level="O")
@@ -54,29 +60,37 @@ def run(arguments: Namespace) -> int:
         raise UsageError("with --test, the flags of opt have no effect; put them into the test")
     if not arguments.timeout > 0:
         raise UsageError("the timeout must be positive")
+    if not 0 < arguments.time_limit <= _LONGEST_TIME:
+        raise UsageError(f"the time limit must be positive, and at most {_LONGEST_TIME:,} seconds")
     if arguments.output == STANDARD_STREAM or is_stream(arguments.output):
         raise UsageError("-o needs a file, which is rewritten after each step")
     check_output(arguments.input, arguments.output)
     name = display_name(arguments.input)
     with opened_module(arguments.input) as original:
         validate(read(original))
-    if arguments.test is None:
-        with about(name):
-            own = OwnTest(original, options, arguments.timeout)
-        with closing(own):
-            _reduce(original, arguments, own, own.shortcut())
-        if not arguments.quiet:
-            console.note(own.failure.description)
-        return 0
-    with unwinding_on_signals(), tempfile.TemporaryDirectory(prefix="spirvkit-") as folder:
-        path = Path(folder, binary_name(os.path.basename(name)))
-        with about(name):
-            test = CommandTest(original, arguments.test, path, arguments.timeout)
-        _reduce(original, arguments, test)
+    deadline = time.monotonic() + arguments.time_limit
+    with ExitStack() as stack:
+        try:
+            with alarm(arguments.time_limit), about(name):
+                test = _test_for(original, name, options, arguments, stack)
+        except OutOfTime:
+            raise Error(f"{name}: the time was up before the first test had ended") from None
+        _reduce(original, arguments, test, deadline)
+    if isinstance(test, OwnTest) and not arguments.quiet:
+        console.note(test.failure.description)
     return 0
 
 
-def _reduce(original: bytes, arguments: Namespace, fails: Test, shortcut: Shortcut | None = None) -> None:
+def _test_for(original: bytes, name: str, options: Options, arguments: Namespace, stack: ExitStack) -> Test:
+    if arguments.test is None:
+        return stack.enter_context(closing(OwnTest(original, options, arguments.timeout)))
+    stack.enter_context(unwinding_on_signals())
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="spirvkit-"))
+    path = Path(folder, binary_name(os.path.basename(name)))
+    return CommandTest(original, arguments.test, path, arguments.timeout)
+
+
+def _reduce(original: bytes, arguments: Namespace, fails: Test, deadline: float) -> None:
     started, first = time.monotonic(), size_of(original).instructions
 
     def state(reducer: Reducer) -> str:
@@ -90,9 +104,13 @@ def _reduce(original: bytes, arguments: Namespace, fails: Test, shortcut: Shortc
             console.status(f"{state(reducer)}: {reducer.activity}", is_news=has_improved)
 
     write_output(arguments.output, original)
-    reducer = Reducer(original, fails, on_test)
+    reducer = Reducer(original, fails, on_test, deadline)
     try:
-        reducer.run(shortcut)
+        with alarm(max(deadline - started, 1e-3)):
+            reducer.run(fails.shortcut() if isinstance(fails, OwnTest) else None)
+    except OutOfTime:
+        write_output(arguments.output, reducer.best)  # The alarm may have cut its writing short.
+        console.warning("the time is up; reduce the output again to go on, or raise --time-limit")
     finally:
         if not arguments.quiet:
             console.note(f"{arguments.output}: {state(reducer)}")

@@ -7,8 +7,10 @@ import operator
 import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Mapping
 from itertools import takewhile
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from spirvkit._internal.base.errors import Error, UsageError, error_for
@@ -26,12 +28,13 @@ from spirvkit._internal.cli.files import (
     some_modules_in,
 )
 from spirvkit._internal.cli.verify_data import data_file, given_data, group_counts, keep
+from spirvkit._internal.cli.verify_values import read_values
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.verify.result import Verification
-from spirvkit._internal.verify.verifier import SEARCH_TIME, Verifier
+from spirvkit._internal.verify.result import Coverage, Verification, describe_shares
+from spirvkit._internal.verify.verifier import LEAST_SHARE, SEARCH_TIME, Verifier
 
 EXAMPLES = """
 spirvkit verify shader.spv small.spv
@@ -39,6 +42,7 @@ spirvkit verify shaders build/shaders --device nvidia
 spirvkit verify shader.spv web.wgsl --report web.json
 spirvkit verify sky.vert.spv out/sky.vert.spv --fragment sky.frag.spv out/sky.frag.spv
 spirvkit verify blur.spv small.spv --data 0:0=pixels.npy --groups 8,8,1 --min-coverage 90
+spirvkit verify kernels build/kernels --values kernels.toml
 """
 
 _STATUSES = {"different": 1, "not comparable": 3, "same": 0}  # the worst first
@@ -49,6 +53,8 @@ class Task(NamedTuple):
     before: str
     after: str
     name: str  # within the folders; empty for a lone pair
+    values: Mapping[str, Any] = {}  # arguments of `verify`, from --values
+    number: int = 0  # from 1, if there are several sets of those
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -85,14 +91,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--push-constants", metavar="FILE", help="likewise, for the push constants")
     add("--groups", type=group_counts, metavar="X,Y,Z", help="how many workgroups to dispatch")
+    add("--values", metavar="FILE", help="TOML with each module's constants and dispatch size, or a manifest")
     add("--keep", metavar="DIR", help="save the inputs of a run that differs, and a command that repeats it")
-    add(
-        "--min-coverage",
-        type=float,
-        default=0.0,
-        metavar="PERCENT",
-        help="of BEFORE that must run for 'same'",
-    )
+    for flag, what in (
+        ("coverage", "of BEFORE that must run"),
+        ("compared", "of its bits that must be defined"),
+    ):
+        text = f"{what} for 'same' (default: {LEAST_SHARE:g})"
+        add(f"--min-{flag}", type=float, default=LEAST_SHARE, metavar="PERCENT", help=text)
     add(
         "--search-time",
         type=float,
@@ -119,38 +125,67 @@ def _compare_all(arguments: Namespace) -> int:
         if path not in (None, STANDARD_STREAM) and not os.path.exists(path):
             raise UsageError(f"{path}: there is no such file or folder")
     tasks = _plan(arguments.before, arguments.after)
+    if arguments.values is not None:
+        tasks = _with_values(tasks, arguments.values)
     entries = None
     if arguments.report is not None:
         with opened(arguments.report) as source:
             entries = parse_report_file(source)
     verdicts: Counter[str] = Counter()
-    instructions = reached = 0
+    shares: list[Coverage] = []
     with Verifier(device=arguments.device, timeout=arguments.timeout) as verifier:
         device = verifier.device
         options = _options(arguments)
         with console.Progress(len(tasks), arguments.quiet) as progress:
             for task in tasks:
+                own = _merged(task.values, options)
                 if arguments.fragment:
                     result = _verify_picture(
-                        verifier, task, Task._make([*arguments.fragment, ""]), entries, options
+                        verifier, task, Task(arguments.fragment[0], arguments.fragment[1], ""), entries, own
                     )
                 else:
-                    result = _verify(verifier, task, entries, options)
+                    result = _verify(verifier, task, entries, own)
                 verdicts[result.verdict] += 1
-                if result.coverage:
-                    instructions += result.coverage.instructions
-                    reached += result.coverage.reached
+                shares += filter(None, [result.coverage])
                 details = _details(task, result, arguments)
                 if not result or (details and not arguments.quiet):
                     progress.clear()
-                    verdict = f"{task.name}: {result}" if task.name else str(result)
+                    label = f"{task.name} (values {task.number})".strip() if task.number else task.name
+                    verdict = f"{label}: {result}" if label else str(result)
                     print_lines([verdict, *(f"  {each}" for each in details)])
                 progress.advance()
     if not arguments.quiet:
         counts = ", ".join(f"{verdicts[each]:,} {each}" for each in reversed(_STATUSES) if verdicts[each])
-        share = f"; {100 * reached // instructions}% of the code ran" if instructions and tasks[1:] else ""
+        share = f"; {_total(shares)}" if shares and tasks[1:] else ""
         console.note(f"{counts} on {device}{share}")
     return next(status for verdict, status in _STATUSES.items() if verdicts[verdict])
+
+
+def _total(shares: list[Coverage]) -> str:
+    """Each module counts alike, as in the summary of `opt`."""
+    return describe_shares(fmean(each.percent for each in shares), fmean(x.compared_percent for x in shares))
+
+
+def _with_values(tasks: list[Task], path: str) -> list[Task]:
+    """A module is compared once for each set."""
+    found = read_values(Path(path), [each[:3] for each in tasks])
+    return [
+        task._replace(values=values, number=number if sets[1:] else 0)
+        for task, sets in zip(tasks, found, strict=True)
+        for number, values in enumerate(sets or [{}], 1)
+    ]
+
+
+def _merged(values: Mapping[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """What the command line gives wins."""
+    merged = dict(options)
+    for name, value in values.items():
+        given = options[name]
+        if isinstance(given, dict):
+            merged[name] = value | given
+        elif given is None or (name == "freeze_spec_constants" and not given):
+            merged[name] = value
+    return merged
 
 
 def _options(arguments: Namespace) -> dict[str, Any]:
@@ -161,6 +196,7 @@ def _options(arguments: Namespace) -> dict[str, Any]:
         "freeze_spec_constants": arguments.freeze_spec_const or arguments.freeze_spec_id,
         "search_time": arguments.search_time,
         "min_coverage": arguments.min_coverage,
+        "min_compared": arguments.min_compared,
     }
 
 
@@ -205,8 +241,12 @@ def _verify_picture(
     options: dict[str, Any],
 ) -> Verification:
     tasks = (vertex, fragment)
-    if vertex.name or any(
-        options.get(each) for each in ("data", "push_constants", "groups", "entry", "min_coverage")
+    is_given = any(options[each] is not None for each in ("push_constants", "groups", "entry"))
+    if (
+        vertex.name
+        or is_given
+        or options["data"]
+        or {options["min_coverage"], options["min_compared"]} != {LEAST_SHARE}
     ):
         raise UsageError(
             "--fragment takes files, and only --seed, --set-spec-const, --search-time and --report"
@@ -242,15 +282,19 @@ def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
 def _details(task: Task, result: Verification, arguments: Namespace) -> list[str]:
     """The lines under a verdict. In folders, coverage is only mentioned if it is not complete."""
     lines = []
-    if (coverage := result.coverage) and (coverage.missed or not task.name):
+    if (coverage := result.coverage) and (
+        coverage.missed or coverage.compared_bits < coverage.written_bits or not task.name
+    ):
         lines.append(f"coverage: {coverage}")
         if coverage.missed and coverage.reached:
             shown, rest = coverage.missed[:_PLACES_SHOWN], coverage.missed[_PLACES_SHOWN:]
             lines.append(f"not reached: {', '.join(shown)}" + (f" and {len(rest):,} more" if rest else ""))
+    lines += [f"accepted: {each}" for each in result.accepted]
     lines += [f"note: {note}" for note in result.notes]
     if result.repeat and arguments.keep is not None and not arguments.fragment:
         words = [task.before, task.after]
         for flag, value in (("--report", arguments.report), ("--device", arguments.device)):
             words += [] if value is None else [flag, value]
-        lines.append(f"repeat: {keep(result.repeat, os.path.join(arguments.keep, task.name), words)}")
+        folder = os.path.join(arguments.keep, task.name, str(task.number or ""))
+        lines.append(f"repeat: {keep(result.repeat, folder, words)}")
     return lines

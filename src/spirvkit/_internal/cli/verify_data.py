@@ -4,7 +4,7 @@ import io
 import os
 import shlex
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,11 @@ def group_counts(text: str) -> tuple[int, ...]:
     counts = [values.positive(each) for each in values.names(text)]
     if not 0 < len(counts) <= 3:
         raise ArgumentTypeError(f"expected X,Y,Z, such as 8,8,1, not {text!r}")
-    return (*counts, 1, 1)[:3]
+    return padded_groups(counts)
+
+
+def padded_groups(counts: Sequence[int]) -> tuple[int, ...]:
+    return (*counts, *[1] * (3 - len(counts)))
 
 
 def given_data(arguments: Namespace) -> dict[str, Any]:
@@ -36,8 +40,8 @@ def given_data(arguments: Namespace) -> dict[str, Any]:
     for place, path in arguments.data:
         if place in data:
             raise UsageError(f"--data names {place_name(place)} twice")
-        data[place] = _contents(path)
-    pushed = None if arguments.push_constants is None else _contents(arguments.push_constants)
+        data[place] = contents_of(path)
+    pushed = None if arguments.push_constants is None else contents_of(arguments.push_constants)
     return {"data": data, "push_constants": pushed, "groups": arguments.groups}
 
 
@@ -64,7 +68,7 @@ def keep(repeat: Mapping[str, Any], folder: str, words: list[str]) -> str:
     return command
 
 
-def _contents(path: str) -> Any:
+def contents_of(path: str) -> Any:
     import numpy as np
 
     try:

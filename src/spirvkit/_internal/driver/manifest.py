@@ -33,14 +33,9 @@ class Pipeline(NamedTuple):
 
 def read_manifest(path: Path, has_host: bool = False) -> tuple[list[Pipeline], Destinations]:
     with about(str(path)):
-        try:
-            document = tomllib.loads(path.read_text("utf-8-sig"))
-        except OSError as error:
-            raise UsageError(f"cannot read: {error.strerror}") from None
-        except (tomllib.TOMLDecodeError, UnicodeError) as error:
-            raise UsageError(f"not TOML in UTF-8: {error}") from None
-        _table("", document, ("options", "pipeline"))
-        shared = _fields("options", document.get("options", {}))
+        document = read_toml(path)
+        known_table("", document, ("options", "pipeline"))
+        shared = option_fields("options", document.get("options", {}))
         if has_host:
             shared |= {"emit": "wgsl", "for_host": True}
         tables = document.get("pipeline")
@@ -53,8 +48,17 @@ def read_manifest(path: Path, has_host: bool = False) -> tuple[list[Pipeline], D
         return pipelines, _destinations(path, pipelines)
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise UsageError(f"not TOML in UTF-8: {error}") from None
+
+
 def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> Pipeline:
-    table = _table(key, table, _PIPELINE_KEYS)
+    table = known_table(key, table, _PIPELINE_KEYS)
     inputs, outputs = [
         [folder / name for name in conformed(f"{key}.{each}", table.get(each, []), Sequence[str])]
         for each in ("stages", "outputs")
@@ -63,10 +67,10 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
         raise UsageError(
             f"{key}: there are {len(inputs)} stages and {len(outputs)} outputs; give one for each"
         )
-    fields = shared | _fields(f"{key}.options", table.get("options", {}))
+    fields = shared | option_fields(f"{key}.options", table.get("options", {}))
     if "freeze_spec_constants" in table:
-        fields |= _fields(key, {"freeze_spec_constants": table["freeze_spec_constants"]})
-    own = _fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
+        fields |= option_fields(key, {"freeze_spec_constants": table["freeze_spec_constants"]})
+    own = option_fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
     by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
     formats = [by_suffix.get(each.suffix.lower(), fields.get("emit", "spirv")) for each in outputs]
@@ -87,10 +91,10 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
     return Pipeline(conformed(f"{key}.name", table.get("name", key), str), inputs, outputs, options)
 
 
-def _fields(key: str, table: object) -> dict[str, Any]:
+def option_fields(key: str, table: object) -> dict[str, Any]:
     """The arguments of `Options`."""
     fields = {}
-    for name, value in _table(key, table, Options._fields).items():
+    for name, value in known_table(key, table, Options._fields).items():
         field = Options._fields[name]
         with about(f"{key}.{name}"):
             value = field.from_toml(value)
@@ -98,7 +102,7 @@ def _fields(key: str, table: object) -> dict[str, Any]:
     return fields
 
 
-def _table(key: str, value: object, known: Collection[str]) -> dict[str, Any]:
+def known_table(key: str, value: object, known: Collection[str]) -> dict[str, Any]:
     table: dict[str, Any] = conformed(key, value, Mapping[str, Any])
     for name in table:
         if name not in known:

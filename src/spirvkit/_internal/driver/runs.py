@@ -60,12 +60,7 @@ def run(jobs: Sequence[Job], is_pipeline: bool) -> list[Result | Error | None]:
     outcomes: list[Result | Error | None] = [each.error for each in stages]
     if not any(outcomes):
         _forget_absences([each.context.report for each in jobs])
-        outcomes = [_finish(each) for each in stages]
-    if all(isinstance(each, Result) for each in outcomes) and _draws_to_verify(jobs):
-        from spirvkit._internal.driver.verifying import verify_picture
-
-        for name in dict.fromkeys([each.context.pipeline for each in stages]):
-            verify_picture([each for each in stages if each.context.pipeline == name])
+        outcomes = _finish(stages)
     return [
         _explained(each, job) if isinstance(each, Error) else each
         for each, job in zip(outcomes, jobs, strict=True)
@@ -101,23 +96,39 @@ def _start(job: Job) -> Progress:
     return Progress(job.module, job.context, observers)
 
 
-def _finish(stage: Progress) -> Result | Error:
+def _finish(stages: list[Progress]) -> list[Result | Error | None]:
+    attempts = [_written(each) for each in stages]
+    results = [each for each in attempts if isinstance(each, bytes)]
+    errors = [each if isinstance(each, Error) else None for each in attempts]
+    if not any(errors) and any(each.context.options.verify for each in stages):
+        from spirvkit._internal.driver.verifying import verify_results
+
+        errors = verify_results(stages, results)
+    if any(errors):
+        return [*errors]
+    return [_result(each, stage.context) for each, stage in zip(results, stages, strict=True)]
+
+
+def _written(stage: Progress) -> bytes | Error:
     try:
         data = written(stage.module, stage.context)
         for observer in stage.observers:
             observer.at_end(stage.module, stage.context)
-        if stage.context.options.emit in ("c", "assembly"):
-            from spirvkit._internal.formats.text.embedding import as_text
-
-            data = as_text(data, stage.context.options)
     except Error as error:
         return error
-    stage.context.report.output_bytes = len(data)
-    return Result(data, stage.context.report)
+    return data
 
 
-def _draws_to_verify(jobs: Sequence[Job]) -> bool:
-    return any(each.context.options.verify and each.context.options.link_stages for each in jobs)
+def _result(data: bytes, context: Context) -> Result | Error:
+    if context.options.emit in ("c", "assembly"):
+        from spirvkit._internal.formats.text.embedding import as_text
+
+        try:
+            data = as_text(data, context.options)
+        except Error as error:
+            return error
+    context.report.output_bytes = len(data)
+    return Result(data, context.report)
 
 
 def _explained(error: Error, job: Job) -> Error:

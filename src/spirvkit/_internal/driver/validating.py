@@ -15,15 +15,14 @@ from spirvkit._internal.config.options import Options
 from spirvkit._internal.context import Context
 from spirvkit._internal.driver import plan
 from spirvkit._internal.driver.observers import Observer
+from spirvkit._internal.driver.snapshots import completed
 from spirvkit._internal.driver.steps import Mark
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.formats.binary.words import instruction_end, unpack
 from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.interfaces import complete_interfaces
 from spirvkit._internal.passes.registry import PASSES
-from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar
 
 _ANY_LAYOUT: Final = ("--scalar-block-layout", "--workgroup-scalar-block-layout")
@@ -78,22 +77,14 @@ class Validating(Observer):
         """What came after the last module without this fault. None if the input has it too."""
         culprit = "writing"
         for name, step in reversed([("", self._original or b""), *self._steps]):
-            whole = self._completed(step) if name else step
+            whole = completed(step, self._options) if name else step
             earlier = _complaint(whole, flags)
-            if earlier is None or _gist(earlier) != _gist(fault):
+            if earlier is None or gist(earlier) != gist(fault):
                 # An input may hide this fault behind another, such as its version.
                 is_inherited = _complaint(whole, list(_ANY_LAYOUT)) is not None and not name
                 return None if is_inherited else culprit
             culprit = f"the pass {name}"
         return None
-
-    def _completed(self, step: bytes) -> bytes:
-        """Passes leave the interface lists for the end."""
-        try:
-            module = read(step)
-        except Error:
-            return step
-        return write(module) if complete_interfaces(module, Context(self._options, Report())) else step
 
 
 def _flags(options: Options) -> list[str]:
@@ -140,7 +131,8 @@ def _instruction_at(binary: bytes, number: int) -> Instruction | None:
     return next(iter([each for each in code if each.op == opcode][earlier:]), None)
 
 
-def _gist(fault: Diagnostic) -> str:
+def gist(fault: Diagnostic) -> str:
+    """Without the ids and numbers, which change from one form of a module to the next."""
     return re.sub(r"%\w+|\d+", "", fault.message)
 
 

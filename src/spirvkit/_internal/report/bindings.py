@@ -34,6 +34,7 @@ class Emulation(TypedDict):
 
     kind: str
     format: NotRequired[str]  # of the original's texels
+    format_is_guess: NotRequired[bool]  # Neither the shader nor the user stated it.
     texel_size: NotRequired[int]  # in bytes, in a buffer
     header_size: NotRequired[int]  # bytes before the texels: the width, the height and the depth as words
     samplers: NotRequired[list[list[int]]]  # the set and binding of each that is no longer used

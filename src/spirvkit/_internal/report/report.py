@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Final, TypedDict
+from typing import Any, Final, NotRequired, TypedDict
 
 from spirvkit._internal.base import diagnostics
 from spirvkit._internal.base.diagnostics import Diagnostic
@@ -65,6 +65,9 @@ class RewrittenBlock(TypedDict):
 class VerificationRecord(TypedDict):
     verdict: str
     reason: str
+    percent_ran: NotRequired[float]  # of the code
+    percent_compared: NotRequired[float]  # of the written bits
+    accepted: NotRequired[list[str]]
 
 
 class EntryPointName(TypedDict):

@@ -1,1 +1,1 @@
-"""Comparing modules by running them. Optional dependencies stay inside this package."""
+"""Comparing modules by running them."""

@@ -11,6 +11,15 @@ DataPlace = tuple[int, int] | str
 
 NAMED_PLACES = VERTICES, ADDRESSED = "vertices", "heap"
 
+WARNS = "the report warns: "
+"""Starts the notes that may explain a difference."""
+
+
+def describe_shares(ran: float, compared: float) -> str:
+    """Rounded down, so that 100% means all of it."""
+    ran, compared = (int(each * 10) / 10 for each in (ran, compared))
+    return f"{ran:g}% of the code ran, and {compared:g}% of the written bits were compared"
+
 
 def place_name(place: DataPlace) -> str:
     return ":".join(map(str, place)) if isinstance(place, tuple) else str(place)
@@ -40,19 +49,24 @@ class Difference:
 
 @dataclass(frozen=True)
 class Coverage:
-    """How much of the first module ran in the rounds that were judged."""
+    """How much of the first module ran in the rounds that were judged, and was compared."""
 
     instructions: int
     reached: int  # of those
     missed: tuple[str, ...]  # source lines, such as `blur.comp:12-15`; without those, blocks
+    written_bits: int = 0
+    compared_bits: int = 0  # of those; the first module leaves the rest undefined
 
     @property
     def percent(self) -> float:
         return 100 * self.reached / self.instructions if self.instructions else 0.0
 
+    @property
+    def compared_percent(self) -> float:
+        return 100 * self.compared_bits / self.written_bits if self.written_bits else 0.0
+
     def __str__(self) -> str:
-        # Rounded down, so that 100% means all of it.
-        return f"{int(self.percent * 10) / 10:g}% of the first module ran"
+        return describe_shares(self.percent, self.compared_percent)
 
 
 @dataclass(frozen=True)
@@ -60,12 +74,13 @@ class Verification:
     """True only if the verdict is "same"."""
 
     verdict: Verdict
-    reason: str = ""  # why the verdict is not "same"
+    reason: str = ""  # why the verdict is not "same", or which accepted differences showed
     difference: Difference | None = None  # None also when the modules differ in their interfaces
     notes: tuple[str, ...] = ()  # mismatches that were excused, and rounds that were skipped
     coverage: Coverage | None = None  # None if the first module was not read
     # The arguments of `verify` that repeat the run in which the modules differed.
     repeat: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    accepted: tuple[str, ...] = ()  # differences that `allow` covers, each as its code and an example
 
     def __bool__(self) -> bool:
         return self.verdict == "same"

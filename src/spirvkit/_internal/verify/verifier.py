@@ -2,26 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Self
 
-from spirvkit._internal.base.errors import UsageError, VerifyError, about
+from spirvkit._internal.base.errors import UsageError, VerifyError
 from spirvkit._internal.config.options import SpecValue
-from spirvkit._internal.formats.text.loading import Source, binary_of, checked, to_binary
+from spirvkit._internal.device.driver import Driver
+from spirvkit._internal.device.job import Job, Outcome, Run
+from spirvkit._internal.formats.text.loading import Source
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.result import DataPlace, Verification
-from spirvkit._internal.verify.run.driver import Driver
-from spirvkit._internal.verify.run.failures import CannotRunError, InterfaceChangedError
-from spirvkit._internal.verify.run.job import Job, Outcome, Run
 
 if TYPE_CHECKING:
+    from spirvkit._internal.verify.compare.pairs import Request
     from spirvkit._internal.verify.search.finder import Finder
 
 SpecValues = Mapping[int, SpecValue]
 Contents = Any  # bytes or a NumPy array; NumPy may be missing
 
 SEARCH_TIME = 20.0
+LEAST_SHARE = 10.0  # in percent, of the code that must run and of the written bits that must be compared
 
+_LAVAPIPE = "llvmpipe"
 _LONGEST_TIMEOUT = 1_000_000  # well within what the timers of every system take
 
 
@@ -40,6 +43,8 @@ class Verifier:
             raise UsageError(f"the timeout must be positive, and at most {_LONGEST_TIMEOUT:,} seconds")
         self.messages: list[str] = []
         self._finder: Finder | None = None
+        self._lavapipe: Verifier | None = None  # beside a GPU
+        self._timeout = timeout
         self._vulkan = Driver("vulkan", device=device, validate=validate, timeout=timeout)
         self._webgpu = Driver("webgpu", device=device, timeout=timeout)
 
@@ -63,7 +68,8 @@ class Verifier:
         push_constants: Contents | None = None,
         groups: tuple[int, int, int] | None = None,
         search_time: float = SEARCH_TIME,
-        min_coverage: float = 0.0,
+        min_coverage: float = LEAST_SHARE,
+        min_compared: float = LEAST_SHARE,
     ) -> Verification:
         """Run every entry point of `before`, or just `entry`, and its namesake in `after` on the same data.
 
@@ -74,65 +80,25 @@ class Verifier:
 
         `data`, by set and binding, `push_constants` and `groups` take the place of what would be generated.
         The search for inputs takes at most `search_time` seconds for each entry point. If less than
-        `min_coverage` percent of `before` ran, a "same" becomes "not comparable".
+        `min_coverage` percent of `before` ran, or less than `min_compared` percent of the bits that it wrote
+        are defined, a "same" becomes "not comparable".
         """
         _require_package("numpy")
+        from spirvkit._internal.verify.compare.pairs import Request
         from spirvkit._internal.verify.inputs.given import Given
-        from spirvkit._internal.verify.judge.coverage import coverage
-        from spirvkit._internal.verify.judge.pairs import Pair, Request, WebGpuPair
-        from spirvkit._internal.verify.shaders.collisions import moved_apart
-        from spirvkit._internal.verify.shaders.program import Program
-        from spirvkit._internal.verify.shaders.renaming import as_before
-        from spirvkit._internal.verify.shaders.wgsl import WgslProgram
 
-        if seed < 0:
-            raise UsageError("the seed must not be negative")
-        if not search_time >= 0:
-            raise UsageError("the search time must not be negative")
-        if not 0 <= min_coverage <= 100:
-            raise UsageError("the least coverage must be from 0 to 100 percent")
-        given = Given(data or {}, push_constants, groups)
-        with about("the first module"), binary_of(checked(before)) as code:
-            original = first = Program(code)
-        after = checked(after)
-        if report is not None and report.wgsl is not None:
-            try:
-                second: Program = WgslProgram(
-                    after if isinstance(after, str) else after.decode("utf-8-sig"), report
-                )
-            except UnicodeError:
-                raise UsageError(
-                    "the report is of a run that wrote WGSL, which the second module is not"
-                ) from None
-            except CannotRunError as error:
-                return Verification("not comparable", str(error))
-            except InterfaceChangedError as error:
-                return Verification("different", str(error))
-        else:
-            with about("the second module"), binary_of(after) as code:
-                second = Program(as_before(code, report))
-        device = self._for_pairs()
-        notes: list[str] = []
-        pair: Pair
-        frozen = first.spec_ids() if freeze_spec_constants else set()
-        if not isinstance(freeze_spec_constants, bool):
-            frozen = frozen.intersection(freeze_spec_constants)
+        if not (0 <= min_coverage <= 100 and 0 <= min_compared <= 100):
+            raise UsageError(
+                "the least coverage, and the least share compared, must be from 0 to 100 percent"
+            )
         if report is not None and report.target_env == "webgpu":
             _require_package("wgpu")
-            pair = WebGpuPair(first, second, *device, report, self._webgpu.run)
-            frozen |= first.spec_ids() - second.spec_ids()  # those that WebGPU cannot override
-        else:
-            first, second, notes = moved_apart(first, second)
-            pair = Pair(first, second, *device)
-        request = Request(seed, entry, spec_constants or {}, frozen, given, search_time, self._glances)
-        result = pair.verify(request)
-        if report is not None and result.verdict == "different":
-            notes += [f"the report warns: {each}" for each in report.warnings]
-        covered = coverage(original.module, entry, pair.reached)
-        if result and covered.percent < min_coverage:
-            reason = f"no difference was found, but only {covered}, and {min_coverage:g}% is required"
-            result = replace(result, verdict="not comparable", reason=reason)
-        return replace(result, notes=(*result.notes, *notes), coverage=covered)
+        given = Given(data or {}, push_constants, groups)
+        request = Request(
+            seed, entry, spec_constants or {}, freeze_spec_constants, given, search_time, self._glances
+        )
+        result = self._compare([before], [after], [] if report is None else [report], request)
+        return result if self._glances else _unless_thin(result, min_coverage, min_compared)
 
     def verify_picture(
         self,
@@ -150,40 +116,45 @@ class Verifier:
         The coverage is that of the fragment shader.
         """
         _require_package("numpy")
-        from spirvkit._internal.verify.judge.coverage import coverage
-        from spirvkit._internal.verify.judge.pairs import Request
-        from spirvkit._internal.verify.judge.pictures import PicturePair, only_entry
-        from spirvkit._internal.verify.shaders.program import Program
-        from spirvkit._internal.verify.shaders.renaming import as_before
+        from spirvkit._internal.verify.compare.pairs import Request
 
-        def programs(sources: Sequence[Source], own: Sequence[Report | None]) -> tuple[Program, Program]:
-            if isinstance(sources, Source) or len(sources) != 2 or len(own) != 2:
-                raise UsageError("a picture takes two modules on each side: a vertex and a fragment shader")
-            vertex, fragment = (
-                Program(as_before(to_binary(checked(each)), report))
-                for each, report in zip(sources, own, strict=True)
-            )
-            only_entry(fragment, "fragment")
-            return vertex, fragment
-
+        if any(isinstance(each, Source) or len(each) != 2 for each in (before, after)) or len(
+            reports
+        ) not in (0, 2):
+            raise UsageError("a picture takes two modules on each side: a vertex and a fragment shader")
         if any(each.target_env == "webgpu" for each in reports):
             return Verification("not comparable", "pictures are drawn only on Vulkan")
-        layout = reports[0].vulkan if reports and not any(each.moved_bindings for each in reports) else None
-        try:
-            first, second = programs(before, [None, None]), programs(after, reports or [None, None])
-            pair = PicturePair(first, second, *self._for_pairs(), layout)
-        except CannotRunError as error:
-            return Verification("not comparable", str(error))
-        frozen = first[1].spec_ids() - second[1].spec_ids()
-        result = pair.verify(Request(seed, None, spec_constants or {}, frozen, search_time=search_time))
-        return replace(result, coverage=coverage(first[1].module, None, pair.reached))
+        request = Request(seed, spec_values=spec_constants or {}, search_time=search_time)
+        return _unless_thin(self._compare(before, after, reports, request), LEAST_SHARE, LEAST_SHARE)
 
-    def _for_pairs(self) -> tuple[Run, bool, "Finder"]:
+    def _compare(
+        self, before: Sequence[Source], after: Sequence[Source], reports: Sequence[Report], request: "Request"
+    ) -> Verification:
+        from spirvkit._internal.verify.compare.verdicts import compare, decided_on_lavapipe
+
+        result = compare(before, after, reports, request, self._bench)
+        if result.repeat is None or self._is_lavapipe() or request.is_glance:
+            return result
+        lavapipe = self._open_lavapipe()
+        return decided_on_lavapipe(
+            result, request, partial(lavapipe._compare, before, after, reports) if lavapipe else None
+        )
+
+    def _is_lavapipe(self) -> bool:
+        return _LAVAPIPE in self.device
+
+    def _open_lavapipe(self) -> "Verifier | None":
+        self._lavapipe = self._lavapipe or Verifier(device=_LAVAPIPE, timeout=self._timeout)
+        try:
+            return self._lavapipe if self._lavapipe.device else None
+        except UsageError:  # There is no such device.
+            return None
+
+    def _bench(self) -> tuple["Finder", Run]:
         from spirvkit._internal.verify.search.finder import Finder
 
-        is_lavapipe = "llvmpipe" in self.device
-        self._finder = self._finder or Finder(self._run_on_vulkan, is_lavapipe)
-        return self._run_on_vulkan, is_lavapipe, self._finder
+        self._finder = self._finder or Finder(self._run_on_vulkan, self._is_lavapipe())
+        return self._finder, self._webgpu.run
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
         outcome = self._vulkan.run(job)
@@ -193,6 +164,8 @@ class Verifier:
     def close(self) -> None:
         self._vulkan.close()
         self._webgpu.close()
+        if self._lavapipe:
+            self._lavapipe.close()
 
     def __enter__(self) -> Self:
         return self
@@ -221,7 +194,8 @@ def verify(
     push_constants: Contents | None = None,
     groups: tuple[int, int, int] | None = None,
     search_time: float = SEARCH_TIME,
-    min_coverage: float = 0.0,
+    min_coverage: float = LEAST_SHARE,
+    min_compared: float = LEAST_SHARE,
 ) -> Verification:
     """Run two modules on the same generated data, and compare all that they write."""
     with Verifier(device=device) as verifier:
@@ -238,6 +212,7 @@ def verify(
             groups=groups,
             search_time=search_time,
             min_coverage=min_coverage,
+            min_compared=min_compared,
         )
 
 
@@ -252,6 +227,18 @@ def verify_picture(
     """Draw with two pipelines, each a vertex and then a fragment shader, and compare the pictures."""
     with Verifier(device=device) as verifier:
         return verifier.verify_picture(before, after, seed=seed, reports=reports)
+
+
+def _unless_thin(result: Verification, min_coverage: float, min_compared: float) -> Verification:
+    if result and (shares := result.coverage):
+        for share, least, what in (
+            (shares.percent, min_coverage, "of the code must run"),
+            (shares.compared_percent, 0 if result.accepted else min_compared, "of the bits must be compared"),
+        ):
+            if share < least:
+                reason = f"no difference was found, but only {shares}; {least:g}% {what}"
+                return replace(result, verdict="not comparable", reason=reason)
+    return result
 
 
 def _require_package(name: str) -> None:

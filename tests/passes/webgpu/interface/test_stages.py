@@ -85,7 +85,7 @@ def test_fragment_blocks_arrays_and_built_ins():
 @pytest.mark.parametrize(("size", "warnings"), [("1.0", 0), ("4.0", 1)])
 def test_point_size_is_dropped(size, warnings):
     source = f"layout(location = 0) in vec4 at; void main() {{ gl_Position = at; gl_PointSize = {size}; }}"
-    result = lower_and_compare(glsl("vert", source), allow=["point-size"])
+    result = lower_and_compare(glsl("vert", source), excuses=["point-size"] * warnings, allow=["point-size"])
     assert places(entry(result).outputs) == [("Position", "vec4<f32>")]
     assert len(result.report.warnings) == warnings
 
@@ -220,7 +220,7 @@ def test_a_pipeline_agrees_on_bindings_and_varyings():
         validate(result.data)
         assert oracle("tint").refusal(result.data) is None
         assert result.report.output_bytes == len(result.data)
-    assert_same(glsl("frag", FRAGMENT), fragment.data, report=fragment.report)
+    assert_same(glsl("frag", FRAGMENT), fragment.data, ["unfilterable"], report=fragment.report)
     (entries,) = layout_entries([vertex.report.bindings, fragment.report.bindings])
     assert {"binding": 7, "visibility": 3, "buffer": {"type": "uniform", "min_binding_size": 32}} in entries
     assert fed_by(vertex.report)[0, 0] == ("buffer", 0, 0, 0)

@@ -16,19 +16,23 @@ KERNEL = """layout(local_size_x = 8) in; layout(binding = 0) buffer B { vec4 v[]
 CASE_OPTIONS = {
     "unsized-texture-array.frag": {"array_size": 3},
     "more-than-four-groups.comp": {"fit_limits": True},
-    "depth-read-as-colour.frag": {"textures": {(0, 0): "depth"}, "allow": ["unfilterable"]},
-    "sampler-shared-with-depth.frag": {"allow": ["unfilterable"]},
+    "depth-read-as-colour.frag": {
+        "textures": {(0, 0): "depth"},
+        "excuses": ["unfilterable"],
+        "allow": ["unfilterable"],
+    },
+    "sampler-shared-with-depth.frag": {"excuses": ["unfilterable"], "allow": ["unfilterable"]},
     "sampled-integer-texture.frag": {"allow": ["integer-sampling"]},
     "texel-buffer.comp": {"storage_formats": {(0, 1): "r32ui"}},
 }
 
 
-def ported(spirv, compare=True, level="O", **options):
+def ported(spirv, compare=True, level="O", excuses=(), **options):
     """The report of WGSL from which Dawn makes a pipeline as that report says, and which does the same."""
     data, report = transform(spirv, level=level, emit="wgsl", **options)
     assert dawn.dawn().refusal_as_reported(data.decode(), report) is None
     if compare:
-        assert_same(spirv, data, report=report)
+        assert_same(spirv, data, excuses, report=report)
     return report
 
 
@@ -129,7 +133,9 @@ def test_an_image_that_is_read_and_written(name, after, kinds):
 )
 def test_integers_are_loaded_where_no_gather_reaches(kind, sample):
     source = f"{FRAGMENT} layout(binding = 0) uniform isampler{kind} t; void main() {{ o = vec4({sample}); }}"
-    report = ported(glsl("frag", source), allow=["integer-sampling"])
+    report = ported(
+        glsl("frag", source), excuses=["integer-sampling"] * (kind == "3D"), allow=["integer-sampling"]
+    )
     assert layouts(report, "sampler") == [{"type": "non-filtering"}] * (kind == "2D")
 
 
@@ -165,7 +171,9 @@ def test_the_user_says_what_cannot_be_filtered(hint, read, sample_type):
         layout(binding = 2) uniform sampler s;
         #define depth sampler2D(d, s)
         void main() {{ o = {read} + texture(sampler2D(color, s), uv); }}"""
-    report = ported(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])
+    report = ported(
+        glsl("frag", source), excuses=["unfilterable"], textures={(0, 0): hint}, allow=["unfilterable"]
+    )
     assert [each["sample_type"] for each in layouts(report, "texture")] == [sample_type, "float"]
     assert sorted(each["type"] for each in layouts(report, "sampler")) == ["filtering", "non-filtering"]
     lower(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])

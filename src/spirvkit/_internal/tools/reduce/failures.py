@@ -12,6 +12,7 @@ from spirvkit._internal.base.errors import Error, InternalError, VerifyError
 from spirvkit._internal.check.ir import validate
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.driver import runs
+from spirvkit._internal.driver.validating import gist
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.tools.reduce.reducer import Shortcut
 from spirvkit._internal.verify.verifier import SEARCH_TIME, Glancer, Verifier
@@ -111,7 +112,8 @@ class OwnTest:
         try:
             result = runs.optimize(data, self._options)
         except InternalError as fault:
-            return Failure(_origin(fault), str(fault))
+            complaints = [gist(each) for each in fault.diagnostics if each.code == "spirv-val"]
+            return Failure(complaints[0] if complaints else _origin(fault), str(fault))
         try:
             validate(read(result.data))
         except Error as error:

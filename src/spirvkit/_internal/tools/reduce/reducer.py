@@ -5,7 +5,10 @@ remove a whole computation. The second sweeps nothing, for failures that need th
 Where the test is costly, a scout with a quicker one goes ahead.
 """
 
+import math
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -22,6 +25,7 @@ from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.tools.reduce import cleanup, control, declarations, values
 from spirvkit._internal.tools.reduce.reduction import Reduction
+from spirvkit._internal.tools.reduce.time_limit import OutOfTime
 
 # Those that may remove the most come first.
 _REDUCTIONS = (
@@ -44,6 +48,7 @@ _REDUCTIONS = (
 _FIRST_PIECES, _REFINEMENT = 2, 4
 # Factors of size. The scout's steps are proved now and then, so that an interrupt finds some progress.
 _GAIN_PER_PROOF, _STRIDE = 4, 1.5
+_SCOUTING = 0.6  # of the time, so that some is left to prove its steps
 
 Test = Callable[[bytes], bool]
 
@@ -75,13 +80,17 @@ def size_of(data: bytes) -> Size:
 
 
 class Reducer:
-    """`best` is always a module that fails. `on_test` is called after each test, with whether it changed."""
+    """`best` is always a module that fails. `on_test` is called after each test, with whether it changed.
+
+    No test starts after the `deadline`, which is a time of `time.monotonic`.
+    """
 
     def __init__(
         self,
         failing: bytes,
         fails: Test,
         on_test: Callable[["Reducer", bool], None] = lambda *_: None,
+        deadline: float = math.inf,
     ) -> None:
         self.best = failing
         self.size = size_of(failing)
@@ -89,10 +98,11 @@ class Reducer:
         self.activity = ""
         self._fails = fails
         self._on_test = on_test
+        self._deadline = deadline
         self._tried = {sha256(failing).digest()}
 
     def run(self, shortcut: Shortcut | None = None) -> bytes:
-        """Until no single site of any reduction helps."""
+        """Until no single site of any reduction helps. Raises OutOfTime if the deadline comes first."""
         if shortcut is not None:
             self._scout(shortcut)
         before = None
@@ -120,7 +130,12 @@ class Reducer:
                 if self._keep_if_failing(scout.best):
                     unproven.clear()
 
-        Reducer(shortcut.start, shortcut.seems_to_fail, on_guess).run()
+        now = time.monotonic()
+        scout = Reducer(
+            shortcut.start, shortcut.seems_to_fail, on_guess, now + (self._deadline - now) * _SCOUTING
+        )
+        with suppress(OutOfTime):  # If it is ours, the next test says so again.
+            scout.run()
         # Going back in growing strides costs about as much as the last test alone.
         least = 0.0
         for step in reversed(unproven):
@@ -155,7 +170,12 @@ class Reducer:
             length = min(length + 1, count + 1) // 2 if length > 1 else 0
         return True
 
+    def _check_time(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+
     def _attempt(self, reduction: Reduction, chosen: slice, sweeps: bool) -> bool:
+        self._check_time()
         candidate = _edited(self.best, reduction, chosen, sweeps)
         if candidate is None:
             return False
@@ -166,6 +186,7 @@ class Reducer:
         return _is_valid(candidate) and self._keep_if_failing(candidate)
 
     def _keep_if_failing(self, candidate: bytes) -> bool:
+        self._check_time()
         still_fails = self._fails(candidate)
         self.tests += 1
         if still_fails:

@@ -13,7 +13,7 @@ from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.tools.reduce.reduction import Reduction
-from spirvkit._internal.verify.shaders.dataflow import Dataflow, loop_bounds
+from spirvkit._internal.verify.instrument.dataflow import Dataflow, loop_bounds
 
 # Each value, with what takes its place.
 Swaps = Iterator[tuple[Instruction, Instruction]]

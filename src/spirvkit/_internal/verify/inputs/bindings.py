@@ -9,16 +9,16 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.device.failures import CannotRunError
+from spirvkit._internal.device.formats import DEPTH, FORMATS, LANES, TARGET_SIZE, WIDE
+from spirvkit._internal.device.job import Binding, Image, Outcome, Resource, Sampler
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo
-from spirvkit._internal.verify.inputs.blocks import Block
+from spirvkit._internal.verify.inputs.blocks import Block, runtime_stride
 from spirvkit._internal.verify.inputs.data import MORE_ROOM, Data, Key
 from spirvkit._internal.verify.inputs.given import contents_of, exactly, fitting_block, raw_bytes
+from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.scenes import scene_at
-from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.formats import DEPTH, FORMATS, TARGET_SIZE, WIDE
-from spirvkit._internal.verify.run.job import Binding, Image, Outcome, Resource, Sampler
-from spirvkit._internal.verify.shaders.usage import Usage
+from spirvkit._internal.verify.instrument.usage import Usage
 
 COMBINABLE = {"sampler", "sampled-image", "combined-image-sampler"}  # One descriptor serves all of these.
 
@@ -27,6 +27,7 @@ _DISTINCT_COUNT = 64  # The rest of a longer array repeats these, unless a const
 _MAX_COUNT = 1024
 _MIP_LEVELS = 4
 _CACHED_ROUNDS = 12
+_ONE_CHANNEL = {WIDE[kind]: f"R32{suffix}" for kind, suffix in (("float", "f"), ("int", "i"), ("uint", "ui"))}
 _ADDRESS_MODES = ("repeat", "mirror-repeat", "clamp-to-edge")
 # No two dimensions are equal where that is allowed, so that swapped coordinates show.
 _IMAGE_SIZES = {
@@ -41,6 +42,11 @@ _IMAGE_SIZES = {
     "subpass": (TARGET_SIZE, TARGET_SIZE, 1),
 }
 _LARGE_IMAGE = (128, 80, 1)  # for kernels that work in tiles
+
+
+def filters_in(number: int) -> bool:
+    """Whether samplers are linear in the round that draws these numbers."""
+    return number % 4 != 2
 
 
 class BindingPlan:
@@ -74,7 +80,9 @@ class BindingPlan:
         self.image = images[0] if images else None
         self.compares = self.slot in usage.compared
         self.format = texel_format or (self._format(self.image) if self.image else "")
-        self._address_modes = _ADDRESS_MODES[-1:] if self.slot in usage.clamped else _ADDRESS_MODES
+        self._is_format_open = bool(self.image and self.image.format == "Unknown" and not texel_format)
+        strides = [stride for each in self._views if (stride := runtime_stride(each))]
+        self._may_trim = usage.asks_for_lengths and any(each % 4 for each in strides)
         self.filter = "nearest" if self.slot in usage.unfilterable else "linear"
 
     def _kind(self, kinds: set[str]) -> str:
@@ -99,11 +107,24 @@ class BindingPlan:
         return Binding(
             *self.slot,
             self.kind,
-            resources,
+            tuple(self._as_hosts_do(each, data.round, element) for element, each in enumerate(resources)),
             self.access,
             self.attachment_index,
             repeats=self.declared - self.count,
         )
+
+    def _as_hosts_do(self, resource: Resource, number: int, element: int) -> Resource:
+        """All but the contents, which changes with the `number` of the round."""
+        if self.kind.endswith("sampler"):
+            # Neighbouring samplers differ too, so that a mix-up shows.
+            address = _ADDRESS_MODES[(sum(self.slot) + element + number) % len(_ADDRESS_MODES)]
+            sampler = Sampler(self.filter if filters_in(number) else "nearest", address, self.compares)
+            return replace(resource, sampler=sampler)
+        image = resource.image
+        if image and image.view == "buffer" and self._is_format_open and number % 3 == 1:
+            narrow = replace(image, format=_ONE_CHANNEL[image.format], size=(image.size[0] * LANES, 1, 1))
+            return replace(resource, image=narrow)
+        return replace(resource, unbound=2) if self._may_trim and number % 3 == 1 else resource
 
     def take(self, contents: object, data: Data) -> tuple[Resource, ...]:
         """Resources with the user's contents. Those of an array of descriptors lie end to end."""
@@ -144,14 +165,7 @@ class BindingPlan:
             return Resource(buffer=data.block(key, self._block_within(size)))
         if self.kind == "acceleration-structure":
             return Resource(scene=scene_at(key))
-        # Neighbouring samplers differ, so that a mix-up shows.
-        sampler = Sampler(
-            self.filter, self._address_modes[sum(key) % len(self._address_modes)], self.compares
-        )
-        return Resource(
-            image=self._image(self.image, data, key) if self.image else None,
-            sampler=sampler if self.kind.endswith("sampler") else None,
-        )
+        return Resource(image=self._image(self.image, data, key) if self.image else None)
 
     def _image(self, info: ImageInfo, data: Data, key: Key) -> Image:
         view, size = "2d" if info.view == "subpass" else info.view, _IMAGE_SIZES[info.view]
@@ -206,9 +220,7 @@ def _with_texels(what: str, generated: Resource, texels: bytes) -> Resource:
 def observe_block(where: str, block: Block, initial: bytes, result: bytes) -> Iterator[Observation]:
     for dtype in block.offsets:
         name = partial(_name_scalar, block, dtype)
-        yield Observation(
-            where, block.unpack(result, dtype), block.unpack(initial, dtype), name, is_shared=True
-        )
+        yield Observation(where, block.unpack(result, dtype), block.unpack(initial, dtype), name)
 
 
 def _name_scalar(block: Block, dtype: str, index: int) -> str:
@@ -228,7 +240,7 @@ def _observe_image(where: str, image: Image, result: bytes) -> Observation:
 
     values, initial = (np.frombuffer(data, texel_format.dtype) for data in (result, image.levels[0]))
     slack = int(texel_format.numeric.endswith("norm"))
-    return Observation(where, values, initial, name_element, slack=slack, is_shared=True)
+    return Observation(where, values, initial, name_element, slack=slack)
 
 
 def plan_bindings(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spirvkit._internal.device.failures import CannotRunError
 from spirvkit._internal.reflection.records import DataType
-from spirvkit._internal.verify.run.failures import CannotRunError
 
 Array = NDArray[Any]
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from spirvkit._internal.device.formats import Format
 from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.verify.inputs.blocks import Array, Block, numbers_at
-from spirvkit._internal.verify.run.formats import Format
 
-_NUDGE_ULPS = 2
 _LEAST_PACE = 0.1  # of the greatest float
 
 ROOM, MORE_ROOM = 1 << 16, 3 << 18  # bytes in a buffer
@@ -49,6 +48,8 @@ PROFILES = (
 
 # For a shader that keeps floats in a buffer of words.
 FLOAT_BITS = Profile((-1.0, 2.0), (1, 5), integers_hold_floats=True)
+# For one with `precise` arithmetic: numbers so large that what rounding loses is above the tolerance.
+LARGE = Profile((100.0, 4000.0), (2100, 6000))
 
 
 @dataclass(frozen=True)
@@ -113,13 +114,12 @@ class Data:
     pacing: Collection[Key]  # likewise, those whose floats must stay well above zero
     largest_index: int | None  # Robust access does not cover arrays of descriptors.
     addresses: Mapping[DataType, Sequence[int]]  # for each type of pointer
-    nudge: int = 0  # Each value but 0 moves every float by up to 2 ulp in another way.
     turns: Mapping[Knob, Span] = field(default_factory=dict)
     room: int = 0  # A buffer with a runtime array has about this many bytes, if not more. Images grow too.
 
     def identity(self, key: Key) -> object:
         """Equal where two rounds give a stream the same values."""
-        return key, self.round, self.profile, self.nudge, self.room, self._turns_of(key)
+        return key, self.round, self.profile, self.room, self._turns_of(key)
 
     def generator(self, key: Key) -> np.random.Generator:
         return np.random.default_rng((self.seed, self.round, *key))
@@ -129,7 +129,7 @@ class Data:
         generator = self.generator((*key, *dtype.encode()))
         for knob, span in self._turns_of(key):
             if knob.start is None and knob.dtype.startswith("f") == dtype.startswith("f"):
-                return self._nudged(key, span.numbers(generator, dtype, count))
+                return span.numbers(generator, dtype, count)
         if dtype.startswith("f"):
             least, most = profile.floats
             values = generator.uniform(
@@ -137,11 +137,11 @@ class Data:
             )
             if profile.float_step:
                 values = np.round(values / profile.float_step) * profile.float_step
-            return self._nudged(key, values.astype(dtype))
+            return values.astype(dtype)
         steers = _is_among(key, self.steering)
         if profile.integers_hold_floats and not steers and np.dtype(dtype).itemsize > 1:
             return self.numbers(key, f"f{dtype[1:]}", count).view(dtype)
-        low, high = profile.integers
+        low, high = PROFILES[1].integers if steers and profile is LARGE else profile.integers
         if steers and self.largest_index is not None:
             low, high = (0 if low > self.largest_index else max(low, 0)), min(high, self.largest_index)
         small = generator.integers(max(low, 0) if dtype.startswith("u") else low, high + 1, count).astype(
@@ -165,10 +165,7 @@ class Data:
             if knob.start is not None:
                 generator, offsets = self.generator((*key, knob.start)), knob.offsets(block.size)
                 offsets = offsets[generator.random(offsets.size) < span.share] if span.share < 1 else offsets
-                numbers = span.numbers(generator, knob.dtype, offsets.size)
-                numbers_at(contents, knob.dtype)[offsets] = (
-                    numbers if span.low == span.high else self._nudged(key, numbers)
-                )
+                numbers_at(contents, knob.dtype)[offsets] = span.numbers(generator, knob.dtype, offsets.size)
         return contents.tobytes()
 
     def texels(self, key: Key, texel_format: Format, count: int) -> bytes:
@@ -183,13 +180,6 @@ class Data:
         """Single numbers come last, so that they hold within an array that is set too."""
         turns = [each for each in self.turns.items() if each[0].key == key[: len(each[0].key)]]
         return tuple(sorted(turns, key=lambda each: each[0].is_single))
-
-    def _nudged(self, key: Key, values: Array) -> Array:
-        if not self.nudge or values.dtype.kind != "f":
-            return values
-        steps = self.generator((*key, self.nudge)).integers(-_NUDGE_ULPS, _NUDGE_ULPS + 1, values.size)
-        nudged: Array = values + (steps * np.spacing(values)).astype(values.dtype)
-        return nudged
 
 
 def _is_among(key: Key, starts: Collection[Key]) -> bool:

@@ -7,13 +7,21 @@ from typing import Any
 import numpy as np
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.device.job import Dispatch, Draw, Job, Resource
 from spirvkit._internal.reflection.records import DataType, EntryPointInfo, Reflection
 from spirvkit._internal.verify.inputs.blocks import runtime_stride
 from spirvkit._internal.verify.result import ADDRESSED, NAMED_PLACES, VERTICES, DataPlace, place_name
-from spirvkit._internal.verify.run.job import Dispatch, Draw, Job, Resource
 
 _MAX_GROUPS = 65535
 _PADDING = 16  # A host's own struct is often rounded up to this.
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the second module may rely on. Other texel formats and sample counts are varied."""
+
+    formats: Mapping[tuple[int, int], str] = field(default_factory=dict)  # by set and binding
+    sample_count: int | None = None
 
 
 @dataclass(frozen=True)

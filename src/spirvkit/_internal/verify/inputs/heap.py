@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from spirvkit._internal.device.failures import CannotRunError
+from spirvkit._internal.device.job import HEAP_ADDRESS, MAX_HEAP_SIZE
 from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.verify.inputs.bindings import observe_block
 from spirvkit._internal.verify.inputs.blocks import Block
 from spirvkit._internal.verify.inputs.data import HEAP, Data
-from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.job import HEAP_ADDRESS, MAX_HEAP_SIZE
+from spirvkit._internal.verify.inputs.observations import Observation
 
 _OBJECTS = 4  # of each type, so that a source and a destination are apart
 _ALIGNMENT = 256

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import is_address
+from spirvkit._internal.device.failures import CannotRunError
+from spirvkit._internal.device.job import Dispatch, Job, Outcome, Shader, Specialization
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.spec import enums, op
@@ -23,18 +25,15 @@ from spirvkit._internal.verify.inputs.data import (
     Profile,
     Span,
 )
-from spirvkit._internal.verify.inputs.given import Given, exactly, fitting_block, raw_bytes
+from spirvkit._internal.verify.inputs.given import Given, Stated, exactly, fitting_block, raw_bytes
+from spirvkit._internal.verify.inputs.harnesses.graphics import FragmentHarness, PictureHarness, VertexHarness
+from spirvkit._internal.verify.inputs.harnesses.harness import ComputeHarness, Harness
+from spirvkit._internal.verify.inputs.harnesses.primitives import CONVERTED_STAGES
 from spirvkit._internal.verify.inputs.heap import Heap
+from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.specialization import Setting
-from spirvkit._internal.verify.judge.observations import Observation
+from spirvkit._internal.verify.instrument.runnable import Entry
 from spirvkit._internal.verify.result import ADDRESSED, VERTICES
-from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.job import Dispatch, Job, Outcome, Shader, Specialization
-from spirvkit._internal.verify.shaders.program import Entry
-from spirvkit._internal.verify.stages.compute import ComputeStage
-from spirvkit._internal.verify.stages.graphics import FragmentStage, VertexStage
-from spirvkit._internal.verify.stages.primitives import CONVERTED_STAGES
-from spirvkit._internal.verify.stages.stage import Stage
 
 _STREAMS = {enums.StorageClass.Input: INPUTS, enums.StorageClass.PushConstant: PUSH_CONSTANTS}
 _MAX_GROUPS, _MAX_INVOCATIONS = 64, 1 << 13  # along one side, and in all
@@ -57,43 +56,37 @@ class Round:
 
 
 class Scenario:
-    """`descriptors` are the original's; `free_binding` is a number in set 0 that neither module has.
-
-    Unless `may_offset`, draws start at the first vertex and instance.
-    """
+    """`descriptors` are the original's; `free_binding` is a number in set 0 that neither module has."""
 
     def __init__(
         self,
         original: Entry,
         descriptors: Sequence[Descriptor],
         free_binding: int,
-        formats: Mapping[tuple[int, int], str],
+        stated: Stated,
         seed: int,
         given: Given,
-        may_offset: bool = True,
-        stage: Stage | None = None,
     ) -> None:
-        self.seed, self._given = seed, given
+        self.seed, self.stated, self._given = seed, stated, given
+        self._last: tuple[Round, Job] | None = None
         self._steering, self._pacing = _streams(original.usage.steering), _streams(original.usage.pacing)
-        self.stage = stage or _stage(original, free_binding, may_offset)
-        self.plans = plan_bindings(descriptors, original.usage, self.stage.runtime_length, formats)
+        self.harness = _harness(original, free_binding, stated)
+        self.plans = plan_bindings(descriptors, original.usage, self.harness.runtime_length, stated.formats)
         push = original.info.push_constants
         self._push = Block(push.type, 1) if push else None
         counts = [plan.count for plan in self.plans if plan.slot in original.usage.dynamically_indexed]
         self._largest_index = min(counts) - 1 if counts else None
         blocks = filter(None, [self._push, *(plan.block for plan in self.plans)])
         follows = original.usage.follows_addresses
-        pointees = original.program.reflection.pointees
-        self._heap = Heap(blocks if follows else (), pointees, self.stage.runtime_length)
+        pointees = original.runnable.reflection.pointees
+        self._heap = Heap(blocks if follows else (), pointees, self.harness.runtime_length)
         if follows and not self._heap.addresses:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
         self.descriptor_counts = {plan.slot: plan.declared for plan in self.plans}
-        taken = [
-            each.binding for each in (*original.program.reflection.descriptors, *descriptors) if each.set == 0
-        ]
-        self.unused_binding = max([free_binding + self.stage.own_bindings, *taken]) + 1
+        taken = [each.binding for each in (*original.runnable.descriptors(), *descriptors) if each.set == 0]
+        self.unused_binding = max([free_binding + self.harness.own_bindings, *taken]) + 1
 
-        sample = self._data(Round(0, PROFILES[0], Setting()), 0)
+        sample = self._data(Round(0, PROFILES[0], Setting()))
         self._resources = {
             plan.slot: plan.take(given.data[plan.slot], sample)
             for plan in self.plans
@@ -116,24 +109,30 @@ class Scenario:
             *((key,) for key, is_given in streams.items() if is_given),
         ]
 
-    def job(self, shaders: tuple[Shader, ...], round: Round, nudge: int = 0) -> Job:
-        data = self._data(round, nudge)
+    def job(self, shaders: tuple[Shader, ...], round: Round) -> Job:
+        """Most rounds are run several times in a row, and making their data costs as much as a run."""
+        if self._last is None or self._last[0] is not round:
+            self._last = round, self._bare_job(round)
+        return replace(self._last[1], shaders=specialize(shaders, round.setting.constants))
+
+    def _bare_job(self, round: Round) -> Job:
+        data = self._data(round)
         push = self._pushed or (data.block((PUSH_CONSTANTS,), self._push) if self._push else b"")
-        work = self.stage.work(data)
+        work = self.harness.work(data)
         if isinstance(work, Dispatch):
             work = self._dispatch(work, round)
         if work.vertex_data:
             work = replace(work, vertex_data=self._given_or(VERTICES, work.vertex_data))
         bindings = (
             *(plan.bind(data, self._resources.get(plan.slot, ())) for plan in self.plans),
-            *self.stage.bindings(work),
+            *self.harness.bindings(work),
         )
         heap = self._given_or(ADDRESSED, self._heap.fill(data))
-        return Job(specialize(shaders, round.setting.constants), bindings, work, push, heap)
+        return Job((), bindings, work, push, heap)
 
-    def _data(self, round: Round, nudge: int) -> Data:
+    def _data(self, round: Round) -> Data:
         limits = (self._steering, self._pacing, self._largest_index, self._heap.addresses)
-        return Data(self.seed, round.draw, round.profile, *limits, nudge, round.turns, round.room)
+        return Data(self.seed, round.draw, round.profile, *limits, round.turns, round.room)
 
     def _dispatch(self, usual: Dispatch, round: Round) -> Dispatch:
         invocations = round.setting.invocations or usual.invocations
@@ -153,7 +152,7 @@ class Scenario:
         return exactly(raw_bytes(self._given.data[name], what), len(generated), what)
 
     def observe(self, job: Job, outcome: Outcome) -> list[Observation]:
-        observations = list(self.stage.observe(outcome))
+        observations = list(self.harness.observe(job, outcome))
         for plan, binding in zip(self.plans, job.bindings, strict=False):
             observations += plan.observe(binding, outcome)
         return [*observations, *self._heap.observe(job.heap, outcome.heap)]
@@ -180,9 +179,12 @@ def _streams(values: Iterable[Instruction]) -> set[Key]:
     return keys
 
 
-def _stage(original: Entry, free_binding: int, may_offset: bool) -> Stage:
-    if original.info.stage in CONVERTED_STAGES:
-        return CONVERTED_STAGES[original.info.stage](original, free_binding)
-    if original.info.stage == "vertex":
-        return VertexStage(original, free_binding, may_offset)
-    return FragmentStage(original) if original.info.stage == "fragment" else ComputeStage(original)
+def _harness(original: Entry, free_binding: int, stated: Stated) -> Harness:
+    stage = original.info.stage
+    if stage in CONVERTED_STAGES:
+        return CONVERTED_STAGES[stage](original, free_binding)
+    if stage == "vertex":
+        return VertexHarness(original, free_binding)
+    if original.earlier:
+        return PictureHarness(original, free_binding, stated)
+    return FragmentHarness(original, stated) if stage == "fragment" else ComputeHarness(original)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from spirvkit._internal.verify.run.job import Geometry, Instance, Scene
+from spirvkit._internal.device.job import Geometry, Instance, Scene
 
 _SCENES = 4  # Neighbouring descriptors differ, so that a mix-up shows. Building one is slow.
 _TRIANGLES, _BOXES = 12, 6  # in one geometry

@@ -13,6 +13,7 @@ from spirvkit._internal.analysis.spec_defaults import default_value, spec_number
 from spirvkit._internal.analysis.workgroup_size import side_constants
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.config.options import SpecValue
+from spirvkit._internal.device.job import Specialization
 from spirvkit._internal.edit.clspv import required_sizes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
@@ -20,10 +21,9 @@ from spirvkit._internal.ir.module import number_words
 from spirvkit._internal.reflection.records import SpecConstant
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.inputs.blocks import dtype_of
-from spirvkit._internal.verify.run.job import Specialization
-from spirvkit._internal.verify.shaders.dataflow import COMPARISONS
-from spirvkit._internal.verify.shaders.program import Entry
-from spirvkit._internal.verify.shaders.usage import spec_ids
+from spirvkit._internal.verify.instrument.dataflow import COMPARISONS
+from spirvkit._internal.verify.instrument.runnable import Entry
+from spirvkit._internal.verify.instrument.usage import spec_ids
 
 Values = dict[int, int | float]
 """By id."""
@@ -61,7 +61,7 @@ def settings(entry: Entry, given: Mapping[int, SpecValue], frozen: Collection[in
 
     Constants that are `given` or `frozen` stay, as do those that size something which the host must match.
     """
-    declared = entry.program.reflection.spec_constants
+    declared = entry.runnable.reflection.spec_constants
     if not declared:
         return [Setting()]
     module = _Specializer(entry)
@@ -143,7 +143,8 @@ class _Specializer:
     """A copy of a module in which constants are set, to see what follows from them."""
 
     def __init__(self, entry: Entry) -> None:
-        self._module, self._entry_point = module, entry_point = entry.copy()
+        self._module = module = entry.copy()
+        self._entry_point = entry_point = module.entry_points[0]
         self._settable = {each: each.clone() for each in module.globals if each.has(enums.Decoration.SpecId)}
         self._workgroup = side_constants(module, entry_point.function)
         self._lengths = [each.length for each in module.globals if each.op == op.TypeArray]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects, grammar, op
-from spirvkit._internal.verify.search.readings import Event, Site
+from spirvkit._internal.verify.instrument.probing.readings import Event, Site
 
 Number = int | float
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 import numpy as np
 
 from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.scenario import Round
-from spirvkit._internal.verify.judge.observations import Observation
 from spirvkit._internal.verify.search.trials import SpentError, Trial, Trials
 from spirvkit._internal.verify.search.variations import Variations
 

@@ -9,20 +9,19 @@ import numpy as np
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import is_address
-from spirvkit._internal.analysis.pointers import derives, handle_behind, is_local, locate
+from spirvkit._internal.analysis.pointers import handle_behind, is_local, locate
 from spirvkit._internal.ir import constants, images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.reflection.records import DataType
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.inputs.blocks import dtype_of
 from spirvkit._internal.verify.inputs.data import GROUPS, HEAP, INPUTS, PUSH_CONSTANTS, Key, Knob, Span
-from spirvkit._internal.verify.shaders.dataflow import COMPARISONS, Dataflow
-from spirvkit._internal.verify.shaders.program import Entry
-from spirvkit._internal.verify.shaders.usage import GROUP_BUILTINS
+from spirvkit._internal.verify.instrument.dataflow import COMPARISONS, WRITES, Dataflow
+from spirvkit._internal.verify.instrument.runnable import Entry
+from spirvkit._internal.verify.instrument.usage import GROUP_BUILTINS
 
 _USUAL_SHIFTS, _LARGE = 12, 4096
 _CHAINS = (op.AccessChain, op.InBoundsAccessChain)
-_WRITES = (op.Store, op.CopyMemory, *range(op.AtomicStore, op.AtomicXor + 1), op.AtomicFAddEXT)
 _RIGHT_SHIFTS = (op.ShiftRightLogical, op.ShiftRightArithmetic)
 _SHIFTS = (*_RIGHT_SHIFTS, op.ShiftLeftLogical)
 # What goes into these is a pattern of bits rather than an amount.
@@ -46,19 +45,10 @@ class Knobs:
                 self._read_by[each] = knobs
         self.all = list(dict.fromkeys(knob for knobs in self._read_by.values() for knob in knobs))
         self._behind: dict[tuple[Instruction, ...], list[Knob]] = {}
-        written = [each.pointer for each in code if each.op in _WRITES]
-        places = [locate(entry.program.module, each) for each in written]
+        places = [locate(entry.runnable.module, each.pointer) for each in code if each.op in WRITES]
         self.addresses = tuple(
             index for each in places if not is_local(each.variable) for index in each.indices
         )
-        deciding = [index for each in places for index in each.indices]
-        deciding += [each.operand for each in code if each.op in (op.BranchConditional, op.Switch)]
-        deciding += [images.ImageAccess(each).coordinate for each in code if each.op == op.ImageWrite]
-        # All that has a say in which way the code goes, or where a store does.
-        self.steering = {
-            *self._dataflow.behind(deciding),
-            *(step for each in written for step in _steps(each)),
-        }
         self._divisors = self._amounts(
             each.operands[1] for each in code if each.op in effects.INTEGER_DIVISIONS
         )
@@ -194,7 +184,7 @@ class Knobs:
                     yield Knob(slot_of(source), _dtype(read))
         if read.op != op.Load or handle_behind(read.type):
             return
-        place = locate(self._entry.program.module, read.pointer)
+        place = locate(self._entry.runnable.module, read.pointer)
         root, path = (
             place.variable,
             [each.bits if constants.is_scalar(each) else None for each in place.indices],
@@ -209,7 +199,7 @@ class Knobs:
             yield from (Knob((GROUPS, axis), "u4", 0) for axis in range(3) if path in ([], [None], [axis]))
         elif root.storage_class == enums.StorageClass.PushConstant and info.push_constants:
             yield from _scalars((PUSH_CONSTANTS,), info.push_constants.type, path, 0, ())
-        elif root.has(enums.Decoration.Binding) and (block := self._entry.program.block_of(root)):
+        elif root.has(enums.Decoration.Binding) and (block := self._entry.runnable.block_of(root)):
             held = root.type.pointee
             while types.is_array(held):
                 held, path = held.element, path[1:]
@@ -218,12 +208,6 @@ class Knobs:
             for each in self._entry.inputs:
                 if each.variable is root and each.location is not None:
                     yield Knob((INPUTS, each.location), _dtype(read))
-
-
-def _steps(pointer: Instruction) -> Iterator[Instruction]:
-    while derives(pointer.op):
-        yield pointer
-        pointer = pointer.pointer
 
 
 def _scalars(

@@ -8,27 +8,29 @@ import math
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.device.failures import CannotRunError
+from spirvkit._internal.device.job import Run
+from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.data import Span
+from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
 from spirvkit._internal.verify.inputs.specialization import Setting
-from spirvkit._internal.verify.judge.coverage import positions
-from spirvkit._internal.verify.run.failures import CannotRunError
-from spirvkit._internal.verify.run.job import Run
+from spirvkit._internal.verify.instrument.coverage import Position, positions
+from spirvkit._internal.verify.instrument.junk import Choice
+from spirvkit._internal.verify.instrument.probing.readings import Event, Harm, Site
+from spirvkit._internal.verify.instrument.runnable import Entry
 from spirvkit._internal.verify.search import guards
-from spirvkit._internal.verify.search.finding import Finding, Harm
 from spirvkit._internal.verify.search.influence import Influence
 from spirvkit._internal.verify.search.knobs import Knobs
-from spirvkit._internal.verify.search.readings import Event, Site
 from spirvkit._internal.verify.search.trials import GAIN, SpentError, Trial, Trials
 from spirvkit._internal.verify.search.variations import Variations
-from spirvkit._internal.verify.shaders.program import Entry
 
 HARMFUL = "goes out of bounds, divides by zero, loops on and on or fails"
 
@@ -43,13 +45,35 @@ _PATIENT_TURNS, _PATIENT_ROUNDS, _ENDLESS = 500_000, 3, 0xFFFFFFFF
 _GOOD = 0.85  # a quality that needs no improving
 _PASSES, _MOST_ROUNDS = 3, 32
 
+_FAULTS = {
+    **dict.fromkeys((Event.OVERRUN, Event.UNSAFE), "an index that is out of bounds"),
+    Event.UNDEFINED: "an operation whose result is undefined",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A round that is worth comparing, and what the first module does in it."""
+
+    round: Round
+    sites: frozenset[int] = frozenset()
+    blocks: frozenset[Position] = frozenset()
+    harm: Harm = Harm.NONE
+    undefined: str = ""  # what the outputs may depend on, for which junk can stand in
+    with_junk: Callable[[Choice], tuple[list[Observation], Harm]] | None = None  # if there is any such thing
+
 
 class Search:
     """Unless the driver `is_contained`, it gets no round that could crash or stall it."""
 
     def __init__(self, scenario: Scenario, entry: Entry, run: Run, is_contained: bool) -> None:
         self._scenario, self._generator = scenario, random.Random(scenario.seed)
-        self._module, self._is_contained = entry.program.module, is_contained
+        self._module, self._is_contained = entry.runnable.module, is_contained
+        unset = {
+            "an uninitialized variable": entry.unset.has_values,
+            "uninitialized workgroup memory": entry.unset.shared,
+        }
+        self._unset = [name for name, is_there in unset.items() if is_there]
         self._steering = set(entry.usage.steering)
         self._is_compute = entry.info.stage == "compute"
         self._knobs = Knobs(entry, scenario.given_keys)
@@ -81,7 +105,7 @@ class Search:
             yield from map(self._finding, more)
             yield from map(self._finding, self._influential(chosen + more, seconds))
         elif self._is_contained or not self._tried:
-            yield from map(Finding, fixed)
+            yield from map(self._unprobed, fixed)
         else:
             yield from map(self._finding, self._try_patiently(fixed))
 
@@ -250,22 +274,14 @@ class Search:
     def _finding(self, trial: Trial) -> Finding:
         sites = frozenset(np.flatnonzero(trial.worth).tolist())
         blocks = positions(self._module, {self._sites[each].block for each in sites})
-        harm = max([Harm.PLACES if trial.splits_barrier else Harm.NONE, *map(self._harm, trial.faults)])
-        return Finding(trial.round, sites, blocks, harm, trial.spread < 1)
+        faults = dict.fromkeys(_FAULTS[each.event] for each in trial.faults if each.event in _FAULTS)
+        with_junk = partial(self._trials.with_junk, trial.round, trial.reading.most_turns)
+        return Finding(
+            trial.round, sites, blocks, trial.harm, " or ".join([*self._unset, *faults]), with_junk
+        )
 
-    def _harm(self, fault: Site) -> Harm:
-        if fault.event is Event.STALE:
-            return Harm.NONE  # The judge finds out what depends on it.
-        if fault.is_stray_pointer:
-            return Harm.MEMORY
-        if fault.instruction not in self._knobs.steering:
-            # Beyond workgroup memory lies anything, and no excuse can try all that.
-            return Harm.PLACES if _indexes_workgroup_memory(fault) else Harm.VALUES
-        return Harm.MEMORY if fault.event is Event.UNSAFE else Harm.PLACES
+    def _unprobed(self, round: Round) -> Finding:
+        return Finding(round, undefined="what is undefined", with_junk=partial(self.with_junk, round))
 
-
-def _indexes_workgroup_memory(fault: Site) -> bool:
-    access = fault.instruction
-    if access is None or not effects.is_access_chain(access.op):
-        return False
-    return access.type.storage_class == enums.StorageClass.Workgroup
+    def with_junk(self, round: Round, junk: Choice) -> tuple[list[Observation], Harm]:
+        return self._trials.with_junk(round, _PATIENT_TURNS, junk)

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from spirvkit._internal.device.failures import DriverFailedError, RejectedError
+from spirvkit._internal.device.job import Dispatch, Job, Run, Specialization
 from spirvkit._internal.verify.inputs.blocks import Array
+from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.scenario import Round, Scenario
-from spirvkit._internal.verify.judge.observations import Observation
-from spirvkit._internal.verify.run.failures import DriverFailedError, RejectedError
-from spirvkit._internal.verify.run.job import Dispatch, Job, Run, Specialization
-from spirvkit._internal.verify.search.probes import Probes
-from spirvkit._internal.verify.search.rations import ration_for
-from spirvkit._internal.verify.search.readings import Event, Reading, Site
-from spirvkit._internal.verify.shaders.program import Entry
+from spirvkit._internal.verify.instrument.junk import Choice
+from spirvkit._internal.verify.instrument.probing.probes import Probes
+from spirvkit._internal.verify.instrument.probing.rations import ration_for
+from spirvkit._internal.verify.instrument.probing.readings import Event, Harm, Reading, Site
+from spirvkit._internal.verify.instrument.runnable import Entry
 
 GAIN = 0.04  # the least in quality that counts
 
@@ -36,6 +37,10 @@ class Trial:
     worth: Array  # for each site
 
     @property
+    def harm(self) -> Harm:
+        return max([Harm.PLACES if self.splits_barrier else Harm.NONE, *(each.harm for each in self.faults)])
+
+    @property
     def is_unsafe(self) -> bool:
         return any(each.event is Event.UNSAFE for each in self.faults)
 
@@ -51,7 +56,7 @@ class Trials:
         self._scenario, self._run = scenario, run
         self._is_compute = entry.info.stage == "compute"
         self._probes = Probes(entry, scenario.unused_binding, scenario.descriptor_counts, is_contained)
-        self._shaders = scenario.stage.shaders(self._probes.entry)
+        self._shaders = scenario.harness.shaders(self._probes.entry)
         self.sites, self.steps = self._probes.sites, self._probes.steps
         self.is_fault = np.array([each.event in _FAULTS for each in self.sites])
         self.effort, self.deadline = 0.0, math.inf
@@ -65,11 +70,15 @@ class Trials:
         job = self._scenario.job(self._shaders, round)
         if (seen := self._observe(job, ration or ration_for(job), watched, ())) is None:
             return None
-        reading, observations = seen
-        splits_barrier = (
-            self._is_compute and isinstance(job.work, Dispatch) and reading.splits_barrier(job.work)
-        )
-        return self._assess(round, reading, splits_barrier, observations), observations
+        return self._assess(round, job, *seen), seen[1]
+
+    def with_junk(self, round: Round, turns: int, junk: Choice) -> tuple[list[Observation], Harm]:
+        """No part of the search, so it costs no effort. Without junk, an invocation's loops take `turns`."""
+        job = self._scenario.job(self._shaders, round)
+        controls = self._probes.binding(max(ration_for(job), turns), junk=junk)
+        outcome = self._run(replace(job, bindings=(*job.bindings, controls)))
+        observations = self._scenario.observe(job, outcome)
+        return observations, self._assess(round, job, self._probes.read(outcome.resources), []).harm
 
     def run_without(self, trial: Trial, steps: Sequence[int]) -> list[Observation] | None:
         # A loop without its step never ends.
@@ -99,9 +108,10 @@ class Trials:
         self.effort += reading.turns / _TURNS_PER_RUN
         return reading, self._scenario.observe(job, outcome)
 
-    def _assess(
-        self, round: Round, reading: Reading, splits_barrier: bool, observations: list[Observation]
-    ) -> Trial:
+    def _assess(self, round: Round, job: Job, reading: Reading, observations: list[Observation]) -> Trial:
+        splits_barrier = (
+            self._is_compute and isinstance(job.work, Dispatch) and reading.splits_barrier(job.work)
+        )
         faults = [self.sites[each] for each in np.flatnonzero(reading.happened & self.is_fault)]
         written = [each.values[each.written()] for each in observations if each.shows_work]
         count = sum(each.size for each in written)

@@ -8,8 +8,8 @@ from itertools import count
 
 from spirvkit._internal.verify.inputs.data import MORE_ROOM, PROFILES, ROOM, Knob, Span
 from spirvkit._internal.verify.inputs.scenario import Round
+from spirvkit._internal.verify.instrument.probing.readings import Event
 from spirvkit._internal.verify.search.knobs import Knobs
-from spirvkit._internal.verify.search.readings import Event
 from spirvkit._internal.verify.search.trials import Trial
 
 _SCALES = (32, 128, 8, 512)

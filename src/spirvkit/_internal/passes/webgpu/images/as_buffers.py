@@ -177,6 +177,8 @@ class _Buffer:
             "texel_size": self._format.bits // 8,
             "header_size": _HEADER * self._has_size,
         }
+        if self._format.is_guess and not self._has_size:
+            emulation["format_is_guess"] = True
         message = f"{spelled(variable, context)} is now a storage buffer of {name} texels"
         if self._has_size:
             advice = "start it with the width, the height, the depth or layers, and a spare word"

@@ -1,0 +1,1 @@
+"""Which bits the first module defines. Nothing here sees the second."""

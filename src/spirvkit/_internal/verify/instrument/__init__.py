@@ -1,0 +1,1 @@
+"""What must be known of a module to run it, and the edited copies that run beside it."""

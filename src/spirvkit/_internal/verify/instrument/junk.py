@@ -1,0 +1,119 @@
+"""Numbers that stand in for what is undefined. The host changes them from run to run, without compiling."""
+
+import math
+import random
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from spirvkit._internal.analysis.requirements import ARITHMETIC
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import op
+from spirvkit._internal.verify.instrument import additions
+
+Choice = tuple[int, int, int]
+"""A seed, how far integers are shifted down, and the bits of the largest float."""
+
+NO_JUNK: Choice = (0, 0, 0)
+
+# A maximum ignores what is small, a minimum what is large, and a test for equality both.
+_SHIFTS = (0, 28, 0, 31, 0, 24, 0, 30, 16)
+_SIZES = (50.0, 1.0, math.nan, 0.0, 1e6, 1e-3, 3.0)
+_MILD_SHIFTS, _MILD_SIZES = (28, 30), (50.0, 1.0)
+
+
+def choice(number: int, is_mild: bool = False) -> Choice:
+    """Mild junk is small, since it may bound a loop on a GPU."""
+    shifts, sizes = (_MILD_SHIFTS, _MILD_SIZES) if is_mild else (_SHIFTS, _SIZES)
+    # Each odd number has the signs that the one before it has not.
+    seed = random.Random(number // 2).randrange(1, 1 << 32) * (-1) ** number % (1 << 32)
+    return seed, shifts[number % len(shifts)], constants.float_bits(sizes[number % len(sizes)], 32)
+
+
+def noise(number: int) -> Choice:
+    """Floats from -1 to 1."""
+    return choice(number)[0], 0, constants.float_bits(1.0, 32)
+
+
+def as_bytes(*choices: Choice) -> bytes:
+    return np.array(choices, "u4").tobytes()
+
+
+class Junk:
+    """Each place in the code, and each lane, gets a number of its own. With `NO_JUNK` all are 0."""
+
+    def __init__(self, module: Module, start: Choice = NO_JUNK) -> None:
+        self._module, self._generator = module, random.Random(0)
+        self.words = self._seed, self._shift, self._size = [
+            additions.new_word(module, each) for each in start
+        ]
+
+    def suits(self, value_type: Instruction) -> bool:
+        """Whether it is a scalar or a vector that the module can compute with."""
+        scalar = types.scalar_of(value_type)
+        if scalar.op != op.TypeInt and not constants.is_ieee(scalar):
+            return scalar.op == op.TypeBool
+        return scalar.width == 32 or ARITHMETIC.get((scalar.op, scalar.width)) in self._module.capabilities
+
+    def is_off(self, builder: Builder) -> Instruction:
+        return builder.compare(op.IEqual, builder.load(self._seed), self._module.uint(0))
+
+    def coin(self, builder: Builder) -> Instruction:
+        """True for half of all choices, and the same everywhere."""
+        return builder.compare(op.SLessThan, builder.load(self._seed), self._module.uint(0))
+
+    def value(
+        self, builder: Builder, value_type: Instruction, salt: Instruction | None = None
+    ) -> Instruction:
+        """`salt` has words, which tell apart the values that one place in the code gives."""
+        module, scalar, lanes = self._module, types.scalar_of(value_type), types.lanes(value_type)
+        spread = partial(additions.spread, builder, lanes=lanes)
+        words, floats = (
+            module.vector_type(each, lanes) for each in (module.uint_type(), module.float_type())
+        )
+        own = constants.from_lanes(module, words, [self._generator.getrandbits(32) for _ in range(lanes)])
+        if salt is not None:
+            own = builder.binary(op.IAdd, own, salt if salt.type is words else spread(salt))
+        noise = builder.binary(op.IMul, spread(builder.load(self._seed)), own)
+        # The low bits of a product depend only on those of its factors.
+        high = builder.binary(op.ShiftRightLogical, noise, constants.splat(module, words, 15))
+        noise = builder.binary(op.BitwiseXor, noise, high)
+        if scalar.op == op.TypeBool:
+            return builder.compare(op.SLessThan, noise, module.null(words))
+        if scalar.op == op.TypeInt:
+            whole = builder.binary(op.ShiftRightArithmetic, noise, spread(builder.load(self._shift)))
+            return builder.emit(op.Bitcast if scalar.width == 32 else op.SConvert, value_type, [whole])
+        unit = builder.emit(op.ConvertSToF, floats, [noise])
+        unit = builder.binary(op.FMul, unit, constants.number(module, floats, 2.0**-31))
+        real = builder.binary(op.FMul, unit, builder.bitcast(spread(builder.load(self._size)), floats))
+        return real if scalar.width == 32 else builder.emit(op.FConvert, value_type, [real])
+
+    def unless(
+        self, builder: Builder, is_defined: Instruction, value: Instruction, salt: Instruction | None = None
+    ) -> Instruction:
+        """The value where it is defined, or there is no junk. The test may be for the whole, or each lane."""
+        if not self.suits(value.type):
+            return value
+        is_off = additions.spread(builder, self.is_off(builder), types.lanes(is_defined.type))
+        stays = builder.binary(op.LogicalOr, is_defined, is_off)
+        if stays.type.op == op.TypeBool:
+            stays = additions.spread(builder, stays, types.lanes(value.type))
+        return builder.select(stays, value, self.value(builder, value.type, salt))
+
+
+def with_hosts_junk(edit: Callable[[Module, Junk, Junk], bool], binding: int, module: Module) -> bool:
+    """Make an edit that draws on two kinds of junk, whose choices are in a buffer at set 0, `binding`."""
+    first, second = Junk(module), Junk(module)
+    if not edit(module, first, second):
+        return False
+    buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
+    builder, original = additions.wrap_entry_point(module)
+    for index, word in enumerate(first.words + second.words):
+        builder.store(word, builder.load(builder.access(buffer, [module.uint(0), module.uint(index)])))
+    builder.call(original, [])
+    builder.ret()
+    return True

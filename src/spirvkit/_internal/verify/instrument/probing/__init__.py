@@ -1,0 +1,1 @@
+"""The copy of a shader that reports what it did."""

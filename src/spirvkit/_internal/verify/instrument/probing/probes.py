@@ -1,0 +1,419 @@
+"""A copy of a shader that reports what it did.
+
+Each invocation keeps one bit for each `Site` in private words, and adds them to a buffer when it ends.
+The copy is safe on any data: its indices and pointers stay in bounds, and its loops run on a ration of turns.
+For a GPU it does not divide by zero either, since a compiler may take that as leave to drop the ration.
+If the host chooses junk, that takes the place of all that was never set, and of each result that is at fault.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.analysis.requirements import ARITHMETIC
+from spirvkit._internal.device.job import Binding, Resource
+from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.local_handles import keep_handles_local
+from spirvkit._internal.ir import constants, types
+from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.verify.instrument import additions
+from spirvkit._internal.verify.instrument.dataflow import COMPARISONS, decisive_values
+from spirvkit._internal.verify.instrument.domains import DOMAINS
+from spirvkit._internal.verify.instrument.flow import only_if
+from spirvkit._internal.verify.instrument.junk import NO_JUNK, Choice, Junk
+from spirvkit._internal.verify.instrument.probing.bounds import open_indices
+from spirvkit._internal.verify.instrument.probing.call_paths import separate_calls
+from spirvkit._internal.verify.instrument.probing.extents import add_pointer_tests
+from spirvkit._internal.verify.instrument.probing.omissions import Omissions, Step, switches
+from spirvkit._internal.verify.instrument.probing.rations import Rations
+from spirvkit._internal.verify.instrument.probing.readings import (
+    UNWATCHED,
+    Event,
+    Harm,
+    Reading,
+    Site,
+    Word,
+    first_switch,
+)
+from spirvkit._internal.verify.instrument.runnable import Entry
+from spirvkit._internal.verify.instrument.unset import STALE_WORD, Unset
+from spirvkit._internal.verify.instrument.usage import BUFFER_CLASSES
+
+_MAX_CASES = 64
+# The result of these is often 0, which hides what is done with it next.
+_VANISHING = (
+    *(op.IMul, *effects.INTEGER_DIVISIONS),
+    *(op.ShiftRightLogical, op.ShiftRightArithmetic, op.ShiftLeftLogical, op.BitwiseAnd),
+)
+_EXITS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.EmitMeshTasksEXT)
+_INDEXED_READS = (op.Load, op.VectorExtractDynamic, op.VectorInsertDynamic)
+_UNSHARED = (enums.StorageClass.Function, enums.StorageClass.Private)
+
+
+class Probes:
+    """`entry` is the copy. Its buffer goes at set 0, `binding`."""
+
+    def __init__(
+        self,
+        original: Entry,
+        binding: int,
+        descriptor_counts: Mapping[tuple[int, int], int],
+        is_contained: bool,
+    ) -> None:
+        self._binding = binding
+        self.sites: list[Site] = []
+        self.steps: list[Step] = []
+        decisive = decisive_values(original.runnable.module, original.entry_point.function)
+        # Nothing would confine an address that lacks a step.
+        is_plain_kernel = original.info.stage == "compute" and not original.usage.follows_addresses
+
+        def instrument(module: Module) -> bool:
+            twins = dict(zip(_everything(module), _everything(original.runnable.module), strict=True))
+            separate_calls(module, twins)
+            may_omit = is_plain_kernel and Omissions.are_practical(module, is_contained)
+            instrumenter = _Instrumenter(module, twins, binding, descriptor_counts, may_omit, is_contained)
+            sites, self.steps = instrumenter.run()
+            self.sites = [replace(x, harm=_harm(x, decisive)) if x.instruction else x for x in sites]
+            return True
+
+        self.entry = original.edited(instrument, in_both_stages=False)
+
+    def binding(
+        self, ration: int, watched: Site | None = None, omitted: Sequence[int] = (), junk: Choice = NO_JUNK
+    ) -> Binding:
+        """Each invocation's loops may take `ration` turns in all."""
+        words = np.zeros(first_switch(self.sites), "u4")
+        words[: Word.LEFT] = ration, watched.watch if watched else UNWATCHED, *junk
+        contents = Resource(words.tobytes() + switches(len(self.steps), omitted))
+        return Binding(0, self._binding, "storage-buffer", (contents,), "read-write")
+
+    def read(self, resources: Mapping[tuple[int, int, int], bytes]) -> Reading:
+        return Reading.of(resources[0, self._binding, 0], len(self.sites))
+
+
+def _harm(fault: Site, decisive: set[Instruction]) -> Harm:
+    assert fault.instruction is not None
+    is_unsafe = fault.event is Event.UNSAFE
+    if is_unsafe and (fault.instruction in decisive or fault.operands[0].type.op == op.TypePointer):
+        return Harm.MEMORY
+    return Harm.PLACES if fault.instruction in decisive and fault.event is not Event.STALE else Harm.VALUES
+
+
+def _everything(module: Module) -> list[Instruction]:
+    """In an order that two readings of one binary share."""
+    found = list(module.globals)
+    for function in module.functions:
+        found += [*function.parameters, *function.blocks, *function.instructions()]
+    return found
+
+
+class _Instrumenter:
+    def __init__(
+        self,
+        module: Module,
+        originals: dict[Instruction, Instruction],
+        binding: int,
+        descriptor_counts: Mapping[tuple[int, int], int],
+        may_omit: bool,
+        is_contained: bool,
+    ) -> None:
+        self._is_contained = is_contained
+        self._may_omit, self._omissions = may_omit, Omissions(module)
+        self._module, self._originals, self._descriptor_counts = module, originals, descriptor_counts
+        self._functions = reachable_functions([module.entry_points[0].function])
+        self._unset, self._junk = Unset(module, module.entry_points[0]), Junk(module)
+        self._is_inside: dict[Instruction, Instruction] = {}  # for each access with an index that may not be
+        self._pointer_tests = add_pointer_tests(module, self._functions)
+        self._buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
+        self._report = additions.new_function(module)
+        self._builder = self._report
+        self._block, self._entering = Block(), 0
+        self._sites: list[Site] = []
+        self._loop_tests: dict[Instruction, tuple[Instruction, bool]] = {}  # the outcome is that which stays
+        self._flags, self._rations = additions.Flags(module), Rations(module, is_contained)
+        self._watched, self._left, self._right = (additions.new_word(module) for _ in range(3))
+        self._stored, self._has_stored, self._waits = (additions.new_word(module) for _ in range(3))
+
+    def run(self) -> tuple[list[Site], list[Step]]:
+        for function in self._functions:
+            self._instrument(function)
+        self._builder, original = additions.wrap_entry_point(self._module)
+        builder = self._builder
+        builder.store(self._rations.allowed, builder.load(self._slot(Word.RATION)))
+        builder.store(self._watched, builder.load(self._slot(Word.WATCHED)))
+        for slot, word in enumerate(self._omissions.flags.words, first_switch(self._sites)):
+            builder.store(word, builder.load(self._slot(slot)))
+        for slot, word in enumerate(self._junk.words, Word.JUNK):
+            builder.store(word, builder.load(self._slot(slot)))
+        self._unset.fill(builder, self._junk)
+        builder.call(original, [])
+        if self._rations.has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
+            self._send_starved(self._rations.is_any_of_quad_starved(builder))
+        builder.call(self._report.function, [])
+        builder.ret()
+        self._write_report()
+        return self._sites, self._omissions.steps
+
+    def _instrument(self, function: Function) -> None:
+        edges.tidy(self._module, function)
+        constructs = Constructs(function)
+        self._rations.plan(function, constructs)
+        self._builder = builder = Builder(self._module, function)
+        counters = self._count_trips(function, constructs)
+        for block in builder.take_blocks():
+            original, terminator = self._originals.get(block), block.terminator
+            body = builder.rebuild(block)
+            for counter in counters.get(block, ()):
+                builder.store(counter, self._module.uint(0))
+            self._rations.enter(builder, block)
+            if isinstance(original, Block):
+                self._block, self._entering = original, len(self._sites)
+                self._mark(Site(Event.ENTERED, original, ()), None)
+                for instruction in body:
+                    self._visit(instruction)
+                self._probe_exit(terminator)
+            builder.finish()
+            self._rations.leave(builder, block)
+        function.resolve()
+        keep_handles_local(function)
+
+    def _count_trips(self, function: Function, constructs: Constructs) -> dict[Block, list[Instruction]]:
+        """Give each test that ends a loop a counter. Returns those that each merge block resets."""
+        counters: dict[Block, list[Instruction]] = {}
+        for block in function.blocks:
+            inside = constructs.innermost(block)
+            loop = inside and inside.loop
+            if loop and block.terminator.op == op.BranchConditional and loop.merge in block.targets:
+                counter = self._builder.local(self._module.uint_type())
+                counter.operands = [self._module.uint(0)]
+                self._loop_tests[block.terminator.operand] = (counter, block.targets[1] is loop.merge)
+                counters.setdefault(loop.merge, []).append(counter)
+        return counters
+
+    def _visit(self, instruction: Instruction) -> None:
+        original = self._originals.get(instruction)
+        if original is None:
+            self._builder.keep(instruction)
+        elif (is_inside := self._pointer_tests.get(instruction)) is None:
+            self._keep(instruction, original)
+        else:
+            site = Site(Event.UNSAFE, self._block, (original.pointer,), instruction=original)
+            self._mark(site, is_inside, False)
+            for scalar in types.nested_types(instruction.type):  # Its zero may be the first narrow constant.
+                if scalar.op in (op.TypeInt, op.TypeFloat) and (scalar.op, scalar.width) in ARITHMETIC:
+                    self._module.require(ARITHMETIC[scalar.op, scalar.width])
+            access = partial(self._keep, instruction.clone(), original)
+            instruction.replace_with(only_if(self._builder, is_inside, access))
+
+    def _keep(self, instruction: Instruction, original: Instruction) -> Instruction:
+        """Where another value takes its place, a clone does the work and the instruction passes that on."""
+        builder = self._builder
+        is_defined = self._test(instruction, original)
+        may_omit, is_shared = (
+            self._may_omit and Omissions.suits(instruction),
+            _loads_shared_words(instruction),
+        )
+        if not (may_omit or is_shared or is_defined):
+            self._probe(instruction, original)
+            return instruction
+        value = computed = instruction.clone()
+        if instruction in self._loop_tests:
+            self._loop_tests[computed] = self._loop_tests[instruction]
+        self._probe(computed, original)
+        if is_shared:  # What was never written reads as 0, as it often does.
+            stale, zero = (constants.number(self._module, value.type, each) for each in (STALE_WORD, 0))
+            is_stale = builder.compare(op.IEqual, value, stale)
+            self._mark(Site(Event.STALE, self._block, (original.pointer,), instruction=original), is_stale)
+            value = builder.select(is_stale, zero, value)
+        if is_defined:
+            value = self._junk.unless(builder, is_defined, value)
+        if may_omit:
+            value = self._omissions.choose(builder, computed, value, Step(original, self._entering))
+        instruction.become(op.CopyObject, [value])
+        instruction.decorations = ()
+        return builder.keep(instruction)
+
+    def _test(self, instruction: Instruction, original: Instruction) -> Instruction | None:
+        """Report its faults, and make them harmless. Gives the test of a result that may be undefined."""
+        builder, opcode = self._builder, instruction.op
+        if opcode in _VANISHING and opcode in DOMAINS and not constants.is_scalar(instruction.operands[1]):
+            return self._test_domain(instruction, original)
+        is_inside = self._is_inside.get(instruction.operand) if instruction.operands else None
+        for index in open_indices(builder, instruction, self._descriptor_counts):
+            event = Event.OVERRUN if index.is_robust else Event.UNSAFE
+            site = Site(event, self._block, (self._originals[index.value],), instruction=original)
+            self._mark(site, index.is_inside, False)
+            index.confine(self._junk)
+            is_inside = (
+                builder.binary(op.LogicalAnd, is_inside, index.is_inside) if is_inside else index.is_inside
+            )
+        if is_inside and effects.is_access_chain(opcode):
+            self._is_inside[instruction] = is_inside
+        elif is_inside and opcode == op.Store:
+            instruction.operands[1] = self._junk.unless(builder, is_inside, instruction.stored)
+        elif opcode in _INDEXED_READS and self._junk.suits(instruction.type):
+            return is_inside
+        return None
+
+    def _probe(self, instruction: Instruction, original: Instruction) -> None:
+        builder, opcode = self._builder, instruction.op
+        if opcode in _EXITS:
+            self._probe_exit(instruction)
+        builder.keep(instruction)
+        if opcode in COMPARISONS:
+            left, right = instruction.operands
+            self._probe_comparison(instruction, left, right, tuple(original.operands))
+        elif opcode in _VANISHING:
+            if instruction.type.op == op.TypeInt:
+                is_nonzero = builder.compare(
+                    op.INotEqual, instruction, self._module.constant(instruction.type, 0)
+                )
+                self._mark(Site(Event.NONZERO, self._block, tuple(original.operands)), is_nonzero)
+                if not any(map(constants.is_scalar, instruction.operands)):
+                    is_new = builder.compare(op.INotEqual, instruction, instruction.operand)
+                    is_altered = builder.binary(op.LogicalAnd, is_nonzero, is_new)
+                    self._mark(Site(Event.ALTERED, self._block, tuple(original.operands)), is_altered)
+        elif opcode == op.ControlBarrier:
+            if constants.is_scalar(instruction.operand) and instruction.operand.bits == enums.Scope.Workgroup:
+                self._update(self._waits, op.IAdd, self._module.uint(1))
+        elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
+            builder.store(self._has_stored, self._module.uint(1))
+            if root_of(instruction.pointer).type.storage_class in BUFFER_CLASSES:
+                self._update(self._stored, op.IAdd, self._module.uint(types.lanes(instruction.stored.type)))
+        elif opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR) or (
+            effects.is_atomic(opcode) and opcode != op.AtomicLoad
+        ):
+            builder.store(self._has_stored, self._module.uint(1))
+
+    def _test_domain(self, operation: Instruction, original: Instruction) -> Instruction:
+        is_defined = DOMAINS[operation.op](self._builder, operation)
+        site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
+        self._mark(site, is_defined, False)
+        if operation.op in effects.INTEGER_DIVISIONS and not self._is_contained:
+            divisor = operation.operands[1]
+            one = constants.number(self._module, divisor.type, 1)
+            operation.operands[1] = self._builder.select(is_defined, divisor, one)
+        return is_defined
+
+    def _probe_exit(self, instruction: Instruction) -> None:
+        builder = self._builder
+        if instruction.op in _EXITS:
+            builder.store(self._has_stored, self._module.uint(1))
+            builder.call(self._report.function, [])
+        elif instruction.op == op.Switch:
+            selector = instruction.operand
+            for case in instruction.literals[:_MAX_CASES]:
+                value = self._module.constant(selector.type, case)
+                is_taken = builder.compare(op.IEqual, selector, value)
+                self._probe_comparison(is_taken, selector, value, (self._originals[selector], value))
+
+    def _probe_comparison(
+        self, result: Instruction, left: Instruction, right: Instruction, operands: tuple[Instruction, ...]
+    ) -> None:
+        builder, watch = self._builder, len(self._sites)
+        for event in (Event.TRUE, Event.FALSE):
+            self._mark(Site(event, self._block, operands, result.op, watch), result, event is Event.TRUE)
+        if result in self._loop_tests:  # What a loop carries from trip to trip shows only in a second one.
+            counter, stays = self._loop_tests[result]
+            count = self._update(counter, op.IAdd, self._module.uint(1))
+            goes_on = result if stays else builder.emit(op.LogicalNot, result.type, [result])
+            repeats = builder.binary(
+                op.LogicalAnd, goes_on, builder.compare(op.UGreaterThan, count, self._module.uint(1))
+            )
+            self._mark(
+                Site(Event.TRUE if stays else Event.FALSE, self._block, operands, result.op, watch), repeats
+            )
+        is_watched = builder.compare(op.IEqual, builder.load(self._watched), self._module.uint(watch))
+        for variable, operand in ((self._left, left), (self._right, right)):
+            if not constants.is_scalar(operand):
+                builder.store(
+                    variable, builder.select(is_watched, self._bits(operand), builder.load(variable))
+                )
+
+    def _bits(self, number: Instruction) -> Instruction:
+        """Of the first lane, as a word: a float is first given 32 bits."""
+        builder, module = self._builder, self._module
+        if number.type.op == op.TypeVector:
+            number = builder.extract(number, 0)
+        if number.type.op == op.TypeFloat and number.type.width != 32:
+            number = builder.emit(op.FConvert, module.float_type(), [number])
+        return builder.unsigned(number)
+
+    def _mark(self, site: Site, condition: Instruction | None, when: bool = True) -> None:
+        """Set the site's bit if any lane of `condition` is `when`."""
+        builder, module = self._builder, self._module
+        self._sites.append(site)
+        (word, bit), zero = self._flags.add(), module.uint(0)
+        if condition is not None:
+            if condition.type.op == op.TypeVector:
+                condition = builder.emit(op.Any if when else op.All, module.bool_type(), [condition])
+            bit = builder.select(condition, bit, zero) if when else builder.select(condition, zero, bit)
+        self._update(word, op.BitwiseOr, bit)
+
+    def _write_report(self) -> None:
+        self._builder = builder = self._report
+        module = self._module
+        zero, one = module.uint(0), module.uint(1)
+        words = [builder.load(each) for each in self._flags.words]
+        strays = zero
+        for number, word in enumerate(words):
+            sites = enumerate(self._sites[number * 32 : (number + 1) * 32])
+            mask = sum(1 << bit for bit, site in sites if site.event in (Event.OVERRUN, Event.UNSAFE))
+            strays = builder.binary(
+                op.BitwiseOr, strays, builder.binary(op.BitwiseAnd, word, module.uint(mask))
+            )
+        strayed = builder.select(builder.compare(op.IEqual, strays, zero), zero, one)
+        matters = builder.compare(op.UGreaterThan, builder.load(self._has_stored), strayed)
+        for number, word in enumerate(words):
+            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number, word)
+            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
+        turns = builder.load(self._rations.turns)
+        self._send_starved(self._rations.is_starved(builder))
+        self._send(op.AtomicUMax, Word.MOST_TURNS, turns)
+        self._send(op.AtomicUMax, Word.LEFT, builder.load(self._left))
+        self._send(op.AtomicUMax, Word.RIGHT, builder.load(self._right))
+        for slot, count in {
+            Word.TURNS: turns,
+            Word.STORED: builder.load(self._stored),
+            Word.WAITS: builder.load(self._waits),
+            Word.RAN: one,
+            Word.STRAYED: strayed,
+        }.items():
+            self._send(op.AtomicIAdd, slot, count)
+        builder.ret()
+
+    def _send_starved(self, is_starved: Instruction) -> None:
+        module = self._module
+        self._send(
+            op.AtomicOr, Word.STARVED, self._builder.select(is_starved, module.uint(1), module.uint(0))
+        )
+
+    def _send(self, atomic: int, slot: int, value: Instruction) -> None:
+        module = self._module
+        has_queues = enums.Capability.VulkanMemoryModel in module.capabilities
+        scope = module.uint(enums.Scope.QueueFamily if has_queues else enums.Scope.Device)
+        self._builder.emit(atomic, value.type, [self._slot(slot), scope, module.uint(0), value])
+
+    def _slot(self, slot: int) -> Instruction:
+        return self._builder.access(self._buffer, [self._module.uint(0), self._module.uint(slot)])
+
+    def _update(self, variable: Instruction, opcode: int, operand: Instruction) -> Instruction:
+        value = self._builder.binary(opcode, self._builder.load(variable), operand)
+        self._builder.store(variable, value)
+        return value
+
+
+def _loads_shared_words(load: Instruction) -> bool:
+    """Only words: a narrower number may well have the bits that stand for "unwritten"."""
+    if load.op != op.Load or load.pointer.type.storage_class != enums.StorageClass.Workgroup:
+        return False
+    scalar = load.type.element if load.type.op == op.TypeVector else load.type
+    return scalar.op == op.TypeInt and scalar.width == 32

@@ -1,0 +1,1 @@
+"""Copies of a shader that settle in other ways what Vulkan leaves open."""

@@ -1,0 +1,1 @@
+"""The code around a shader that feeds it and records its outputs."""

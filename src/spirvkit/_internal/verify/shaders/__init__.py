@@ -1,1 +1,0 @@
-"""What a module needs in order to run."""
