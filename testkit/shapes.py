@@ -165,6 +165,9 @@ def compile_shape(name, count, output):
             ["spirv-as", "--target-env", "vulkan1.1", "-", "-o", output], input=source.encode(), check=True
         )
         return
-    source = HEADER + source
-    command = ["glslang", "-V", "--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o", output]
+    compile_stage(HEADER + source, "comp", output)
+
+
+def compile_stage(source, stage, output):
+    command = ["glslang", "-V", "--quiet", "--target-env", "vulkan1.1", "--stdin", "-S", stage, "-o", output]
     subprocess.run(command, input=source.encode(), check=True)
