@@ -17,7 +17,7 @@ LAYERED = "#version 450\nlayout(location = 0) out int o;\nvoid main() {\n o = gl
 def test_a_warning_has_a_code_a_line_and_advice_also_after_storing():
     report = spirvkit.optimize(compile_glsl(POINTS, "vert", flags=("-g",)), WEBGPU).report
     (warning,) = report.diagnostics
-    assert (warning.code, warning.line, warning.advice) == ("point-size", 4, "draw quads")
+    assert (warning.code, warning.line, warning.advice) == ("point-size", 4, "pass --points to draw quads")
     assert warning.file.endswith("shader.vert") and report.warnings == [str(warning)]
     assert spirvkit.Report.from_dict(json.loads(json.dumps(report.to_dict()))).diagnostics == [warning]
 

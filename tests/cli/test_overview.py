@@ -26,7 +26,7 @@ def test_a_blocked_module_has_one_cause_and_only_flags_that_unblock_it(tmp_path)
     rows = [" ".join(each.split()) for each in printed.partition("are blocked\n")[2].splitlines()[:-1]]
     assert sorted(rows) == [
         "1 ClosestHitKHR stage",
-        "1 built-in ClipDistance by default --feature clip-distances --allow point-size",
+        "1 built-in ClipDistance by default --feature clip-distances --points",
         "1 built-in CullDistance",
-        "1 point-size --allow point-size",
+        "1 point-size --points",
     ]

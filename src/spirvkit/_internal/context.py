@@ -10,6 +10,7 @@ from spirvkit._internal.config.target import target_of
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.bindings import Origin
 from spirvkit._internal.report.host import HostPlan
+from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.report import Report
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
@@ -27,6 +28,7 @@ class Context:
         self.host = HostPlan()  # shared with the other modules of the program
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
+        self.points: PointPlan | None = None  # if its vertex shaders now draw quads
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}
 
         passes = options.passes

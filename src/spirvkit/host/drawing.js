@@ -1,27 +1,23 @@
 // A render pass with Vulkan's draw calls.
 
-import { fail, requireUsage, runKernel } from "./basics.js";
+import { fail, requireUsage } from "./basics.js";
+import { CommandCopies } from "./indirect.js";
 import { Pass } from "./passes.js";
+import { VERTEX_SET } from "./points.js";
 
+/** @import { HostBlock } from "./pipelines.js" */
+/** @import { Points, Source } from "./points.js" */
 /** @import { Program } from "./program.js" */
 /** @import { Chunk } from "./ring.js" */
 
-// In a slot for draw parameters, the first word says where the commands have them. The GPU puts them there.
-const COPY_PARAMETERS = (/** @type {number} */ strideWords) => `
-@group(0) @binding(0) var<storage> commands: array<u32>;
-@group(0) @binding(1) var<storage, read_write> slots: array<u32>;
-@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
-  let at = id.x * ${strideWords}u;
-  if at < arrayLength(&slots) {
-    let source = slots[at];
-    slots[at] = commands[source];
-    slots[at + 1] = commands[source + 1];
-  }
-}`;
+const NO_COMMAND = new Uint32Array(4);
 
 export class RenderPass extends Pass {
-  /** @type {{buffer: GPUBuffer, chunk: Chunk, offset: number, size: number}[]} slots that follow each other */
-  #waiting = [];
+  #copies = new CommandCopies();
+  /** @type {Source[]} */
+  #vertices = [];
+  /** @type {Source | undefined} */
+  #indices;
 
   /** @param {Program} program @param {GPUCommandEncoder} encoder @param {GPURenderPassDescriptor} descriptor */
   constructor(program, encoder, descriptor) {
@@ -31,17 +27,26 @@ export class RenderPass extends Pass {
 
   /** @param {number} slot @param {GPUBuffer} buffer @param {number} [size] */
   setVertexBuffer(slot, buffer, offset = 0, size) {
+    const source = (this.#vertices[slot] ??= { buffer, offset });
+    source.buffer = buffer;
+    source.offset = offset;
     this.tape.setVertexBuffer(slot, buffer, offset, size);
   }
 
   /** @param {GPUBuffer} buffer @param {GPUIndexFormat} format @param {number} [size] */
   setIndexBuffer(buffer, format, offset = 0, size) {
+    const source = (this.#indices ??= { buffer, offset });
+    source.buffer = buffer;
+    source.offset = offset;
+    source.format = format;
     this.tape.setIndexBuffer(buffer, format, offset, size);
   }
 
   /** @param {number} x @param {number} y @param {number} width @param {number} height */
   setViewport(x, y, width, height, minDepth = 0, maxDepth = 1) {
     if (height < 0) fail("WebGPU has no viewport of negative height; pass --no-flip-y, and give a plain one");
+    this.values.viewport_width = width;
+    this.values.viewport_height = height;
     this.record((pass) => pass.setViewport(x, y, width, height, minDepth, maxDepth));
   }
 
@@ -62,14 +67,20 @@ export class RenderPass extends Pass {
 
   /** @param {number} vertices */
   draw(vertices, instances = 1, firstVertex = 0, firstInstance = 0) {
+    const points = this.pipeline?.points;
+    if (points) this.#preparePoints(points, false, firstVertex, 0);
     this.#prepareDraw(firstVertex, firstInstance, 0);
-    this.tape.draw(vertices, instances, firstVertex, firstInstance);
+    if (points) this.tape.draw(vertices * points.plan.verticesPerPoint, instances, 0, firstInstance);
+    else this.tape.draw(vertices, instances, firstVertex, firstInstance);
   }
 
   /** @param {number} indices */
   drawIndexed(indices, instances = 1, firstIndex = 0, baseVertex = 0, firstInstance = 0) {
+    const points = this.pipeline?.points;
+    if (points) this.#preparePoints(points, true, firstIndex, baseVertex);
     this.#prepareDraw(baseVertex, firstInstance, 0);
-    this.tape.drawIndexed(indices, instances, firstIndex, baseVertex, firstInstance);
+    if (points) this.tape.draw(indices * points.plan.verticesPerPoint, instances, 0, firstInstance);
+    else this.tape.drawIndexed(indices, instances, firstIndex, baseVertex, firstInstance);
   }
 
   /** @param {GPUBuffer} buffer */
@@ -83,17 +94,7 @@ export class RenderPass extends Pass {
   }
 
   end() {
-    const { device, ring } = this.program;
-    for (const { buffer, chunk, offset, size } of this.#waiting) {
-      const resources = [{ buffer }, { buffer: chunk.buffer, offset, size }];
-      runKernel(
-        device,
-        this.encoder,
-        COPY_PARAMETERS(ring.step / 4),
-        resources,
-        Math.ceil(size / ring.step / 64),
-      );
-    }
+    this.#copies.encode(this.program.ring, this.encoder);
     this.play(() => this.encoder.beginRenderPass(this.descriptor));
     this.program.closePass(this.tape);
   }
@@ -107,31 +108,59 @@ export class RenderPass extends Pass {
     this.prepare();
   }
 
+  /** @param {Points} points @param {boolean} isIndexed @param {number} first @param {number} vertexOffset */
+  #preparePoints(points, isIndexed, first, vertexOffset) {
+    const { values } = this;
+    if (values.viewport_width === undefined)
+      fail("the size of a point depends on the viewport; call setViewport");
+    values.first_element = first;
+    values.vertex_offset = vertexOffset;
+    if (!points.table) return;
+    const set = points.bind(this.#vertices, isIndexed ? this.#indices : null);
+    if (set !== this.sets[VERTEX_SET]) this.setDescriptorSet(VERTEX_SET, set);
+  }
+
   /** @type {(isIndexed: boolean, buffer: GPUBuffer, offset: number, count: number, stride: number) => void} */
   #drawIndirect(isIndexed, buffer, offset, count, stride) {
     if (!this.program.device.features.has("indirect-first-instance")) {
       fail("an indirect draw with a first instance would vanish; ask the device for indirect-first-instance");
     }
-    const block = this.pipeline?.drawParameters;
-    if (block) requireUsage(buffer, "a buffer of draws whose parameters a shader reads", "STORAGE");
+    const { drawParameters, points } = this.pipeline ?? {};
+    if (points) requireUsage(buffer, "a buffer of draws, with --points,", "STORAGE");
+    if (drawParameters) requireUsage(buffer, "a buffer of draws whose parameters a shader reads", "STORAGE");
     for (let index = 0; index < count; index++) {
       const start = offset + index * stride;
-      if (block) block.epoch = -1; // the GPU writes to its slot, so no other draw can share that
-      this.#prepareDraw((start >> 2) + (isIndexed ? 3 : 2), 0, index);
-      if (block) this.#await(buffer, block);
-      this.tape.drawIndirect(isIndexed, buffer, start);
+      const bases = start + (isIndexed ? 12 : 8); // where the base vertex is, and after it the base instance
+      if (points) this.#preparePoints(points, isIndexed, 0, 0);
+      // The GPU writes to the slots of these blocks, so no other draw can share them.
+      if (points?.values) points.values.epoch = -1;
+      if (drawParameters) drawParameters.epoch = -1;
+      this.#prepareDraw(0, 0, index);
+      if (drawParameters) this.#fill(drawParameters, buffer, bases, 2);
+      if (points?.values) this.#fill(points.values, buffer, start + 8, isIndexed ? 2 : 1);
+      if (points) this.#drawQuadsIndirect(points, buffer, start, bases + 4);
+      else this.tape.drawIndirect(isIndexed, buffer, start);
     }
   }
 
-  /** @param {GPUBuffer} buffer @param {import("./pipelines.js").HostBlock} block */
-  #await(buffer, block) {
+  /**
+   * Have the first words of a block come from a command.
+   * @type {(block: HostBlock, buffer: GPUBuffer, from: number, words: number) => void}
+   */
+  #fill(block, buffer, from, words) {
     const chunk = /** @type {Chunk} */ (this.chunk);
-    const [last, size] = [this.#waiting.at(-1), this.program.ring.step];
-    const follows =
-      last?.buffer === buffer && last.chunk === chunk && last.offset + last.size === block.offset;
-    if (follows) last.size += size;
-    else this.#waiting.push({ buffer, chunk, offset: block.offset, size });
-    chunk.words[block.offset >> 2] = this.values.base_vertex; // even if the shader reads only the instance
+    for (let at = 0; at < 4 * words; at += 4) this.#copies.add(buffer, from + at, chunk, block.offset + at);
     block.epoch = -1;
+  }
+
+  /** @type {(points: Points, buffer: GPUBuffer, start: number, firstInstanceAt: number) => void} */
+  #drawQuadsIndirect(points, buffer, start, firstInstanceAt) {
+    const { ring } = this.program;
+    const chunk = ring.reserve(ring.step);
+    const command = ring.put(NO_COMMAND);
+    this.#copies.add(buffer, start, chunk, command, points.plan.verticesPerPoint);
+    this.#copies.add(buffer, start + 4, chunk, command + 4);
+    this.#copies.add(buffer, firstInstanceAt, chunk, command + 12);
+    this.tape.drawIndirect(false, chunk.buffer, command);
   }
 }

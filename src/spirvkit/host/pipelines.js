@@ -3,6 +3,7 @@
 import { cached, fail, roundUp } from "./basics.js";
 import { AbortLog } from "./messages.js";
 import { packedSize, packerFor } from "./packing.js";
+import { VERTEX_SET } from "./points.js";
 import { BoundGroup, DescriptorSet } from "./sets.js";
 
 /** @import { PipelineOptions, Takes } from "./library.js" */
@@ -79,6 +80,8 @@ export class Group {
 export class Pipeline {
   /** @type {any} the GPURenderPipeline or GPUComputePipeline */
   native;
+  /** @type {import("./points.js").Points | undefined} if it draws them as quads */
+  points;
   /** @type {Map<Descriptor, Packer>} */
   #packers = new Map();
 
@@ -192,6 +195,8 @@ export class Pipeline {
     const entry = { ...binding, layout, where, slot, isOfSet: false };
     const log = this.logs.find((each) => isSame(each.table));
     if (log) return { ...entry, own: { buffer: log.buffer } };
+    if (source.kind === "vertex-buffer")
+      return { ...entry, source: { ...source, set: VERTEX_SET }, isOfSet: true };
     if (layout.buffer)
       layout.buffer.hasDynamicOffset = source.kind !== "descriptor" || this.dynamic.some(isSame);
     if (source.kind === "descriptor") return { ...entry, isOfSet: true };

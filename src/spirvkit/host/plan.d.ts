@@ -28,7 +28,17 @@ export interface Setup {
   hostValues: HostValue[];
   colorOutputs: Record<string, number[]>;
   sampleCount: number | null;
+  points: PointPlan | null;
   original: Original;
+}
+
+export interface PointPlan {
+  verticesPerPoint: number;
+  primitive: GPUPrimitiveState;
+  attributes: Record<string, number[]>;
+  buffers: number;
+  formats: Record<string, number>;
+  stepModes: Record<GPUVertexStepMode, number>;
 }
 
 /** The shader as a Vulkan host knows it. */

@@ -6,6 +6,7 @@ import { RenderPass } from "./drawing.js";
 import { Mipmapper } from "./mipmaps.js";
 import { ComputePass } from "./passes.js";
 import { constantsFor, Pipeline } from "./pipelines.js";
+import { Points } from "./points.js";
 import { Ring } from "./ring.js";
 import { Sampler } from "./samplers.js";
 import { Tape } from "./tape.js";
@@ -51,9 +52,17 @@ export class Program {
 
   /** @param {string} name @param {Api.RenderOptions<Api.Takes>} options */
   async renderPipeline(name, options = {}) {
-    const { buffers, targets = [], primitive, depthStencil, multisample } = options;
     const { pipeline, stages } = this.#start(name, ["vertex", "fragment"], options);
-    const fragment = pipeline.stages[1];
+    const [vertex, fragment] = pipeline.stages;
+    const { points } = vertex.module.webgpu;
+    if (points) pipeline.points = new Points(pipeline, points, options);
+    const {
+      buffers,
+      targets = [],
+      primitive,
+      depthStencil,
+      multisample,
+    } = { ...options, ...pipeline.points?.state };
     const { sampleCount, colorOutputs } = fragment?.module.webgpu ?? {};
     const samples = multisample?.count ?? 1;
     if (sampleCount && sampleCount !== samples) {

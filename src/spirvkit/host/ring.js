@@ -9,7 +9,8 @@ const MOST_CHUNKS = 256;
 export class Chunk {
   /** @param {GPUDevice} device */
   constructor(device) {
-    const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_DST;
+    const { UNIFORM, STORAGE, INDIRECT, COPY_DST } = GPUBufferUsage;
+    const usage = UNIFORM | STORAGE | INDIRECT | COPY_DST;
     this.buffer = device.createBuffer({ size: CHUNK_BYTES, usage });
     this.words = new Uint32Array(CHUNK_BYTES / 4);
     this.used = 0;

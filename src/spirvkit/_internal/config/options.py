@@ -156,6 +156,7 @@ class Options(Record):
         flag="--limit", check=webgpu.check_limit)
     fit_limits: bool = _option(WEBGPU, "fold groups and renumber bindings to fit the limits")
     for_host: bool = _option(WEBGPU, "report the shader's own names and layouts, as a host needs", flag="")
+    points: bool = _option(WEBGPU, "draw points as quads, where they have a size or a coordinate")
     flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")
     sample_count: int | None = _option(
         WEBGPU, "the samples of the target: 1 or 4", "N", check=partial(_one_of, "sample count", (1, 4)))

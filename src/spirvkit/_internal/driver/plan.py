@@ -67,7 +67,9 @@ TO_WEBGPU: Final = Group(
     webgpu-views webgpu-workgroup-memory webgpu-image-operations""",
     If("not target.is_text", "webgpu-layers"),
     # Inputs and outputs.
-    "webgpu-stage-blocks webgpu-built-ins webgpu-flat-workgroups webgpu-position",
+    "webgpu-stage-blocks",
+    If("options.points", "webgpu-points"),
+    "webgpu-built-ins webgpu-flat-workgroups webgpu-position",
     If("target.flips_y", "webgpu-flip-y"),
     "webgpu-stage-locations webgpu-colors",
     If(

@@ -273,6 +273,8 @@ CATALOG: Final = (
     Pass("wgsl-names", "webgpu.names:hint_names"),
     Pass("webgpu-non-semantic", "webgpu.non_semantic:remove_non_semantic", gives="only-semantics"),
     Pass("webgpu-original", "webgpu.original:note_original"),
+    Pass("webgpu-points", "webgpu.points.lower:points_to_quads", is_joint=True,
+         needs="no-stage-blocks buffer-access"),
     Pass("webgpu-required-sizes", "webgpu.required_sizes:honour_required_sizes", when=_IS_FROM_CLSPV),
     Pass("webgpu-array-sizes", "webgpu.resources.array_sizes:size_arrays",
          when=declares(op.TypeRuntimeArray)),

@@ -12,6 +12,9 @@ DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"
 DRAW_PARAMETERS: Final = "draw-parameters"
 VIEW_INDEX: Final = "view-index"
+POINTS: Final = "points"
+VERTEX_LAYOUT: Final = "vertex-layout"
+VERTEX_BUFFER: Final = "vertex-buffer"  # of which `element` tells several apart
 READ_COPY: Final = "read-copy"  # an emulation that is fed with a copy of its source
 
 BINDINGS_PER_GROUP: Final = 1000  # WebGPU's limit on the number of a binding

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
-from spirvkit._internal.report.bindings import DRAW_PARAMETERS, VIEW_INDEX
+from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, VIEW_INDEX
 
 _WORD: Final = 4
 
@@ -23,6 +23,10 @@ HOST_VALUES: Final = (
     HostValue(DRAW_PARAMETERS, "base_instance"),
     HostValue(DRAW_PARAMETERS, "draw_index"),
     HostValue(VIEW_INDEX, "view_index"),
+    HostValue(POINTS, "first_element"),
+    HostValue(POINTS, "vertex_offset"),
+    HostValue(POINTS, "viewport_width", "f32"),
+    HostValue(POINTS, "viewport_height", "f32"),
 )
 
 

@@ -9,6 +9,7 @@ from spirvkit._internal.base import diagnostics
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.report.bindings import Binding
+from spirvkit._internal.report.points import PointPlan
 
 REPORT_VERSION: Final = 1
 # Every report has these. A field that is added later must have a default.
@@ -123,6 +124,7 @@ class WebGpuSetup(TypedDict):
     hostValues: list[dict[str, Any]]
     colorOutputs: dict[str, list[int]]  # the locations of each fragment entry point
     sampleCount: int | None
+    points: PointPlan | None
     original: dict[str, Any] | None
 
 

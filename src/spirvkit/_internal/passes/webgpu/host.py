@@ -93,6 +93,7 @@ def _describe(stages: list[Stage]) -> bool:
                 if each.model == ExecutionModel.Fragment
             },
             "sampleCount": context.options.sample_count,
+            "points": context.points,
             "original": context.original,
         }
     return False

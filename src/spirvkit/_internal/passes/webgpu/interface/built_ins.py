@@ -104,17 +104,13 @@ def _replace(
     name, held = grammar.label("BuiltIn", built_in), variable.type.pointee
     place = uses[0] if uses else variable
     if built_in == BuiltIn.PointSize:
-        sizes = {each: each.stored for each in uses if each.op == op.Store}
-        if variable.operands and variable.operand is not constants.zero(module, held) and not sizes:
-            sizes[variable] = variable.operand
-        for source, size in sizes.items():
-            if size is not constants.number(module, held, 1):
-                message = "WebGPU's points are 1 pixel, whatever PointSize says"
-                context.differs(diagnose("point-size", source, message, "draw quads"))
+        for source in other_sizes(module, variable, uses):
+            _note_points(
+                "point-size", source, "WebGPU's points are 1 pixel, whatever PointSize says", context
+            )
     elif built_in == BuiltIn.PointCoord:
         variable.operands = [constants.number(module, held, 0.5)]
-        message = "WebGPU has no PointCoord, so it is (0.5, 0.5)"
-        context.differs(diagnose("point-coord", place, message, "draw quads"))
+        _note_points("point-coord", place, "WebGPU has no PointCoord, so it is (0.5, 0.5)", context)
     elif built_in == BuiltIn.ViewIndex:
         message = "ViewIndex comes from a uniform buffer of one word"
         advice = "draw each view by itself, with its number in that buffer"
@@ -135,6 +131,20 @@ def _replace(
         remedy = _REMEDIES.get(built_in, "do without it") if feature is None else needs_feature(feature)
         raise refusal("built-in", place, f"built-in {name}" + (" by default" if feature else ""), remedy)
     return True
+
+
+def other_sizes(module: Module, variable: Instruction, uses: list[Instruction]) -> list[Instruction]:
+    """What may give a variable for the point size another value than 1."""
+    held = variable.type.pointee
+    sizes = {each: each.stored for each in uses if each.op == op.Store}
+    if variable.operands and variable.operand is not constants.zero(module, held) and not sizes:
+        sizes[variable] = variable.operand
+    return [each for each in sizes if sizes[each] is not constants.number(module, held, 1)]
+
+
+def _note_points(code: str, place: Instruction, message: str, context: Context) -> None:
+    if not context.options.points:  # with it, they are still here only if the pipeline is refused already
+        context.differs(diagnose(code, place, message, "pass --points to draw quads"))
 
 
 def _read_from_host(module: Module, names: dict[Instruction, str], context: Context) -> None:

@@ -1,0 +1,57 @@
+"""The plan for drawing points as quads, whose vertex shader fetches its own indices and attributes."""
+
+from __future__ import annotations
+
+from typing import Final, TypedDict
+
+VERTICES_PER_POINT: Final = 6
+
+# The bytes of a format's code: the bits of a lane, the number of lanes, their kind, and flags.
+NUMBER_KINDS: Final = ("uint", "sint", "unorm", "snorm", "half")  # a float's bits need no more than a uint's
+LANES_SHIFT: Final = 8
+KIND_SHIFT: Final = 16
+IS_BGRA: Final = 1 << 24
+PER_INSTANCE: Final = 1 << 25
+
+
+class PointPlan(TypedDict):
+    """docs/report.md says what a host does with it."""
+
+    verticesPerPoint: int
+    primitive: dict[str, str]
+    attributes: dict[str, list[int]]  # of each entry point: the locations that have a row after the indices'
+    buffers: int
+    formats: dict[str, int]
+    stepModes: dict[str, int]
+
+
+def point_plan(attributes: dict[str, list[int]], buffers: int) -> PointPlan:
+    return {
+        "verticesPerPoint": VERTICES_PER_POINT,
+        "primitive": {"topology": "triangle-list", "frontFace": "ccw", "cullMode": "none"},
+        "attributes": attributes,
+        "buffers": buffers,
+        "formats": _formats(),
+        "stepModes": {"vertex": 0, "instance": PER_INSTANCE},
+    }
+
+
+def _formats() -> dict[str, int]:
+    """Each `GPUVertexFormat`. Those of indices are among them."""
+    scalars = [(kind, bits) for kind in ("uint", "sint", "unorm", "snorm") for bits in (8, 16)]
+    scalars += [("float", 16), ("float", 32), ("uint", 32), ("sint", 32)]
+    formats = {
+        f"{kind}{bits}" + f"x{lanes}" * (lanes > 1): _code(kind, bits, lanes)
+        for kind, bits in scalars
+        for lanes in (1, 2, 3, 4)
+        if lanes != 3 or bits == 32
+    }
+    return formats | {
+        "unorm10-10-10-2": _code("unorm", 10, 4),
+        "unorm8x4-bgra": formats["unorm8x4"] | IS_BGRA,
+    }
+
+
+def _code(kind: str, bits: int, lanes: int) -> int:
+    stored = kind if kind != "float" else "half" if bits == 16 else "uint"
+    return bits | lanes << LANES_SHIFT | NUMBER_KINDS.index(stored) << KIND_SHIFT
