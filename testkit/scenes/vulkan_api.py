@@ -1,9 +1,9 @@
 """The product's Vulkan binding, with the few names added that only scenes use."""
 
-from spirvkit._internal.verify.run.vulkan import registry
-from spirvkit._internal.verify.run.vulkan.api import vk
-from spirvkit._internal.verify.run.vulkan.device import Device, Scope, barrier
-from spirvkit._internal.verify.run.vulkan.resources import create_buffer
+from spirvkit._internal.device.vulkan import registry
+from spirvkit._internal.device.vulkan.api import vk
+from spirvkit._internal.device.vulkan.device import Device, Scope, barrier
+from spirvkit._internal.device.vulkan.resources import create_buffer
 
 __all__ = ["Device", "Scope", "barrier", "constant", "create", "create_buffer", "vk"]
 
@@ -31,7 +31,6 @@ registry.CONSTANTS |= {
     "CULL_MODE_FRONT": 1,
     "CULL_MODE_NONE": 0,
     "INDEX_TYPE_UINT32": 1,
-    "PRIMITIVE_TOPOLOGY_POINT_LIST": 0,
     "SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER": 3,
     "SAMPLE_COUNT_1_BIT": 1,
     "SHADER_STAGE_ALL": 0x7FFFFFFF,
