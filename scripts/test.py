@@ -66,6 +66,7 @@ def main():
         "--log-level",
         "warn",
         "src/spirvkit/host",
+        "testkit/scenes",
         interpreter=programs / "node",
     )
     run(programs / "tsc", interpreter=programs / "node")

@@ -62,6 +62,8 @@ const STEPS = {
         ...{ depthLoadOp: "clear", depthClearValue: 1, depthStoreOp: "store" },
       },
     });
+    const { width, height } = color ?? depth;
+    pass.setViewport(0, 0, width, height);
     return record(pass, calls, ({ name, attributes, topology, cull, blends }) =>
       program.renderPipeline(name, {
         buffers: attributes.length ? [vertexLayout(attributes)] : [],
