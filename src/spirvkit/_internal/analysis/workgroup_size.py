@@ -35,11 +35,11 @@ def size_constants(module: Module) -> list[Instruction]:
 
 def side_constants(module: Module, kernel: Function) -> list[Instruction]:
     """The three constants that give the size; none if it is literal."""
-    return [each for each in _sides(module, kernel) if isinstance(each, Instruction)]
+    return [each for each in _sides(size_constants(module), kernel) if isinstance(each, Instruction)]
 
 
-def _sides(module: Module, kernel: Function) -> list[Instruction] | list[int]:
-    for size in size_constants(module):
+def _sides(built_ins: list[Instruction], kernel: Function) -> list[Instruction] | list[int]:
+    for size in built_ins:
         return size.operands * 3 if len(size.operands) == 1 else size.operands  # one may stand for all
     for mode in kernel.execution_modes:
         if mode.kind in SIZE_MODES:
@@ -49,7 +49,17 @@ def _sides(module: Module, kernel: Function) -> list[Instruction] | list[int]:
 
 def default_size(module: Module, kernel: Function) -> list[int]:
     """With specialization constants at their defaults; empty if there is none."""
-    return [each if isinstance(each, int) else default_value(each) for each in _sides(module, kernel)]
+    return _defaults(_sides(size_constants(module), kernel))
+
+
+def default_sizes(module: Module) -> dict[Function, list[int]]:
+    """Of every kernel, from one look at the globals."""
+    built_ins = size_constants(module)
+    return {each: _defaults(_sides(built_ins, each)) for each in kernels(module)}
+
+
+def _defaults(sides: list[Instruction] | list[int]) -> list[int]:
+    return [each if isinstance(each, int) else default_value(each) for each in sides]
 
 
 def largest_size(module: Module) -> list[int]:
@@ -57,13 +67,18 @@ def largest_size(module: Module) -> list[int]:
     found = kernels(module)
     if not found or len(found) < len(module.entry_points) or Capability.Linkage in module.capabilities:
         return [0, 0, 0]
-    sizes = [largest_sides(module, each) for each in found]
+    built_ins = size_constants(module)
+    sizes = [_largest(_sides(built_ins, each)) for each in found]
     return [max(sides) if min(sides) > 0 else 0 for sides in zip(*sizes, strict=False)]
 
 
 def largest_sides(module: Module, kernel: Function) -> list[int]:
     """Likewise, for one kernel."""
-    return [_fixed(side) for side in _sides(module, kernel)] or [0, 0, 0]
+    return _largest(_sides(size_constants(module), kernel))
+
+
+def _largest(sides: list[Instruction] | list[int]) -> list[int]:
+    return [_fixed(side) for side in sides] or [0, 0, 0]
 
 
 def _fixed(side: Instruction | int) -> int:

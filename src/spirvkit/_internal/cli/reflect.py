@@ -81,9 +81,9 @@ def _sections(reflection: Reflection) -> Iterator[str]:
         yield _entry_point(entry)
     if not reflection.entry_points:
         yield "no entry points"
+    used = {each for entry in reflection.entry_points for each in entry.descriptors}
     for descriptor in reflection.descriptors:
-        used = any(descriptor in entry.descriptors for entry in reflection.entry_points)
-        yield _block(_describe(descriptor) + ("" if used else ", unused"), descriptor.type)
+        yield _block(_describe(descriptor) + ("" if descriptor in used else ", unused"), descriptor.type)
     for block in reflection.push_constants:
         yield _block(f"push constants {block.name}".rstrip(), block.type)
     for pointee in reflection.pointees:

@@ -7,11 +7,11 @@ from dataclasses import asdict
 from typing import Final
 
 from spirvkit._internal.analysis import layout
-from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.calls import GlobalUsage
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.stage_variables import stage_parts
-from spirvkit._internal.analysis.workgroup_size import default_size, kernels
+from spirvkit._internal.analysis.workgroup_size import default_sizes
 from spirvkit._internal.check.ir import validate
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
@@ -61,17 +61,19 @@ def _described(module: Module) -> Reflection:
         if each.storage_class == enums.StorageClass.PushConstant
     }
     entry_points = []
+    usage, sizes = GlobalUsage(), default_sizes(module)
+    places = {each: place for place, each in enumerate([*descriptors, *pushed])}
     for entry_point in module.entry_points:
-        used = set(globals_used(entry_point.function))
+        used = sorted(places.keys() & usage.of(entry_point.function), key=places.__getitem__)
         entry_points.append(
             EntryPointInfo(
                 entry_point.name,
                 stage_name(entry_point.model),
-                _workgroup_size(module, entry_point),
+                _three_sides(sizes.get(entry_point.function)),
                 describer.stage_variables(entry_point, enums.StorageClass.Input),
                 describer.stage_variables(entry_point, enums.StorageClass.Output),
-                tuple([descriptor for each, descriptor in descriptors.items() if each in used]),
-                next(iter([block for each, block in pushed.items() if each in used]), None),
+                tuple([descriptors[each] for each in used if each in descriptors]),
+                next(iter([pushed[each] for each in used if each in pushed]), None),
             )
         )
     settable = [describer.spec_constant(each) for each in module.globals if each.has(enums.Decoration.SpecId)]
@@ -94,8 +96,7 @@ def block_layout(block: Instruction) -> dict[str, object]:
     return asdict(_Describer().data_type(block))
 
 
-def _workgroup_size(module: Module, entry_point: EntryPoint) -> tuple[int, int, int] | None:
-    size = default_size(module, entry_point.function) if entry_point.function in kernels(module) else []
+def _three_sides(size: list[int] | None) -> tuple[int, int, int] | None:
     if not size:
         return None
     x, y, z = size

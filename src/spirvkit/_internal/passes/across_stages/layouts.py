@@ -51,10 +51,12 @@ def describe_layouts(program: Program) -> bool:
         used = {each for entry_point in reflection.entry_points for each in entry_point.descriptors}
         for each in used:
             kinds.setdefault((each.set, each.binding), set()).add(each.kind)
+        by_stage: dict[int, set[Descriptor]] = {}
         for entry_point in reflection.entry_points:
-            stage = _STAGE_BITS.get(entry_point.stage, 0)
+            by_stage.setdefault(_STAGE_BITS.get(entry_point.stage, 0), set()).update(entry_point.descriptors)
+        for stage, own in by_stage.items():
             for each in reflection.descriptors:
-                if each in entry_point.descriptors or each not in used:
+                if each in own or each not in used:
                     uses.setdefault((each.set, each.binding), []).append((each, stage))
     check_set_number(max(uses, default=(0, 0))[0])
     sets: list[dict[str, Any]] = [
