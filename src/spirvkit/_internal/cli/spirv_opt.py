@@ -22,6 +22,7 @@ PASS_FLAGS = {
         simplify-instructions strength-reduction""",
     "simplify-cfg": "cfg-cleanup merge-blocks",
     "split-aggregates": "scalar-replacement convert-local-access-chains",
+    "split-loads": "reduce-load-size",
     "trim-capabilities": "trim-capabilities",
     "unroll": "loop-unroll",
 }
@@ -32,7 +33,7 @@ _WITHOUT_EFFECT = """--skip-validation --validate-after-all --skip-block-layout 
     --relax-logical-pointer --relax-struct-store --workgroup-scalar-block-layout --before-hlsl-legalization
     --compact-ids --flatten-decorations --max-id-bound
     --code-sink --eliminate-dead-input-components --loop-fission --loop-fusion
-    --loop-peeling --loop-peeling-threshold --loop-unroll-partial --loop-unswitch --reduce-load-size
+    --loop-peeling --loop-peeling-threshold --loop-unroll-partial --loop-unswitch
     --remove-dont-inline"""
 
 _SYNONYMS = {

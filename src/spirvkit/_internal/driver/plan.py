@@ -28,7 +28,7 @@ LEVEL: Final = Level(
     "dedupe inline dead-globals private-to-local",
     _SIMPLIFY,
     # These cost more or find less, so they get one turn, on code that is already simple.
-    "inline-constant-calls private-to-local unread-memory reassociate ranges hoist",
+    "inline-constant-calls private-to-local unread-memory split-loads reassociate ranges hoist",
     If("options.fast_math", "fast-math"),
     _SIMPLIFY,
     If("is_for_size", "pack-lanes simplify dead-code dead-globals dead-members dedupe"),

@@ -77,6 +77,8 @@ CATALOG: Final = (
     Pass("promote", "optimize.memory.promote:promote", "Turn local variables into SSA values", is_local=True),
     Pass("split-aggregates", "optimize.memory.split_aggregates:split_aggregates",
          "Split local structs and arrays into their parts", is_local=True),
+    Pass("split-loads", "optimize.memory.split_loads:split_loads",
+         "Load only the members that are read of a struct in a buffer", is_local=True),
     Pass("unread-memory", "optimize.memory.unread:remove_unread_memory",
          "Remove workgroup memory that nothing reads", when=has_variable_in(StorageClass.Workgroup)),
     Pass("construct-composites", "optimize.values.construct_composites:construct_composites",
