@@ -102,6 +102,8 @@ class _Unrolling:
         counting = Counting(blocks, entry, latch)
         if not self.rounds_to_nearest and any(each.type.op == op.TypeFloat for each in counting.counters):
             return None
+        if is_asked_for and self.hinted_trips == _MAX_HINTED_TRIPS and self._keeps_a_loop(blocks, counting):
+            is_asked_for = False  # it would gain only copies of that loop, and the driver gets the hint
         granted = min(self.hinted_size // size, self.hinted_trips) if is_asked_for else -1
         limit = max(granted, _MAX_SHRINKING_TRIPS if size <= _MAX_SHRINKING_SIZE else 0)
         trips = counting.trips_until(test.terminator.operand, test.targets[0] is loop.merge, limit)
@@ -118,6 +120,26 @@ class _Unrolling:
             return None
         self._unroll(loop, blocks, entry, latch, test, trips)
         return trips * size
+
+    def _keeps_a_loop(self, blocks: list[Block], counting: Counting) -> bool:
+        """A loop that is still inside has had its turn, so it stays unless it waits for our counters."""
+        for block in blocks[1:]:
+            inner = self.constructs.innermost(block) if block.continue_target is not None else None
+            if inner is not None and not self._waits_for(inner, counting):
+                return True
+        return False
+
+    def _waits_for(self, inner: Construct, outer: Counting) -> bool:
+        """Whether it asks to be unrolled, and its bounds are constant in each trip of the outer loop."""
+        header = inner.header
+        test = self._only_exit(inner)
+        if test is None or not header.control[0] & enums.LoopControl.Unroll:
+            return False
+        entry = self.predecessors[header.index][0]
+        compared = test.terminator.operand.operands
+        bounds = [entry.phi_inputs[each] if each in header.phis else each for each in compared]
+        varying = [each for each in bounds if each.op != op.Constant]
+        return len(varying) > 0 and all(each in outer.counters for each in varying)
 
     def _only_exit(self, loop: Construct) -> Block | None:
         """The one block that breaks, if it runs in every trip and nothing continues early."""
