@@ -47,7 +47,7 @@ RUNS = {
         "apart, .* 3 locations",
         "linked, .* 1 locations",
     ],
-    "host-draws --draws 3 --turns 1": [r"by name: [\d.]+ ms", r"gzip: (\d|1[0-4]),\d{3} bytes"],
+    "host-draws --draws 2000 --turns 8": [r"by name: [\d.]+ ms", r"gzip: (\d|1[0-4]),\d{3} bytes"],
     "link-many 3": [r"\| 3 \| .* B \| .* B"],
     "variants PRODUCT --count 2 --turns 1": [r"one by one: [\d.]+ ms", r"in one call: [\d.]+ ms"],
     "structurize 12": [r"nested loops +\d+ blocks"],

@@ -9,13 +9,14 @@ import gzip
 import subprocess
 import tempfile
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 import spirvkit
 from spirvkit._internal.formats.host.bundle import library
 from testkit.host import NODE, run_script
 from testkit.shapes import compile_stage
 
+WARM_UP = 5  # frames
 VERTEX = """#version 450
 layout(push_constant) uniform Draw { mat4 model; vec4 tint; };
 layout(location = 0) out vec4 shade;
@@ -28,18 +29,18 @@ void main() { color = shade; }"""
 
 def add_arguments(parser):
     parser.add_argument("--draws", type=int, default=10_000)
-    parser.add_argument("--turns", type=int, default=41, help="the median counts")
+    parser.add_argument("--turns", type=int, default=100, help="the mean counts, since the clock is coarse")
 
 
 def run(arguments):
     frames = Path(__file__).with_suffix(".mjs").as_uri()
     script = f"""const {{ timeFrames }} = await import("{frames}");
     const {{ plans }} = await import("./shaders.mjs");
-    return timeFrames(program, plans[0], {arguments.draws}, {arguments.turns});"""
+    return timeFrames(program, plans[0], {arguments.draws}, {WARM_UP + arguments.turns});"""
     with tempfile.TemporaryDirectory() as scratch:
         module = Path(scratch, "shaders.mjs")
         module.write_bytes(spirvkit.host_module({"draws": translated(Path(scratch))}).code)
-        times = {name: median(each) for name, each in run_script(module, script, timeout=600).items()}
+        times = {name: mean(each[WARM_UP:]) for name, each in run_script(module, script, timeout=600).items()}
         size = minified_size(Path(scratch))
     for name, each in times.items():
         print(f"{name}: {each:.2f} ms, {each / times['by hand']:.2f} times the hand-written frame")

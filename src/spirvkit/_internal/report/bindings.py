@@ -33,7 +33,7 @@ class Source(TypedDict):
 
 
 class Emulation(TypedDict):
-    """What a binding stands in for. docs/porting.md says what the host does for each `kind`."""
+    """What a binding stands in for. docs/report.md says what the host does for each `kind`."""
 
     kind: str
     format: NotRequired[str]  # of the original's texels
