@@ -12,6 +12,7 @@ from spirvkit._internal.report.bindings import Origin
 from spirvkit._internal.report.host import HostPlan
 from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.report.samplings import Sampling
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
@@ -27,6 +28,7 @@ class Context:
         self.pipeline = ""  # its name, if the program has several
         self.host = HostPlan()  # shared with the other modules of the program
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
+        self.samplings: dict[Sampling, None] = {}  # what the code takes for granted
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
         self.points: PointPlan | None = None  # if its vertex shaders now draw quads
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}
@@ -34,6 +36,7 @@ class Context:
         passes = options.passes
         self.has_level = options.level != "O0" if passes is None else WHOLE_LEVEL in passes
         self.is_for_readers = self.target.is_text and passes is None and self.has_level  # worth tidying
+        self.has_samplers = len(options.samplers) > 0 or options.sampler is not None
         self.is_for_size = options.level == "Os"
         self.specializes = len(options.spec_constants) > 0 or bool(options.freeze_spec_constants)
         # `-O0` and chosen passes do only their own work.

@@ -1,6 +1,6 @@
 // Textures as shaders need them: views, and the copies that stand in for a texture and are kept in step.
 
-import { fail, requireUsage } from "./basics.js";
+import { fail, requireUsage, roundUp } from "./basics.js";
 
 /** @import { TexturePart } from "./library.js" */
 /** @import { Entry } from "./pipelines.js" */
@@ -48,6 +48,67 @@ export function imageResource(device, entry, part, upkeep) {
   if (emulates?.kind !== "read-copy") return texture.createView({ ...view, mipLevelCount: 1 });
   return asCopy(device, entry, part, upkeep).createView({ dimension });
 }
+
+/** @param {any} image a texture, or a part of one @returns {TexturePart} */
+export const partOf = (image) => (image instanceof GPUTexture ? { texture: image } : image);
+
+/**
+ * One texture with a layer for each element of a list, which is copied there before each pass that reads it.
+ * @param {GPUDevice} device
+ * @param {Entry} entry
+ * @param {(TexturePart | undefined)[]} parts
+ * @param {Upkeep[]} upkeep
+ * @returns {TexturePart}
+ */
+export function asLayers(device, { where, slot }, parts, upkeep) {
+  const first = /** @type {TexturePart} */ (parts.find(Boolean));
+  const shapeOf = (/** @type {TexturePart} */ part) => {
+    const [width, height] = regionOf(part).size;
+    return `${width}x${height} ${part.format ?? part.texture.format} with ${levelsOf(part)} levels`;
+  };
+  const built = `${where}, which was built with --texture ${slot}=layers,`;
+  const room = device.limits.maxTextureArrayLayers;
+  if (parts.length > room) fail(`${built} has ${parts.length} elements; maxTextureArrayLayers is ${room}`);
+  for (const [element, part] of parts.entries()) {
+    if (!part) continue;
+    requireUsage(part.texture, built, "COPY_SRC");
+    if (shapeOf(part) !== shapeOf(first)) {
+      fail(
+        `${built} needs alike textures, but element ${element} is ${shapeOf(part)}, not ${shapeOf(first)}`,
+      );
+    }
+  }
+  const format = first.format ?? first.texture.format;
+  const size = regionOf(first).size.slice(0, 2);
+  const mipLevelCount = levelsOf(first);
+  const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST;
+  const texture = device.createTexture({ size: [...size, parts.length], format, mipLevelCount, usage });
+  // A copy covers whole blocks of a compressed format.
+  const block =
+    /(\d+)x(\d+)/.exec(format)?.slice(1).map(Number) ?? Array(2).fill(/^(bc|e)/.test(format) ? 4 : 1);
+  upkeep.push({
+    before(encoder) {
+      for (let level = 0; level < mipLevelCount; level++) {
+        const extent = size.map((side, axis) => roundUp(Math.max(side >> level, 1), block[axis]));
+        for (const [z, part] of parts.entries()) {
+          if (!part) continue;
+          const { baseMipLevel = 0, baseArrayLayer = 0 } = part;
+          const source = {
+            texture: part.texture,
+            mipLevel: baseMipLevel + level,
+            origin: { z: baseArrayLayer },
+          };
+          encoder.copyTextureToTexture(source, { texture, mipLevel: level, origin: { z } }, extent);
+        }
+      }
+    },
+  });
+  return { texture, aspect: first.aspect };
+}
+
+/** @param {TexturePart} part */
+export const levelsOf = ({ texture, baseMipLevel = 0, mipLevelCount }) =>
+  mipLevelCount ?? texture.mipLevelCount - baseMipLevel;
 
 /** @param {GPUDevice} device @param {Entry} entry @param {GPUTexture} texture */
 function checkSampleType(device, { layout, where, slot }, { format }) {

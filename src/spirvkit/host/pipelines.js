@@ -10,13 +10,14 @@ import { BoundGroup, DescriptorSet } from "./sets.js";
 /** @import { Packer } from "./packing.js" */
 /** @import { Binding, Descriptor, HostValue, ModulePlan, PipelinePlan } from "./plan.js" */
 /** @import { Ring } from "./ring.js" */
+/** @import { Built } from "./samplers.js" */
 
 /**
  * One binding of the WGSL. It is fed by a descriptor set, by a `block` in the ring, or by a resource of the
  * library's `own`.
  * @typedef {Binding & {
  *   layout: GPUBindGroupLayoutEntry, where: string, slot: string,
- *   isOfSet: boolean, block?: HostBlock, own?: GPUBindingResource,
+ *   isOfSet: boolean, isBuiltFor: boolean, block?: HostBlock, own?: GPUBindingResource,
  * }} Entry
  */
 
@@ -55,12 +56,14 @@ export class Group {
   /** @type {BoundGroup | undefined} */
   #withoutSets;
 
-  /** @param {GPUDevice} device @param {Entry[]} entries in the order of their bindings */
-  constructor(device, entries) {
+  /** @param {GPUDevice} device @param {Entry[]} entries in the order of their bindings @param {Built[]} all */
+  constructor(device, entries, all) {
     this.device = device;
     this.entries = entries;
     this.layout = device.createBindGroupLayout({ entries: entries.map((each) => each.layout) });
-    this.sets = [...new Set(entries.filter((each) => each.isOfSet).map((each) => each.source.set))];
+    const feeding = entries.filter((each) => !each.block && !each.own).map((each) => each.source.set);
+    this.samplings = all.filter((each) => feeding.includes(each.texture[0]));
+    this.sets = [...new Set([...this.samplings.map((each) => each.sampler[0]), ...feeding])];
     this.dynamic = entries.filter((each) => each.layout.buffer?.hasDynamicOffset);
     this.hasBlocks = entries.some((each) => each.block);
   }
@@ -99,6 +102,9 @@ export class Pipeline {
     this.setup = this.modules[0].webgpu;
     const originals = this.modules.map((each) => each.webgpu.original);
     this.descriptors = originals.flatMap((each) => each.descriptors);
+    this.samplings = this.modules
+      .flatMap((each) => each.webgpu.samplings)
+      .map((each) => ({ ...each, ...this.#called(each.sampler[0], each.sampler[1]) }));
     this.dynamic = (options.dynamic ?? []).map((name) => this.descriptorNamed(name));
     this.logs = this.modules.flatMap(({ aborts }) => (aborts ? [new AbortLog(device, aborts)] : []));
 
@@ -115,13 +121,16 @@ export class Pipeline {
       .map((each) => this.#entry(each));
     const count = Math.max(0, ...this.entries.map((each) => each.group + 1));
     const inGroup = (/** @type {number} */ group) => this.entries.filter((each) => each.group === group);
-    this.groups = Array.from({ length: count }, (_, group) => new Group(device, inGroup(group)));
+    this.groups = Array.from(
+      { length: count },
+      (_, group) => new Group(device, inGroup(group), this.samplings),
+    );
     this.blocks = this.entries.flatMap((each) => each.block ?? []);
     this.drawParameters = this.blocks.find((block) =>
       block.values.some(({ name }) => name.startsWith("base_")),
     );
     this.needsUpkeep = this.entries.some(({ emulates }) =>
-      ["image", "read-copy"].includes(emulates?.kind ?? ""),
+      ["image", "read-copy", "layers"].includes(emulates?.kind ?? ""),
     );
     this.ringBytes = this.blocks.reduce((sum, each) => sum + roundUp(each.words.byteLength, step), 0);
     const { immediateSize } = this.setup;
@@ -168,7 +177,8 @@ export class Pipeline {
     const descriptor = this.descriptors.find((each) => each.set === set && each.binding === binding);
     const entries = descriptor ? this.#entriesOf(descriptor) : [];
     const room = descriptor?.count ?? Math.max(0, ...entries.map((each) => each.source.element + 1));
-    if (entries.length && length > room) {
+    const isUnbounded = !descriptor?.count && entries.some((each) => each.emulates?.kind === "layers");
+    if (entries.length && length > room && !isUnbounded) {
       const advice = descriptor?.count ? "" : `; pass --array-size ${set}:${binding}=${length}`;
       fail(`${entries[0].where} has room for ${room} elements, not ${length}${advice}`);
     }
@@ -181,6 +191,15 @@ export class Pipeline {
     );
   }
 
+  /** What messages call a descriptor. @param {number} set @param {number} binding */
+  #called(set, binding) {
+    const name = this.descriptors.find((each) => each.set === set && each.binding === binding)?.names[0];
+    return {
+      slot: `${set}:${binding}`,
+      where: `${name ?? "the binding"} (${set}:${binding}) of ${this.name}`,
+    };
+  }
+
   /** @param {Binding} binding @returns {Entry} */
   #entry(binding) {
     const { source } = binding;
@@ -190,9 +209,15 @@ export class Pipeline {
     const layout = structuredClone(
       entries.find((each) => each.binding === binding.binding) ?? fail("bad plan"),
     );
-    const slot = `${source.set}:${source.binding}`;
-    const where = `${this.descriptors.find(isSame)?.names[0] ?? "the binding"} (${slot}) of ${this.name}`;
-    const entry = { ...binding, layout, where, slot, isOfSet: false };
+    const isBuiltFor = this.samplings.some(({ sampler: [set, binding] }) => isSame({ set, binding }));
+    const entry = {
+      ...binding,
+      ...this.#called(source.set, source.binding),
+      layout,
+      isBuiltFor,
+      isOfSet: false,
+    };
+    if (source.kind === "sampler-states") return entry;
     const log = this.logs.find((each) => isSame(each.table));
     if (log) return { ...entry, own: { buffer: log.buffer } };
     if (source.kind === "vertex-buffer")

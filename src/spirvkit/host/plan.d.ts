@@ -26,6 +26,7 @@ export interface Setup {
   bindGroupLayouts: { entries: GPUBindGroupLayoutEntry[] }[];
   immediateSize: number;
   hostValues: HostValue[];
+  samplings: Sampling[];
   colorOutputs: Record<string, number[]>;
   sampleCount: number | null;
   points: PointPlan | null;
@@ -90,6 +91,22 @@ export interface HostValue {
   group: number;
   binding: number;
   offset: number;
+}
+
+/** What a shader takes for granted where a sampler reads a texture. Each is a set, a binding and an element. */
+export interface Sampling {
+  sampler: number[];
+  texture: number[];
+  axes: number;
+  lodBias: number | null;
+  border: string | null;
+  borderTexel: (number | null)[];
+  filter: GPUFilterMode | null;
+  mipmapFilter: GPUFilterMode | null;
+  row: number | null;
+  filtersInCode: boolean;
+  compares: boolean;
+  isFlat: boolean;
 }
 
 export interface AbortTable {

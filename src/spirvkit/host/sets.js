@@ -1,8 +1,8 @@
 // Descriptor sets. One holds resources by Vulkan's bindings, and makes a bind group for each pipeline.
 
 import { cached, fail, requireUsage } from "./basics.js";
-import { imageResource } from "./images.js";
-import { Sampler } from "./samplers.js";
+import { asLayers, imageResource, partOf } from "./images.js";
+import { samplerResource, samplerTable } from "./samplers.js";
 
 /** @import { Upkeep } from "./images.js" */
 /** @import { Entry, Group, Pipeline } from "./pipelines.js" */
@@ -26,6 +26,9 @@ export class DescriptorSet {
       pipeline.checkLength(set, binding, Array.isArray(given) ? given.length : 1);
     }
     for (const entry of pipeline.entries) if (entry.isOfSet && entry.source.set === set) this.feed(entry);
+    // What needs no other set can be checked now, which is nearer to the mistake than a draw is.
+    const own = pipeline.samplings.filter(({ sampler, texture }) => sampler[0] === set && texture[0] === set);
+    samplerTable(own, Array(set + 1).fill(this));
   }
 
   /**
@@ -34,34 +37,38 @@ export class DescriptorSet {
    */
   feed(entry) {
     return cached(this.#fed, entry, () => {
-      const elements = this.#resources.get(entry.source.binding) ?? fail(`${entry.where} is not in the set`);
       /** @type {Upkeep[]} */
       const upkeep = [];
-      // As on Vulkan, an array may be bound in part. WebGPU wants something for each element.
-      const given =
-        elements[entry.source.element] ?? elements.find(Boolean) ?? fail(`${entry.where} is empty`);
-      return { resource: this.#resourceFor(entry, given, upkeep), upkeep };
+      return { resource: this.#resourceFor(entry, upkeep), upkeep };
     });
   }
 
-  /** @param {Entry} entry @param {any} given @param {Upkeep[]} upkeep @returns {GPUBindingResource} */
-  #resourceFor(entry, given, upkeep) {
-    const { layout, where } = entry;
-    if (layout.sampler) return samplerResource(entry, given.sampler ?? given);
-    const part = given instanceof GPUTexture ? { texture: given } : given;
+  /**
+   * As on Vulkan, an array may be bound in part. WebGPU wants something for each element.
+   * @param {number} binding @param {number} element @param {string} where
+   */
+  element(binding, element, where) {
+    const elements = this.#resources.get(binding) ?? fail(`${where} is not in the set`);
+    return elements[element] ?? elements.find(Boolean) ?? fail(`${where} is empty`);
+  }
+
+  /** @param {Entry} entry @param {Upkeep[]} upkeep @returns {GPUBindingResource} */
+  #resourceFor(entry, upkeep) {
+    const { layout, source, emulates, where } = entry;
+    const given = this.element(source.binding, source.element, where);
+    const isWhole = emulates?.kind === "layers" || emulates?.kind === "shared-sampler";
+    const all = (isWhole && this.#resources.get(source.binding)) || [given];
+    if (layout.sampler)
+      return samplerResource(
+        entry,
+        all.filter(Boolean).map((each) => each.sampler ?? each),
+      );
+    const part = all.length > 1 ? asLayers(this.device, entry, all.map(partOf), upkeep) : partOf(given);
     const takesImage = !layout.buffer || entry.emulates?.kind === "image";
     if (takesImage && part.texture instanceof GPUTexture)
       return imageResource(this.device, entry, part, upkeep);
     return layout.buffer ? bufferResource(entry, given) : fail(`${where} needs a GPUTexture, or { texture }`);
   }
-}
-
-/** @param {Entry} entry @param {unknown} given */
-function samplerResource(entry, given) {
-  if (given instanceof GPUSampler) return given;
-  if (!(given instanceof Sampler)) fail(`${entry.where} needs a sampler`);
-  given.check(entry);
-  return given.plain(entry.layout.sampler?.type ?? "filtering");
 }
 
 /** @param {Entry} entry @param {any} given @returns {GPUBufferBinding} */
@@ -88,13 +95,28 @@ export class BoundGroup {
   constructor(group, sets) {
     this.group = group;
     this.sets = group.sets.map((set) => sets[set]);
+    samplerTable(group.samplings, sets);
     this.fed = group.entries.map((entry) => {
       const set = sets[entry.source.set];
+      if (entry.source.kind === "sampler-states") return this.#tableFor(entry, sets);
       return entry.isOfSet
         ? (set ?? fail(`no descriptor set is bound for ${entry.where}`)).feed(entry)
         : null;
     });
     this.upkeep = this.fed.flatMap((each) => each?.upkeep ?? []);
+  }
+
+  /** @param {Entry} entry @param {(DescriptorSet | undefined)[]} sets */
+  #tableFor({ source, layout }, sets) {
+    const { device, samplings } = this.group;
+    const table = samplerTable(
+      samplings.filter((each) => each.texture[0] === source.set),
+      sets,
+    );
+    const size = Math.max(table.byteLength, layout.buffer?.minBindingSize ?? 0);
+    const buffer = device.createBuffer({ size, usage: GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST });
+    device.queue.writeBuffer(buffer, 0, table);
+    return { resource: { buffer }, upkeep: [] };
   }
 
   /** @param {(DescriptorSet | undefined)[]} sets */

@@ -55,7 +55,7 @@ def of_field(field: Field, text: str) -> Any:
     if field.shape is not Mapping:
         return _parsed(text, field.parts[0])
     key, equals, value = text.partition("=")
-    if not equals and field.otherwise is not None:
+    if field.otherwise is not None and (not equals or key[:1].isalpha()):  # a value may have a = of its own
         return [(None, _parsed(text, field.parts[1]))]
     if not key or not value:
         raise ArgumentTypeError(f"expected {field.form}, not {text!r}")

@@ -27,7 +27,6 @@ ABORT_STRATEGIES: Final = (
     "debug-printf+inputs+backtrace",
     "debug-printf+backtrace+inputs",
 )
-TEXTURE_KINDS: Final = ("depth", "unfilterable")
 EMULATED: Final = ("int8", "int16", "int64", "float16", "dot-product")  # what a Vulkan device may lack
 
 OwnPass = Callable[..., bool | None]  # given a module and a context; False if it changed nothing
@@ -67,6 +66,18 @@ def _check_frozen(ids: bool | Sequence[int]) -> None:
 
 def _check_format(*item: Any) -> None:
     webgpu.storage_format_named(item[-1])
+
+
+def _check_texture(*item: Any) -> None:
+    from spirvkit._internal.config.samplers import stated_texture
+
+    stated_texture(item[-1])
+
+
+def _check_sampler(*item: Any) -> None:
+    from spirvkit._internal.config.samplers import stated_sampler
+
+    stated_sampler(item[-1])
 
 
 def _check_entry_name(_: str, name: str) -> None:
@@ -149,8 +160,12 @@ class Options(Record):
         flag="--array-size", check=_check_array_size, otherwise="array_size")
     array_size: int | None = _option(WEBGPU, "for the other bindings", flag="", check=_check_array_size)
     textures: Table[Binding, str] = _option(
-        WEBGPU, "a texture holds depth, or is unfilterable", "SET:BINDING=KIND",
-        flag="--texture", check=partial(_one_of, "kind of texture", TEXTURE_KINDS))
+        WEBGPU, "a texture holds depth or is unfilterable; an array of them becomes layers",
+        "SET:BINDING=KIND", flag="--texture", check=_check_texture)
+    samplers: Table[Binding, str] = _option(
+        WEBGPU, "a sampler's state, such as border-white,linear,lod-bias=1; or dynamic",
+        "[SET:BINDING=]WORDS", flag="--sampler", check=_check_sampler, otherwise="sampler")
+    sampler: str | None = _option(WEBGPU, "for the other bindings", flag="", check=_check_sampler)
     limits: Table[str, int] = _option(
         WEBGPU, "a limit of the device, such as maxBindGroups=4", "NAME=VALUE",
         flag="--limit", check=webgpu.check_limit)

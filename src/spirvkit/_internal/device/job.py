@@ -51,8 +51,24 @@ class Image:
 @dataclass(frozen=True)
 class Sampler:
     filter: str = "linear"  # or nearest
-    address: str = "repeat"  # or mirror-repeat, clamp-to-edge
-    compare: bool = False  # less than
+    address: str = "repeat"  # or mirror-repeat, clamp-to-edge; on Vulkan also clamp-to-border
+    compare: bool = False
+    comparison: str = "less"
+    min_filter: str | None = None  # these are like `filter` and `address` unless they are given
+    mipmap_filter: str | None = None
+    address_v: str | None = None
+    lod_range: tuple[float, float] = (0, 32)  # WebGPU's default
+    # Only Vulkan has these.
+    border: str = "float-transparent-black"
+    lod_bias: float = 0
+
+    @property
+    def filters(self) -> tuple[str, str, str]:
+        return self.filter, self.min_filter or self.filter, self.mipmap_filter or self.filter
+
+    @property
+    def address_modes(self) -> tuple[str, str, str]:
+        return self.address, self.address_v or self.address, self.address
 
 
 @dataclass(frozen=True)

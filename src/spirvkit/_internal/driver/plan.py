@@ -62,8 +62,11 @@ TO_WEBGPU: Final = Group(
     """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
     webgpu-subgroups webgpu-discard""",
     # Resources and memory.
+    If("options.textures", "webgpu-layered-arrays"),
     """webgpu-resource-arrays webgpu-combined-samplers webgpu-depth-textures webgpu-storage-images
-    webgpu-image-shapes webgpu-push-constants webgpu-buffer-access webgpu-memory-model webgpu-float-atomics
+    webgpu-image-shapes""",
+    If("has_samplers", "webgpu-samplers"),
+    """webgpu-push-constants webgpu-buffer-access webgpu-memory-model webgpu-float-atomics
     webgpu-views webgpu-workgroup-memory webgpu-image-operations""",
     If("not target.is_text", "webgpu-layers"),
     # Inputs and outputs.

@@ -15,6 +15,9 @@ VIEW_INDEX: Final = "view-index"
 POINTS: Final = "points"
 VERTEX_LAYOUT: Final = "vertex-layout"
 VERTEX_BUFFER: Final = "vertex-buffer"  # of which `element` tells several apart
+SAMPLER_STATES: Final = "sampler-states"  # the table of one set's dynamic samplers
+LAYERS: Final = "layers"  # an emulation: one texture for a whole array
+SHARED_SAMPLER: Final = "shared-sampler"  # and one sampler
 READ_COPY: Final = "read-copy"  # an emulation that is fed with a copy of its source
 
 BINDINGS_PER_GROUP: Final = 1000  # WebGPU's limit on the number of a binding
@@ -24,7 +27,7 @@ _STAGE_FLAGS: Final = {"vertex": 1, "fragment": 2, "compute": 4}
 
 
 class Source(TypedDict):
-    """What feeds a binding. `set`, `binding` and `element` are 0 unless `kind` is DESCRIPTOR."""
+    """What feeds a binding. Only a DESCRIPTOR has all three numbers, and SAMPLER_STATES has a `set`."""
 
     kind: str
     set: int

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, NamedTuple
 
 from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, VIEW_INDEX
+from spirvkit._internal.report.samplings import Element
 
 _WORD: Final = 4
 
@@ -44,10 +45,15 @@ class HostPlan:
         self.written: set[tuple[int, int]] = set()
         self.read_images: set[tuple[int, int]] = set()
         self.images_in_buffers: set[tuple[int, int]] = set()
+        self._rows: dict[int, dict[tuple[Element, Element], int]] = {}  # of each set's table of samplers
 
     def widen_push_range(self, stage: int, start: int, end: int) -> None:
         earlier = self.push_ranges.get(stage, (start, end))
         self.push_ranges[stage] = (min(start, earlier[0]), max(end, earlier[1]))
+
+    def row_for(self, sampler: Element, texture: Element) -> int:
+        rows = self._rows.setdefault(texture[0], {})
+        return rows.setdefault((sampler, texture), len(rows))
 
     def ask_for(self, name: str) -> HostValue:
         (value,) = [each for each in HOST_VALUES if each.name == name]

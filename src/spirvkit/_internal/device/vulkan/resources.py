@@ -24,6 +24,7 @@ _ADDRESS_MODES = {
     "repeat": vk.SAMPLER_ADDRESS_MODE_REPEAT,
     "mirror-repeat": vk.SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
     "clamp-to-edge": vk.SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+    "clamp-to-border": vk.SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
 }
 
 
@@ -164,18 +165,22 @@ def create_buffer_view(scope: Scope, buffer: int, image: Image) -> int:
 
 
 def create_sampler(scope: Scope, sampler: Sampler) -> int:
-    linear = sampler.filter == "linear"
-    texel_filter = vk.FILTER_LINEAR if linear else vk.FILTER_NEAREST
-    address = _ADDRESS_MODES[sampler.address]
+    def constant(kind: str, word: str) -> Any:
+        return getattr(vk, f"{kind}_{word.upper().replace('-', '_')}")
+
+    (magnifying, minifying, mipmap), (u, v, w) = sampler.filters, sampler.address_modes
     info = vk.SamplerCreateInfo(
-        magFilter=texel_filter,
-        minFilter=texel_filter,
-        mipmapMode=vk.SAMPLER_MIPMAP_MODE_LINEAR if linear else vk.SAMPLER_MIPMAP_MODE_NEAREST,
-        addressModeU=address,
-        addressModeV=address,
-        addressModeW=address,
+        magFilter=constant("FILTER", magnifying),
+        minFilter=constant("FILTER", minifying),
+        mipmapMode=constant("SAMPLER_MIPMAP_MODE", mipmap),
+        addressModeU=_ADDRESS_MODES[u],
+        addressModeV=_ADDRESS_MODES[v],
+        addressModeW=_ADDRESS_MODES[w],
+        mipLodBias=sampler.lod_bias,
         compareEnable=sampler.compare,
-        compareOp=vk.COMPARE_OP_LESS,
-        maxLod=32.0,  # WebGPU's default
+        compareOp=constant("COMPARE_OP", sampler.comparison.replace("-", "-or-")),
+        minLod=sampler.lod_range[0],
+        maxLod=sampler.lod_range[1],
+        borderColor=constant("BORDER_COLOR", sampler.border),
     )
     return scope.create(vk.CreateSampler, vk.DestroySampler, info)

@@ -23,6 +23,7 @@ from spirvkit._internal.passes.webgpu.images.formats import feature_for
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.host import HostPlan
+from spirvkit._internal.report.samplings import Sampling
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import (
     BuiltIn,
@@ -87,6 +88,7 @@ def _describe(stages: list[Stage]) -> bool:
             },
             "flipY": context.target.flips_y,
             "hostValues": _host_values(context.host, merged),
+            "samplings": [_in_camel_case(_plain(each)) for each in context.samplings],
             "colorOutputs": {
                 each.name: sorted(by_location(each, StorageClass.Output))
                 for each in module.entry_points
@@ -97,6 +99,12 @@ def _describe(stages: list[Stage]) -> bool:
             "original": context.original,
         }
     return False
+
+
+def _plain(sampling: Sampling) -> dict[str, Any]:
+    return {
+        name: list(each) if isinstance(each, tuple) else each for name, each in sampling._asdict().items()
+    }
 
 
 def _host_values(host: HostPlan, merged: list[Binding]) -> list[dict[str, Any]]:

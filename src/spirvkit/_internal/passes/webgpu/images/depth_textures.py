@@ -24,8 +24,8 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images.texels import completed
-from spirvkit._internal.passes.webgpu.resources import handles
-from spirvkit._internal.passes.webgpu.resources.slots import Slots, origin_of
+from spirvkit._internal.passes.webgpu.resources import handles, stated
+from spirvkit._internal.passes.webgpu.resources.slots import Slots
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Dim, ImageFormat, ImageOperands
 
@@ -42,9 +42,11 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
         return False
     compared = {use.image.variable for use in uses if use.instruction.op in images.COMPARISONS}
     twins = _Twins(module, context)
-    hints = {each: _hint_for(each, context) for each in dict.fromkeys([use.image.variable for use in uses])}
-    not_as_depth = {use.image.variable for use in uses if not _suits_depth(use, context.target.is_text)}
-    as_depth = {each for each, hint in hints.items() if hint == "depth" and each not in not_as_depth}
+    hints = {
+        each: stated.of_texture(each, context) for each in dict.fromkeys([use.image.variable for use in uses])
+    }
+    not_as_depth = {use.image.variable for use in uses if not _suits_depth(use, context)}
+    as_depth = {each for each, hint in hints.items() if hint.is_depth and each not in not_as_depth}
     depth_reads = {use.instruction for use in uses if use.image.variable in as_depth} & set(
         find(module, _READS)
     )
@@ -55,7 +57,9 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
             continue  # either kind of texture knows the size
         else:
             is_integer = images.image_type_of(images.handle_of(use.instruction).type).scalar.op == op.TypeInt
-            is_unfilterable = use.image.variable in compared or hints[use.image.variable] or is_integer
+            is_unfilterable = (
+                use.image.variable in compared or hints[use.image.variable].is_unfilterable or is_integer
+            )
             kind = _DEPTH_VALUES if is_unfilterable else _PLAIN
         use.image = twins.serving(use.image, _COMPARISON if use.image.variable in as_depth else kind)
         if use.sampler is not None:
@@ -82,20 +86,14 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
     return rewrite(module, depth_reads, _only_red) or changed
 
 
-def _hint_for(texture: Instruction, context: Context) -> str | None:
-    origin = origin_of(texture, context)
-    return context.options.textures.get((origin.set, origin.binding))
-
-
-def _suits_depth(use: TextureUse, is_wgsl: bool) -> bool:
+def _suits_depth(use: TextureUse, context: Context) -> bool:
     """Whether WGSL has this for depth textures. If not, depth is bound as unfilterable floats."""
     image = images.image_type_of(images.handle_of(use.instruction).type)
     if image.is_storage or image.scalar.op != op.TypeFloat or image.dim not in (Dim.Dim2D, Dim.Cube):
         return False
-    if not is_wgsl and use.instruction.op not in (
-        op.ImageSampleImplicitLod,
-        *images.COMPARISONS,
-        *images.QUERIES,
+    stays_plain = use.instruction.op == op.ImageSampleImplicitLod and not context.has_samplers
+    if not (
+        context.target.is_text or stays_plain or use.instruction.op in images.COMPARISONS | images.QUERIES
     ):
         return False  # naga reads no more from SPIR-V
     if use.instruction.op == op.ImageGather:

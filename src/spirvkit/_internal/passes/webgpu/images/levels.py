@@ -4,7 +4,8 @@
                                            : texelFetch(ids, clamp(ivec2(uv * size), 0, size - 1), level)
 
 The sampler's state is out of reach, so its bias, clamps and anisotropy are ignored, and only level 0 wraps
-as it says. Both are therefore differences. A sample that is known to be at level 0 is left to `integers`.
+as it says. Both are therefore differences. A sample that is known to be at level 0 is left to `integers`,
+and one whose sampler has a border or is dynamic to `samplers`, which knows all that it needs.
 """
 
 from __future__ import annotations
@@ -14,17 +15,19 @@ from typing import Final
 from spirvkit._internal.analysis.pointers import locate, locate_sampler
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.emit import F32, I32, Code, Value, glsl, replace, select, vector
-from spirvkit._internal.ir import constants, images
+from spirvkit._internal.emit import F32, I32, Code, Value, glsl, replace, select
+from spirvkit._internal.ir import images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images.integers import is_at_first_level
+from spirvkit._internal.passes.webgpu.images.operations import undo_projection
+from spirvkit._internal.passes.webgpu.images.texture import Sample, Texture, nearest_level
+from spirvkit._internal.passes.webgpu.resources import stated
 from spirvkit._internal.passes.webgpu.resources.slots import Slots, origin_of, spelled
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Capability, Dim, ImageOperands
+from spirvkit._internal.spec.enums import Capability, Decoration, Dim, ImageOperands
 
-_PROJECTIVE: Final = (op.ImageSampleProjImplicitLod, op.ImageSampleProjExplicitLod)
 _OFFSETS: Final = (ImageOperands.ConstOffset, ImageOperands.Offset)
 _FLAT: Final = "follows its sampler only at level 0, and is clamped to its edge at any other"
 _DIFFERENCES: Final = {
@@ -34,7 +37,11 @@ _DIFFERENCES: Final = {
 
 
 def compute_levels(module: Module, context: Context) -> bool:
-    chosen = [each for each in find(module, images.SAMPLES | {op.ImageQueryLod}) if _is_lacking(each)]
+    chosen = [
+        each
+        for each in find(module, images.SAMPLES | {op.ImageQueryLod})
+        if _is_lacking(module, each, context)
+    ]
     if not chosen:
         return False
     module.require(Capability.ImageQuery)
@@ -60,23 +67,35 @@ def compute_levels(module: Module, context: Context) -> bool:
     return replace(module, chosen, _replace)
 
 
-def _is_lacking(use: Instruction) -> bool:
+def _is_lacking(module: Module, use: Instruction, context: Context) -> bool:
     if use.op == op.ImageQueryLod:
         return True
     image = images.image_type_of(use.operand.type)
-    return image.scalar.op == op.TypeInt and (
-        image.dim == Dim.Dim3D or not is_at_first_level(ImageAccess(use))
-    )
+    if image.scalar.op != op.TypeInt:
+        return False
+    sampler = locate_sampler(module, use.operand) or locate(module, use.operand)
+    said = stated.of_sampler(sampler.variable, context) if sampler.variable.has(Decoration.Binding) else None
+    if said and (said.border or said.is_dynamic) and image.dim != Dim.Cube:
+        return False
+    return image.dim == Dim.Dim3D or not is_at_first_level(ImageAccess(use))
 
 
-def _replace(code: Code, use: Instruction) -> Value:
-    if use.op != op.ImageQueryLod and images.image_type_of(use.operand.type).dim == Dim.Cube:
+def _replace(code: Code, use: Instruction) -> Value | Instruction:
+    if use.op == op.ImageQueryLod:
+        texture = Texture(code, use.operand)
+        level = texture.level_of_detail(code.value(use.operands[1])[: texture.axes], {})
+        return code.construct(use.type, texture.existing(level), level)
+    access = ImageAccess(use)
+    undo_projection(code, access)
+    access.apply()
+    sample = Sample(code, access)
+    if sample.image.dim == Dim.Cube:
         return _at_first_level(code, use)  # WGSL cannot load from a cube
-    texture = _Texture(code, use.operand)
-    if use.op != op.ImageQueryLod:
-        return texture.nearest_texel(ImageAccess(use))
-    level = texture.level_of_detail(code.value(use.operands[1]).resized(texture.axes), [])
-    return code.construct(use.type, texture.existing(level), level)
+    level = nearest_level(sample.existing(sample.asked_level())).to(I32)
+    fetched = sample.fetch_clamped(glsl.floor(sample.in_texels(sample.size(level))), level)
+    if sample.image.dim == Dim.Dim3D:  # which has no gather
+        return fetched
+    return select(level == 0, _at_first_level(code, use), fetched)
 
 
 def _at_first_level(code: Code, sample: Instruction) -> Value:
@@ -84,63 +103,5 @@ def _at_first_level(code: Code, sample: Instruction) -> Value:
     access.options = {bit: given for bit, given in access.options.items() if bit in _OFFSETS}
     access.options[ImageOperands.Lod] = [code.value(0, F32).instruction]
     access.apply()
-    is_projective = sample.op in _PROJECTIVE
-    access.instruction.op = op.ImageSampleProjExplicitLod if is_projective else op.ImageSampleExplicitLod
+    access.instruction.op = op.ImageSampleExplicitLod
     return code.keep(access.instruction)
-
-
-class _Texture:
-    def __init__(self, code: Code, sampled: Instruction) -> None:
-        self._code = code
-        self._image = images.image_type_of(sampled.type)
-        self._handle = code.emit(op.Image, sampled.type.element, sampled)
-        self.axes = self._image.coordinate_count() - self._image.is_arrayed
-
-    def level_of_detail(self, position: Value, gradients: list[Value]) -> Value:
-        size = self._size(self._code.value(0, I32)).to(F32)
-        if self._image.dim == Dim.Cube:  # a face spans -1 to 1 where the major axis is 1
-            position = position.scaled(0.5 / abs(position).fold(op.GlslFMax))
-            size = size[0].splat(self.axes)
-        size = size.resized(self.axes)
-        steps = [each * size for each in gradients or [position.apply(op.DPdx), position.apply(op.DPdy)]]
-        return glsl.log2(glsl.max(*map(glsl.length, steps)))
-
-    def existing(self, level: Value) -> Value:
-        return glsl.clamp(level, 0, self._code.emit(op.ImageQueryLevels, I32, self._handle).to(F32) - 1)
-
-    def nearest_texel(self, access: ImageAccess) -> Value:
-        code, options, axes = self._code, access.options, self.axes
-        lanes = list(code.value(access.coordinate))
-        if access.instruction.op in _PROJECTIVE:
-            lanes = [each / lanes[axes] for each in lanes[:axes]]
-        position = vector(*lanes[:axes])
-        level = self._nearest_level(position, options)
-        size = self._size(level)
-        places = list(glsl.floor(position * size[:axes].to(F32)))
-        if self._image.is_arrayed:
-            places.append(glsl.round_even(lanes[axes]))
-        texel = vector(*places).to(I32)
-        for offset in options.get(ImageOperands.ConstOffset, []) + options.get(ImageOperands.Offset, []):
-            texel += code.value(offset).resized(texel.lanes)
-        operands = self._handle, glsl.clamp(texel, 0, size - 1), level
-        fetched = code.emit(op.ImageFetch, access.instruction.type, *operands, literals=(ImageOperands.Lod,))
-        if self._image.dim == Dim.Dim3D:  # which has no gather
-            return fetched
-        return select((level == 0).splat(fetched.lanes), _at_first_level(code, access.instruction), fetched)
-
-    def _nearest_level(self, position: Value, options: dict[int, list[Instruction]]) -> Value:
-        if ImageOperands.Lod in options:
-            (level,) = self._code.values(options[ImageOperands.Lod])
-            if constants.splat_bits(level.instruction) == 0:
-                return self._code.value(0, I32)
-        else:
-            level = self.level_of_detail(position, self._code.values(options.get(ImageOperands.Grad, [])))
-        for bias in options.get(ImageOperands.Bias, []):
-            level += bias
-        for least in options.get(ImageOperands.MinLod, []):
-            level = glsl.max(level, least)
-        return glsl.ceil(self.existing(level) - 0.5).to(I32)
-
-    def _size(self, level: Value) -> Value:
-        count = self._image.coordinate_count() - (self._image.dim == Dim.Cube)
-        return self._code.emit(op.ImageQuerySizeLod, self._code.type(I32, count), self._handle, level)

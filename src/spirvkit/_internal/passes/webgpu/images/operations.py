@@ -49,8 +49,7 @@ def respell_image_operations(module: Module, context: Context) -> bool:
 def _respell(code: Code, instruction: Instruction) -> Value | Instruction | None:
     access = ImageAccess(instruction)
     image = images.image_type_of(access.image.type)
-    if instruction.op in _UNPROJECTED:
-        _project(code, access, image)
+    undo_projection(code, access)
     access.coordinate = code.value(access.coordinate).resized(image.coordinate_count()).instruction
     if instruction.op in images.SAMPLES and image.scalar.op == op.TypeInt:
         return gather_nearest(code, access)
@@ -67,8 +66,11 @@ def _respell(code: Code, instruction: Instruction) -> Value | Instruction | None
     return instruction if changed else None
 
 
-def _project(code: Code, access: ImageAccess, image: ImageType) -> None:
-    *lanes, divisor = list(code.value(access.coordinate))[: image.coordinate_count() + 1]
+def undo_projection(code: Code, access: ImageAccess) -> None:
+    if access.instruction.op not in _UNPROJECTED:
+        return
+    image = images.image_type_of(access.image.type)
+    *lanes, divisor = list(code.value(access.coordinate))[: image.coordinate_count() - image.is_arrayed + 1]
     access.coordinate = vector(*[each / divisor for each in lanes]).instruction
     access.argument = [(code.value(each) / divisor).instruction for each in access.argument]
     access.instruction.op = _UNPROJECTED[access.instruction.op]

@@ -26,12 +26,15 @@ from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.across_stages.moving import new_places, record_move, warn_of_idle_moves
+from spirvkit._internal.passes.webgpu.resources import stated
 from spirvkit._internal.passes.webgpu.resources.layout_entries import Layouts
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of, spelled
 from spirvkit._internal.passes.webgpu.resources.storage_buffers import agree_access
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
+from spirvkit._internal.report.samplings import ALL_AXES, Sampling
 from spirvkit._internal.spec import op
+from spirvkit._internal.spec.enums import Dim
 
 _FOLDING_STEP: Final = 100  # between the bindings of sets that share the last group
 
@@ -152,9 +155,10 @@ def _demands(stages: list[Stage]) -> list[_Demand]:
     demands: list[_Demand] = []
     for module, context in stages:
         origins = {each: origin_of(each, context) for each in resources(module)}
-        hinted = context.options.textures
         unfilterable = {
-            each for each, at in origins.items() if at.key() in depth or (at.set, at.binding) in hinted
+            each
+            for each, at in origins.items()
+            if at.key() in depth or stated.of_texture(each, context).is_unfilterable
         }
         layouts = Layouts(module, unfilterable)
         _note_unfiltered(layouts.unfiltered, context)
@@ -168,13 +172,36 @@ def _demands(stages: list[Stage]) -> list[_Demand]:
 
 def _note_unfiltered(uses: list[TextureUse], context: Context) -> None:
     """A gather gives the same with any filter, so for that only the binding changes."""
-    firsts = {(use.image.variable, use.instruction.op in images.GATHERS): use for use in reversed(uses)}
-    for (texture, is_gather), use in reversed(firsts.items()):
+    in_code = {(each.sampler, each.texture) for each in context.samplings if each.filters_in_code}
+    recorded = {(each.sampler, each.texture) for each in context.samplings}
+    named: set[tuple[Instruction, bool]] = set()
+    for use in uses:
+        texture, sampler = use.image.variable, (use.sampler or use.image).variable
+        pair = (stated.element_of(sampler, context), stated.element_of(texture, context))
+        if pair in in_code:
+            continue
+        is_gather, said = use.instruction.op in images.GATHERS, stated.of_sampler(sampler, context)
+        if not is_gather:
+            axes, bias = (0, None) if pair in recorded else (ALL_AXES, 0.0)
+            context.samplings[Sampling(*pair, axes, bias, filter="nearest", mipmap_filter="nearest")] = None
+        if (texture, is_gather) in named or said.filter == said.mipmap_filter == "nearest":
+            continue
+        named.add((texture, is_gather))
         message = f"{spelled(texture, context)} cannot be filtered in WebGPU, so it needs a nearest sampler"
         if is_gather:
             context.report.warn(diagnose("unfilterable", use.instruction, message))
         else:
-            context.differs(diagnose("unfilterable", use.instruction, message, "fetch or gather its texels"))
+            context.differs(diagnose("unfilterable", use.instruction, message, _filter_advice(use, context)))
+
+
+def _filter_advice(use: TextureUse, context: Context) -> str:
+    texture, sampler = use.image.variable, (use.sampler or use.image).variable
+    flag = f"--sampler {_spelled(stated.element_of(sampler, context)[:2])}"
+    if ImageType(texture.type.pointee).dim == Dim.Cube:
+        return f"pass {flag}=nearest, since no cube is filtered in code"
+    if stated.of_sampler(sampler, context).filter is None:
+        return f"pass {flag}=linear to filter it in code, or {flag}=nearest"
+    return f"pass --texture {_spelled(stated.element_of(texture, context)[:2])}=depth to filter it in code"
 
 
 class _Numbers:

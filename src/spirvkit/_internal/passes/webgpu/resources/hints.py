@@ -12,6 +12,7 @@ def check_hints(module: Module, context: Context) -> bool:
     options = context.options
     hinted = {
         "--texture": list(options.textures),
+        "--sampler": list(options.samplers),
         "--array-size": list(options.array_sizes),
         "--storage-format": list(options.storage_formats),
     }

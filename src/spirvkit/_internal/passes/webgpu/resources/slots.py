@@ -40,7 +40,8 @@ class Slots:
         derived.decorations = variable.decorations
         origin = origin_of(variable, self._context)
         own = Origin(origin.kind, origin.set, origin.binding, origin.element + element)
-        own.emulates = None if held.op == op.TypeSampler else origin.emulates
+        is_of_pair = held.op == op.TypeSampler and variable.type.pointee.op == op.TypeSampledImage
+        own.emulates = None if is_of_pair else origin.emulates
         self.place(derived, own)
         return derived
 

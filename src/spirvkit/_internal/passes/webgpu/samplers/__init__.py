@@ -1,0 +1,1 @@
+"""What Vulkan's samplers do and WebGPU's do not."""
