@@ -162,6 +162,34 @@ def test_the_coordinate_starts_at_the_top_also_without_the_flip(tmp_path):
     assert picture == pytest.approx(rasterized([plain(40, 1, 0, 0)], is_flipped=True), abs=1e-3)
 
 
+def test_a_point_without_attributes_has_its_own_number_and_no_depth_bias(tmp_path):
+    shaders = {
+        "bare.vert": "void main() { gl_Position = vec4(0, 0, 0.5, 1); gl_PointSize = 2; }",
+        "bare.frag": """layout(location = 0) out vec4 o;
+            void main() { o = vec4(gl_PointCoord, gl_PrimitiveID, 1); }""",
+    }
+    script = """const depthStencil =
+      { format: "depth32float", depthCompare: "equal", depthWriteEnabled: false, depthBias: 99 };
+    const bare = await program.renderPipeline("bare",
+      { targets: [{ format: "rgba32float" }], primitive: { topology: "point-list" }, depthStencil });
+    const [target, encoder] = [texture([2, 2], "rgba32float"), device.createCommandEncoder()];
+    const depth = texture([2, 2], "depth32float").createView();
+    const pass = program.beginRenderPass(encoder, {
+      colorAttachments: [{ view: target.createView(), loadOp: "clear", storeOp: "store" }],
+      depthStencilAttachment:
+        { view: depth, depthClearValue: 0.5, depthLoadOp: "clear", depthStoreOp: "store" },
+    });
+    pass.setPipeline(bare); pass.setViewport(0, 0, 2, 2);
+    const { INDIRECT, STORAGE } = GPUBufferUsage;
+    pass.drawIndirect(program.buffer(new Uint32Array([4, 1, 7, 0]), INDIRECT | STORAGE));
+    pass.end(); program.submit(encoder);
+    return (await read(target, Float32Array, 16)).flat();"""
+    module = host_of(tmp_path, shaders, "--points", "--feature", "primitive-index")
+    assert run_script(module, script) == [
+        lane for t in (0.25, 0.75) for s in (0.25, 0.75) for lane in (s, t, 3, 1)
+    ]
+
+
 def decoded(name, data):
     """The four lanes that WebGPU's specification gives a shader."""
     if name == "unorm10-10-10-2":

@@ -42,6 +42,8 @@ export interface ProgramOptions {
   limits?: Record<string, number>;
   /** Is told each message of a shader. The default is `console.log`, or `console.error` for an abort. */
   print?: (message: string, isAbort: boolean) => void;
+  /** The room for what one pipeline prints in one submit: 4 bytes for each message and each number. */
+  printfBytes?: number;
 }
 
 export interface PipelineOptions<T extends Takes> {

@@ -1,77 +1,67 @@
 // Bringing what shaders have to say to the console.
 
-/** @import { AbortTable } from "./plan.js" */
+import { formatted } from "./formatting.js";
 
-const HEADER_BYTES = 8; // the number of invocations that aborted, and the site of the first
-const SPECIFIER = /%(?:%|([-+ #0]*)(\d*)(?:\.(\d*))?(?:v\d)?l?([diouxXaAeEfFgG]))/g;
+/** @import { Site } from "./plan.js" */
 
-/** The buffer in which the shaders of one module record their first abort. */
-export class AbortLog {
-  /** @param {GPUDevice} device @param {AbortTable} table */
-  constructor(device, table) {
+/** @typedef {(message: string, isAbort: boolean) => void} Print */
+/** @typedef {(sites: Site[], view: DataView, print: Print) => void} Reader */
+
+export const HEADER_BYTES = 8; // two words, in either kind of buffer
+
+/** A buffer in which the shaders of one module record their messages. */
+export class Log {
+  /** @param {GPUDevice} device @param {number} size @param {Site[]} sites @param {Reader} read */
+  constructor(device, size, sites, read) {
     this.device = device;
-    this.table = table;
+    this.sites = sites;
+    this.read = read;
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
-    this.buffer = device.createBuffer({ size: table.size, usage });
+    this.buffer = device.createBuffer({ size, usage });
   }
 
   /**
    * Print what was recorded by the work that is submitted, and start afresh.
-   * @param {(message: string, isAbort: boolean) => void} print
+   * @param {Print} print
    */
   async drain(print) {
-    const { device, buffer, table } = this;
-    const copy = device.createBuffer({
-      size: table.size,
-      usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
-    });
+    const { device, buffer } = this;
+    const { size } = buffer;
+    const copy = device.createBuffer({ size, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
     const encoder = device.createCommandEncoder();
-    encoder.copyBufferToBuffer(buffer, 0, copy, 0, table.size);
+    encoder.copyBufferToBuffer(buffer, 0, copy, 0, size);
     encoder.clearBuffer(buffer);
     device.queue.submit([encoder.finish()]);
     await copy.mapAsync(GPUMapMode.READ);
-    const view = new DataView(copy.getMappedRange());
-    const site = view.getUint32(0, true) && table.sites.find(({ id }) => id === view.getUint32(4, true));
-    if (site) print(formatted(site, view, HEADER_BYTES), true);
+    this.read(this.sites, new DataView(copy.getMappedRange()), print);
     copy.destroy();
   }
 }
 
-/** @param {AbortTable["sites"][0]} site @param {DataView} view @param {number} at where the values start */
-function formatted(site, view, at) {
-  let count = 0;
-  return site.format.replace(SPECIFIER, (_, flags, width, precision, letter) => {
-    if (!letter) return "%";
-    const { lanes, bits } = site.arguments[count++];
-    const texts = Array.from({ length: lanes }, (_, lane) => {
-      const digits = precision === undefined ? 6 : Number(precision);
-      const text = spelled(view, at + (lane * bits) / 8, bits, letter.toLowerCase(), digits);
-      return padded(letter < "a" ? text.toUpperCase() : text, flags, Number(width));
-    });
-    at += (lanes * bits) / 8;
-    return texts.join(", ");
-  });
+/** @type {Reader} The header has the number of invocations that aborted, and the site of the first. */
+export function readAbort(sites, view, print) {
+  const site = view.getUint32(0, true) && sites.find(({ id }) => id === view.getUint32(4, true));
+  if (site) print(formatted(site, view, HEADER_BYTES), true);
 }
 
-/** @param {DataView} view @param {number} at @param {number} bits @param {string} letter @param {number} digits */
-function spelled(view, at, bits, letter, digits) {
-  if ("dioux".includes(letter)) {
-    const word = bits === 64 ? view.getBigUint64(at, true) : BigInt(view.getUint32(at, true));
-    return ("di".includes(letter) ? BigInt.asIntN(bits, word) : word).toString({ o: 8, x: 16 }[letter]);
+/** @type {Reader} The second word of the header counts the records that found no room. */
+export function readPrintfs(sites, view, print) {
+  for (let at = HEADER_BYTES; at < view.byteLength;) {
+    const site = sites[view.getUint32(at, true) - 1];
+    if (!site) break;
+    print(formatted(site, view, (at += 4)), false);
+    for (const { lanes, bits } of site.arguments) at += (lanes * bits) / 8;
   }
-  const number = bits === 64 ? view.getFloat64(at, true) : view.getFloat32(at, true);
-  if (letter === "f") return number.toFixed(digits);
-  const text =
-    letter === "e" ? number.toExponential(digits) : String(Number(number.toPrecision(digits || 1)));
-  return text.replace(/e([-+])(\d)$/, "e$10$2");
+  const lost = view.getUint32(4, true);
+  if (lost)
+    print(`spirvkit: printf's buffer overflowed, and ${lost} messages are lost; raise printfBytes`, false);
 }
 
-/** @param {string} text @param {string} flags @param {number} width */
-function padded(text, flags, width) {
-  const sign = text.startsWith("-") ? "-" : flags.includes("+") ? "+" : "";
-  const digits = text.replace(/^-/, "");
-  if (flags.includes("-")) return (sign + digits).padEnd(width);
-  return flags.includes("0")
-    ? sign + digits.padStart(width - sign.length, "0")
-    : (sign + digits).padStart(width);
+/** @type {Print} A shader's text is no format for the console, and no command for a terminal. */
+export function printToConsole(message, isAbort) {
+  const plain = message.replace(
+    /(?![\n\t])\p{Cc}/gu,
+    (each) => `\\x${each.charCodeAt(0).toString(16).padStart(2, "0")}`,
+  );
+  console[isAbort ? "error" : "log"]("%s", plain);
 }

@@ -1,15 +1,15 @@
 // A pipeline: its plan, sorted into what a pass needs for each draw.
 
 import { cached, fail, roundUp } from "./basics.js";
-import { AbortLog } from "./messages.js";
+import { Log, readAbort, readPrintfs } from "./messages.js";
 import { packedSize, packerFor } from "./packing.js";
 import { VERTEX_SET } from "./points.js";
 import { BoundGroup, DescriptorSet } from "./sets.js";
 
 /** @import { PipelineOptions, Takes } from "./library.js" */
 /** @import { Packer } from "./packing.js" */
-/** @import { Binding, Descriptor, HostValue, ModulePlan, PipelinePlan } from "./plan.js" */
-/** @import { Ring } from "./ring.js" */
+/** @import { AbortTable, Binding, Descriptor, HostValue, ModulePlan, PipelinePlan } from "./plan.js" */
+/** @import { Program } from "./program.js" */
 /** @import { Built } from "./samplers.js" */
 
 /**
@@ -89,12 +89,12 @@ export class Pipeline {
   #packers = new Map();
 
   /**
-   * @param {Ring} ring
+   * @param {Program} program
    * @param {PipelinePlan} plan
    * @param {string[]} stages those that it may have
    * @param {PipelineOptions<Takes>} options
    */
-  constructor({ device, step }, plan, stages, options) {
+  constructor({ device, ring: { step }, printfBytes }, plan, stages, options) {
     this.device = device;
     this.name = plan.name;
     this.stages = chosenStages(plan, stages, options.entryPoints);
@@ -106,7 +106,9 @@ export class Pipeline {
       .flatMap((each) => each.webgpu.samplings)
       .map((each) => ({ ...each, ...this.#called(each.sampler[0], each.sampler[1]) }));
     this.dynamic = (options.dynamic ?? []).map((name) => this.descriptorNamed(name));
-    this.logs = this.modules.flatMap(({ aborts }) => (aborts ? [new AbortLog(device, aborts)] : []));
+    /** @type {Log[]} */
+    this.logs = [];
+    this.printfBytes = printfBytes;
 
     const pushed = originals.flatMap((each) => each.pushConstants?.members ?? []);
     this.packPush = packerFor(
@@ -200,6 +202,15 @@ export class Pipeline {
     };
   }
 
+  /** @param {string} kind of a binding's source @param {(table: AbortTable) => boolean} isItsPlace */
+  #logFor(kind, isItsPlace) {
+    for (const { aborts, printf } of [...this.modules].reverse()) {
+      if (aborts && isItsPlace(aborts)) return new Log(this.device, aborts.size, aborts.sites, readAbort);
+      if (printf && kind === "printf")
+        return new Log(this.device, this.printfBytes, printf.sites, readPrintfs);
+    }
+  }
+
   /** @param {Binding} binding @returns {Entry} */
   #entry(binding) {
     const { source } = binding;
@@ -218,8 +229,11 @@ export class Pipeline {
       isOfSet: false,
     };
     if (source.kind === "sampler-states") return entry;
-    const log = this.logs.find((each) => isSame(each.table));
-    if (log) return { ...entry, own: { buffer: log.buffer } };
+    const log = this.#logFor(source.kind, isSame);
+    if (log) {
+      this.logs.push(log);
+      return { ...entry, own: { buffer: log.buffer } };
+    }
     if (source.kind === "vertex-buffer")
       return { ...entry, source: { ...source, set: VERTEX_SET }, isOfSet: true };
     if (layout.buffer)

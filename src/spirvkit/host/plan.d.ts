@@ -11,6 +11,7 @@ export interface ModulePlan {
   bindings: Binding[];
   webgpu: Setup;
   aborts: AbortTable | null;
+  printf: { sites: Site[] } | null;
 }
 
 export interface EntryPoint {
@@ -113,5 +114,11 @@ export interface AbortTable {
   set: number;
   binding: number;
   size: number;
-  sites: { id: number; format: string; arguments: { lanes: number; bits: number }[] }[];
+  sites: Site[];
+}
+
+export interface Site {
+  id: number;
+  format: string;
+  arguments: { lanes: number; bits: number }[];
 }

@@ -3,6 +3,7 @@
 import { bytesOf, cached, fail, roundUp } from "./basics.js";
 import { checkDevice, deviceFor } from "./devices.js";
 import { RenderPass } from "./drawing.js";
+import { HEADER_BYTES, printToConsole } from "./messages.js";
 import { Mipmapper } from "./mipmaps.js";
 import { ComputePass } from "./passes.js";
 import { constantsFor, Pipeline } from "./pipelines.js";
@@ -12,7 +13,7 @@ import { Sampler } from "./samplers.js";
 import { Tape } from "./tape.js";
 
 /** @import * as Api from "./library.js" */
-/** @import { AbortLog } from "./messages.js" */
+/** @import { Log } from "./messages.js" */
 /** @import { ModulePlan, PipelinePlan } from "./plan.js" */
 
 /**
@@ -28,7 +29,7 @@ export async function programOf(plans, gpu, options = {}) {
 }
 
 export class Program {
-  /** @type {Set<AbortLog>} those of the pipelines that have run since the last submit */
+  /** @type {Set<Log>} those of the pipelines that have run since the last submit */
   logs = new Set();
   /** @type {Set<GPUCommandEncoder>} those that have passes in the ring, and are not yet submitted */
   #encoders = new Set();
@@ -42,12 +43,12 @@ export class Program {
   #print;
 
   /** @param {PipelinePlan[]} plans @param {GPUDevice} device @param {Api.ProgramOptions} options */
-  constructor(plans, device, { print }) {
+  constructor(plans, device, { print = printToConsole, printfBytes = 65536 }) {
     this.device = device;
     this.ring = new Ring(device);
     this.#plans = plans;
-    this.#print =
-      print ?? ((/** @type {string} */ text, isAbort = false) => console[isAbort ? "error" : "log"](text));
+    this.#print = print;
+    this.printfBytes = HEADER_BYTES + roundUp(Math.max(printfBytes, 4), 4);
   }
 
   /** @param {string} name @param {Api.RenderOptions<Api.Takes>} options */
@@ -160,7 +161,7 @@ export class Program {
     if (!plan)
       fail(`no pipeline ${name} has a ${kinds[0]} shader; these do: ${plans.map((each) => each.name)}`);
     checkDevice(this.device, plan.modules[0].webgpu, name);
-    const pipeline = new Pipeline(this.ring, plan, kinds, options);
+    const pipeline = new Pipeline(this, plan, kinds, options);
     const stages = pipeline.stages.map(({ module, wgsl_name }) => ({
       module: cached(this.#shaders, module, () =>
         this.device.createShaderModule({ label: name, code: module.code }),

@@ -54,6 +54,7 @@ _TO_VULKAN: Final = Group(
 )
 
 TO_WEBGPU: Final = Group(
+    If("options.for_host", "webgpu-printf"),
     """webgpu-non-semantic lower-variable-pointers webgpu-resource-calls webgpu-unused emulate-dot-products
     early-check webgpu-attachments""",
     If("is_in_pipeline", "webgpu-survey"),

@@ -277,6 +277,7 @@ CATALOG: Final = (
     Pass("webgpu-original", "webgpu.original:note_original"),
     Pass("webgpu-points", "webgpu.points.lower:points_to_quads", is_joint=True,
          needs="no-stage-blocks buffer-access"),
+    Pass("webgpu-printf", "webgpu.printf:record_printfs", when=uses(op.DebugPrintf)),
     Pass("webgpu-required-sizes", "webgpu.required_sizes:honour_required_sizes", when=_IS_FROM_CLSPV),
     Pass("webgpu-array-sizes", "webgpu.resources.array_sizes:size_arrays",
          when=declares(op.TypeRuntimeArray)),

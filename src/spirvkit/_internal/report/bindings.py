@@ -12,6 +12,7 @@ DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"
 DRAW_PARAMETERS: Final = "draw-parameters"
 VIEW_INDEX: Final = "view-index"
+PRINTF: Final = "printf"
 POINTS: Final = "points"
 VERTEX_LAYOUT: Final = "vertex-layout"
 VERTEX_BUFFER: Final = "vertex-buffer"  # of which `element` tells several apart

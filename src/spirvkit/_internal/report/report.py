@@ -37,7 +37,7 @@ class Argument(TypedDict):
 
 
 class Site(TypedDict):
-    """One abort, reached by one call path."""
+    """One printf, or one abort that is reached by one call path."""
 
     id: int
     format: str
@@ -50,6 +50,12 @@ class AbortTable(TypedDict):
     set: int
     binding: int
     size: int
+    sites: list[Site]
+
+
+class PrintfTable(TypedDict):
+    """The host binds a storage buffer of any size, all zero, where a binding's source is "printf"."""
+
     sites: list[Site]
 
 
@@ -141,6 +147,7 @@ class Report:
         self.diagnostics: list[Diagnostic] = []  # warnings, and differences that were accepted
         self.allowed: list[str] = []  # the codes that the user accepts
         self.aborts: AbortTable | None = None  # for the `buffer` abort strategy
+        self.printf: PrintfTable | None = None  # on WebGPU, for a host
         self.bindings: list[Binding] = []  # for WebGPU
         self.uniform_layouts: list[RewrittenBlock] = []
         self.verification: VerificationRecord | None = None
@@ -178,6 +185,7 @@ class Report:
             "removed_resources": self.removed_resources,
             "warnings": self.warnings,
             "aborts": self.aborts,
+            "printf": self.printf,
             "bindings": self.bindings,
             "uniform_layouts": self.uniform_layouts,
             "verification": self.verification,
@@ -200,6 +208,7 @@ class Report:
         try:
             for field in _FIRST_FIELDS:
                 setattr(report, field, data[field])
+            report.printf = data.get("printf")
             report.wgsl = data.get("wgsl")
             report.webgpu = data.get("webgpu")
             report.vulkan = data.get("vulkan")

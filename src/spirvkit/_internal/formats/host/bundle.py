@@ -51,7 +51,9 @@ def _module(text: bytes, report: Report) -> dict[str, Any]:
     if report.wgsl is None or report.webgpu is None or report.webgpu.get("original") is None:
         raise UsageError('a host module takes results that were made with emit="wgsl" and for_host=True')
     fields = report.to_dict()
-    return {"code": text.decode()} | {name: fields[name] for name in ("wgsl", "bindings", "webgpu", "aborts")}
+    return {"code": text.decode()} | {
+        name: fields[name] for name in ("wgsl", "bindings", "webgpu", "aborts", "printf")
+    }
 
 
 def _finite(plans: Sequence[Mapping[str, Any]]) -> Any:

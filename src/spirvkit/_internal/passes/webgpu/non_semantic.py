@@ -1,6 +1,6 @@
 """Remove the non-semantic sets and the records of how the module was built, which front ends refuse.
 
-Source lines stay, as `OpLine`. A dropped `DebugPrintf` gets a warning.
+Source lines stay, as `OpLine`. A `DebugPrintf` that is still here is dropped, with a warning.
 
     DebugLine %source 7 7 0 0     =>     OpLine %file 7 0
 """

@@ -19,14 +19,14 @@ from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.config.options import Binding, Options
 from spirvkit._internal.context import Context
-from spirvkit._internal.emit import F32, U32, Code, Value, block_type, when
-from spirvkit._internal.ir import types
+from spirvkit._internal.emit import Code, when
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.legalize.aborts.message import Message
+from spirvkit._internal.passes.legalize.aborts.records import declare_buffer, shapes_of, word_count, words_of
 from spirvkit._internal.report.aborts import HEADER_WORDS
-from spirvkit._internal.report.report import AbortTable, Argument, Site
-from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.report.report import AbortTable, Site
+from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import ExecutionModel
 
 _BEFORE_RASTERIZATION: Final = (
@@ -43,8 +43,8 @@ def record_in_buffer(module: Module, messages: list[Message], context: Context) 
     for entry_point in dict.fromkeys([message.entry_point for message in messages]):
         _check_stage(entry_point, context)
     descriptor_set, binding = _choose_binding(module, context.options)
-    capacity = max(1, *[sum([_word_count(each.type) for each in message.arguments]) for message in messages])
-    buffer = _declare_buffer(module, capacity)
+    capacity = max(1, *[word_count(message.arguments) for message in messages])
+    buffer = declare_buffer(module, "abort_record", ["count", "site"], capacity)
     bind(buffer, (descriptor_set, binding))
     sites: dict[int, Site] = {}
     for message in messages:
@@ -98,21 +98,9 @@ def _choose_binding(module: Module, options: Options) -> Binding:
     return wanted
 
 
-def _declare_buffer(module: Module, capacity: int) -> Instruction:
-    word = module.uint_type()
-    members = {"count": word, "site": word, "words": module.array_type(word, capacity, 4)}
-    if module.version < grammar.V1_3:
-        module.require_extension("SPV_KHR_storage_buffer_storage_class")
-    block = block_type(module, "AbortRecord", members)
-    return module.variable(enums.StorageClass.StorageBuffer, block, "abort_record")
-
-
 def _enter_site(sites: dict[int, Site], message: Message) -> int:
     """Ids are hashes, so that modules can share a buffer and another module's report is noticed."""
-    arguments = [
-        Argument(lanes=types.lanes(each.type), bits=32 * _words_per_lane(each.type))
-        for each in message.arguments
-    ]
+    arguments = shapes_of(message.arguments)
     number = zlib.crc32(message.format.encode("utf-8", "surrogateescape"))
     while True:
         site = Site(id=number, format=message.format, arguments=arguments)
@@ -126,23 +114,6 @@ def _record(message: Message, buffer: Instruction, site: int) -> None:
     record = code.place(buffer)
     with when(record["count"].atomic(op.AtomicIAdd, 1) == 0):
         record["site"].store(site)
-        lanes = [lane for argument in code.values(message.arguments) for lane in map(_words, argument)]
-        for position, word in enumerate([word for lane in lanes for word in lane]):
+        for position, word in enumerate(words_of(code, message.arguments)):
             record["words"][position].store(word)
     code.ret()
-
-
-def _words_per_lane(value_type: Instruction) -> int:
-    scalar = types.scalar_of(value_type)
-    return 2 if scalar.op != op.TypeBool and scalar.width > 32 else 1
-
-
-def _word_count(value_type: Instruction) -> int:
-    return types.lanes(value_type) * _words_per_lane(value_type)
-
-
-def _words(lane: Value) -> list[Value]:
-    """The low word first. Booleans and narrow numbers are widened to 32 bits."""
-    if _words_per_lane(lane.type) == 2:
-        return list(lane.bitcast(lane.code.type(U32, 2)))
-    return [lane.to(F32).bitcast(U32) if lane.kind == "f" else lane.to(U32)]
