@@ -43,7 +43,9 @@ export function checkDevice(device, { requiredFeatures, requiredLimits, wgslLang
       .map(([limit, value]) => `a ${limit} of ${value}`),
   ];
   if (lacking.length) {
-    fail(`${name} needs ${lacking.join(" and ")}, which the device lacks; see --feature and --fit-limits`);
+    const needs = lacking.join(" and ");
+    const forArrays = /maxSample/.test(needs) ? ", and for arrays --texture SET:BINDING=layers" : "";
+    fail(`${name} needs ${needs}, which the device lacks; see --feature and --fit-limits${forArrays}`);
   }
 }
 
