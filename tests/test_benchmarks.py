@@ -21,6 +21,9 @@ SHADERS = {
     "dots.geom": """layout(points) in; layout(points, max_vertices = 1) out;
         void main() { gl_Position = gl_in[0].gl_Position; EmitVertex(); }""",
 }
+WITH_A_WORKLOAD = """#version 450
+layout(push_constant) uniform Sizes { uint KX; }; layout(binding = 0) buffer Io { uint data[]; };
+void main() { data[gl_WorkGroupID.x] = KX; }"""
 # A command, and patterns that its output must hold.
 RUNS = {
     "race SET --turns 1 --processes 1 --parts optimize wgsl processes jobs io": [
@@ -57,7 +60,7 @@ RUNS = {
     "mutants SET --stage compute --count 1": ["different: 1 of 1"],
     "reduce SET --crash --instructions 0 1000": [r"sum.comp.spv, IMul of BitwiseXor: \d+ to \d+"],
     "gpu-time SET SET --statistics": ["Compile ms of 1 kernels"],
-    "gpu-ported PRODUCT --rows 2": [r"shader-f16.* times as long"],
+    "gpu-ported KERNELS --turns 1": ["1 kernels without", r"1 kernels with wgpu.* [\d.]+ times as long"],
 }
 
 
@@ -71,7 +74,8 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("command", RUNS)
 def test_a_subcommand_gives_its_figures(command, folder, tmp_path, monkeypatch):
-    paths = {"SET": folder, "PRODUCT": tmp_path / "product.spv"}
+    paths = {"SET": folder, "PRODUCT": tmp_path / "product.spv", "KERNELS": tmp_path}
+    (tmp_path / "argmax_f32.spv").write_bytes(compile_glsl(WITH_A_WORKLOAD))
     paths["PRODUCT"].write_bytes(compile_glsl((CASES / "quantized" / "product.comp").read_text()))
     monkeypatch.chdir(ROOT)
     output = tool(sys.executable, "-m", "benchmarks", *[paths.get(it, it) for it in command.split()]).decode()

@@ -17,14 +17,13 @@ import numpy as np
 import spirvkit
 from benchmarks.arguments import add_device, add_folder, modules_in
 from benchmarks.gpu.timing import Kernel, upload
-from benchmarks.gpu.workloads import BUFFER_BYTES, workload_of
+from benchmarks.gpu.workloads import fresh_data, workload_of
 from benchmarks.measuring import disable_shader_caches, in_own_process
 from benchmarks.modules import stages
 from spirvkit._internal.device.failures import CannotRunError, RejectedError
 from spirvkit._internal.device.vulkan.device import Device, Scope
 
 TURNS = 21
-MOST_BINDINGS = 8
 TOLERANCE = 1.03
 
 
@@ -74,20 +73,19 @@ def show_statistics(device_name, folders, names):
 
 
 def show_times(device_name, folders, names):
-    # Small positive numbers, whether they are read as halves or as floats.
-    halves = np.random.default_rng(0).integers(0x3000, 0x3C00, BUFFER_BYTES // 2, np.uint16).tobytes()
-    scope, ratios = Scope(device_named(device_name)), []
-    buffers = [upload(scope, halves) for _ in range(MOST_BINDINGS)]
-    print(scope.device.name)
+    data, ratios = fresh_data(), []
+    print(device_named(device_name).name)
     for name in filter(workload_of, names):
         kernels, workload = compiled(device_name, [folders[0], *folders], name), workload_of(name)
         if not kernels:
             continue
-        block = spirvkit.reflect((folders[0] / name).read_bytes()).entry_points[0].push_constants.type
-        for each in kernels:
-            each.bind(buffers)
-        arguments = workload.push_constants(block), workload.groups
-        turns = [[each.seconds(*arguments) for each in kernels] for _ in range(TURNS)]
+        reflection = spirvkit.reflect((folders[0] / name).read_bytes())
+        arguments = workload.push_constants(reflection.entry_points[0].push_constants.type), workload.groups
+        with Scope(device_named(device_name)) as scope:
+            buffers = {at: upload(scope, data) for at in {each.binding for each in reflection.descriptors}}
+            for each in kernels:
+                each.bind(buffers)
+            turns = [[each.seconds(*arguments) for each in kernels] for _ in range(TURNS)]
         times = [median(each) for each in zip(*turns, strict=True)]
         first = min(times[:2])
         ratios.append([each / first for each in (max(times[:2]), *times[2:])])

@@ -14,7 +14,7 @@ from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
 
 DISPATCHES = 10  # between two timestamps
-_PUSH_BYTES = 256
+PUSH_BYTES = 256
 
 
 class Kernel:
@@ -32,7 +32,7 @@ class Kernel:
             )
             for each in descriptors
         }
-        job = Job((shader,), tuple(self._bindings.values()), Dispatch(), bytes(_PUSH_BYTES))
+        job = Job((shader,), tuple(self._bindings.values()), Dispatch(), bytes(PUSH_BYTES))
         self._device = device
         self._has_statistics = device.has("pipelineExecutableInfo")
         flags = vk.PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR if self._has_statistics else 0
@@ -54,17 +54,16 @@ class Kernel:
         return {each.name.decode(): struct.unpack_from("I", each, kind.value.offset)[0] for each in found}
 
     def bind(self, buffers):
-        """Binding n of set 0 gets the nth storage buffer."""
+        """Binding n of set 0 gets `buffers[n]`."""
         pipeline, device = self._pipeline, self._device.handle
-        storage = vk.DESCRIPTOR_TYPE_STORAGE_BUFFER
         writes = [
             vk.WriteDescriptorSet(
                 dstSet=pipeline.sets[0],
                 dstBinding=binding,
-                descriptorType=storage,
+                descriptorType=getattr(vk, f"DESCRIPTOR_TYPE_{each.kind.upper().replace('-', '_')}"),
                 pBufferInfo=[buffers[binding]],
             )
-            for _, binding in self._bindings
+            for (_, binding), each in self._bindings.items()
         ]
         vk.UpdateDescriptorSets(device, len(writes), writes, 0, None)
 
@@ -80,8 +79,8 @@ class Kernel:
             vk.CmdBindDescriptorSets(
                 commands, pipeline.bind_point, pipeline.layout, 0, 1, pipeline.sets, 0, None
             )
-            padded = push_constants.ljust(_PUSH_BYTES, b"\0")
-            vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, _PUSH_BYTES, padded)
+            padded = push_constants.ljust(PUSH_BYTES, b"\0")
+            vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, PUSH_BYTES, padded)
             for turn in range(DISPATCHES + 1):  # the first warms the caches
                 vk.CmdDispatch(commands, *groups)
                 barrier(commands)
@@ -94,9 +93,10 @@ class Kernel:
 
 
 def upload(scope, data):
-    """A storage buffer in the device's own memory, as a descriptor."""
+    """A buffer in the device's own memory, as a descriptor."""
     device = scope.device.handle
-    usage = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.BUFFER_USAGE_TRANSFER_DST_BIT
+    usage = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT
+    usage |= vk.BUFFER_USAGE_TRANSFER_DST_BIT
     buffer = scope.create(vk.CreateBuffer, vk.DestroyBuffer, vk.BufferCreateInfo(size=len(data), usage=usage))
     requirements = vk.MemoryRequirements()
     vk.GetBufferMemoryRequirements(device, buffer, requirements)

@@ -4,6 +4,8 @@ import re
 import struct
 from typing import NamedTuple
 
+import numpy as np
+
 WIDTH, HIDDEN, TOKENS = 4096, 14336, 512
 ROWS = 4096  # of a tensor that is worked on element by element
 BUFFER_BYTES = 128 << 20
@@ -60,6 +62,11 @@ WORKLOADS = [
     Workload(r"quantize_q8_1", (_COUNT // 128, 1, 1), {0: 32}, {"ne": _COUNT, "num_blocks": _COUNT // 128}),
     Workload(r"rwkv_wkv|gated_linear_attn", (8 * WIDTH // 64, 1, 1), {}, _RECURRENT),
 ]
+
+
+def fresh_data():
+    """Small positive numbers, whether they are read as halves or as floats."""
+    return np.random.default_rng(0).integers(0x3000, 0x3C00, BUFFER_BYTES // 2, np.uint16).tobytes()
 
 
 def workload_of(path):

@@ -33,6 +33,10 @@ _DIRECTIVES = re.compile(r"\b(requires\s[\w\s,]+|enable subgroups);")
 _VERTEX_FORMATS = {"float": "float32x4", "sint": "sint32x4", "uint": "uint32x4"}
 
 
+def for_naga(text: str) -> str:
+    return _DIRECTIVES.sub("", text)
+
+
 class WebGpuBackend:
     def __init__(self, wanted: str | None) -> None:
         adapters = wgpu.gpu.enumerate_adapters_sync()
@@ -58,7 +62,7 @@ class WebGpuBackend:
     def _stage(self, shader: Shader) -> dict[str, Any]:
         return {
             "module": self._device.create_shader_module(
-                code=shader.code if is_binary(shader.code) else _DIRECTIVES.sub("", shader.code.decode())
+                code=shader.code if is_binary(shader.code) else for_naga(shader.code.decode())
             ),
             "entry_point": shader.entry,
             "constants": {constant.id: constant.value for constant in shader.constants},
