@@ -1,9 +1,11 @@
 """What `--host` writes: the module, its types, and the same plan in the report."""
 
 import json
+import re
 import subprocess
 
 import spirvkit as library
+from spirvkit._internal.report.host import HOST_VALUES
 from support.command import only_error, spirvkit
 from support.hosting import FULL_SCREEN, host_of, write_shaders
 from support.tools import ROOT, spirv_as, spirv_dis
@@ -92,3 +94,9 @@ def test_the_library_writes_what_the_command_does(tmp_path):
         module.read_bytes(),
         module.with_suffix(".d.mts").read_bytes(),
     )
+
+
+def test_the_library_sets_every_value_that_a_pass_may_ask_for():
+    """One that it forgets or misspells would read as 0, without an error."""
+    source = "".join(path.read_text() for path in (ROOT / "src" / "spirvkit" / "host").glob("*.js"))
+    assert [each.name for each in HOST_VALUES if not re.search(rf"\b{each.name}( =|:) ", source)] == []
