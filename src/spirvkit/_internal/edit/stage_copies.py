@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from spirvkit._internal.edit.convert import move_variables
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 
@@ -27,8 +25,3 @@ def make_private(module: Module, variables: list[Instruction]) -> None:
         entry_point.interface = [
             each for each in entry_point.interface if each.storage_class != StorageClass.Private
         ]
-
-
-def epilogues(module: Module, function: Function) -> list[Builder]:
-    """A builder for the end of each block that returns."""
-    return [Builder(module, function, block) for block in function.blocks if block.terminator.op == op.Return]

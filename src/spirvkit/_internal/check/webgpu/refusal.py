@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
@@ -22,13 +22,6 @@ def lack(code: str, place: Instruction, construct: str, remedy: str) -> Diagnost
 
 def refusal(code: str, place: Instruction, construct: str, remedy: str) -> UnsupportedError:
     return UnsupportedError(lack(code, place, construct, remedy))
-
-
-def refuse(faults: Iterable[Diagnostic]) -> None:
-    """If there are any, with the first place of each."""
-    with Obstacles() as obstacles:
-        for each in faults:
-            obstacles.add(UnsupportedError(each))
 
 
 def first_use(module: Module, declaration: Instruction) -> Instruction:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.flip import flip_y
-from spirvkit._internal.emit import prologue
-from spirvkit._internal.ir.module import Module
+from spirvkit._internal.emit import epilogues, prologue
+from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 
 
@@ -20,11 +20,7 @@ def add_missing_position(module: Module, context: Context) -> bool:
     for entry_point in module.entry_points:
         if entry_point.model != ExecutionModel.Vertex:
             continue
-        listed = [
-            each
-            for each in entry_point.interface
-            if each.decoration_value(Decoration.BuiltIn) == BuiltIn.Position
-        ]
+        listed = _positions(entry_point)
         if listed and listed[0] in globals_used(entry_point.function):
             continue
         if not listed:
@@ -46,4 +42,18 @@ def add_missing_position(module: Module, context: Context) -> bool:
 
 
 def flip_position(module: Module, context: Context) -> bool:
-    return flip_y(module)
+    shaders = {each.function: each for each in module.entry_points if each.model == ExecutionModel.Vertex}
+    for function, entry_point in shaders.items():
+        for position in _positions(entry_point):
+            for code in epilogues(module, function):
+                y = code.place(position)[1].pinned()
+                y.store(-y.load())
+    return len(shaders) > 0
+
+
+def _positions(entry_point: EntryPoint) -> list[Instruction]:
+    return [
+        each
+        for each in entry_point.interface
+        if each.decoration_value(Decoration.BuiltIn) == BuiltIn.Position
+    ]
