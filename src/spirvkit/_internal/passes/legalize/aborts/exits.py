@@ -12,6 +12,7 @@ from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.inlining import Inliner
 from spirvkit._internal.edit.local_handles import keep_handles_local
+from spirvkit._internal.emit import Code, when
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -128,11 +129,8 @@ def _unwind_by_flag(module: Module, aborting: list[Function]) -> None:
                 builder.keep(instruction)
                 if _calls_one_of(callees, instruction):
                     builder.location = instruction.location
-                    leaving, going_on = Block(), Block()
-                    builder.branch_if(builder.load(flag), leaving, going_on, going_on)
-                    builder.enter(leaving)
-                    builder.ret(result)
-                    builder.enter(going_on)
+                    with when(Code(builder).place(flag).load()):
+                        builder.ret(result)
             builder.finish()
             if builder.block.terminator.op == op.Abort:
                 builder.location = builder.block.terminator.location

@@ -17,10 +17,9 @@ from typing import Final
 
 from spirvkit._internal.analysis.pointers import steps
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit import Code, Helper, Value, replace
 from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 
@@ -44,38 +43,23 @@ def hide_constant_operands(module: Module, context: Context) -> bool:
     is_text = context.target.is_text
     positions = _Risks(module, is_text).positions
     locals_: dict[tuple[Function, Instruction], Instruction] = {}
-    identities: dict[Instruction, Function] = {}
+    at_runtime = Helper("at_runtime", lambda code, value: value)
 
-    def through_local(builder: Builder, value: Instruction) -> Instruction:
-        key = (builder.function, value.type)
+    def detour(code: Code, value: Instruction) -> Value:
+        if is_text:
+            return at_runtime(code, value=code.value(value))
+        key = (code.builder.function, value.type)
         if key not in locals_:
-            locals_[key] = builder.local(value.type)
-        builder.store(locals_[key], value)
-        return builder.load(locals_[key])
+            locals_[key] = code.builder.local(value.type)
+        code.place(locals_[key]).store(value)
+        return code.place(locals_[key]).load()
 
-    def through_call(builder: Builder, value: Instruction) -> Instruction:
-        if value.type not in identities:
-            identities[value.type] = _identity(module, value.type)
-        return builder.call(identities[value.type], [value])
-
-    def hide(builder: Builder, instruction: Instruction) -> Instruction:
-        detour = through_call if is_text else through_local
+    def hide(code: Code, instruction: Instruction) -> Instruction:
         for position in positions[instruction]:
-            instruction.operands[position] = detour(builder, instruction.operands[position])
+            instruction.operands[position] = detour(code, instruction.operands[position]).instruction
         return instruction
 
-    return rewrite(module, set(positions), hide)
-
-
-def _identity(module: Module, value_type: Instruction) -> Function:
-    function, value = Function(value_type), Instruction(op.FunctionParameter, value_type, [])
-    function.name, value.name = "at_runtime", "value"
-    function.parameters.append(value)
-    module.functions.append(function)
-    builder = Builder(module, function)
-    builder.enter(Block())
-    builder.ret(value)
-    return function
+    return replace(module, positions, hide)
 
 
 class _Risks:

@@ -15,10 +15,8 @@ from spirvkit._internal.analysis.uses import find, users
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.emit import Code
+from spirvkit._internal.emit import Code, Value, replace
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.images import SIZE_QUERIES, handle_of, image_type_of
 from spirvkit._internal.ir.module import Module
@@ -48,7 +46,7 @@ def close_naga_gaps(module: Module, context: Context) -> bool:
                 sizes.add(each)
             elif each in users_of:
                 raise _gap(each, "the result of a compare-exchange", "use another atomic operation")
-    changes = [rewrite(module, sizes, _without_layers), *map(_copy_subgroup_operands, module.functions)]
+    changes = [replace(module, sizes, _without_layers), *map(_copy_subgroup_operands, module.functions)]
     return any(changes)
 
 
@@ -116,5 +114,5 @@ def _shuffled_to(shuffle: Instruction, value: Instruction, lane: int) -> list[in
     return [position for position, source in enumerate(shuffle.literals) if source in sources]
 
 
-def _without_layers(builder: Builder, size: Instruction) -> Instruction:
-    return Code(builder).keep(size.clone()).resized(_LAYERS).resized(_LAYERS + 1).instruction
+def _without_layers(code: Code, size: Instruction) -> Value:
+    return code.keep(size.clone()).resized(_LAYERS).resized(_LAYERS + 1)

@@ -17,10 +17,8 @@ from spirvkit._internal.analysis.textures import TextureUse, texture_uses
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.emit import Code
+from spirvkit._internal.emit import Code, Value, replace
 from spirvkit._internal.ir import images
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images.texels import completed
@@ -83,7 +81,7 @@ def separate_depth_textures(module: Module, context: Context) -> bool:
     )
     if changed:
         handles.reload(module, uses)
-    return rewrite(module, depth_reads, _only_red) or changed
+    return replace(module, depth_reads, _only_red) or changed
 
 
 def _suits_depth(use: TextureUse, context: Context) -> bool:
@@ -103,9 +101,9 @@ def _suits_depth(use: TextureUse, context: Context) -> bool:
     )
 
 
-def _only_red(builder: Builder, read: Instruction) -> Instruction:
+def _only_red(code: Code, read: Instruction) -> Value:
     """Front ends differ in what the other channels of a depth texture hold."""
-    return completed([Code(builder).keep(read.clone())[0]]).instruction
+    return completed([code.keep(read.clone())[0]])
 
 
 class _Twins:

@@ -18,10 +18,8 @@ from spirvkit._internal.analysis.textures import TextureUse, texture_uses
 from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
-from spirvkit._internal.edit.rewriting import rewrite
-from spirvkit._internal.emit import Code
+from spirvkit._internal.emit import Code, Value, replace
 from spirvkit._internal.ir import images, types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images.formats import (
@@ -57,7 +55,7 @@ def type_storage_images(module: Module, context: Context) -> bool:
                 typing.settle(variable, own)
         _check_vertex_shaders(module)
     handles.reload(module, uses)
-    rewrite(module, set(typing.widened), typing.narrow_texel)
+    replace(module, typing.widened, typing.narrow_texel)
     return True
 
 
@@ -124,15 +122,15 @@ class _Typing:
         is_possible = len(own.widths) == 1 or own.is_storable(True, context.target.features)
         return is_possible and slot in context.host.read_images and slot in context.host.written
 
-    def narrow_texel(self, builder: Builder, use: Instruction) -> Instruction | None:
+    def narrow_texel(self, code: Code, use: Instruction) -> Value | Instruction | None:
         own, stored = self.widened[use]
         if use.op == op.ImageRead:  # the host may have left anything in the added channels
             if len(own.widths) >= min(len(stored.widths), types.lanes(use.type)):
                 return None
-            channels = list(Code(builder).keep(use.clone()))[: len(own.widths)]
-            return completed(channels).resized(types.lanes(use.type)).instruction
+            channels = list(code.keep(use.clone()))[: len(own.widths)]
+            return completed(channels).resized(types.lanes(use.type))
         access = images.ImageAccess(use)
-        access.argument = [as_stored(Code(builder).value(access.argument[0]), own, stored).instruction]
+        access.argument = [as_stored(code.value(access.argument[0]), own, stored).instruction]
         access.apply()
         return use
 

@@ -15,6 +15,7 @@ from spirvkit._internal.analysis.hazards import Hazards
 from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
+from spirvkit._internal.emit import Code, when
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -102,8 +103,6 @@ def _leave_after(builder: Builder, risky: set[Instruction], flag: Instruction, h
 
 
 def _leave_if(builder: Builder, flag: Instruction) -> None:
-    gone, alive = Block(), Block()
-    builder.branch_if(builder.load(flag), gone, alive, alive)
-    builder.enter(gone)
-    builder.terminate(op.Kill, [], [])
-    builder.enter(alive)
+    code = Code(builder)
+    with when(code.place(flag).load()):
+        code.end(op.Kill)

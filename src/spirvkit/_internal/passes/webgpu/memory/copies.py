@@ -10,7 +10,8 @@ from typing import Final
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
-from spirvkit._internal.edit.rewriting import rewrite, rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.emit import Code, Value, replace
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -27,15 +28,15 @@ def expand_copies(module: Module, context: Context) -> bool:
         each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask
     }
     whole = {each for each in find(module, frozenset([op.Load, op.Store])) if each.pointer in masks}
-    return rewrite(module, whole, _access_first_word) or changed
+    return replace(module, whole, _access_first_word) or changed
 
 
-def _access_first_word(builder: Builder, access: Instruction) -> Instruction:
+def _access_first_word(code: Code, access: Instruction) -> Value:
     """WGSL's sample mask is one word, and Tint finds it only by its index."""
-    word = builder.access(access.pointer, [builder.module.uint(0)])
+    word = code.place(access.pointer)[0].pinned()
     if access.op == op.Store:
-        return builder.store(word, builder.extract(access.stored, 0))
-    return builder.insert(builder.load(word), builder.module.null(access.type), 0)
+        return word.store(code.value(access.stored)[0])
+    return code.value(code.module.null(access.type)).with_part(0, word.load())
 
 
 def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
