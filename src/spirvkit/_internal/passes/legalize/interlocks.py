@@ -12,6 +12,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.reach import Reach
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
@@ -25,11 +26,9 @@ _MARKS: Final = frozenset([op.BeginInvocationInterlockEXT, op.EndInvocationInter
 
 
 def merge_interlocks(module: Module, context: Context) -> bool:
-    locking: set[Function] = set()
-    for function in calls.callees_first(module):
-        if any(_is_site(each, locking) for each in function.instructions()):
-            locking.add(function)
-    entries = list(dict.fromkeys([each.function for each in module.entry_points if each.function in locking]))
+    locking = Reach(module, _MARKS)
+    mains = dict.fromkeys([each.function for each in module.entry_points])
+    entries = [each for each in mains if each in locking.functions]
     if all(_has_one_section(module, each, locking) for each in entries):
         return False
     old_marks = set(find(module, _MARKS))
@@ -41,12 +40,8 @@ def merge_interlocks(module: Module, context: Context) -> bool:
     return True
 
 
-def _is_site(instruction: Instruction, locking: set[Function]) -> bool:
-    return instruction.op in _MARKS or (instruction.op == op.FunctionCall and instruction.callee in locking)
-
-
-def _sites(function: Function, locking: set[Function]) -> list[tuple[Block, Instruction]]:
-    return [(block, each) for block in function.blocks for each in block.body if _is_site(each, locking)]
+def _sites(function: Function, locking: Reach) -> list[tuple[Block, Instruction]]:
+    return [(block, each) for block in function.blocks for each in block.body if locking.includes(each)]
 
 
 def _outermost_blocks(module: Module, function: Function) -> list[Block]:
@@ -55,13 +50,13 @@ def _outermost_blocks(module: Module, function: Function) -> list[Block]:
     return [each for each in function.blocks if constructs.around(each) is None and not each.continue_target]
 
 
-def _has_one_section(module: Module, entry: Function, locking: set[Function]) -> bool:
+def _has_one_section(module: Module, entry: Function, locking: Reach) -> bool:
     outermost = set(_outermost_blocks(module, entry))
     found = [each.op if block in outermost else op.Nop for block, each in _sites(entry, locking)]
     return found == [op.BeginInvocationInterlockEXT, op.EndInvocationInterlockEXT]
 
 
-def _enclose(module: Module, entry: Function, locking: set[Function]) -> None:
+def _enclose(module: Module, entry: Function, locking: Reach) -> None:
     outermost = _outermost_blocks(module, entry)
     sites = _sites(entry, locking)
     if not sites:

@@ -6,6 +6,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.reach import Reach
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.edit import edges
@@ -30,11 +31,7 @@ def aborting_blocks(function: Function) -> list[Block]:
 
 def aborting_functions(module: Module) -> list[Function]:
     """Those that may abort, themselves or in a callee. Callees come first."""
-    found: dict[Function, None] = {}
-    for function in calls.callees_first(module):
-        if aborting_blocks(function) or any(callee in found for callee in calls.callees(function)):
-            found[function] = None
-    return list(found)
+    return list(Reach(module, frozenset([op.Abort])).functions)
 
 
 def end_in_unreachable(module: Module, aborting: list[Function]) -> None:

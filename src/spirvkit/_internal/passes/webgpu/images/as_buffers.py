@@ -14,6 +14,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.pointers import Reference, locate, root_of
+from spirvkit._internal.analysis.reach import may_follow
 from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.errors import UnsupportedError
@@ -25,7 +26,7 @@ from spirvkit._internal.edit.removal import remove_instructions, remove_unused_d
 from spirvkit._internal.edit.rewriting import redirect
 from spirvkit._internal.emit import U32, Code, Place, Value, block_type, only_if, replace, vector
 from spirvkit._internal.ir import constants, images, types
-from spirvkit._internal.ir.core import Block, Instruction, diagnose
+from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images import texels
@@ -128,18 +129,9 @@ def _may_read_after_write(module: Module, uses: set[Instruction]) -> bool:
     functions = [each for each in module.functions if not uses.isdisjoint(each.instructions())]
     if not {each.function for each in module.entry_points}.issuperset(functions):
         return True
-    pending = [(block, False) for function in functions for block in function.blocks]
-    reached: set[Block] = set()  # after a write
-    while pending:
-        block, is_written = pending.pop()
-        for each in block.body:
-            if each in uses and each.op == op.ImageRead and is_written:
-                return True
-            is_written = is_written or (each in uses and each.op == op.ImageWrite)
-        news = [each for each in block.successors() if is_written and each not in reached]
-        reached.update(news)
-        pending += [(each, True) for each in news]
-    return False
+    writes = {each for each in uses if each.op == op.ImageWrite}
+    reads = {each for each in uses if each.op == op.ImageRead}
+    return any(may_follow(each, writes.__contains__, reads.__contains__) for each in functions)
 
 
 class _Buffer:

@@ -15,20 +15,21 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.reach import Reach, may_follow
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import Code, Value, define, epilogues, only_if, replace, when
 from spirvkit._internal.ir import images
-from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
-from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS
+from spirvkit._internal.spec.families import ATOMICS, DERIVATIVES, FLOAT_ATOMICS
 
 _DEMOTION: Final = frozenset([op.DemoteToHelperInvocation])
 _NEED_NEIGHBOURS: Final = frozenset(
     [
-        *range(op.DPdx, op.FwidthCoarse + 1),
+        *DERIVATIVES,
         *(*images.IMPLICIT_LEVELS, op.ImageQueryLod),
         *(op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap),
     ]
@@ -45,46 +46,15 @@ def lower_discards(module: Module, context: Context) -> bool:
     demotions = find(module, _DEMOTION)
     if not demotions:
         return len(terminations) > 0
-    demoting, deriving = _functions_with(module, _DEMOTION), _functions_with(module, _NEED_NEIGHBOURS)
-    if any(_derives_after_demotion(each, demoting, deriving) for each in demoting & deriving):
-        _defer(module, demotions, demoting)
+    demoting, deriving = Reach(module, _DEMOTION), Reach(module, _NEED_NEIGHBOURS)
+    if any(may_follow(each, demoting.includes, deriving.includes) for each in demoting.functions):
+        _defer(module, demotions, set(demoting.functions))
     else:
         discard = define(module, None, lambda code: code.end(op.Kill))
         for each in demotions:
             each.type = discard.type
             each.become(op.FunctionCall, [discard])
     return True
-
-
-def _does(instruction: Instruction, opcodes: frozenset[int], functions: set[Function]) -> bool:
-    return instruction.op in opcodes or (
-        instruction.op == op.FunctionCall and instruction.callee in functions
-    )
-
-
-def _functions_with(module: Module, opcodes: frozenset[int]) -> set[Function]:
-    """Themselves, or in what they call."""
-    found: set[Function] = set()
-    for function in calls.callees_first(module):
-        if any(_does(each, opcodes, found) for block in function.blocks for each in block.body):
-            found.add(function)
-    return found
-
-
-def _derives_after_demotion(function: Function, demoting: set[Function], deriving: set[Function]) -> bool:
-    pending = [(each, False) for each in function.blocks]
-    entered: set[Block] = set()  # by an invocation that may be demoted
-    while pending:
-        block, is_demoted = pending.pop()
-        for each in block.body:
-            if is_demoted and _does(each, _NEED_NEIGHBOURS, deriving):
-                return True
-            is_demoted = is_demoted or _does(each, _DEMOTION, demoting)
-        for target in block.targets if is_demoted else []:
-            if target not in entered:
-                entered.add(target)
-                pending.append((target, True))
-    return False
 
 
 def _defer(module: Module, demotions: list[Instruction], demoting: set[Function]) -> None:
