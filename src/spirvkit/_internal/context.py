@@ -30,7 +30,7 @@ class Context:
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
         self.samplings: dict[Sampling, None] = {}  # what the code takes for granted
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
-        self.points: PointPlan | None = None  # if its vertex shaders now draw quads
+        self.points: PointPlan | None = None  # if its pipeline now draws quads
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}
 
         passes = options.passes

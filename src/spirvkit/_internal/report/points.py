@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Final, TypedDict
 
-VERTICES_PER_POINT: Final = 6
+# The coordinate at each vertex of a point. Both triangles face the front.
+CORNERS: Final = ((0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1))
+VERTICES_PER_POINT: Final = len(CORNERS)
+SIZE_RANGE: Final = (1, 8192)  # Vulkan leaves it to the device
 
 # The bytes of a format's code: the bits of a lane, the number of lanes, their kind, and flags.
 NUMBER_KINDS: Final = ("uint", "sint", "unorm", "snorm", "half")  # a float's bits need no more than a uint's
@@ -21,16 +24,18 @@ class PointPlan(TypedDict):
     primitive: dict[str, str]
     attributes: dict[str, list[int]]  # of each entry point: the locations that have a row after the indices'
     buffers: int
+    coordinateLocation: int | None
     formats: dict[str, int]
     stepModes: dict[str, int]
 
 
-def point_plan(attributes: dict[str, list[int]], buffers: int) -> PointPlan:
+def point_plan(attributes: dict[str, list[int]], buffers: int, location: int | None) -> PointPlan:
     return {
         "verticesPerPoint": VERTICES_PER_POINT,
         "primitive": {"topology": "triangle-list", "frontFace": "ccw", "cullMode": "none"},
         "attributes": attributes,
         "buffers": buffers,
+        "coordinateLocation": location,
         "formats": _formats(),
         "stepModes": {"vertex": 0, "instance": PER_INSTANCE},
     }

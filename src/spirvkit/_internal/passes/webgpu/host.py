@@ -23,6 +23,7 @@ from spirvkit._internal.passes.webgpu.images.formats import feature_for
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.host import HostPlan
+from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.samplings import Sampling
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import (
@@ -95,7 +96,7 @@ def _describe(stages: list[Stage]) -> bool:
                 if each.model == ExecutionModel.Fragment
             },
             "sampleCount": context.options.sample_count,
-            "points": context.points,
+            "points": _points(module, context.points),
             "original": context.original,
         }
     return False
@@ -105,6 +106,14 @@ def _plain(sampling: Sampling) -> dict[str, Any]:
     return {
         name: list(each) if isinstance(each, tuple) else each for name, each in sampling._asdict().items()
     }
+
+
+def _points(module: Module, plan: PointPlan | None) -> PointPlan | None:
+    """Entry points may have been renamed since the plan was made."""
+    if plan is not None:
+        names = [each.name for each in module.entry_points if each.model == ExecutionModel.Vertex]
+        plan["attributes"] = dict(zip(names, plan["attributes"].values(), strict=True))
+    return plan
 
 
 def _host_values(host: HostPlan, merged: list[Binding]) -> list[dict[str, Any]]:

@@ -133,7 +133,7 @@ class Pair:
             raise InterfaceChangedError(f"the workgroup size is {old} before, {new} after")
         if len({any(slot.blend_index for slot in each.outputs) for each in (before, after)}) > 1:
             raise InterfaceChangedError("only one module has a second source for blending")
-        supplied = {None, *(slot.location for slot in (before.earlier or before).inputs)}
+        supplied = {None, self.added_input(), *(slot.location for slot in (before.earlier or before).inputs)}
         for slot in (after.earlier or after).inputs:
             if slot.location not in supplied:
                 raise InterfaceChangedError(
@@ -183,6 +183,10 @@ class Pair:
         """Those that the second module may have."""
         required = required_sizes(self.before.module).get(before.entry_point.function, ())
         return [before.info.workgroup_size, tuple(required)]
+
+    def added_input(self) -> int | None:
+        """The location of one that only the second module may have."""
+        return None
 
     def advanced(self, entry: Entry) -> Entry:
         return entry.edited(partial(pipeline_state.advance_builtins, self.steady_builtins))

@@ -71,7 +71,7 @@ class WebGpuRebinding:
     def run(self, job: Job) -> Outcome:
         sources = {(each.set, each.binding): each for each in job.bindings}
         bindings = [
-            _rebind(each, stand_in(each, _source(each["source"], sources, job, self._step)))
+            rebind(each, stand_in(each, _source(each["source"], sources, job, self._step)))
             for each in self._entries
         ]
         entries = {(each["group"], each["binding"], 0): each for each in self._entries}
@@ -83,6 +83,8 @@ class WebGpuRebinding:
         for place, data in outcome.resources.items():
             origin = place
             if place in entries:
+                if entries[place]["source"]["kind"] != binding_map.DESCRIPTOR:
+                    continue
                 origin, data = _place(entries[place]["source"]), as_original(entries[place], data)
             if origin in initial and not data.startswith(initial[origin]):
                 resources[origin] = data[: len(initial[origin])]
@@ -126,6 +128,8 @@ def _source(
 ) -> Resource:
     if source["kind"] == binding_map.PUSH_CONSTANTS:
         return Resource(job.push_constants)
+    if source["kind"] == binding_map.PRINTF:
+        return Resource(b"")  # the least that can be bound, since messages are not compared
     if source["kind"] == binding_map.VIEW_INDEX:
         return Resource(array("I", [step]).tobytes())
     if source["kind"] == binding_map.DRAW_PARAMETERS:
@@ -140,7 +144,7 @@ def _source(
     return bindings[group, binding].resources[element]
 
 
-def _rebind(entry: binding_map.Binding, source: Resource) -> Binding:
+def rebind(entry: binding_map.Binding, source: Resource) -> Binding:
     layout, access = entry["layout"], "read"
     if entry["kind"] == "buffer" and source.buffer is not None:
         kind = "uniform-buffer" if layout["type"] == "uniform" else "storage-buffer"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.compare.pairs import FROZEN, Pair, Request
+from spirvkit._internal.verify.compare.quads import OWN_KINDS, VertexQuads, shade_as_quads
 from spirvkit._internal.verify.compare.rebinding import WebGpuRebinding, required_formats, source_slot
 from spirvkit._internal.verify.compare.rounds import Second
 from spirvkit._internal.verify.inputs.given import Stated
@@ -29,6 +31,7 @@ class WebGpuPair(Pair):
         super().__init__(before, after, finder, [report])
         self._map = {(each["group"], each["binding"]): each for each in report.bindings}
         self._setup, self._run = report.webgpu, run
+        self._points = self._setup.get("points") if self._setup else None
 
     def arrange(self, before: Entry, after: Entry, step: int) -> tuple[list[Descriptor], Stated, Second]:
         entries = [self._entry_for(each) for each in after.info.descriptors]
@@ -48,8 +51,10 @@ class WebGpuPair(Pair):
             if source_slot(entry) not in used
             for each in self.declared_at(source_slot(entry))
         ]
-        stated = Stated(required_formats(fed), self._sample_count(after))
-        run = WebGpuRebinding(entries, (0, self.free_binding()), step, self._run_lowered).run
+        stated = Stated(required_formats(fed), self._sample_count(after), self._points)
+        others = [each for each in entries if each["source"]["kind"] not in OWN_KINDS]
+        lowered = self._as_planned(before, after, [each for each in entries if each not in others])
+        run = WebGpuRebinding(others, (0, self.free_binding()), step, lowered).run
         second = Second(after, run, False, self.accepted, self._as_on_vulkan)
         return [_sized(each, fed) for each in (*before.info.descriptors, *unused)], stated, second
 
@@ -70,6 +75,17 @@ class WebGpuPair(Pair):
         """One that is made flat keeps its ids."""
         return [*super().workgroup_sizes(before), (math.prod(before.info.workgroup_size or ()), 1, 1)]
 
+    def added_input(self) -> int | None:
+        return self._points["coordinateLocation"] if self._points else None
+
+    def _as_planned(self, before: Entry, after: Entry, entries: Sequence[binding_map.Binding]) -> Run:
+        if self._points and after.info.stage == "vertex":
+            place = (0, self.free_binding(), 0)
+            return VertexQuads(self._points, entries, before, after, place, self._run_lowered).run
+        if self._points and after.info.stage == "fragment":
+            return partial(shade_as_quads, self._points, self._run_lowered)
+        return self._run_lowered
+
     def _sample_count(self, after: Entry) -> int | None:
         stated = self._setup.get("sampleCount") if self._setup else None
         if not any(each.is_off_centre for each in after.inputs):
@@ -79,7 +95,7 @@ class WebGpuPair(Pair):
         return 1
 
     def _as_on_vulkan(self, seen: Observation) -> Observation:
-        if seen.where == "PointSize":  # WebGPU's points are one pixel wide.
+        if seen.where == "PointSize" and not self._points:  # WebGPU's points are one pixel wide.
             return replace(seen, values=np.ones_like(seen.values))
         if seen.where == "Position" and self._setup and self._setup["flipY"]:
             is_y = (np.arange(seen.values.size) % 4 == 1) & seen.written()

@@ -9,6 +9,7 @@ import numpy as np
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.device.job import Dispatch, Draw, Job, Resource
 from spirvkit._internal.reflection.records import DataType, EntryPointInfo, Reflection
+from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.verify.inputs.blocks import runtime_stride
 from spirvkit._internal.verify.result import ADDRESSED, NAMED_PLACES, VERTICES, DataPlace, place_name
 
@@ -22,6 +23,7 @@ class Stated:
 
     formats: Mapping[tuple[int, int], str] = field(default_factory=dict)  # by set and binding
     sample_count: int | None = None
+    points: PointPlan | None = None  # if it draws nothing else
 
 
 @dataclass(frozen=True)

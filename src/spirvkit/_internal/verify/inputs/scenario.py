@@ -184,7 +184,7 @@ def _harness(original: Entry, free_binding: int, stated: Stated) -> Harness:
     if stage in CONVERTED_STAGES:
         return CONVERTED_STAGES[stage](original, free_binding)
     if stage == "vertex":
-        return VertexHarness(original, free_binding)
+        return VertexHarness(original, free_binding, stated)
     if original.earlier:
         return PictureHarness(original, free_binding, stated)
     return FragmentHarness(original, stated) if stage == "fragment" else ComputeHarness(original)

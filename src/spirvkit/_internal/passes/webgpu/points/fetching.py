@@ -48,7 +48,10 @@ _LANES: Final = (0, 1, 2, 3)
 _DEFAULTS: Final = (0, 0, 0, 1)  # of the lanes that a format lacks
 
 
-def fetch_vertices(module: Module, vertex_shaders: list[EntryPoint], context: Context) -> points.PointPlan:
+def fetch_vertices(
+    module: Module, vertex_shaders: list[EntryPoint], context: Context
+) -> tuple[dict[str, list[int]], int]:
+    """Gives the locations that each has rows for, and the number of buffers."""
     inputs = {each: dict(sorted(by_location(each, StorageClass.Input).items())) for each in vertex_shaders}
     rows = 1 + max(map(len, inputs.values()))
     table, buffers = _declare(module, rows, min(rows, _room(vertex_shaders, context)), context)
@@ -68,7 +71,7 @@ def fetch_vertices(module: Module, vertex_shaders: list[EntryPoint], context: Co
                 instance = built_in(code, entry_point, BuiltIn.InstanceIndex)
                 element = select(_has(row[_FORMAT], points.PER_INSTANCE), instance, vertex)
                 code.place(variable).store(_attribute(fetch, row, element, variable.type.pointee))
-    return points.point_plan({each.name: list(inputs[each]) for each in inputs}, len(buffers))
+    return {each.name: list(inputs[each]) for each in inputs}, len(buffers)
 
 
 def _room(vertex_shaders: list[EntryPoint], context: Context) -> int:

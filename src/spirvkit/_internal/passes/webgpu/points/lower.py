@@ -19,6 +19,7 @@ from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.passes.webgpu.interface.built_ins import other_sizes
 from spirvkit._internal.passes.webgpu.points.fetching import fetch_vertices
 from spirvkit._internal.passes.webgpu.points.quads import shade_quads, spread_corners, with_built_in
+from spirvkit._internal.report.points import point_plan
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 
 # Of the coordinate, in a stage that cannot see the other. Clip distances may need the two above it.
@@ -71,9 +72,9 @@ def _lower(stages: list[Stage]) -> None:
         stages[0].context.refuse(Diagnostic("point-location", message, "lower both stages, with --pipeline"))
     for module, context in stages:
         vertex_shaders = [each for each in module.entry_points if each.model == ExecutionModel.Vertex]
-        if vertex_shaders:
-            context.points = fetch_vertices(module, vertex_shaders, context)
-            spread_corners(module, vertex_shaders, location, context)
+        attributes, buffers = fetch_vertices(module, vertex_shaders, context) if vertex_shaders else ({}, 0)
+        context.points = point_plan(attributes, buffers, location)
+        spread_corners(module, vertex_shaders, location, context)
         shade_quads(module, location)
 
 

@@ -15,11 +15,11 @@ from spirvkit._internal.ir import constants
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.webgpu.host_values import HostValues
-from spirvkit._internal.report.points import VERTICES_PER_POINT
+from spirvkit._internal.report.points import CORNERS, SIZE_RANGE, VERTICES_PER_POINT
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, StorageClass
 
-# A bit for each vertex: is it on the right, and is it at the bottom? Both triangles face the front.
-_CORNERS: Final = (0b101100, 0b110010)
+# For s and for t, a bit for each vertex.
+_CORNER_BITS: Final = [sum([each[axis] << n for n, each in enumerate(CORNERS)]) for axis in (0, 1)]
 _TRIANGLES_PER_POINT: Final = VERTICES_PER_POINT // 3
 
 
@@ -47,12 +47,12 @@ def spread_corners(
         output = None if location is None else _varying(module, entry_point, StorageClass.Output, location)
         for code in epilogues(module, entry_point.function):
             corner = built_in(code, entry_point, BuiltIn.VertexIndex) % VERTICES_PER_POINT
-            coordinate = ((code.value(_CORNERS) >> corner) & 1).to(F32)
+            coordinate = ((code.value(_CORNER_BITS) >> corner) & 1).to(F32)
             if output is not None:
                 code.place(output).store(coordinate)
             for position in [code.place(each) for each in positions if each in entry_point.interface]:
                 size = code.place(sizes[entry_point]).load() if entry_point in sizes else code.value(1, F32)
-                reach = _pixel(code, host, context.target.flips_y) * glsl.max(size, 1)
+                reach = _pixel(code, host, context.target.flips_y) * glsl.clamp(size, *SIZE_RANGE)
                 position.store(_moved(position.load(), (coordinate * 2 - 1) * reach))
 
 

@@ -18,6 +18,7 @@ from spirvkit._internal.device.job import (
     Resource,
     Shader,
 )
+from spirvkit._internal.report.points import SIZE_RANGE
 from spirvkit._internal.spec.enums import ExecutionMode
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.data import GEOMETRY, Data
@@ -25,7 +26,7 @@ from spirvkit._internal.verify.inputs.given import Stated
 from spirvkit._internal.verify.inputs.harnesses.harness import Harness, generated, observe_slot
 from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.instrument.runnable import Entry
-from spirvkit._internal.verify.instrument.slots import Slot
+from spirvkit._internal.verify.instrument.slots import Slot, SlotKey
 from spirvkit._internal.verify.instrument.wrapping.feed_and_capture import (
     Rows,
     capture_outputs,
@@ -33,6 +34,9 @@ from spirvkit._internal.verify.instrument.wrapping.feed_and_capture import (
 )
 from spirvkit._internal.verify.instrument.wrapping.wgsl import WgslRunnable
 from spirvkit._internal.verify.instrument.wrapping.words import narrow
+
+POSITION: SlotKey = ("Position", ())
+SIZE: SlotKey = ("PointSize", ())
 
 _CELL = 4  # pixels along the side of one pair of triangles
 _OF_SAMPLES = ("SampleId", "SamplePosition", "SampleMask")
@@ -45,7 +49,9 @@ class FragmentHarness(Harness):
         self._inputs = _located(original.inputs)
         self._outputs = _located(original.outputs)
         self._locations = _locations(self._inputs)
-        self._states = _states(original, stated)
+        self._states, self._is_for_quads = _states(original, stated), stated.points is not None
+        if stated.points and (location := stated.points["coordinateLocation"]) is not None:
+            self._locations.append(location)
         builtins = {slot.builtin for slot in original.outputs}
         self._decides_depth = original.usage.discards or not builtins.isdisjoint(("FragDepth", "SampleMask"))
         if "FragStencilRefEXT" in builtins:
@@ -62,7 +68,10 @@ class FragmentHarness(Harness):
         generator = data.generator((GEOMETRY,))
         positions, raster = _grid_of_triangles(generator), self._raster(data)
         if raster.topology != "triangle":  # Corners lie between pixels, where either may be drawn.
-            positions[:, :2] = generator.uniform(-1, 1, (len(positions), 2)) * positions[:, 3:]
+            centres = generator.uniform(-1, 1, (len(positions), 2))
+            if self._is_for_quads:  # At odd eighths of a pixel, points and quads are snapped alike.
+                centres = (np.floor(centres * 2 * TARGET_SIZE) + 0.5) / (2 * TARGET_SIZE)
+            positions[:, :2] = centres * positions[:, 3:]
         values = _input_words(data, self._inputs, self._locations, len(positions))
         words = np.concatenate([positions.view("u4")[:, None, :], values], axis=1)
         attributes = tuple(Attribute(index, WIDE["uint"]) for index in range(len(self._locations) + 1))
@@ -87,7 +96,7 @@ class FragmentHarness(Harness):
 
 def _states(fragment: Entry, stated: Stated) -> list[Raster]:
     """Each must be compiled, so only those that the shader could tell apart."""
-    topology = "point" if fragment.reads_builtin("PointCoord") else "triangle"
+    topology = "point" if stated.points or fragment.reads_builtin("PointCoord") else "triangle"
     states = [plain := Raster(topology=topology, samples=stated.sample_count or 1)]
     if topology == "triangle" and fragment.reads_builtin("FrontFacing", "PrimitiveId"):
         states += [replace(plain, topology=each) for each in ("line", "point")]
@@ -108,12 +117,14 @@ class VertexHarness(Harness):
 
     own_bindings = 1
 
-    def __init__(self, original: Entry, free_binding: int, corners: Rows | None = None) -> None:
+    def __init__(
+        self, original: Entry, free_binding: int, stated: Stated, corners: Rows | None = None
+    ) -> None:
         """With `corners`, those are drawn in place of the positions, and only built-ins are recorded."""
         self._corners = corners
         self._inputs = _located(original.inputs)
         self._outputs = narrow([slot for slot in original.outputs if corners is None or slot.builtin])
-        self._rows = list(dict.fromkeys(slot.key for slot in self._outputs))
+        self._rows = captured_rows(self._outputs)
         self._binding = free_binding
         # The vertex index often picks from three corners, so then only instances get more data.
         self._per_instance = original.reads_builtin("VertexIndex")
@@ -126,14 +137,16 @@ class VertexHarness(Harness):
             corners is None and original.reads_builtin("BaseInstance", "InstanceIndex")
         )
         self._vertices, self._instances = self._first_vertex + vertices, self._first_instance + instances
-        words = np.full(self._vertices * self._instances * max(len(self._rows), 1) * LANES, UNWRITTEN, "u4")
+        self._is_for_quads = stated.points is not None
+        self._stride = self._vertices * (stated.points["verticesPerPoint"] if stated.points else 1)
+        words = np.full(self._stride * self._instances * max(len(self._rows), 1) * LANES, UNWRITTEN, "u4")
         self._blank = Resource(words.tobytes())
 
     def bindings(self, work: Dispatch | Draw) -> tuple[Binding, ...]:
         return (Binding(0, self._binding, "storage-buffer", (self._blank,), "read-write"),)
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
-        where = (self._rows, self._vertices, self._binding)
+        where = (self._rows, self._stride, self._binding)
         if isinstance(entry.runnable, WgslRunnable):
             return (entry.shader(entry.runnable.capturing(entry.info.name, *where)),)
         return (entry.shader(capture_outputs(entry, *where, self._corners)),)
@@ -150,7 +163,10 @@ class VertexHarness(Harness):
             return f"vertex {index % self._vertices} of instance {index // self._vertices}"
 
         words = np.frombuffer(outcome.resources[0, self._binding, 0], "u4")
-        records = words.reshape(self._vertices * self._instances, -1, LANES)
+        records = words.reshape(self._instances, self._stride, -1, LANES)[:, : self._vertices]
+        records = records.reshape(self._vertices * self._instances, -1, LANES).copy()
+        if self._is_for_quads and SIZE in self._rows and POSITION in self._rows:
+            _keep_visible_sizes(records[:, self._rows.index(SIZE), 0], records[:, self._rows.index(POSITION)])
         for slot in self._outputs:
             yield observe_slot(slot, records[:, self._rows.index(slot.key)], vertex, is_open=True)
 
@@ -166,7 +182,7 @@ class PictureHarness(FragmentHarness):
         super().__init__(original, stated)
         assert original.earlier is not None
         corners = _grid_of_triangles(np.random.default_rng(0)).view("u4").tolist()
-        self._vertex = VertexHarness(original.earlier, free_binding, corners)
+        self._vertex = VertexHarness(original.earlier, free_binding, stated, corners)
 
     def shaders(self, entry: Entry) -> tuple[Shader, ...]:
         assert entry.earlier is not None
@@ -181,6 +197,19 @@ class PictureHarness(FragmentHarness):
     def observe(self, job: Job, outcome: Outcome) -> Iterator[Observation]:
         yield from (replace(each, shows_work=False) for each in self._vertex.observe(job, outcome))
         yield from super().observe(job, outcome)
+
+
+def captured_rows(outputs: Sequence[Slot]) -> list[SlotKey]:
+    return list(dict.fromkeys(slot.key for slot in outputs))
+
+
+def _keep_visible_sizes(sizes: Array, positions: Array) -> None:
+    """Both are words. A size counts within its range, and as 1 unless the point is well inside the view."""
+    x, y, _, w = positions.view("f4").T
+    with np.errstate(invalid="ignore"):
+        shows = (np.maximum(abs(x), abs(y)) < 0.999 * w) & (w > 1e-9) & (w < 1e9)
+        visible = np.where(shows, np.fmin(np.fmax(sizes.view("f4"), SIZE_RANGE[0]), SIZE_RANGE[1]), 1)
+    sizes[:] = np.where(sizes == UNWRITTEN, sizes, visible.astype("f4").view("u4"))
 
 
 def _located(slots: Sequence[Slot]) -> Sequence[Slot]:
