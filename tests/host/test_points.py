@@ -3,11 +3,14 @@
 import json
 import random
 import struct
+from types import SimpleNamespace
 
 import pytest
 
-from support.hosting import host_of
+from support.hosting import FULL_SCREEN, host_of
+from support.scenes import built, shaders
 from testkit.host import ThrownError, run_script
+from testkit.scenes.description import Pipeline
 
 WIDTH, HEIGHT = 24, 16
 SHADERS = {
@@ -157,13 +160,13 @@ def test_every_kind_of_draw_gives_vulkans_points(module):
 
 
 def test_the_coordinate_starts_at_the_top_also_without_the_flip(tmp_path):
-    shaders = {name: SHADERS[name] for name in ("dots.vert", "dots.frag")}
-    (picture,) = pictures_of(host_of(tmp_path, shaders, "--points", "--no-flip-y", "-O0"), ["pass.draw(40)"])
+    sources = {name: SHADERS[name] for name in ("dots.vert", "dots.frag")}
+    (picture,) = pictures_of(host_of(tmp_path, sources, "--points", "--no-flip-y", "-O0"), ["pass.draw(40)"])
     assert picture == pytest.approx(rasterized([plain(40, 1, 0, 0)], is_flipped=True), abs=1e-3)
 
 
 def test_a_point_without_attributes_has_its_own_number_and_no_depth_bias(tmp_path):
-    shaders = {
+    sources = {
         "bare.vert": "void main() { gl_Position = vec4(0, 0, 0.5, 1); gl_PointSize = 2; }",
         "bare.frag": """layout(location = 0) out vec4 o;
             void main() { o = vec4(gl_PointCoord, gl_PrimitiveID, 1); }""",
@@ -184,10 +187,40 @@ def test_a_point_without_attributes_has_its_own_number_and_no_depth_bias(tmp_pat
     pass.drawIndirect(program.buffer(new Uint32Array([4, 1, 7, 0]), INDIRECT | STORAGE));
     pass.end(); program.submit(encoder);
     return (await read(target, Float32Array, 16)).flat();"""
-    module = host_of(tmp_path, shaders, "--points", "--feature", "primitive-index")
+    module = host_of(tmp_path, sources, "--points", "--feature", "primitive-index")
     assert run_script(module, script) == [
         lane for t in (0.25, 0.75) for s in (0.25, 0.75) for lane in (s, t, 3, 1)
     ]
+
+
+def test_points_and_triangles_share_a_layout_a_set_and_a_pass(tmp_path):
+    tinted = """layout(binding = 0) uniform Tint { vec4 tint; }; layout(location = 0) out vec4 o;
+        void main() { o = tint * %s; }"""
+    sized = """layout(location = 0) in float size;
+        void main() { gl_Position = vec4(-0.5, 0, 0, 1); gl_PointSize = size; }"""
+    pipelines = [
+        Pipeline("dot", shaders(vert=sized, frag=tinted % 2)),
+        Pipeline("sky", shaders(vert=FULL_SCREEN, frag=tinted % 1)),
+    ]
+    options = dict.fromkeys(["dot", "sky"], 'points = true\nlayout = "all"')
+    module = built(SimpleNamespace(pipelines=pipelines), tmp_path, **options)
+    script = """const { VERTEX, STORAGE, UNIFORM } = GPUBufferUsage, targets = [{ format: "rgba32float" }];
+    const buffers = [{ arrayStride: 4, attributes: [{ shaderLocation: 0, offset: 0, format: "float32" }] }];
+    const dot = await program.renderPipeline("dot",
+      { targets, buffers, primitive: { topology: "point-list" } });
+    const [sky, target] = [await program.renderPipeline("sky", { targets }), texture([4, 1], "rgba32float")];
+    const Tint = program.buffer(new Float32Array([3, 0, 0, 0]), UNIFORM);
+    await run((pass) => {
+      pass.setViewport(0, 0, 4, 1);
+      pass.setDescriptorSet(0, sky.descriptorSet(0, { Tint }));
+      for (const size of [9, 2]) {
+        pass.setVertexBuffer(0, program.buffer(new Float32Array([size]), VERTEX | STORAGE));
+        pass.setPipeline(sky); pass.draw(3);
+        pass.setPipeline(dot); pass.draw(1);
+      }
+    }, target);
+    return (await read(target, Float32Array, 16))[0];"""
+    assert run_script(module, script)[::4] == [6, 6, 3, 3]
 
 
 def decoded(name, data):
@@ -256,7 +289,7 @@ def test_misuse_names_its_cause(module):
 
 
 def test_more_buffers_than_the_device_has_room_for_are_an_error(tmp_path):
-    shaders = {name: SHADERS[name] for name in ("dots.vert", "dots.frag")}
-    module = host_of(tmp_path, shaders, "--points", "--limit", "maxStorageBuffersPerShaderStage=2")
+    sources = {name: SHADERS[name] for name in ("dots.vert", "dots.frag")}
+    module = host_of(tmp_path, sources, "--points", "--limit", "maxStorageBuffersPerShaderStage=2")
     with pytest.raises(ThrownError, match=r"room for 2 .* --limit maxStorageBuffersPerShaderStage"):
         pictures_of(module, ["longs(pass); pass.drawIndexed(1)"])
