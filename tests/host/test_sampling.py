@@ -1,10 +1,13 @@
 """What stands in for a sampler gives what Vulkan's own does, at the edges and at every level."""
 
+import re
+
 import pytest
 
 from spirvkit._internal.device.formats import DEPTH
 from spirvkit._internal.device.job import Resource, Sampler
 from support.sampling import Case, assert_samples_agree, bordered, image
+from testkit.host import run_script
 
 FLAT = [
     "texture(t, q)",
@@ -55,8 +58,8 @@ MANY = [
 ]
 MIPMAPPED = image(size=(8, 4, 1), levels=4)
 VARIED = [
-    bordered("opaque-black", lod_bias=0.5, address_v="repeat"),
-    bordered("transparent-black", min_filter="nearest", mipmap_filter="nearest", lod_range=(0, 1.25)),
+    bordered("black", lod_bias=0.5, address_v="repeat"),
+    bordered("transparent", min_filter="nearest", mipmap_filter="nearest", lod_range=(0, 1.25)),
     bordered(filter="nearest", min_filter="linear", mipmap_filter="linear", lod_range=(1, 2)),
     Sampler(address="mirror-repeat", lod_bias=-1),
 ]
@@ -99,14 +102,14 @@ CASES = {
         PLAIN,
         FLAT + GATHERS,
         "--sampler 0:0=border-transparent,nearest,lod-bias=0.75",
-        rounds([bordered("transparent-black", filter="nearest", lod_bias=0.75)], MIPMAPPED),
+        rounds([bordered("transparent", filter="nearest", lod_bias=0.75)], MIPMAPPED),
     ),
     "dynamic": Case(PLAIN, FLAT + GATHERS, "--sampler dynamic", rounds(VARIED, MIPMAPPED)),
     "shapes": Case(
         SHAPES,
         [*OF_SHAPES, "textureLod(cube, p.xyz - 0.5, lod)"],
         "--sampler lod-bias=-0.5,border-black,mipmap-nearest",
-        shapes([bordered("opaque-black", mipmap_filter="nearest", lod_bias=-0.5)], "Rgba8"),
+        shapes([bordered("black", mipmap_filter="nearest", lod_bias=-0.5)], "Rgba8"),
     ),
     "unfilterable-shapes": Case(
         SHAPES, OF_SHAPES, f"--sampler dynamic {UNFILTERABLE}", shapes(VARIED[::3], "Rgba32f")
@@ -140,7 +143,7 @@ CASES = {
             [
                 bordered(compare=True, comparison="less-equal"),
                 bordered(compare=True, comparison="greater", filter="nearest", address_v="repeat"),
-                bordered("opaque-black", compare=True),
+                bordered("black", compare=True),
             ]
         ),
     ),
@@ -148,7 +151,7 @@ CASES = {
         INTEGERS,
         OF_INTEGERS,
         "--sampler border-black",
-        integers([bordered("opaque-black", "int", filter="nearest")]),
+        integers([bordered("black", is_for_integers=True, filter="nearest")]),
     ),
     "dynamic-integers": Case(
         INTEGERS,
@@ -156,7 +159,7 @@ CASES = {
         "--sampler dynamic",
         integers(
             [
-                bordered(kind="int", filter="nearest", address_v="mirror-repeat"),
+                bordered(is_for_integers=True, filter="nearest", address_v="mirror-repeat"),
                 Sampler("nearest", lod_bias=1, address_v="clamp-to-edge"),
             ]
         ),
@@ -181,3 +184,67 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_samples_are_those_of_vulkan(name, tmp_path):
     assert_samples_agree(CASES[name], tmp_path)
+
+
+BUILT = {
+    "plain": ("sampler2D plain", "texture(plain, p.xy)", ""),
+    "frame": ("sampler2D frame", "texture(frame, p.xy)", "--sampler 0:1=border-white"),
+    "depth": ("sampler2D depth", "texture(depth, p.xy)", "--sampler 0:2=nearest --texture 0:2=depth"),
+    "shadow": ("sampler2DShadow shadow", "texture(shadow, p.xyz)", "--sampler 0:3=border-white"),
+    "all_": ("sampler2D all_[]", "texture(all_[nonuniformEXT(int(p.z))], p.xy)", "--texture 0:4=layers"),
+}
+# What takes the place of a good resource, and what the library says to that.
+MISUSES = {
+    "{}": None,
+    "{ plain: pair({ lodBias: 2 }) }": r"plain \(0:0\) .* bias of 0; pass --sampler 0:0=nearest,lod-bias=2$",
+    "{ frame: pair(linear) }": r"frame \(0:1\) .* white border; pass --sampler 0:1=linear$",
+    "{ frame: pair({ ...white, borderColor: undefined }) }": "0:1=border-transparent,linear$",
+    "{ frame: pair({ ...white, addressModeV: 'repeat' }) }": "all axes or none.* 0:1=dynamic$",
+    "{ frame: pair({ ...white, addressModeW: 'repeat' }) }": None,
+    "{ frame: pair({ ...white, minFilter: 'nearest' }) }": "linear filter; pass --sampler 0:1=dynamic$",
+    "{ frame: pair(white, 'rgba8unorm', 2) }": "0:1=border-white,linear,mipmap-nearest$",
+    "{ frame: pair({ ...white, ...smooth, lodMaxClamp: 0 }, 'rgba8unorm', 2) }": "no clamps.*=dynamic$",
+    "{ frame: pair({ ...white, ...smooth, lodMaxClamp: 0.5 }, 'rgba8unorm', 2) }": "clamp between two levels",
+    "{ frame: pair({ ...white, ...smooth, maxAnisotropy: 4 }) }": "cannot be exact .* anisotropy",
+    "{ frame: pair(white, 'rg8unorm') }": "channels than those of rg8unorm; pass --sampler 0:1=dynamic$",
+    "{ frame: pair(white, 'rg11b10ufloat') }": None,
+    "{ frame: { ...pair(white), sampler: device.createSampler() } }": "from program.sampler",
+    "{ depth: pair(linear, 'depth32float') }": r"depth \(0:2\) .* nearest filter; pass --sampler 0:2=linear$",
+    "{ shadow: pair({ ...white, compare: 'less-equal' }, 'depth32float') }": None,
+    "{ shadow: pair({ ...white, compare: 'less-equal' }, 'depth16unorm') }": "0:3=dynamic$",
+    "{ shadow: pair({ ...white, compare: 'equal' }, 'depth32float') }": "a border and equal",
+    "{ shadow: pair({ ...white, compare: 'less' }, 'depth32float', 2) }": "has one level",
+    "{ all_: [pair({}), undefined, pair({ addressMode: 'clamp-to-edge' })] }": None,
+    "{ all_: [pair({}), pair({}, 'r8unorm')] }": r"all_ \(0:4\) .*0:4=layers.* element 1 is 2x2 r8unorm",
+    "{ all_: [pair({}), pair(linear)] }": r"all_ \(0:4\) .* one sampler",
+    "{ all_: Array(3000).fill(pair({})) }": "maxTextureArrayLayers",
+}
+
+
+def test_the_library_takes_only_what_the_shader_was_built_for(tmp_path):
+    declarations = [f"layout(binding = {n}) uniform {each[0]};" for n, each in enumerate(BUILT.values())]
+    case = Case(
+        "".join(declarations),
+        [each[1] for each in BUILT.values()],
+        " ".join(each[2] for each in BUILT.values()),
+        [],
+    )
+    script = f"""const targets = [{{ format: "rgba8unorm" }}];
+    const pipeline = await program.renderPipeline("case", {{ targets }});
+    const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_SRC;
+    const pair = (state, format = "rgba8unorm", mipLevelCount = 1) =>
+      ({{ texture: texture([2, 2], format, null, {{ mipLevelCount, usage }}),
+         sampler: program.sampler(state) }});
+    const linear = {{ magFilter: "linear", minFilter: "linear" }}, smooth = {{ mipmapFilter: "linear" }};
+    const white = {{ ...linear, addressMode: "clamp-to-border", borderColor: "opaque-white" }};
+    const good = {{
+      Results: program.buffer(new Float32Array(4), GPUBufferUsage.STORAGE),
+      plain: pair(linear), frame: pair(white), depth: pair({{}}, "depth32float"),
+      shadow: pair({{ ...white, compare: "less" }}, "depth16unorm"),
+      all_: {{ texture: texture([2, 2, 9], "rgba8unorm"), sampler: device.createSampler() }},
+    }};
+    return [{", ".join(MISUSES)}].map((change) => {{
+      try {{ pipeline.descriptorSet(0, {{ ...good, ...change }}); }} catch (error) {{ return error.message; }}
+    }});"""
+    for (change, wanted), said in zip(MISUSES.items(), run_script(case.host(tmp_path), script), strict=True):
+        assert said is None if wanted is None else re.search(wanted, said or ""), (change, said)

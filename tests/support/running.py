@@ -16,6 +16,7 @@ from spirvkit._internal.device.formats import DEPTH, FORMATS
 from spirvkit._internal.device.job import Binding, Dispatch, Image, Job, Resource, Sampler
 from spirvkit._internal.spec import op
 from spirvkit._internal.verify.inputs.bindings import plan_bindings
+from spirvkit._internal.verify.inputs.given import Stated
 from spirvkit._internal.verify.inputs.scenario import specialize
 from spirvkit._internal.verify.inputs.specialization import specializations
 from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
@@ -117,7 +118,7 @@ def _run(
     texels = _by_slot(texel) if isinstance(texel, dict) else {}
     bindings = {(0, 0): Binding(0, 0, "storage-buffer", (Resource(contents[0, 0]),), "read-write")}
     depth = dict.fromkeys(_depth_textures(runnable.module), DEPTH) if api == "webgpu" else {}
-    for plan in plan_bindings(info.descriptors, shader.usage, length, depth):
+    for plan in plan_bindings(info.descriptors, shader.usage, length, Stated(depth)):
         resource = _resource(plan, contents, texels[plan.slot] if texels and plan.image else texel)
         bindings[plan.slot] = Binding(*plan.slot, plan.kind, (resource,) * plan.count, plan.access)
     given = specializations(runnable.reflection.spec_constants, spec or {})

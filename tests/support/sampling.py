@@ -80,8 +80,8 @@ def image(view="2d", texels="Rgba8", size=(8, 8, 1), levels=1, seed=0):
     return Image(view, texels, size, tuple(map(level, range(levels))))
 
 
-def bordered(color="opaque-white", kind="float", **state):
-    return Sampler(**{"address": "clamp-to-border", "border": f"{kind}-{color}"} | state)
+def bordered(color="white", **state):
+    return Sampler(address="clamp-to-border", border=color, **state)
 
 
 class Case(NamedTuple):
@@ -97,6 +97,10 @@ class Case(NamedTuple):
         count = len(statements)
         return _MAIN.format(declarations=self.declarations, count=count, statements="\n".join(statements))
 
+    def host(self, folder):
+        shaders = {"case.vert": FULL_SCREEN, "case.frag": self.source()}
+        return host_of(folder, shaders, *self.flags.split(), extensions=_EXTENSIONS)
+
     def spirv(self):
         return glsl("frag", self.source(), extensions=_EXTENSIONS)
 
@@ -104,14 +108,12 @@ class Case(NamedTuple):
 def assert_samples_agree(case, folder, tolerance=0.02):
     """The tolerance is for a texture unit's weights, which have 8 bits."""
     start = np.random.default_rng(1).random((_SIDE**2, len(case.expressions), 4), np.float32)
-    shaders = {"case.vert": FULL_SCREEN, "case.frag": case.source()}
-    module = host_of(folder, shaders, *case.flags.split(), extensions=_EXTENSIONS)
     rounds = [
         [(*slot, [_plain(each) for each in _listed(given)]) for slot, given in bound.items()]
         for bound in case.rounds
     ]
     given = f"const [start, rounds] = {json.dumps([_text(start.tobytes()), rounds])};"
-    for number, found in enumerate(run_script(module, given + _SCRIPT)):
+    for number, found in enumerate(run_script(case.host(folder), given + _SCRIPT)):
         wanted = _on_vulkan(case, case.rounds[number], start)
         errors = np.abs(np.reshape(np.array(found, float), start.shape) - wanted).max(axis=2)
         # A random place may be within rounding of where a nearest texel changes.
@@ -165,7 +167,7 @@ def _plain(resource):
             **dict(zip(("addressModeU", "addressModeV", "addressModeW"), sampler.address_modes, strict=True)),
             **dict(zip(("lodMinClamp", "lodMaxClamp"), sampler.lod_range, strict=True)),
             **({"compare": sampler.comparison} if sampler.compare else {}),
-            "borderColor": sampler.border.partition("-")[2],
+            "borderColor": sampler.border_color,
             "lodBias": sampler.lod_bias,
         },
     }

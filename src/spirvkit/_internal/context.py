@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.config.options import Options, moves_bindings
@@ -12,7 +12,9 @@ from spirvkit._internal.report.bindings import Origin
 from spirvkit._internal.report.host import HostPlan
 from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.report import Report
-from spirvkit._internal.report.samplings import Sampling
+
+if TYPE_CHECKING:
+    from spirvkit._internal.report.samplings import Sampling
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 

@@ -106,6 +106,14 @@ export function asLayers(device, { where, slot }, parts, upkeep) {
   return { texture, aspect: first.aspect };
 }
 
+/** The name of a format has a letter for each, between its family and its kind of number. @param {string} format */
+export function channelsOf(format) {
+  if (format.startsWith("astc")) return 4;
+  return /^(depth|stencil)/.test(format)
+    ? 1
+    : format.replace(/^\w+-(?=r)|([us]norm|u?float).*|[^rgba]/g, "").length;
+}
+
 /** @param {TexturePart} part */
 export const levelsOf = ({ texture, baseMipLevel = 0, mipLevelCount }) =>
   mipLevelCount ?? texture.mipLevelCount - baseMipLevel;

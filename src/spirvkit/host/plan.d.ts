@@ -107,6 +107,7 @@ export interface Sampling {
   row: number | null;
   filtersInCode: boolean;
   compares: boolean;
+  isDepth: boolean;
   isFlat: boolean;
 }
 

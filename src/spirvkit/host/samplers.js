@@ -1,7 +1,7 @@
 // Samplers as Vulkan describes them, and the plain ones that stand in for them.
 
 import { cached, fail } from "./basics.js";
-import { levelsOf, partOf } from "./images.js";
+import { channelsOf, levelsOf, partOf } from "./images.js";
 
 /** @import { SamplerState, TexturePart } from "./library.js" */
 /** @import { Entry } from "./pipelines.js" */
@@ -17,6 +17,9 @@ const PLAIN = /** @type {Sampling} */ (
   /** @type {unknown} */ ({ axes: 3, row: null, border: null, lodBias: 0, borderTexel: [] })
 );
 
+/** @param {TexturePart} [part] */
+const clampsReference = (part) => part?.texture.format === "depth16unorm";
+
 export class Sampler {
   /** @type {Map<GPUSamplerBindingType, GPUSampler>} */
   #plain = new Map();
@@ -27,7 +30,9 @@ export class Sampler {
     this.state = { ...state };
     this.addressModes = AXES.map((axis) => state[axis] ?? state.addressMode ?? "clamp-to-edge");
     this.filters = [state.magFilter, state.minFilter, state.mipmapFilter].map((each) => each ?? "nearest");
-    this.border = state.borderColor?.replace(/opaque-|(?<=t)-black/, "") ?? "transparent";
+    this.border = /^opaque-(.*)/.exec(state.borderColor ?? "")?.[1] ?? "transparent";
+    this.lodBias = Math.fround(state.lodBias ?? 0);
+    this.lodClamps = [state.lodMinClamp ?? 0, state.lodMaxClamp ?? 32];
   }
 
   /**
@@ -56,51 +61,49 @@ export class Sampler {
    * @param {TexturePart} [part] what it reads, if the shader was built for something
    */
   check(built, part) {
-    const { where, slot, axes, row, border, filter, mipmapFilter, lodBias, compares } = built;
-    const { state } = this;
-    const modes = this.addressModes.slice(0, axes);
-    const hasBorder = modes.includes("clamp-to-border");
-    const isUnorm = part?.texture.format === "depth16unorm";
-    const last = part ? levelsOf(part) - 1 : 0;
-    const clamps = [state.lodMinClamp ?? 0, state.lodMaxClamp ?? 32].map((each) => Math.min(each, last));
-    const weighs = hasBorder || built.filtersInCode;
+    const { where, slot, border, filter, mipmapFilter, lodBias, compares } = built;
+    const { compare = "less", maxAnisotropy = 1 } = this.state;
     const [mag, min, mipmap] = this.filters;
-    /** @param {unknown} isWrong @param {string} what */
-    const cannot = (isWrong, what) => isWrong && fail(`${where} cannot be exact with ${what}`);
-    cannot(weighs && (state.maxAnisotropy ?? 1) > 1, "anisotropy, which code does not follow");
-    cannot(compares && hasBorder && !/^[lg]/.test(state.compare ?? "less"), `a border and ${state.compare}`);
-    cannot(
-      built.isFlat && (hasBorder || state.lodBias) && (clamps[1] > 0 || mag !== min),
-      "a border or a bias, unless it has one level and one filter",
+    const modes = this.addressModes.slice(0, built.axes);
+    const hasBorder = modes.includes("clamp-to-border");
+    const isInCode = hasBorder || built.filtersInCode;
+    const lastLevel = part ? levelsOf(part) - 1 : 0;
+    const [first, last] = this.lodClamps.map((each) => Math.min(each, lastLevel));
+
+    /** @param {unknown} isSo @param {string} what */
+    const refuse = (isSo, what) => isSo && fail(`${where} cannot be exact on WebGPU with ${what}`);
+    refuse(isInCode && maxAnisotropy > 1, "anisotropy, if it has a border or is filtered in code");
+    refuse(isInCode && mipmap === "linear" && (first % 1 || last % 1), "a clamp between two levels");
+    refuse(hasBorder && compares && !/^(less|greater)/.test(compare), `a border and ${compare}`);
+    refuse(
+      built.isFlat && (isInCode || this.lodBias) && (last > 0 || mag !== min),
+      "this sampler, unless the texture has one level and the sampler one filter",
     );
-    cannot(weighs && mipmap === "linear" && clamps.some((each) => each % 1), "a clamp between two levels");
+    if (built.row !== null) return;
 
     const texel = this.#borderTexel(part);
-    // A reference is clamped for such a texture, and can then equal the border.
-    const feelsClamp = compares && isUnorm && /^less$|r-/.test(state.compare ?? "") === !texel[0];
-    const varies =
-      (hasBorder && (new Set(modes).size > 1 || feelsClamp)) ||
+    // Clamping makes a reference that lies beyond the border equal to it.
+    const beyondDiffers = ["less-equal", "greater"].includes(compare) === (this.border === "white");
+    const onlyDynamicServes =
+      (hasBorder && (new Set(modes).size > 1 || (compares && clampsReference(part) && beyondDiffers))) ||
       (filter && mag !== min) ||
-      (mipmapFilter ? clamps[0] > 0 || clamps[1] < last : weighs && filter && clamps[0] > 0);
-    /** @param {unknown} isWrong @param {string} what */
-    const rebuild = (isWrong, what, words = varies ? "dynamic" : this.#words(hasBorder, last > 0)) =>
-      isWrong && fail(`${where} was built ${what}; pass --sampler ${slot}=${words}`);
-    if (row !== null) return;
+      ((filter ?? mipmapFilter) && isInCode && (first > 0 || (mipmapFilter && last < lastLevel)));
+    const words = () => (onlyDynamicServes ? "dynamic" : this.#words(hasBorder, last > 0));
+    /** @param {unknown} isSo @param {string} how */
+    const rebuild = (isSo, how, flag = words) =>
+      isSo && fail(`${where} was built ${how}; pass --sampler ${slot}=${flag()}`);
     rebuild(
       border !== (hasBorder ? this.border : null),
       border ? `for a ${border} border` : "without a border",
     );
-    rebuild(
-      lodBias !== null && Math.fround(lodBias) !== Math.fround(state.lodBias ?? 0),
-      `for a bias of ${lodBias}`,
-    );
+    rebuild(lodBias !== null && Math.fround(lodBias) !== this.lodBias, `for a bias of ${lodBias}`);
     rebuild(filter && (filter !== mag || filter !== min), `for a ${filter} filter`);
-    rebuild(mipmapFilter && mipmapFilter !== mipmap && clamps[1] > 0, `for a ${mipmapFilter} mipmap filter`);
-    rebuild(weighs && varies, "for a border on all axes or none, and for no clamps");
+    rebuild(mipmapFilter && mipmapFilter !== mipmap && last > 0, `for a ${mipmapFilter} mipmap filter`);
+    rebuild(onlyDynamicServes, "for a border on all axes or none, and for no clamps");
     rebuild(
       built.borderTexel.some((each, channel) => each !== null && each !== texel[channel]),
       `for other channels than those of ${part?.texture.format}`,
-      "dynamic",
+      () => "dynamic",
     );
   }
 
@@ -109,22 +112,28 @@ export class Sampler {
    * @param {TexturePart} part
    */
   row(part) {
-    const { lodBias = 0, lodMinClamp = 0, lodMaxClamp = 32 } = this.state;
     return [
       ...this.#borderTexel(part),
       ...this.addressModes.map((mode) => ADDRESS_MODES.indexOf(mode)),
-      lodBias,
+      this.lodBias,
       ...this.filters.map((each) => Number(each === "linear")),
-      Number(part.texture.format === "depth16unorm"),
-      lodMinClamp,
-      lodMaxClamp,
+      Number(clampsReference(part)),
+      ...this.lodClamps,
     ];
   }
 
-  /** @param {Sampler} other */
-  isLike(other) {
-    const spelled = (/** @type {Sampler} */ { state }) => String(Object.entries(state).sort());
-    return other === this || (other instanceof Sampler && spelled(other) === spelled(this));
+  /** Equal for samplers that do the same. */
+  toString() {
+    const { compare, maxAnisotropy = 1 } = this.state;
+    return String([
+      this.addressModes,
+      this.filters,
+      this.border,
+      this.lodBias,
+      this.lodClamps,
+      compare,
+      maxAnisotropy,
+    ]);
   }
 
   /**
@@ -132,14 +141,7 @@ export class Sampler {
    * @param {TexturePart} [part]
    */
   #borderTexel(part) {
-    const format = part?.texture.format ?? "rgba";
-    const channels = /^(d|s|r\d)|-r(?!g)/.test(format)
-      ? 1
-      : /rg(?!b|11b)/.test(format)
-        ? 2
-        : /float|rgb8u/.test(format) && !/rgba/.test(format)
-          ? 3
-          : 4;
+    const channels = part ? channelsOf(part.texture.format) : 4;
     const [grey, alpha] = [this.border === "white", this.border !== "transparent"].map(Number);
     return [grey, grey, grey, alpha].map((each, channel) =>
       channel < channels ? each : Number(channel > 2),
@@ -165,8 +167,10 @@ export class Sampler {
 export function samplerResource({ layout, where, slot, isBuiltFor }, [first, ...others]) {
   const isPlain = first instanceof GPUSampler;
   if (!isPlain && !(first instanceof Sampler)) fail(`${where} needs a sampler`);
-  if (others.some((each) => (isPlain ? each !== first : !first.isLike(each)))) {
-    fail(`${where} was built for one sampler, and these differ; see --sampler ${slot}=shared and --texture`);
+  if (others.some((each) => each !== first && (isPlain || `${each}` !== `${first}`))) {
+    fail(
+      `${where} was built for one sampler, by --sampler ${slot}=shared or --texture ${slot}=layers, and these differ`,
+    );
   }
   if (isPlain) return first;
   const type = layout.sampler?.type ?? "filtering";

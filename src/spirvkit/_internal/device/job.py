@@ -59,8 +59,13 @@ class Sampler:
     address_v: str | None = None
     lod_range: tuple[float, float] = (0, 32)  # WebGPU's default
     # Only Vulkan has these.
-    border: str = "float-transparent-black"
+    border: str = "transparent"  # or black, white
+    is_for_integers: bool = False
     lod_bias: float = 0
+
+    @property
+    def border_color(self) -> str:
+        return "transparent-black" if self.border == "transparent" else f"opaque-{self.border}"
 
     @property
     def filters(self) -> tuple[str, str, str]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, VIEW_INDEX
-from spirvkit._internal.report.samplings import Element
+
+if TYPE_CHECKING:
+    from spirvkit._internal.report.samplings import Element
 
 _WORD: Final = 4
 

@@ -31,4 +31,5 @@ class Sampling(NamedTuple):
     row: int | None = None  # in the table of the texture's set
     filters_in_code: bool = False
     compares: bool = False
+    is_depth: bool = False  # the texture, as far as is known
     is_flat: bool = False  # WGSL cannot choose its level, so the code serves only a texture with one

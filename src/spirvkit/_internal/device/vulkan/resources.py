@@ -181,6 +181,8 @@ def create_sampler(scope: Scope, sampler: Sampler) -> int:
         compareOp=constant("COMPARE_OP", sampler.comparison.replace("-", "-or-")),
         minLod=sampler.lod_range[0],
         maxLod=sampler.lod_range[1],
-        borderColor=constant("BORDER_COLOR", sampler.border),
+        borderColor=constant(
+            "BORDER_COLOR_INT" if sampler.is_for_integers else "BORDER_COLOR_FLOAT", sampler.border_color
+        ),
     )
     return scope.create(vk.CreateSampler, vk.DestroySampler, info)

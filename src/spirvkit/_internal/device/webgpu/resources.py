@@ -64,12 +64,15 @@ def cleared(texture: Any, color: tuple[float, ...]) -> dict[str, Any]:
 
 
 def _create_sampler(device: Any, sampler: Sampler) -> Any:
+    (magnifying, minifying, mipmap), (u, v, w) = sampler.filters, sampler.address_modes
     return device.create_sampler(
-        address_mode_u=sampler.address,
-        address_mode_v=sampler.address,
-        address_mode_w=sampler.address,
-        mag_filter=sampler.filter,
-        min_filter=sampler.filter,
-        mipmap_filter=sampler.filter,
-        compare="less" if sampler.compare else None,
+        address_mode_u=u,
+        address_mode_v=v,
+        address_mode_w=w,
+        mag_filter=magnifying,
+        min_filter=minifying,
+        mipmap_filter=mipmap,
+        lod_min_clamp=sampler.lod_range[0],
+        lod_max_clamp=sampler.lod_range[1],
+        compare=sampler.comparison if sampler.compare else None,
     )

@@ -1,8 +1,9 @@
 """Giving a second module the first one's data where its bindings are not quite the same."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from spirvkit._internal.config.options import Binding as BindingSlot
 from spirvkit._internal.device.failures import InterfaceChangedError
@@ -11,7 +12,14 @@ from spirvkit._internal.device.job import Binding, Draw, Element, Job, Outcome, 
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
 from spirvkit._internal.report.report import VulkanLayout
-from spirvkit._internal.verify.compare.stand_ins import BY_WEBGPU_NAME, as_original, stand_in
+from spirvkit._internal.verify.compare.stand_ins import (
+    BY_WEBGPU_NAME,
+    as_layers,
+    as_original,
+    plain_sampler,
+    sampler_table,
+    stand_in,
+)
 from spirvkit._internal.verify.inputs.given import contents_of
 
 _STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
@@ -64,16 +72,19 @@ class WebGpuRebinding:
     """
 
     def __init__(
-        self, entries: Sequence[binding_map.Binding], kept: BindingSlot, step: int, run: Run
+        self,
+        entries: Sequence[binding_map.Binding],
+        samplings: Sequence[Mapping[str, Any]],
+        kept: BindingSlot,
+        step: int,
+        run: Run,
     ) -> None:
         self._entries, self._kept, self._step, self._run = entries, kept, step, run
+        self._samplings = samplings
 
     def run(self, job: Job) -> Outcome:
         sources = {(each.set, each.binding): each for each in job.bindings}
-        bindings = [
-            rebind(each, stand_in(each, _source(each["source"], sources, job, self._step)))
-            for each in self._entries
-        ]
+        bindings = [rebind(each, stand_in(each, self._feed(each, sources, job))) for each in self._entries]
         entries = {(each["group"], each["binding"], 0): each for each in self._entries}
         if self._kept in sources:
             bindings.append(replace(sources[self._kept], layout={"buffer": {"type": "storage"}}))
@@ -89,6 +100,16 @@ class WebGpuRebinding:
             if origin in initial and not data.startswith(initial[origin]):
                 resources[origin] = data[: len(initial[origin])]
         return replace(outcome, resources=resources)
+
+    def _feed(self, entry: binding_map.Binding, bindings: dict[BindingSlot, Binding], job: Job) -> Resource:
+        source = entry["source"]
+        if source["kind"] == binding_map.SAMPLER_STATES:
+            return sampler_table(
+                [each for each in self._samplings if each["texture"][0] == source["set"]], bindings
+            )
+        first = _source(source, bindings, job, self._step)
+        is_layered = "emulates" in entry and entry["emulates"]["kind"] == binding_map.LAYERS
+        return as_layers(bindings[source_slot(entry)]) if is_layered else first
 
 
 def required_formats(entries: Sequence[binding_map.Binding]) -> dict[BindingSlot, str]:
@@ -151,8 +172,7 @@ def rebind(entry: binding_map.Binding, source: Resource) -> Binding:
         resource = _padded(source.buffer, layout["min_binding_size"])
         access = "read-write" if layout["type"] == "storage" else access
     elif entry["kind"] == "sampler" and source.sampler:
-        own_filter = "nearest" if layout["type"] == "non-filtering" else source.sampler.filter
-        kind, resource = "sampler", Resource(sampler=replace(source.sampler, filter=own_filter))
+        kind, resource = "sampler", Resource(sampler=plain_sampler(source.sampler, layout["type"]))
     elif entry["kind"].endswith("texture") and source.image:
         kind = "sampled-image" if entry["kind"] == "texture" else "storage-image"
         resource = Resource(image=replace(source.image, view=layout["view_dimension"]))

@@ -1,12 +1,17 @@
-"""Converting an image to what a report says stands in for it on WebGPU, and back."""
+"""Converting an image or a sampler to what a report says stands in for it on WebGPU, and back."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from spirvkit._internal.device.formats import FORMATS, Format
-from spirvkit._internal.device.job import Resource
+from spirvkit._internal.config.samplers import BORDERS
+from spirvkit._internal.config.webgpu import DEFAULT_LIMITS
+from spirvkit._internal.device.formats import DEPTH, FORMATS, Format
+from spirvkit._internal.device.job import Binding, Resource, Sampler
 from spirvkit._internal.report import bindings as binding_map
+from spirvkit._internal.report.samplings import ADDRESS_MODES, ROW
 from spirvkit._internal.verify.inputs.blocks import Array
 
 BY_WEBGPU_NAME = {each.webgpu: name for name, each in FORMATS.items()}
@@ -33,6 +38,47 @@ def as_original(entry: binding_map.Binding, contents: bytes) -> bytes:
         return contents[emulation["header_size"] :]
     formats = (FORMATS[BY_WEBGPU_NAME[each]] for each in (entry["layout"]["format"], emulation["format"]))
     return _converted(contents, *formats)
+
+
+def as_layers(array: Binding) -> Resource:
+    images = [each.image for each in array.resources if each.image]
+    count = min(array.count, max(len(images), DEFAULT_LIMITS["maxTextureArrayLayers"]))
+    layers = [images[element % len(images)].levels for element in range(count)]
+    levels = tuple(b"".join(each) for each in zip(*layers, strict=True))
+    return Resource(image=replace(images[0], size=(*images[0].size[:2], count), levels=levels))
+
+
+def plain_sampler(sampler: Sampler, binding_type: str) -> Sampler:
+    u, v, _ = (each.replace("border", "edge") for each in sampler.address_modes)
+    if binding_type == "non-filtering":
+        sampler = replace(sampler, filter="nearest", min_filter=None, mipmap_filter=None)
+    return replace(sampler, address=u, address_v=v)
+
+
+def sampler_table(
+    samplings: Sequence[Mapping[str, Any]], bindings: Mapping[tuple[int, int], Binding]
+) -> Resource:
+    dynamic = {each["row"]: each for each in samplings if each["row"] is not None}
+    table = np.zeros((max(dynamic, default=0) + 1, len(ROW)), "f4")
+    for row, sampling in dynamic.items():
+        own, read = (
+            bindings[number, binding].resources[element] if (number, binding) in bindings else Resource()
+            for number, binding, element in (sampling["sampler"], sampling["texture"])
+        )
+        if (sampler := own.sampler) and read.image:  # or else it is of another entry point
+            color = BORDERS[sampler.border]
+            channels = FORMATS[read.image.format].channels
+            fields = (
+                *color[:channels],
+                *BORDERS["black"][channels:],
+                *map(ADDRESS_MODES.index, sampler.address_modes),
+                sampler.lod_bias,
+                *(each == "linear" for each in sampler.filters),
+                read.image.format == DEPTH,
+                *sampler.lod_range,
+            )
+            table[row, : len(fields)] = fields
+    return Resource(table.tobytes())
 
 
 def _converted(data: bytes, old: Format, new: Format) -> bytes:

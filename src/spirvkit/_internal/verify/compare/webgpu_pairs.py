@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from spirvkit._internal.device.failures import CannotRunError, InterfaceChangedError
+from spirvkit._internal.device.formats import DEPTH
 from spirvkit._internal.device.job import Job, Outcome, Run
 from spirvkit._internal.reflection.records import Descriptor
 from spirvkit._internal.report import bindings as binding_map
@@ -51,12 +52,20 @@ class WebGpuPair(Pair):
             if source_slot(entry) not in used
             for each in self.declared_at(source_slot(entry))
         ]
-        stated = Stated(required_formats(fed), self._sample_count(after), self._points)
+        samplings = self._setup.get("samplings", []) if self._setup else []
+        depth = {(each["texture"][0], each["texture"][1]): DEPTH for each in samplings if each["isDepth"]}
+        shared = [source_slot(each) for each in fed if _stands_for(each) == binding_map.SHARED_SAMPLER]
+        stated = Stated(
+            required_formats(fed) | depth, self._sample_count(after), self._points, samplings, shared
+        )
         others = [each for each in entries if each["source"]["kind"] not in OWN_KINDS]
         lowered = self._as_planned(before, after, [each for each in entries if each not in others])
-        run = WebGpuRebinding(others, (0, self.free_binding()), step, lowered).run
+        run = WebGpuRebinding(others, samplings, (0, self.free_binding()), step, lowered).run
         second = Second(after, run, False, self.accepted, self._as_on_vulkan)
-        return [_sized(each, fed) for each in (*before.info.descriptors, *unused)], stated, second
+        single = [
+            each for each in fed if _stands_for(each) not in (binding_map.LAYERS, binding_map.SHARED_SAMPLER)
+        ]
+        return [_sized(each, single) for each in (*before.info.descriptors, *unused)], stated, second
 
     def counterpart(self, index: int) -> Entry:
         """Lowering renames entry points that WGSL could not name, but keeps their order."""
@@ -116,6 +125,10 @@ class WebGpuPair(Pair):
             replace(each, constants=tuple(c for c in each.constants if c.id in kept)) for each in job.shaders
         ]
         return self._run(replace(job, shaders=tuple(shaders)))
+
+
+def _stands_for(entry: binding_map.Binding) -> str | None:
+    return entry["emulates"]["kind"] if "emulates" in entry else None
 
 
 def _sized(descriptor: Descriptor, fed: Sequence[binding_map.Binding]) -> Descriptor:

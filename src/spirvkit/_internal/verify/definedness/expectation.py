@@ -23,7 +23,7 @@ from spirvkit._internal.verify.instrument.probing.readings import Harm
 from spirvkit._internal.verify.instrument.runnable import Edit, Entry
 from spirvkit._internal.verify.instrument.variants.accepted import DISTURBANCES
 from spirvkit._internal.verify.instrument.variants.arithmetic import loosen_arithmetic
-from spirvkit._internal.verify.instrument.variants.latitude import LATITUDE
+from spirvkit._internal.verify.instrument.variants.latitude import LATITUDE, LEVEL_ESTIMATES
 from spirvkit._internal.verify.instrument.variants.orders import REORDERINGS
 from spirvkit._internal.verify.search.search import Finding
 
@@ -45,6 +45,9 @@ class Variants:
     def __init__(self, scenario: Scenario, first: Entry, run: Run, is_contained: bool) -> None:
         self.first, self._scenario, self._run, self._is_mild = first, scenario, run, not is_contained
         self.plain = scenario.harness.shaders(first)
+        self.meets_ideal_levels = any(
+            each["mipmapFilter"] or each["row"] is not None for each in scenario.stated.samplings
+        )
         self.minds_junk = False  # in some round so far
         self.edited = cache(self._edited)
         self.drawing_junk = cache(
@@ -101,6 +104,8 @@ class Expectation:
         junk_first, *others = self._samplers(_FIRST_LOOK)
         latitude = [(cause, partial(self._admit, edit)) for cause, edit in LATITUDE]
         steps = [junk_first, ("which run it is", self._repeat)]
+        if self._variants.meets_ideal_levels:
+            steps.append(("how the driver estimates a level", self._shift_levels))
         if not is_glance:
             steps += [
                 *others,
@@ -180,6 +185,12 @@ class Expectation:
             runs = [self._variants.observe(shaders, self._round, junk.NO_JUNK, each) for each in choices]
             reinterprets = self._variants.first.usage.reinterprets
             self._open(of_noise(each, reinterprets) for each in zip(*runs, strict=True))
+
+    def _shift_levels(self) -> None:
+        if shifted := list(filter(None, map(self._variants.edited, LEVEL_ESTIMATES))):
+            runs = [self._variants.observe(each, self._round) for each in shifted]
+            reinterprets = self._variants.first.usage.reinterprets
+            self._open(of_noise(each, reinterprets) for each in zip(self.observations, *runs, strict=True))
 
     def _admit(self, edit: Edit) -> None:
         if shaders := self._variants.edited(edit):

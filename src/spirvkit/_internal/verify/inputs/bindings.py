@@ -1,7 +1,7 @@
 """What goes on each descriptor binding of a shader, and how its contents are read afterwards."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -15,8 +15,9 @@ from spirvkit._internal.device.job import Binding, Image, Outcome, Resource, Sam
 from spirvkit._internal.reflection.records import Descriptor, ImageInfo
 from spirvkit._internal.verify.inputs.blocks import Block, runtime_stride
 from spirvkit._internal.verify.inputs.data import MORE_ROOM, Data, Key
-from spirvkit._internal.verify.inputs.given import contents_of, exactly, fitting_block, raw_bytes
+from spirvkit._internal.verify.inputs.given import Stated, contents_of, exactly, fitting_block, raw_bytes
 from spirvkit._internal.verify.inputs.observations import Observation
+from spirvkit._internal.verify.inputs.samplers import as_built_for
 from spirvkit._internal.verify.inputs.scenes import scene_at
 from spirvkit._internal.verify.instrument.usage import Usage
 
@@ -53,10 +54,13 @@ class BindingPlan:
     """One binding, which several variables may share: HLSL puts an image and its sampler on one."""
 
     def __init__(
-        self, descriptors: Sequence[Descriptor], usage: Usage, runtime_length: int, texel_format: str | None
+        self, descriptors: Sequence[Descriptor], usage: Usage, runtime_length: int, stated: Stated
     ) -> None:
         first = descriptors[0]
         self.slot = (first.set, first.binding)
+        texel_format = stated.formats.get(self.slot)
+        self._samplings = [each for each in stated.samplings if tuple(each["sampler"][:2]) == self.slot]
+        self._shares_sampler = self.slot in stated.shared_samplers
         self.where = f"set {first.set} binding {first.binding}" + (f" ({first.name})" if first.name else "")
         self.kind = self._kind({each.kind for each in descriptors})
         last = usage.last_element.get(self.slot, 0)
@@ -83,7 +87,8 @@ class BindingPlan:
         self._is_format_open = bool(self.image and self.image.format == "Unknown" and not texel_format)
         strides = [stride for each in self._views if (stride := runtime_stride(each))]
         self._may_trim = usage.asks_for_lengths and any(each % 4 for each in strides)
-        self.filter = "nearest" if self.slot in usage.unfilterable else "linear"
+        self._is_integer = self.slot in usage.unfilterable
+        self.filter = "nearest" if self._is_integer else "linear"
 
     def _kind(self, kinds: set[str]) -> str:
         if len(kinds) > 1 and kinds <= COMBINABLE:
@@ -117,9 +122,10 @@ class BindingPlan:
         """All but the contents, which changes with the `number` of the round."""
         if self.kind.endswith("sampler"):
             # Neighbouring samplers differ too, so that a mix-up shows.
-            address = _ADDRESS_MODES[(sum(self.slot) + element + number) % len(_ADDRESS_MODES)]
+            turn = sum(self.slot) + element * (not self._shares_sampler) + number
+            address = _ADDRESS_MODES[turn % len(_ADDRESS_MODES)]
             sampler = Sampler(self.filter if filters_in(number) else "nearest", address, self.compares)
-            return replace(resource, sampler=sampler)
+            return replace(resource, sampler=as_built_for(sampler, self._samplings, self._is_integer, turn))
         image = resource.image
         if image and image.view == "buffer" and self._is_format_open and number % 3 == 1:
             narrow = replace(image, format=_ONE_CHANNEL[image.format], size=(image.size[0] * LANES, 1, 1))
@@ -247,10 +253,9 @@ def plan_bindings(
     descriptors: Sequence[Descriptor],
     usage: Usage,
     runtime_length: int,
-    formats: Mapping[tuple[int, int], str],
+    stated: Stated,
 ) -> list[BindingPlan]:
-    """`formats` overrides the texel format of some bindings."""
     shared: dict[tuple[int, int], list[Descriptor]] = {}
     for descriptor in descriptors:
         shared.setdefault((descriptor.set, descriptor.binding), []).append(descriptor)
-    return [BindingPlan(shared[slot], usage, runtime_length, formats.get(slot)) for slot in sorted(shared)]
+    return [BindingPlan(shared[slot], usage, runtime_length, stated) for slot in sorted(shared)]

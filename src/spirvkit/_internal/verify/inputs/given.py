@@ -24,6 +24,8 @@ class Stated:
     formats: Mapping[tuple[int, int], str] = field(default_factory=dict)  # by set and binding
     sample_count: int | None = None
     points: PointPlan | None = None  # if it draws nothing else
+    samplings: Sequence[Mapping[str, Any]] = ()  # as in the report
+    shared_samplers: Collection[tuple[int, int]] = ()  # arrays in which all are alike
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Scenario:
         self._last: tuple[Round, Job] | None = None
         self._steering, self._pacing = _streams(original.usage.steering), _streams(original.usage.pacing)
         self.harness = _harness(original, free_binding, stated)
-        self.plans = plan_bindings(descriptors, original.usage, self.harness.runtime_length, stated.formats)
+        self.plans = plan_bindings(descriptors, original.usage, self.harness.runtime_length, stated)
         push = original.info.push_constants
         self._push = Block(push.type, 1) if push else None
         counts = [plan.count for plan in self.plans if plan.slot in original.usage.dynamically_indexed]

@@ -41,7 +41,7 @@ class Texture:
         if self.image.dim == Dim.Cube:  # a face spans -1 to 1 where the major axis is 1
             position, size = position.scaled(0.5 / abs(position).fold(op.GlslFMax)), size[0]
         gradients = code.values(options.get(ImageOperands.Grad, []))
-        gradients = gradients or [position.apply(op.DPdx), position.apply(op.DPdy)]
+        gradients = gradients or [position.apply(op.DPdxCoarse), position.apply(op.DPdyCoarse)]
         level = glsl.log2(glsl.max(*[glsl.length(each * size) for each in gradients]))
         return level + options[ImageOperands.Bias][0] if ImageOperands.Bias in options else level
 
@@ -90,6 +90,18 @@ class Sample(Texture):
         return self.code.emit(
             op.ImageSampleExplicitLod, self.type, *given, chosen, *offsets, literals=(mask,)
         )
+
+
+def add_bias(access: ImageAccess, bias: Value) -> None:
+    code, options = bias.code, access.options
+    if ImageOperands.Grad in options:
+        factor = glsl.exp2(bias)
+        options[ImageOperands.Grad] = [
+            (each * factor).instruction for each in code.values(options[ImageOperands.Grad])
+        ]
+    else:
+        bit = ImageOperands.Lod if ImageOperands.Lod in options else ImageOperands.Bias
+        options[bit] = [(bias + options[bit][0] if bit in options else bias).instruction]
 
 
 def nearest_level(level: Value) -> Value:

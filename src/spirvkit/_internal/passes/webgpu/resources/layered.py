@@ -30,10 +30,11 @@ def layer_texture_arrays(module: Module, context: Context) -> bool:
     if not layered:
         return False
     uses = texture_uses(module)
-    indices: dict[Instruction, Instruction] = {}
+    elements: dict[Instruction, Reference] = {}
+    arrays = {each: each.type.pointee for each in layered}
     for use in uses:
         if use.image.variable in layered:
-            (indices[use.instruction],) = use.image.indices
+            elements[use.instruction] = use.image
             whole = Reference(use.image.variable, [])
             use.image, use.sampler = whole, whole if use.sampler is use.image else use.sampler
     slots = Slots(module, context)
@@ -41,25 +42,37 @@ def layer_texture_arrays(module: Module, context: Context) -> bool:
         retype_variable(module, variable, held)
         slots.note(variable, {"kind": LAYERS}, None)
     handles.reload(module, uses)
-    replace(module, indices, lambda code, use: _add_layer(code, use, code.value(indices[use].resolved())))
+
+    def add_layer(code: Code, use: Instruction) -> Value | Instruction:
+        return _add_layer(code, use, _layer_of(code, elements[use].indices, arrays[elements[use].variable]))
+
+    replace(module, elements, add_layer)
     return True
 
 
 def _layered_type(module: Module, variable: Instruction, context: Context) -> Instruction | None:
+    """None for another kind of resource, which another shader of a batch may well have at that binding."""
     array = variable.type.pointee
-    if types.is_array(array) and array.element.op in (op.TypeImage, op.TypeSampledImage):
-        image = images.image_type_of(array.element)
-        if image.dim == Dim.Dim2D and not (image.is_arrayed or image.is_multisampled or image.is_storage):
-            image.is_arrayed = True
-            held = image.declare(module)
-            return (
-                held
-                if array.element.op == op.TypeImage
-                else module.intern(op.TypeSampledImage, NO_TYPE, [held])
-            )
-    message = f"{spelled(variable, context)} is no array of plain 2D textures, so it cannot become layers"
-    context.refuse(diagnose("not-layers", variable, message, "leave that out of --texture"))
-    return None
+    element = types.without_arrays(array)
+    if element is array or element.op not in (op.TypeImage, op.TypeSampledImage):
+        return None
+    image = images.image_type_of(element)
+    if image.dim != Dim.Dim2D or image.is_arrayed or image.is_multisampled or image.is_storage:
+        message = f"{spelled(variable, context)} cannot become layers, since it holds no plain 2D textures"
+        context.refuse(diagnose("not-layers", variable, message, "leave that out of --texture"))
+        return None
+    image.is_arrayed = True
+    held = image.declare(module)
+    return held if element.op == op.TypeImage else module.intern(op.TypeSampledImage, NO_TYPE, [held])
+
+
+def _layer_of(code: Code, indices: list[Instruction], array: Instruction) -> Value:
+    """Nested arrays count in row-major order."""
+    layer, *inner = code.values([each.resolved() for each in indices])
+    for index in inner:
+        array = array.element
+        layer = layer * types.part_count(array) + index.to(layer.type)
+    return layer
 
 
 def _add_layer(code: Code, use: Instruction, index: Value) -> Value | Instruction:

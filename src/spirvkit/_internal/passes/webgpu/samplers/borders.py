@@ -61,11 +61,10 @@ def compared_border(sample: Sample, state: State, depth: Value, is_needed: Value
     def ask() -> Value:
         corner = code.value([0] * sample.image.coordinate_count(), I32)
         known = sample.fetch(code.type(F32, 4), corner, 0)[0]
-        middle = (0.5 / sample.size()).resized(corner.lanes)
+        middle = (0.75 / sample.size()).resized(corner.lanes)  # from where a gather ends in that texel
 
         def passes(reference: Value) -> Value:
-            given = (access.image, middle, reference, code.value(0, F32))
-            return code.emit(op.ImageSampleDrefExplicitLod, F32, *given, literals=(ImageOperands.Lod,)) > 0.5
+            return code.emit(op.ImageDrefGather, code.type(F32, 4), access.image, middle, reference)[3] > 0.5
 
         is_far = known > 0.5  # a reference outside of 0 to 1 might be clamped
         less_passes = passes(select(is_far, 0.0, 1.0)) == is_far

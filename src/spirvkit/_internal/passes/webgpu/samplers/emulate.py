@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.textures import TextureUse, texture_uses
-from spirvkit._internal.config.samplers import BORDERS, StatedSampler
+from spirvkit._internal.config.samplers import BORDERS
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import Code, Value, glsl, replace, select
 from spirvkit._internal.ir import images
@@ -17,7 +17,7 @@ from spirvkit._internal.ir.images import ImageAccess, ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.images.integers import is_at_first_level
 from spirvkit._internal.passes.webgpu.images.operations import undo_projection
-from spirvkit._internal.passes.webgpu.images.texture import Sample
+from spirvkit._internal.passes.webgpu.images.texture import Sample, add_bias
 from spirvkit._internal.passes.webgpu.resources import stated
 from spirvkit._internal.passes.webgpu.resources.slots import Slots
 from spirvkit._internal.passes.webgpu.samplers import borders, filtering
@@ -57,36 +57,31 @@ class _Site:
     """An instruction that takes a sampler."""
 
     def __init__(self, use: TextureUse, sampler: Instruction, depth: set[Element], context: Context) -> None:
-        self._instruction = instruction = use.instruction
-        self._stated: StatedSampler = stated.of_sampler(sampler, context)
+        texture, opcode = use.image.variable, use.instruction.op
+        image, kind = ImageType(texture.type.pointee), stated.of_texture(texture, context)
+        self._instruction = use.instruction
+        self._stated = said = stated.of_sampler(sampler, context)
         self._sampler = stated.element_of(sampler, context)
-        self._texture = stated.element_of(use.image.variable, context)
-        image, said = (
-            ImageType(use.image.variable.type.pointee),
-            stated.of_texture(use.image.variable, context),
-        )
-        is_dynamic, is_cube = self._stated.is_dynamic, image.dim == Dim.Cube
-        self._axes = 0 if is_cube else image.coordinate_count() - image.is_arrayed  # a cube has no edges
-        self._gathers, self._compares = instruction.op in images.GATHERS, instruction.op in images.COMPARISONS
+        self._texture = stated.element_of(texture, context)
+        self._row = context.host.row_for(self._sampler, self._texture) if said.is_dynamic else None
+
+        self._gathers, self._compares = opcode in images.GATHERS, opcode in images.COMPARISONS
         self._is_integer = image.scalar.op == op.TypeInt
-        self._is_depth = said.is_depth or self._texture in depth
-        self._has_border = not is_cube and (is_dynamic or self._stated.border is not None)
-        is_unfilterable = (self._is_depth or said.is_unfilterable) and not self._is_integer
-        self._filters = (
-            is_unfilterable
-            and not (self._gathers or self._compares or is_cube)
-            and (is_dynamic or self._stated.filter is not None)
-        )
-        fetches = self._is_integer and self._has_border
-        takes_no_bias = self._compares or image.dim == Dim.Dim1D or self._is_integer or image.depth == 1
-        self._is_flat = not self._gathers and (
-            (image.dim == Dim.Dim1D and not fetches) or (takes_no_bias and not (fetches or self._filters))
-        )
-        is_at_base = (
-            is_at_first_level(ImageAccess(instruction)) and self._stated.lod_bias <= 0 and not is_dynamic
-        )
-        self._has_levels = not (self._is_flat or self._gathers or is_at_base)
-        self._row = context.host.row_for(self._sampler, self._texture) if is_dynamic else None
+        self._is_depth = kind.is_depth or self._texture in depth
+        self._edges = 0 if image.dim == Dim.Cube else image.coordinate_count() - image.is_arrayed
+        self._has_border = self._edges > 0 and (said.is_dynamic or said.border is not None)
+
+        # Whether code takes over from the sampler: for integers, or for what WebGPU cannot filter.
+        reads_values = self._edges > 0 and not (self._gathers or self._compares)
+        self._fetches = reads_values and self._is_integer and self._has_border
+        is_unfilterable = (self._is_depth or kind.is_unfilterable) and not self._is_integer
+        self._filters = reads_values and is_unfilterable and (said.is_dynamic or said.filter is not None)
+
+        # WGSL has no bias for depth or integers, and no levels in 1D.
+        lacks_bias = (image.depth == 1 or self._is_integer) and not self._filters
+        self._is_flat = (lacks_bias or image.dim == Dim.Dim1D) and not (self._gathers or self._fetches)
+        may_rise = said.is_dynamic or said.lod_bias > 0 or not is_at_first_level(ImageAccess(use.instruction))
+        self._has_levels = may_rise and not (self._is_flat or self._gathers)
 
     def needs_code(self) -> bool:
         said = self._stated
@@ -102,7 +97,7 @@ class _Site:
         return Sampling(
             self._sampler,
             self._texture,
-            self._axes if said.border or said.is_dynamic else ALL_AXES,
+            self._edges if said.border or said.is_dynamic else ALL_AXES,
             lod_bias=None if self._gathers or said.is_dynamic else said.lod_bias,
             border=said.border if border else None,
             border_texel=tuple(
@@ -113,6 +108,7 @@ class _Site:
             row=self._row,
             filters_in_code=self._filters,
             compares=self._compares,
+            is_depth=self._is_depth,
             is_flat=self._is_flat,
         )
 
@@ -128,14 +124,14 @@ class _Site:
         border = state.border if self._has_border else None
         if self._gathers:
             return _kept(sample) if border is None else self._gather(sample, state, border)
-        if self._is_integer and border is not None:
+        if self._fetches and border is not None:
             return filtering.fetched_integers(sample, state, border)
         needs_levels = self._has_levels and (self._filters or border is not None)
         levels = filtering.choose_levels(sample, state) if needs_levels else Levels(state.is_linear(None))
         if self._filters:
             return filtering.filtered_in_code(sample, state, levels)
         if state.bias is not None and not self._is_flat:
-            filtering.add_bias(sample, state.bias)
+            add_bias(access, state.bias)
         texel = _kept(sample)
         if border is None:
             return texel

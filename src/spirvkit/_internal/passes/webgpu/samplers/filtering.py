@@ -1,7 +1,7 @@
 """Samples, with as much left to the real sampler as it can do.
 
 Each level has its own size, and so its own share of the border. Where two levels that are blended differ in
-that, a second sample tells their parts apart. A texture that WebGPU cannot filter is read texel by texel,
+that, two more samples tell their parts apart. A texture that WebGPU cannot filter is read texel by texel,
 still through its sampler, which knows how to wrap.
 """
 
@@ -9,11 +9,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from spirvkit._internal.emit import I32, Value, choose, glsl, only_if
+from spirvkit._internal.emit import I32, Value, choose, glsl
 from spirvkit._internal.passes.webgpu.images.texture import Sample, nearest_level
 from spirvkit._internal.passes.webgpu.samplers.borders import blended, share_inside
 from spirvkit._internal.passes.webgpu.samplers.state import Known, State, either
-from spirvkit._internal.spec.enums import ImageOperands
 
 
 class Levels(NamedTuple):
@@ -33,18 +32,6 @@ def choose_levels(sample: Sample, state: State) -> Levels:
     return Levels(state.is_linear(wanted), glsl.floor(level), glsl.fract(level))
 
 
-def add_bias(sample: Sample, bias: Value) -> None:
-    code, options = sample.code, sample.access.options
-    if ImageOperands.Grad in options:
-        factor = glsl.exp2(bias)
-        options[ImageOperands.Grad] = [
-            (each * factor).instruction for each in code.values(options[ImageOperands.Grad])
-        ]
-    else:
-        bit = ImageOperands.Lod if ImageOperands.Lod in options else ImageOperands.Bias
-        options[bit] = [(bias + options[bit][0] if bit in options else bias).instruction]
-
-
 def share_at(sample: Sample, state: State, levels: Levels, level: Value | None) -> Value:
     size = _size(sample, level)
     return share_inside(sample.in_texels(size), size, state, levels.is_linear)
@@ -53,14 +40,18 @@ def share_at(sample: Sample, state: State, levels: Levels, level: Value | None) 
 def with_border(sample: Sample, state: State, levels: Levels, texel: Value, border: Value) -> Value:
     """`texel` is what the real sampler gave."""
     share = share_at(sample, state, levels, levels.first)
-    result = blended(border, texel, share)
-    if levels.first is None or levels.blend is None:
-        return result
-    second = levels.first + glsl.ceil(levels.blend)
-    excess = (share_at(sample, state, levels, second) - share) * levels.blend
-    return result + only_if(
-        excess != 0, lambda: (sample.at_level(sample.position, second, sample.offsets) - border) * excess
-    )
+    first, blend = levels.first, levels.blend
+    if first is None or blend is None:
+        return blended(border, texel, share)
+    second = first + glsl.ceil(blend)
+    excess = (share_at(sample, state, levels, second) - share) * blend
+
+    def in_parts() -> Value:
+        """The driver's level is only near ours, so `texel` would not fit these weights."""
+        both, upper = [sample.at_level(sample.position, at, sample.offsets) for at in (first + blend, second)]
+        return blended(border, both, share) + (upper - border) * excess
+
+    return choose(excess != 0, in_parts, lambda: blended(border, texel, share))
 
 
 def filtered_in_code(sample: Sample, state: State, levels: Levels) -> Value:

@@ -3,13 +3,23 @@
 from functools import partial
 
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.emit import F32, Code, replace_opcodes
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.ir.images import WITH_SAMPLER, ImageAccess, handle_of, image_type_of
+from spirvkit._internal.ir.images import (
+    IMPLICIT_LEVELS,
+    SAMPLES,
+    WITH_SAMPLER,
+    ImageAccess,
+    handle_of,
+    image_type_of,
+)
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.bounds.policies import clamp
 from spirvkit._internal.passes.legalize.bounds.texels import TEXEL_ACCESSES, guard_texel
+from spirvkit._internal.passes.legalize.pointers.dispatch import give_derivatives
+from spirvkit._internal.passes.webgpu.images.texture import add_bias
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.verify.instrument.runnable import Edit
 
@@ -26,20 +36,29 @@ def _bound_texels(module: Module) -> bool:
     return rewrite_opcodes(module, frozenset(TEXEL_ACCESSES), bound)
 
 
-def _bias_levels(step: int, module: Module) -> bool:
-    """A driver only estimates the level. That shows with integers, which are never blended."""
+def _bias_levels(kind: int, step: float, module: Module) -> bool:
+    """A driver only estimates a level from derivatives."""
 
-    def bias(builder: Builder, sample: Instruction) -> Instruction | None:
-        if types.scalar_of(sample.type).op != op.TypeInt:
+    def bias(code: Code, sample: Instruction) -> Instruction | None:
+        access = ImageAccess(sample)
+        if types.scalar_of(sample.type).op != kind or enums.ImageOperands.Lod in access.options:
             return None
-        access, total = ImageAccess(sample), constants.number(module, module.float_type(), step)
-        for given in access.options.get(enums.ImageOperands.Bias, []):
-            total = builder.binary(op.FAdd, given, total)
-        access.options[enums.ImageOperands.Bias] = [total]
+        add_bias(access, code.value(step, F32))
         access.apply()
         return sample
 
-    return rewrite_opcodes(module, frozenset([op.ImageSampleImplicitLod]), bias)
+    return replace_opcodes(module, SAMPLES, bias)
+
+
+def _spell_out_derivatives(step: float, module: Module) -> bool:
+    """A driver may take a level from one pixel's derivatives, or from those of its quad."""
+
+    def spell_out(builder: Builder, sample: Instruction) -> Instruction:
+        give_derivatives(builder, sample)
+        return sample
+
+    has_any = rewrite_opcodes(module, SAMPLES & IMPLICIT_LEVELS, spell_out)
+    return has_any and _bias_levels(op.TypeFloat, step, module)
 
 
 def _bound_layers(module: Module) -> bool:
@@ -68,9 +87,18 @@ def _restore_precision(module: Module) -> bool:
     return bool(owners)
 
 
+# With floats, an estimate shows only against code that works out the level by itself.
+LEVEL_ESTIMATES: list[Edit] = [
+    *(partial(_bias_levels, op.TypeFloat, step) for step in (-0.5, 0.5)),
+    *(partial(_spell_out_derivatives, step) for step in (-0.5, 0.5)),
+]
 LATITUDE: list[tuple[str, Edit]] = [
     ("whether the driver relaxes its precision", _restore_precision),
     ("a texel that is out of bounds", _bound_texels),
-    *(("which level the driver takes for the nearest", partial(_bias_levels, step)) for step in (-1, 1)),
+    # That always shows with integers, which are never blended.
+    *(
+        ("which level the driver takes for the nearest", partial(_bias_levels, op.TypeInt, step))
+        for step in (-1, 1)
+    ),
     ("an array layer that overflows in the driver", _bound_layers),
 ]
