@@ -5,6 +5,8 @@ import re
 import subprocess
 
 import spirvkit as library
+from spirvkit._internal.formats.host import bundle
+from spirvkit._internal.formats.host.parts import PARTS
 from spirvkit._internal.report.host import HOST_VALUES
 from support.command import only_error, spirvkit
 from support.hosting import FULL_SCREEN, host_of, write_shaders
@@ -100,3 +102,15 @@ def test_the_library_sets_every_value_that_a_pass_may_ask_for():
     """One that it forgets or misspells would read as 0, without an error."""
     source = "".join(path.read_text() for path in (ROOT / "src" / "spirvkit" / "host").glob("*.js"))
     assert [each.name for each in HOST_VALUES if not re.search(rf"\b{each.name}( =|:) ", source)] == []
+
+
+def test_a_module_lacks_the_parts_that_its_plans_do_not_use(tmp_path):
+    assert built(tmp_path).status == 0
+    code, whole = (tmp_path / "all.mjs").read_text(), bundle.library()
+    for name in (*PARTS, "formatting.js"):
+        heading = (ROOT / "src/spirvkit/host" / name).read_text().partition("\n")[0]
+        assert heading in whole and heading not in code
+
+
+def test_all_parts_fit_in_one_scope():
+    subprocess.run([NODE, "--input-type=module"], input=bundle.library(), text=True, check=True)

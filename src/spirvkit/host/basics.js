@@ -46,6 +46,10 @@ export function requireUsage(resource, what, ...flags) {
   if (missing.length) fail(`${what} needs the usage ${missing.join(" and ")}`);
 }
 
+/** @param {import("./library.js").TexturePart} part */
+export const levelsOf = ({ texture, baseMipLevel = 0, mipLevelCount }) =>
+  mipLevelCount ?? texture.mipLevelCount - baseMipLevel;
+
 /** @type {WeakMap<GPUDevice, Map<string, GPUComputePipeline>>} */
 const kernelsByDevice = new WeakMap();
 

@@ -22,9 +22,9 @@ export class Log {
 
   /**
    * Print what was recorded by the work that is submitted, and start afresh.
-   * @param {Print} print
+   * @param {Print} [print]
    */
-  async drain(print) {
+  async drain(print = printToConsole) {
     const { device, buffer } = this;
     const { size } = buffer;
     const copy = device.createBuffer({ size, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
@@ -58,7 +58,7 @@ export function readPrintfs(sites, view, print) {
 }
 
 /** @type {Print} A shader's text is no format for the console, and no command for a terminal. */
-export function printToConsole(message, isAbort) {
+function printToConsole(message, isAbort) {
   const plain = message.replace(
     /(?![\n\t])\p{Cc}/gu,
     (each) => `\\x${each.charCodeAt(0).toString(16).padStart(2, "0")}`,

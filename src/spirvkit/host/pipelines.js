@@ -1,7 +1,7 @@
 // A pipeline: its plan, sorted into what a pass needs for each draw.
 
 import { cached, fail, roundUp } from "./basics.js";
-import { Log, readAbort, readPrintfs } from "./messages.js";
+import { HEADER_BYTES, Log, readAbort, readPrintfs } from "./messages.js";
 import { packedSize, packerFor } from "./packing.js";
 import { VERTEX_SET } from "./points.js";
 import { BoundGroup, DescriptorSet } from "./sets.js";
@@ -207,7 +207,7 @@ export class Pipeline {
     for (const { aborts, printf } of [...this.modules].reverse()) {
       if (aborts && isItsPlace(aborts)) return new Log(this.device, aborts.size, aborts.sites, readAbort);
       if (printf && kind === "printf")
-        return new Log(this.device, this.printfBytes, printf.sites, readPrintfs);
+        return new Log(this.device, HEADER_BYTES + this.printfBytes, printf.sites, readPrintfs);
     }
   }
 

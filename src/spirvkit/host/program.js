@@ -3,7 +3,6 @@
 import { bytesOf, cached, fail, roundUp } from "./basics.js";
 import { checkDevice, deviceFor } from "./devices.js";
 import { RenderPass } from "./drawing.js";
-import { HEADER_BYTES, printToConsole } from "./messages.js";
 import { Mipmapper } from "./mipmaps.js";
 import { ComputePass } from "./passes.js";
 import { constantsFor, Pipeline } from "./pipelines.js";
@@ -43,12 +42,12 @@ export class Program {
   #print;
 
   /** @param {PipelinePlan[]} plans @param {GPUDevice} device @param {Api.ProgramOptions} options */
-  constructor(plans, device, { print = printToConsole, printfBytes = 65536 }) {
+  constructor(plans, device, { print, printfBytes = 65536 }) {
     this.device = device;
     this.ring = new Ring(device);
     this.#plans = plans;
     this.#print = print;
-    this.printfBytes = HEADER_BYTES + roundUp(Math.max(printfBytes, 4), 4);
+    this.printfBytes = roundUp(Math.max(printfBytes, 4), 4);
   }
 
   /** @param {string} name @param {Api.RenderOptions<Api.Takes>} options */

@@ -1,7 +1,7 @@
 // Samplers as Vulkan describes them, and the plain ones that stand in for them.
 
-import { cached, fail } from "./basics.js";
-import { channelsOf, levelsOf, partOf } from "./images.js";
+import { cached, fail, levelsOf } from "./basics.js";
+import { channelsOf, partOf } from "./images.js";
 
 /** @import { SamplerState, TexturePart } from "./library.js" */
 /** @import { Entry } from "./pipelines.js" */

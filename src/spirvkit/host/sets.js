@@ -1,7 +1,8 @@
 // Descriptor sets. One holds resources by Vulkan's bindings, and makes a bind group for each pipeline.
 
 import { cached, fail, requireUsage } from "./basics.js";
-import { asLayers, imageResource, partOf } from "./images.js";
+import { asLayers } from "./copies.js";
+import { imageResource, partOf } from "./images.js";
 import { samplerResource, samplerTable } from "./samplers.js";
 
 /** @import { Upkeep } from "./images.js" */
@@ -63,7 +64,10 @@ export class DescriptorSet {
         entry,
         all.filter(Boolean).map((each) => each.sampler ?? each),
       );
-    const part = all.length > 1 ? asLayers(this.device, entry, all.map(partOf), upkeep) : partOf(given);
+    const part =
+      emulates?.kind === "layers" && all.length > 1
+        ? asLayers(this.device, entry, all.map(partOf), upkeep)
+        : partOf(given);
     const takesImage = !layout.buffer || entry.emulates?.kind === "image";
     if (takesImage && part.texture instanceof GPUTexture)
       return imageResource(this.device, entry, part, upkeep);

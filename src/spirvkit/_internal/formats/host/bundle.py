@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import Any, Final, NamedTuple
 
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.formats.host.declarations import declarations_of
+from spirvkit._internal.formats.host.parts import unused_parts
 from spirvkit._internal.report.report import Report
 
 _LIBRARY: Final = files("spirvkit") / "host"
@@ -26,11 +27,14 @@ class HostModule(NamedTuple):
 
 
 def host_module(pipelines: Sequence[tuple[str, Sequence[tuple[bytes, Report]]]]) -> HostModule:
-    plans = [{"name": name, "modules": [_module(*each) for each in stages]} for name, stages in pipelines]
+    plans: list[dict[str, Any]] = [
+        {"name": name, "modules": [_module(*each) for each in stages]} for name, stages in pipelines
+    ]
     # Parsed text is never code, and a page cannot take any of it for a tag.
     quoted = json.dumps(json.dumps(_finite(plans), separators=(",", ":"))).replace("<", "\\u003c")
+    left_out = unused_parts([each for plan in plans for each in plan["modules"]])
     code = f"""{_NOTICE}
-{library()}
+{library(left_out)}
 export const plans = JSON.parse({quoted});
 
 export const createProgram = (gpu, options) => programOf(plans, gpu, options);
@@ -39,10 +43,17 @@ export const createProgram = (gpu, options) => programOf(plans, gpu, options);
     return HostModule(code.encode(), f"{_NOTICE}\n{types}\n{declarations_of(plans)}".encode())
 
 
-def library() -> str:
+def library(left_out: Collection[str] = ()) -> str:
     """Each file after those that it imports, in one scope."""
-    texts = {each.name: each.read_text("utf-8") for each in _LIBRARY.iterdir() if each.name.endswith(".js")}
-    order = TopologicalSorter({name: _IMPORT.findall(texts[name]) for name in sorted(texts)}).static_order()
+    texts: dict[str, str] = {}
+    imports: dict[str, list[str]] = {}
+    pending = ["program.js"]
+    while pending:
+        if (name := pending.pop()) not in texts:
+            texts[name] = (_LIBRARY / name).read_text("utf-8")
+            imports[name] = [each for each in _IMPORT.findall(texts[name]) if each not in left_out]
+            pending += imports[name]
+    order = TopologicalSorter(imports).static_order()
     whole = "\n".join([_IMPORT.sub("", texts[name]) for name in order])
     return re.sub(r"^export |^/\*\* @import .*\n", "", whole, flags=re.MULTILINE)
 
