@@ -2,11 +2,12 @@
 
 from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.emit.code import Code
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import NO_TYPE, WHOLE, Block, Function, Instruction
+from spirvkit._internal.ir.core import WHOLE, Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.spec import enums, grammar
 
 
 def new_function(module: Module) -> Builder:
@@ -94,19 +95,5 @@ def load_builtin(builder: Builder, builtin: int, unsigned: Instruction) -> Instr
 
 def flat_index(builder: Builder, position: Instruction, counts: Instruction) -> Instruction:
     """The number of a position in a grid of three dimensions."""
-    number = builder.extract(position, 2)
-    for axis in (1, 0):
-        scaled = builder.binary(op.IMul, number, builder.extract(counts, axis))
-        number = builder.binary(op.IAdd, scaled, builder.extract(position, axis))
-    return number
-
-
-def spread(builder: Builder, scalar: Instruction, lanes: int) -> Instruction:
-    vector = builder.module.vector_type(scalar.type, lanes)
-    return builder.construct(vector, [scalar] * lanes) if lanes > 1 else scalar
-
-
-def barrier(builder: Builder) -> None:
-    scope = builder.module.uint(enums.Scope.Workgroup)
-    semantics = enums.MemorySemantics.AcquireRelease | enums.MemorySemantics.WorkgroupMemory
-    builder.emit(op.ControlBarrier, NO_TYPE, [scope, scope, builder.module.uint(semantics)])
+    (x, y, z), (width, height, _) = Code(builder).values([position, counts])
+    return ((z * height + y) * width + x).instruction

@@ -3,11 +3,13 @@
 import math
 import random
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from spirvkit._internal.analysis.requirements import ARITHMETIC
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.scalars import F32
+from spirvkit._internal.emit.values import select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -70,27 +72,16 @@ class Junk:
         self, builder: Builder, value_type: Instruction, salt: Instruction | None = None
     ) -> Instruction:
         """`salt` has words, which tell apart the values that one place in the code gives."""
-        module, scalar, lanes = self._module, types.scalar_of(value_type), types.lanes(value_type)
-        spread = partial(additions.spread, builder, lanes=lanes)
-        words, floats = (
-            module.vector_type(each, lanes) for each in (module.uint_type(), module.float_type())
-        )
-        own = constants.from_lanes(module, words, [self._generator.getrandbits(32) for _ in range(lanes)])
-        if salt is not None:
-            own = builder.binary(op.IAdd, own, salt if salt.type is words else spread(salt))
-        noise = builder.binary(op.IMul, spread(builder.load(self._seed)), own)
-        # The low bits of a product depend only on those of its factors.
-        high = builder.binary(op.ShiftRightLogical, noise, constants.splat(module, words, 15))
-        noise = builder.binary(op.BitwiseXor, noise, high)
+        code, scalar = Code(builder), types.scalar_of(value_type)
+        own = code.value([self._generator.getrandbits(32) for _ in range(types.lanes(value_type))])
+        noise = (own if salt is None else own + salt) * builder.load(self._seed)
+        noise = (noise ^ noise >> 15).signed  # The low bits of a product depend only on those of its factors.
         if scalar.op == op.TypeBool:
-            return builder.compare(op.SLessThan, noise, module.null(words))
+            return (noise < 0).instruction
         if scalar.op == op.TypeInt:
-            whole = builder.binary(op.ShiftRightArithmetic, noise, spread(builder.load(self._shift)))
-            return builder.emit(op.Bitcast if scalar.width == 32 else op.SConvert, value_type, [whole])
-        unit = builder.emit(op.ConvertSToF, floats, [noise])
-        unit = builder.binary(op.FMul, unit, constants.number(module, floats, 2.0**-31))
-        real = builder.binary(op.FMul, unit, builder.bitcast(spread(builder.load(self._size)), floats))
-        return real if scalar.width == 32 else builder.emit(op.FConvert, value_type, [real])
+            return (noise >> builder.load(self._shift)).signed.to(value_type).instruction
+        size = code.value(builder.load(self._size)).bitcast(F32)
+        return (noise.to(F32) * 2.0**-31 * size).to(value_type).instruction
 
     def unless(
         self, builder: Builder, is_defined: Instruction, value: Instruction, salt: Instruction | None = None
@@ -98,11 +89,8 @@ class Junk:
         """The value where it is defined, or there is no junk. The test may be for the whole, or each lane."""
         if not self.suits(value.type):
             return value
-        is_off = additions.spread(builder, self.is_off(builder), types.lanes(is_defined.type))
-        stays = builder.binary(op.LogicalOr, is_defined, is_off)
-        if stays.type.op == op.TypeBool:
-            stays = additions.spread(builder, stays, types.lanes(value.type))
-        return builder.select(stays, value, self.value(builder, value.type, salt))
+        stays = Code(builder).value(is_defined) | self.is_off(builder)
+        return select(stays, value, self.value(builder, value.type, salt)).instruction
 
 
 def with_hosts_junk(edit: Callable[[Module, Junk, Junk], bool], binding: int, module: Module) -> bool:

@@ -13,6 +13,8 @@ from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.analysis.workgroup_size import kernels
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.workgroup_size import side_values
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.flow import counted_loop
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -20,7 +22,6 @@ from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import effects, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.verify.instrument import additions
-from spirvkit._internal.verify.instrument.flow import counted_loop
 from spirvkit._internal.verify.instrument.junk import Junk, choice
 
 STALE_WORD = 0x5A17C3E9
@@ -88,7 +89,7 @@ class Unset:
         invocations = builder.binary(op.IMul, builder.binary(op.IMul, width, height), depth)
         for variable in self.shared:
             _fill(builder, additions.listed(module, variable), junk, leftover, (index, invocations))
-        additions.barrier(builder)
+        Code(builder).barrier()
 
 
 def spoil(module: Module) -> bool:
@@ -181,7 +182,8 @@ def _fill(
     module, held = builder.module, pointer.type.pointee
     if held.op == op.TypeArray:
         first, step = share or (module.uint(0), module.uint(1))
-        with counted_loop(builder, first, builder.unsigned(held.length), step) as counter:
+        with counted_loop(Code(builder).value(first), builder.unsigned(held.length), step) as count:
+            counter = count.instruction
             _fill(builder, builder.access(pointer, [counter]), junk, make, salt=counter)
     elif held.op in (op.TypeStruct, op.TypeMatrix):
         for part in range(types.part_count(held)):

@@ -12,6 +12,8 @@ from spirvkit._internal.device.formats import LANES, UNWRITTEN
 from spirvkit._internal.device.job import Binding, Dispatch, Draw, Job, Outcome, Resource, Shader
 from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.flow import when
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.spec import enums, grammar, op
@@ -21,7 +23,6 @@ from spirvkit._internal.verify.inputs.data import GEOMETRY, Data
 from spirvkit._internal.verify.inputs.harnesses.harness import Harness, generated, observe_slot
 from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.instrument import additions
-from spirvkit._internal.verify.instrument.flow import when
 from spirvkit._internal.verify.instrument.runnable import Entry
 from spirvkit._internal.verify.instrument.slots import EACH, Slot
 from spirvkit._internal.verify.instrument.wrapping.as_compute import (
@@ -190,7 +191,7 @@ class GeometryHarness(_ConvertedHarness):
         stream = Instruction(op.FunctionParameter, one.type, [])
         builder.function.parameters.append(stream)
         number, most = builder.load(emitted), module.uint(self._records_per_group)
-        with when(builder, builder.compare(op.ULessThan, number, most)):
+        with when(Code(builder).value(number) < most):
             first = builder.binary(op.IMul, conversion.workgroup(builder), most)
             record = builder.binary(op.IAdd, first, number)
             strips, bit = builder.load(open_strips), builder.binary(op.ShiftLeftLogical, one, stream)
@@ -216,14 +217,14 @@ class _TeamHarness(_ConvertedHarness):
     """The invocations of a workgroup share their outputs, and the first one does the wrapper's work."""
 
     def _run_as_team(self, conversion: Conversion, builder: Builder) -> None:
-        is_first = builder.compare(op.IEqual, conversion.invocation(builder), conversion.module.uint(0))
-        with when(builder, is_first):
+        is_first = Code(builder).value(conversion.invocation(builder)) == 0
+        with when(is_first):
             conversion.blank(builder)
             conversion.initialize(builder)
-        additions.barrier(builder)
+        Code(builder).barrier()
         builder.call(conversion.original, [])
-        additions.barrier(builder)
-        with when(builder, is_first):
+        Code(builder).barrier()
+        with when(is_first):
             conversion.capture(builder, conversion.workgroup(builder))
 
 

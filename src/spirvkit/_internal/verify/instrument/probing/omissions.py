@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.values import select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -61,12 +63,9 @@ class Omissions:
         """`result` is the value of the instruction `computed`, unless the step is left out."""
         word, mask = self.flags.add()
         self.steps.append(step)
-        bit = builder.binary(op.BitwiseAnd, builder.load(word), mask)
-        is_off = builder.compare(op.INotEqual, bit, self._module.uint(0))
-        is_off = additions.spread(builder, is_off, types.lanes(result.type))
-        if computed.op in COMPARISONS:
-            return builder.binary(op.LogicalNotEqual, is_off, result)
-        return builder.select(is_off, computed.operand, result)
+        is_off = Code(builder).value(builder.load(word)) & mask != 0
+        chosen = is_off != result if computed.op in COMPARISONS else select(is_off, computed.operand, result)
+        return chosen.instruction
 
 
 def switches(count: int, omitted: Iterable[int]) -> bytes:

@@ -8,7 +8,6 @@ If the host chooses junk, that takes the place of all that was never set, and of
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -19,6 +18,10 @@ from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.device.job import Binding, Resource
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.local_handles import keep_handles_local
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.flow import only_if
+from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.values import Operand, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -26,8 +29,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.instrument import additions
 from spirvkit._internal.verify.instrument.dataflow import COMPARISONS, decisive_values
-from spirvkit._internal.verify.instrument.domains import DOMAINS
-from spirvkit._internal.verify.instrument.flow import only_if
+from spirvkit._internal.verify.instrument.domains import DOMAINS, emit_is_defined
 from spirvkit._internal.verify.instrument.junk import NO_JUNK, Choice, Junk
 from spirvkit._internal.verify.instrument.probing.bounds import open_indices
 from spirvkit._internal.verify.instrument.probing.call_paths import separate_calls
@@ -210,8 +212,9 @@ class _Instrumenter:
             for scalar in types.nested_types(instruction.type):  # Its zero may be the first narrow constant.
                 if scalar.op in (op.TypeInt, op.TypeFloat) and (scalar.op, scalar.width) in ARITHMETIC:
                     self._module.require(ARITHMETIC[scalar.op, scalar.width])
-            access = partial(self._keep, instruction.clone(), original)
-            instruction.replace_with(only_if(self._builder, is_inside, access))
+            code, access = Code(self._builder), instruction.clone()
+            result = only_if(code.value(is_inside), lambda: code.value(self._keep(access, original)))
+            instruction.replace_with(result.instruction)
 
     def _keep(self, instruction: Instruction, original: Instruction) -> Instruction:
         """Where another value takes its place, a clone does the work and the instruction passes that on."""
@@ -294,7 +297,7 @@ class _Instrumenter:
             builder.store(self._has_stored, self._module.uint(1))
 
     def _test_domain(self, operation: Instruction, original: Instruction) -> Instruction:
-        is_defined = DOMAINS[operation.op](self._builder, operation)
+        is_defined = emit_is_defined(self._builder, operation)
         site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
         self._mark(site, is_defined, False)
         if operation.op in effects.INTEGER_DIVISIONS and not self._is_contained:
@@ -360,47 +363,37 @@ class _Instrumenter:
 
     def _write_report(self) -> None:
         self._builder = builder = self._report
-        module = self._module
-        zero, one = module.uint(0), module.uint(1)
-        words = [builder.load(each) for each in self._flags.words]
-        strays = zero
+        code = Code(builder)
+        words, strays = code.values(map(builder.load, self._flags.words)), code.value(0)
         for number, word in enumerate(words):
             sites = enumerate(self._sites[number * 32 : (number + 1) * 32])
-            mask = sum(1 << bit for bit, site in sites if site.event in (Event.OVERRUN, Event.UNSAFE))
-            strays = builder.binary(
-                op.BitwiseOr, strays, builder.binary(op.BitwiseAnd, word, module.uint(mask))
+            strays |= word & sum(
+                1 << bit for bit, site in sites if site.event in (Event.OVERRUN, Event.UNSAFE)
             )
-        strayed = builder.select(builder.compare(op.IEqual, strays, zero), zero, one)
-        matters = builder.compare(op.UGreaterThan, builder.load(self._has_stored), strayed)
+        strayed = (strays != 0).to(U32)
+        matters = strayed < builder.load(self._has_stored)
         for number, word in enumerate(words):
             self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number, word)
-            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, builder.select(matters, word, zero))
+            self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, select(matters, word, 0))
         turns = builder.load(self._rations.turns)
         self._send_starved(self._rations.is_starved(builder))
         self._send(op.AtomicUMax, Word.MOST_TURNS, turns)
         self._send(op.AtomicUMax, Word.LEFT, builder.load(self._left))
         self._send(op.AtomicUMax, Word.RIGHT, builder.load(self._right))
-        for slot, count in {
-            Word.TURNS: turns,
-            Word.STORED: builder.load(self._stored),
-            Word.WAITS: builder.load(self._waits),
-            Word.RAN: one,
-            Word.STRAYED: strayed,
-        }.items():
-            self._send(op.AtomicIAdd, slot, count)
+        self._send(op.AtomicIAdd, Word.TURNS, turns)
+        self._send(op.AtomicIAdd, Word.STORED, builder.load(self._stored))
+        self._send(op.AtomicIAdd, Word.WAITS, builder.load(self._waits))
+        self._send(op.AtomicIAdd, Word.RAN, 1)
+        self._send(op.AtomicIAdd, Word.STRAYED, strayed)
         builder.ret()
 
     def _send_starved(self, is_starved: Instruction) -> None:
-        module = self._module
-        self._send(
-            op.AtomicOr, Word.STARVED, self._builder.select(is_starved, module.uint(1), module.uint(0))
-        )
+        self._send(op.AtomicOr, Word.STARVED, Code(self._builder).value(is_starved).to(U32))
 
-    def _send(self, atomic: int, slot: int, value: Instruction) -> None:
-        module = self._module
-        has_queues = enums.Capability.VulkanMemoryModel in module.capabilities
-        scope = module.uint(enums.Scope.QueueFamily if has_queues else enums.Scope.Device)
-        self._builder.emit(atomic, value.type, [self._slot(slot), scope, module.uint(0), value])
+    def _send(self, atomic: int, slot: int, value: Operand) -> None:
+        has_queues = enums.Capability.VulkanMemoryModel in self._module.capabilities
+        scope = enums.Scope.QueueFamily if has_queues else enums.Scope.Device
+        Code(self._builder).emit(atomic, U32, self._slot(slot), scope, 0, value)
 
     def _slot(self, slot: int) -> Instruction:
         return self._builder.access(self._buffer, [self._module.uint(0), self._module.uint(slot)])

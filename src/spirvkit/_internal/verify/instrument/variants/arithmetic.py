@@ -7,6 +7,9 @@ second kind is noise, which moves each rounded operand and result by up to 2 ulp
 from spirvkit._internal.analysis import float_controls
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.edit.rewriting import rewrite
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.scalars import F32, U32
+from spirvkit._internal.emit.values import select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -15,7 +18,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.verify.instrument.dataflow import Dataflow
-from spirvkit._internal.verify.instrument.domains import DOMAINS
+from spirvkit._internal.verify.instrument.domains import DOMAINS, emit_is_defined
 from spirvkit._internal.verify.instrument.junk import Junk
 
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
@@ -55,7 +58,7 @@ def loosen_arithmetic(module: Module, junk: Junk, noise: Junk) -> bool:
             value.operands = [_blurred(builder, noise, old.operand)]
         builder.keep(value)
         if old.op in DOMAINS:
-            value = junk.unless(builder, DOMAINS[old.op](builder, old), value)
+            value = junk.unless(builder, emit_is_defined(builder, old), value)
         if (
             is_lax
             and (old.op in _INEXACT or old.op == op.FConvert)
@@ -96,33 +99,30 @@ def _nudged(builder: Builder, noise: Junk, value: Instruction, is_relaxed: bool)
     """The step depends on the value, so it differs between invocations and between the turns of a loop."""
     if not _is_float(value) or not noise.suits(value.type) or effects.is_constant(value.op):
         return value
-    module, width, lanes = builder.module, types.scalar_of(value.type).width, types.lanes(value.type)
-    words, floats = (module.vector_type(each, lanes) for each in (module.uint_type(), module.float_type()))
-    salt = builder.bitcast(value if width == 32 else builder.emit(op.FConvert, floats, [value]), words)
-    size = constants.number(module, value.type, _TWO_ULPS[16 if is_relaxed else width])
-    step = builder.binary(op.FMul, noise.value(builder, value.type, salt), size)
-    factor = builder.binary(op.FAdd, constants.number(module, value.type, 1), step)
-    result = builder.binary(op.FMul, value, factor)
+    code = Code(builder)
+    exact = code.value(value)
+    step = code.value(noise.value(builder, value.type, exact.to(F32).bitcast(U32).instruction))
+    factor = step * _TWO_ULPS[16 if is_relaxed else exact.width] + 1
+    result = exact * factor
     for each in (factor, result):
-        each.decorate(Decoration.NoContraction)
-    return result
+        each.instruction.decorate(Decoration.NoContraction)
+    return result.instruction
 
 
 def _blurred(builder: Builder, noise: Junk, value: Instruction) -> Instruction:
     """Before a cast to bits, which would tell apart two NaNs, or two zeros and a flushed denormal."""
     if not noise.suits(value.type):
         return value
-    tiny = constants.number(builder.module, value.type, _NEAR_ZERO)
-    tiny = builder.binary(op.FMul, noise.value(builder, value.type), tiny)
-    moved = builder.binary(op.FAdd, _nudged(builder, noise, value, False), tiny)
-    return builder.select(builder.compare(op.FOrdEqual, value, value), moved, tiny)
+    tiny = Code(builder).value(noise.value(builder, value.type)) * _NEAR_ZERO
+    is_nan = Code(builder).value(value).test(op.IsNan)
+    return select(is_nan, tiny, tiny + _nudged(builder, noise, value, False)).instruction
 
 
 def _is_in_range(builder: Builder, operation: Instruction, result: Instruction) -> Instruction:
     """For each lane: it is no NaN, and infinite only if an operand is."""
-    tests = builder.module.bool_type_like(result.type)
-    is_in_range = builder.emit(op.LogicalNot, tests, [builder.emit(op.IsInf, tests, [result])])
-    for operand in operation.operands:
-        if _is_float(operand) and types.lanes(operand.type) == types.lanes(result.type):
-            is_in_range = builder.binary(op.LogicalOr, is_in_range, builder.emit(op.IsInf, tests, [operand]))
-    return builder.binary(op.LogicalAnd, is_in_range, builder.compare(op.FOrdEqual, result, result))
+    value, *operands = Code(builder).values([result, *filter(_is_float, operation.operands)])
+    is_in_range = ~value.test(op.IsInf)
+    for operand in operands:
+        if operand.lanes == value.lanes:
+            is_in_range |= operand.test(op.IsInf)
+    return (is_in_range & ~value.test(op.IsNan)).instruction

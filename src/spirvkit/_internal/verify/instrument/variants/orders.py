@@ -9,7 +9,7 @@ from spirvkit._internal.analysis.pointers import locate, root_of
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.workgroup_size import side_values
-from spirvkit._internal.ir import constants
+from spirvkit._internal.emit.code import Code
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -67,17 +67,12 @@ def _renumbered(builder: Builder, builtin: int | None, order: int, keeps_places:
     return group if builtin == BuiltIn.WorkgroupId else local
 
 
-def _moved(builder: Builder, ids: Instruction, counts: Instruction, order: int) -> Instruction:
+def _moved(builder: Builder, position: Instruction, size: Instruction, order: int) -> Instruction:
     """Backwards, or starting from the middle, or scattered."""
-
-    def splat(value: int) -> Instruction:
-        return constants.splat(builder.module, ids.type, value)
-
+    ids, counts = Code(builder).values([position, size])
     if order == 0:
-        return builder.binary(op.ISub, builder.binary(op.ISub, counts, splat(1)), ids)
-    spaced = builder.binary(op.IMul, ids, splat(1 if order == 1 else _SCATTER))
-    start = builder.binary(op.UDiv, counts, splat(2)) if order == 1 else splat(3)
-    return builder.binary(op.UMod, builder.binary(op.IAdd, spaced, start), counts)
+        return (counts - 1 - ids).instruction
+    return ((ids + counts / 2 if order == 1 else ids * _SCATTER + 3) % counts).instruction
 
 
 REORDERINGS = [partial(_reorder, order) for order in range(3)]

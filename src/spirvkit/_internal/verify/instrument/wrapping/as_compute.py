@@ -13,6 +13,8 @@ from spirvkit._internal.device.failures import CannotRunError
 from spirvkit._internal.device.formats import LANES, UNWRITTEN
 from spirvkit._internal.device.job import Shader
 from spirvkit._internal.edit.convert import move_variables
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.flow import counted_loop
 from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
@@ -21,7 +23,6 @@ from spirvkit._internal.passes.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, ExecutionMode, StorageClass
 from spirvkit._internal.verify.instrument import additions
-from spirvkit._internal.verify.instrument.flow import counted_loop
 from spirvkit._internal.verify.instrument.runnable import Entry
 from spirvkit._internal.verify.instrument.slots import EACH, Slot, SlotKey, find_slots
 from spirvkit._internal.verify.instrument.wrapping import words
@@ -204,11 +205,11 @@ class Conversion:
             rows = record.rows[slot.key]
             by_length.setdefault(min(slot.elements, rows.stop - rows.start), []).append(slot)
         for length, alike in by_length.items():
-            with counted_loop(builder, module.uint(0), module.uint(length), module.uint(1)) as index:
-                first = builder.binary(op.IAdd, start, index)
+            with counted_loop(Code(builder).value(0), length) as index:
+                first = index + start
                 for slot in alike:
-                    path = [index if each == EACH else module.uint(each) for each in slot.path]
-                    row = builder.binary(op.IAdd, first, module.uint(record.rows[slot.key].start))
+                    path = [index.instruction if each == EACH else module.uint(each) for each in slot.path]
+                    row = (first + record.rows[slot.key].start).instruction
                     yield slot, builder.access(slot.variable, path), row
 
     def workgroup(self, builder: Builder) -> Instruction:
