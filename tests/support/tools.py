@@ -12,6 +12,7 @@ from pathlib import Path
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.driver import runs
 from spirvkit._internal.passes.registry import PASSES
+from support import glslang
 from support.checking import Checking
 from testkit.tools import ROOT
 
@@ -42,6 +43,12 @@ def spirv_opt(spirv, *flags):
 
 @functools.cache
 def compile_glsl(source, stage="comp", env="vulkan1.1", flags=()):
+    if not flags and env in glslang.ENVIRONMENTS and stage in glslang.STAGES:
+        return glslang.compile_in_process(source, stage, env)
+    return glslang_command(source, stage, env, flags)
+
+
+def glslang_command(source, stage, env, flags=()):
     with tempfile.TemporaryDirectory() as folder:
         shader, output = Path(folder, f"shader.{stage}"), Path(folder, "shader.spv")
         shader.write_text(source)
