@@ -117,9 +117,8 @@ def test_constants_that_the_failure_needs_unfrozen_get_its_values_as_defaults(mo
 def test_the_quick_test_sees_through_memory_that_nothing_wrote(monkeypatch, filling, seems_to_fail):
     replace_pass(monkeypatch, "shorten-loops", shift_the_other_way)
     source = SHORT_KERNEL.split("void")[0] + "shared uint tile[4];\n"
-    source += (
-        "void main() { uint id = gl_LocalInvocationIndex; %s barrier(); words[id] = tile[3 - id] << 1; }"
-    )
+    source += """void main() { uint id = gl_LocalInvocationIndex; %s barrier();
+        words[id] = (tile[3 - id] << 1) + tile[id]; }"""  # The shift alone would define the lowest bit.
     with closing(OwnTest(compile_glsl(source % "tile[id] = words[id];"), Options())) as test:
         assert test.shortcut().seems_to_fail(compile_glsl(source % filling)) == seems_to_fail
 

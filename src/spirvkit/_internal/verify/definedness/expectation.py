@@ -29,7 +29,6 @@ from spirvkit._internal.verify.search.search import Finding
 
 # The numbers of the junk. A bit that stays by chance in the first look is caught in the second.
 _FIRST_LOOK, _SECOND_LOOK = range(10), range(10, 50)
-_GLIMPSE = range(4)
 _REPEATS = 2
 _ROUNDING = "how its floats are rounded"
 _ARITHMETIC = "an operation whose result is undefined, or an overflow"
@@ -135,13 +134,11 @@ class Expectation:
         return self.races
 
     def _glimpse_junk(self) -> None:
-        """Enough to count bits by. Few shaders depend on junk, so until one has, a round gets one run."""
-        numbers = _GLIMPSE[:2] if self._variants.minds_junk or not self._round.draw else [self._round.draw]
-        runs = list(map(self._with_junk, numbers))
-        if any(each.any() for run in runs for each in self.mismatches(run)):
+        """Few shaders depend on junk, so until one has, a round gets one run to show that it does."""
+        numbers = _FIRST_LOOK[:2] if self._variants.minds_junk or not self._round.draw else [self._round.draw]
+        if any(each.any() for number in numbers for each in self.mismatches(self._with_junk(number))):
             self._variants.minds_junk = True
-            runs += [self._with_junk(each) for each in _GLIMPSE if each not in numbers]
-            self._open(map(of_junk, zip(*runs, strict=True)))
+            self._sample_junk(_FIRST_LOOK)
 
     def _samplers(self, numbers: range) -> list[Step]:
         return [
