@@ -23,6 +23,8 @@ from spirvkit._internal.spec import grammar, op
 
 
 def lower_aborts(module: Module, context: Context) -> bool:
+    if module.rust_set is None:
+        return False
     aborting = exits.aborting_functions(module)
     if aborting and _awaits_linking(module, aborting):
         context.report.warn(

@@ -46,6 +46,8 @@ _Use = tuple[Instruction, Reference]
 
 
 def images_to_buffers(module: Module, context: Context) -> bool:
+    if not any(each.op == op.TypeImage and _may_need_buffer(ImageType(each)) for each in module.globals):
+        return False
     uses = image_uses(module)
     slots = Slots(module, context)
     rules: dict[Instruction, tuple[_Buffer, Reference]] = {}
@@ -83,6 +85,10 @@ def image_uses(module: Module) -> dict[Instruction, list[_Use]]:
     return uses
 
 
+def _may_need_buffer(image: ImageType) -> bool:
+    return image.is_storage or image.dim == Dim.Buffer
+
+
 def _points_to_texel(value: Instruction) -> bool:
     return value.type.op == op.TypePointer and value.type.storage_class == StorageClass.Image
 
@@ -90,7 +96,7 @@ def _points_to_texel(value: Instruction) -> bool:
 def needs_buffer(module: Module, variable: Instruction, uses: list[Instruction], context: Context) -> bool:
     image = images.image_type_of(types.without_arrays(variable.type.pointee))
     opcodes = {each.op for each in uses}
-    if image.is_multisampled or not (image.is_storage or image.dim == Dim.Buffer):
+    if image.is_multisampled or not _may_need_buffer(image):
         return False
     if image.dim == Dim.Buffer or not images.USES.issuperset(opcodes):
         return True

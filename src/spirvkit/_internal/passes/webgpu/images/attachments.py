@@ -21,6 +21,8 @@ from spirvkit._internal.spec.enums import BuiltIn, Decoration, Dim
 
 
 def load_attachments(module: Module, context: Context) -> bool:
+    if not any(each.op == op.TypeImage and ImageType(each).dim == Dim.SubpassData for each in module.globals):
+        return False
     reads = [each for each in find(module, frozenset([op.ImageRead])) if _is_attachment(each.operand.type)]
     position = built_in_for(module, reads, BuiltIn.FragCoord)
 
