@@ -42,7 +42,7 @@ def test_a_level_runs_without_a_disabled_pass():
         assert command("opt", "in.spv", "-o", "out.spv", "--report", "r.json", *words).status == 0
         return {each["name"] for each in spirvkit.read_reports("r.json")["out.spv"].passes}
 
-    assert passes() - passes("--disable-pass", "simplify,promote") == {"simplify", "promote"}
+    assert passes() - passes("--disable-pass", "simplify,dedupe") == {"simplify", "dedupe"}
     run = command("opt", "in.spv", "in.spv.2", "--out-dir", "out", "--disable-pass", "simplfy")
     assert "simplfy" in only_error(run, 2)
 

@@ -121,7 +121,7 @@ def corpus_binary(path, env):
 
 
 def replace_pass(monkeypatch, name, action):
-    """Plant a fault: `action` runs wherever that pass would."""
+    """Plant a fault: `action` runs wherever the plan has that pass."""
     is_local = PASSES[name].is_local
 
     def planted(module, context, *functions):
@@ -129,3 +129,4 @@ def replace_pass(monkeypatch, name, action):
         return module.functions * bool(changed) if is_local else changed
 
     monkeypatch.setattr(PASSES[name], "action", planted)
+    monkeypatch.setattr(PASSES[name], "_trigger", lambda census: True)

@@ -13,14 +13,33 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects, op
 
 
+class _Times:
+    """Of the latest access of one kind to a region."""
+
+    def __init__(self, outer: _Times | None) -> None:
+        self.outer = outer
+        self.to_whole = 0
+        self.within = 0
+
+
 class _Region:
     """A variable, or a part of one."""
 
     def __init__(self, root: Instruction, parent: _Region | None, may_overlap: bool) -> None:
         self.may_overlap = may_overlap  # with other variables
         self.root = root
-        self.parent = parent
-        self.parts: dict[int, _Region] = {}
+        self.reads: _Times = _Times(None if parent is None else parent.reads)
+        self.writes: _Times = _Times(None if parent is None else parent.writes)
+        self.is_part = parent is not None
+        self.parts: dict[int, _Region] | None = None
+
+    def part(self, index: int) -> _Region:
+        if self.parts is None:
+            self.parts = {}
+        found = self.parts.get(index)
+        if found is None:
+            found = self.parts[index] = _Region(self.root, self, self.may_overlap)
+        return found
 
 
 class _History:
@@ -29,13 +48,11 @@ class _History:
     def __init__(self) -> None:
         self.anywhere = 0  # of an access that may have been to any place
         self._latest = 0
-        self._to_whole: dict[_Region, int] = {}
-        self._within: dict[_Region, int] = {}
         self._shared_root: Instruction | None = None  # of the latest access to memory that may overlap
         self._shared = 0
         self._shared_by_other_root = 0
 
-    def record(self, place: _Region, time: int) -> None:
+    def record(self, place: _Region, times: _Times, time: int) -> None:
         self._latest = time
         root = place.root
         if root.op != op.Variable:
@@ -45,23 +62,23 @@ class _History:
                 self._shared_by_other_root = self._shared
             self._shared_root = root
             self._shared = time
-        self._to_whole[place] = time
-        outer: _Region | None = place
+        times.to_whole = time
+        outer: _Times | None = times
         while outer is not None:
-            self._within[outer] = time
-            outer = outer.parent
+            outer.within = time
+            outer = outer.outer
 
-    def last(self, place: _Region) -> int:
+    def last(self, place: _Region, times: _Times) -> int:
         root = place.root
         if root.op != op.Variable:
             return max(self.anywhere, self._latest)
-        time = max(self.anywhere, self._within.get(place, 0))
+        time = max(self.anywhere, times.within)
         if place.may_overlap:
             time = max(time, self._shared_by_other_root if root is self._shared_root else self._shared)
-        outer = place.parent
+        outer = times.outer
         while outer is not None:
-            time = max(time, self._to_whole.get(outer, 0))
-            outer = outer.parent
+            time = max(time, outer.to_whole)
+            outer = outer.outer
         return time
 
 
@@ -76,10 +93,12 @@ class AccessTimes:
         self._inexact: set[Instruction] = set()  # pointers to somewhere inside their place
 
     def read(self, pointer: Instruction, time: int) -> None:
-        self._reads.record(self._place_of(pointer), time)
+        place = self._place_of(pointer)
+        self._reads.record(place, place.reads, time)
 
     def write(self, pointer: Instruction, time: int) -> None:
-        self._writes.record(self._place_of(pointer), time)
+        place = self._place_of(pointer)
+        self._writes.record(place, place.writes, time)
 
     def read_everything(self, time: int) -> None:
         self._reads.anywhere = time
@@ -88,12 +107,17 @@ class AccessTimes:
         self._writes.anywhere = time
 
     def last_read(self, pointer: Instruction) -> int:
-        return self._reads.last(self._place_of(pointer))
+        place = self._place_of(pointer)
+        return self._reads.last(place, place.reads)
 
     def last_write(self, pointer: Instruction) -> int:
-        return self._writes.last(self._place_of(pointer))
+        place = self._place_of(pointer)
+        return self._writes.last(place, place.writes)
 
     def _place_of(self, pointer: Instruction) -> _Region:
+        return self._places.get(pointer) or self._new_place(pointer)
+
+    def _new_place(self, pointer: Instruction) -> _Region:
         chains: list[Instruction] = []
         while pointer not in self._places and effects.is_access_chain(pointer.op):
             chains.append(pointer)
@@ -111,7 +135,7 @@ class AccessTimes:
         reached = chain.pointer.type.pointee
         # Two elements of an array of descriptors may be one buffer.
         is_exact = chain.pointer not in self._inexact and not (
-            place.parent is None and types.is_array(reached) and place.may_overlap
+            not place.is_part and types.is_array(reached) and place.may_overlap
         )
         for index in chain.indices:
             part = constants.index_into(reached, index)
@@ -120,8 +144,6 @@ class AccessTimes:
             if not is_exact or part == types.UNKNOWN:
                 self._inexact.add(chain)
                 break
-            if part not in place.parts:
-                place.parts[part] = _Region(place.root, place, place.may_overlap)
-            place = place.parts[part]
+            place = place.part(part)
             reached = types.part_type(reached, part)
         return place

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from spirvkit._internal.ir.core import Instruction
+from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec.opcode_set import OpcodeSet
 
 
 class Census:
@@ -15,19 +16,20 @@ class Census:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._opcodes: set[int] | None = None
+        self._opcodes: OpcodeSet | None = None
         self._declarations: Declarations | None = None
         self._verdicts: dict[Trigger, bool] = {}
 
     def has(self, trigger: Trigger) -> bool:
-        if trigger not in self._verdicts:
-            self._verdicts[trigger] = trigger(self)
-        return self._verdicts[trigger]
+        verdict = self._verdicts.get(trigger)
+        if verdict is None:
+            verdict = self._verdicts[trigger] = trigger(self)
+        return verdict
 
-    def opcodes(self) -> set[int]:
+    def opcodes(self) -> OpcodeSet:
         """Those in the bodies and terminators of functions."""
         if self._opcodes is None:
-            found = self._opcodes = set()
+            found = self._opcodes = OpcodeSet()
             for function in self.module.functions:
                 for block in function.blocks:
                     found.add(block.terminator.op)
@@ -45,7 +47,7 @@ class Declarations:
     """What the globals have."""
 
     def __init__(self, module: Module) -> None:
-        self.opcodes: set[int] = set()
+        self.opcodes = OpcodeSet()
         self.storage_classes: set[int] = set()  # of variables
         for each in module.globals:
             self.opcodes.add(each.op)
@@ -57,15 +59,15 @@ Trigger = Callable[[Census], bool]
 
 
 def uses(*opcodes: int) -> Trigger:
-    return lambda census: not census.opcodes().isdisjoint(opcodes)
+    return lambda census: census.opcodes().has_any(opcodes)
 
 
 def declares(*opcodes: int) -> Trigger:
-    return lambda census: not census.declarations().opcodes.isdisjoint(opcodes)
+    return lambda census: census.declarations().opcodes.has_any(opcodes)
 
 
 def has_variable_in(*storage_classes: int) -> Trigger:
-    return lambda census: not census.declarations().storage_classes.isdisjoint(storage_classes)
+    return lambda census: any(each in census.declarations().storage_classes for each in storage_classes)
 
 
 def has_capability(*capabilities: int) -> Trigger:
@@ -80,12 +82,18 @@ def module_with(test: Callable[[Module], object]) -> Trigger:
     return lambda census: bool(test(census.module))
 
 
+def function_with(test: Callable[[Function], bool]) -> Trigger:
+    return lambda census: any(test(each) for each in census.module.functions)
+
+
 def global_with(test: Callable[[Instruction], bool]) -> Trigger:
     return lambda census: any(test(each) for each in census.module.globals)
 
 
 def image_with(test: Callable[[ImageType], bool]) -> Trigger:
-    return global_with(lambda each: each.op == op.TypeImage and test(ImageType(each)))
+    return lambda census: any(
+        each.op == op.TypeImage and test(ImageType(each)) for each in census.module.globals
+    )
 
 
 def either(*triggers: Trigger) -> Trigger:

@@ -14,9 +14,11 @@ def successors(block: Block, structural: bool) -> list[Block]:
     """With `structural`, a header also leads to its continue target and its merge block, in that order."""
     if not structural or block.merge is None:
         return block.successors()
-    if block.continue_target is None:
-        return [*block.successors(), block.merge]
-    return [*block.successors(), block.continue_target, block.merge]
+    found = block.successors().copy()
+    if block.continue_target is not None:
+        found.append(block.continue_target)
+    found.append(block.merge)
+    return found
 
 
 def predecessors(function: Function) -> list[list[Block]]:
@@ -26,6 +28,17 @@ def predecessors(function: Function) -> list[list[Block]]:
     for block in function.blocks:
         for target in block.successors():
             found[target.index].append(block)
+    return found
+
+
+def landmarks(function: Function) -> list[bool]:
+    """Whether each block, by `Block.index`, is a merge block or a continue target."""
+    found = [False] * len(function.blocks)
+    for block in function.blocks:
+        if block.merge is not None:
+            found[block.merge.index] = True
+        if block.continue_target is not None:
+            found[block.continue_target.index] = True
     return found
 
 

@@ -15,12 +15,17 @@ class Construct:
         self.merge = merge
         self.parent = parent
         self.is_loop = header.continue_target is not None
-        self.loop: Construct | None = None if parent is None else parent.loop
-        self.breakable: Construct | None = None if parent is None else parent.breakable
-        if self.is_loop:
-            self.loop = self
-        if self.is_loop or header.terminator.op == op.Switch:
-            self.breakable = self
+        self._is_breakable = self.is_loop or header.terminator.op == op.Switch
+        self._outer_loop: Construct | None = None if parent is None else parent.loop
+        self._outer_breakable: Construct | None = None if parent is None else parent.breakable
+
+    @property
+    def loop(self) -> Construct | None:
+        return self if self.is_loop else self._outer_loop
+
+    @property
+    def breakable(self) -> Construct | None:
+        return self if self._is_breakable else self._outer_breakable
 
 
 class Constructs:

@@ -235,9 +235,13 @@ def has_generic_pointers(module: Module) -> bool:
 
 def stray_non_uniform(module: Module) -> list[Instruction]:
     """What is marked `NonUniform`, in a module that lacks the capability for that."""
+    if Capability.ShaderNonUniform in module.capabilities:
+        return []
     groups = [module.globals]
     for function in module.functions:
-        groups += [function.parameters, function.instructions()]
+        groups += [function.parameters, function.variables]
+        for block in function.blocks:
+            groups += [block.phis, block.body]
     marked = [
         each for group in groups for each in group if each.decorations and each.has(Decoration.NonUniform)
     ]

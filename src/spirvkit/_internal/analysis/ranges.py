@@ -11,8 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.intervals import Range, anything, exactly, of_operation
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.ir import constants, types
@@ -53,8 +52,9 @@ class Ranges:
     def __init__(self, function: Function, workgroup_size: list[int]) -> None:
         """`workgroup_size` is the `largest_size` of the module."""
         self._workgroup_size = workgroup_size
-        self._dominators = Dominators(function)
-        self._predecessors = cfg.predecessors(function)
+        graph = graph_of(function)
+        self._dominators = graph.dominators()
+        self._predecessors = graph.predecessors()
         self._known: dict[Instruction, Range] = {}
         self._guards: dict[Instruction, list[tuple[Block, Range]]] = {}
         for block in self._dominators.preorder:

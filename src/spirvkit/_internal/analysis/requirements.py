@@ -15,6 +15,7 @@ from spirvkit._internal.ir.images import ImageType
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, grammar, op
 from spirvkit._internal.spec.enums import Capability, Dim, ImageFormat
+from spirvkit._internal.spec.opcode_set import OpcodeSet
 
 STORAGE_BY_WIDTH: Final = {
     8: range(Capability.StorageBuffer8BitAccess, Capability.StoragePushConstant8 + 1),
@@ -134,12 +135,14 @@ class _Survey:
     def __init__(self, module: Module) -> None:
         self.found: list[Requirement] = []
         self._has_longs = any(each.op == op.TypeInt and each.width == 64 for each in module.globals)
-        self._opcodes: set[int] = set()
+        self._opcodes = OpcodeSet()
+        self._decorations: set[int] = set()
         self._variants: set[tuple[int, tuple[int, ...]]] = set()
         self._enumerants: set[tuple[str, int]] = set()
         self._scan(module.globals + module.preamble + module.epilogue)
         for function in module.functions:
-            self._scan([function, *function.parameters, *function.instructions()])
+            self._scan([function, *function.parameters])
+            self._scan(function.instructions())
             for mode in function.execution_modes:
                 self._enumerant("ExecutionMode", mode.kind, function)
                 if mode.operands:
@@ -154,7 +157,7 @@ class _Survey:
     def _scan(self, instructions: list[Instruction]) -> None:
         for instruction in instructions:
             opcode = instruction.op
-            if opcode not in self._opcodes:
+            if not self._opcodes.has(opcode):
                 self._opcode(opcode, instruction)
             if instruction.literals and grammar.form(opcode).has_enumerants:
                 self._literals(instruction)
@@ -179,14 +182,16 @@ class _Survey:
                     self._possibly(place, Capability.GroupNonUniform)
 
     def _decoration(self, decoration: Decoration, place: Instruction) -> None:
-        self._enumerant("Decoration", decoration.kind, place)
+        if decoration.kind not in self._decorations:
+            self._decorations.add(decoration.kind)
+            self._enumerant("Decoration", decoration.kind, place)
         if decoration.kind == enums.Decoration.BuiltIn:
             self._enumerant("BuiltIn", decoration.value, place)
         elif decoration.is_string or decoration.operands:
             self._opcode(op.DecorateString if decoration.is_string else op.DecorateId, place)
 
     def _opcode(self, opcode: int, place: Instruction) -> None:
-        if opcode in self._opcodes:
+        if self._opcodes.has(opcode):
             return
         self._opcodes.add(opcode)
         if opcode == op.DebugPrintf or effects.is_debug(opcode):
@@ -251,9 +256,9 @@ class _Survey:
         if image.is_multisampled:
             self._possibly(place, Capability.StorageImageMultisample, Capability.ImageMSArray)
         if image.format == ImageFormat.Unknown:
-            if op.ImageRead in self._opcodes or op.ImageSparseRead in self._opcodes:
+            if self._opcodes.has(op.ImageRead) or self._opcodes.has(op.ImageSparseRead):
                 self._possibly(place, Capability.StorageImageReadWithoutFormat)
-            if op.ImageWrite in self._opcodes:
+            if self._opcodes.has(op.ImageWrite):
                 self._possibly(place, Capability.StorageImageWriteWithoutFormat)
 
 

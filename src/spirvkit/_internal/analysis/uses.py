@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.ir.core import Function, Instruction
+from typing import Final
+
+from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects
+from spirvkit._internal.spec.opcode_set import OpcodeSet
 
 
 def users(function: Function) -> dict[Instruction, list[Instruction]]:
@@ -20,24 +23,47 @@ def users(function: Function) -> dict[Instruction, list[Instruction]]:
     return found
 
 
-def use_counts(function: Function) -> dict[Instruction, int]:
-    counts: dict[Instruction, int] = {}
-    for instruction in function.instructions():
-        if not effects.is_debug(instruction.op):
-            for operand in instruction.operands:
-                counts[operand] = counts.get(operand, 0) + 1
-    for block in function.blocks:
-        for value in block.phi_inputs.values():
-            counts[value] = counts.get(value, 0) + 1
-    return counts
+class UseCounts:
+    """How often each value is used. The numbers lie in the values, and hold until the next count."""
+
+    def __init__(self, function: Function) -> None:
+        self._none = fresh_mark()
+        self._count(function.variables)
+        for block in function.blocks:
+            self._count(block.body)
+            for value in block.terminator.operands:
+                self.add(value, 1)
+            for value in block.phi_inputs.values():
+                self.add(value, 1)
+
+    def __getitem__(self, value: Instruction) -> int:
+        return max(value.tally - self._none, 0)
+
+    def add(self, value: Instruction, uses: int) -> None:
+        value.tally = max(value.tally, self._none) + uses
+
+    def _count(self, instructions: list[Instruction]) -> None:
+        for instruction in instructions:
+            if not effects.is_debug(instruction.op):
+                for operand in instruction.operands:
+                    self.add(operand, 1)
+
+
+_opcode_sets: Final[dict[frozenset[int], OpcodeSet]] = {}
 
 
 def find(module: Module, opcodes: frozenset[int]) -> list[Instruction]:
     """The body instructions with these opcodes, in order."""
+    wanted = _opcode_sets.get(opcodes)
+    if wanted is None:
+        wanted = OpcodeSet()
+        for opcode in opcodes:
+            wanted.add(opcode)
+        _opcode_sets[opcodes] = wanted
     return [
         each
         for function in module.functions
         for block in function.blocks
         for each in block.body
-        if each.op in opcodes
+        if wanted.has(each.op)
     ]

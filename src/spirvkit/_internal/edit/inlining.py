@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
@@ -34,7 +34,7 @@ class _Body:
 
     def __init__(self, module: Module, callee: Function) -> None:
         unify_returns(module, callee)
-        constructs = Constructs(callee)
+        constructs = graph_of(callee).constructs()
         self.in_continue = [constructs.in_continue(block) for block in callee.blocks]
         # Even a block that never runs must lead on in a continue construct: to the merge around it, if any.
         self.ways_on: dict[Block, Block | None] = {}
@@ -62,7 +62,7 @@ class Inliner:
         if not any(self._wants(each, False) for block in function.blocks for each in block.body):
             return False
         edges.tidy(self.module, function)
-        constructs = Constructs(function)
+        constructs = graph_of(function).constructs()
         pending = [(block, constructs.in_continue(block)) for block in reversed(function.blocks)]
         function.blocks = []
         changed = False

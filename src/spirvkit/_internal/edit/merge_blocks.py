@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.core import Block, Function
 from spirvkit._internal.ir.module import Module
@@ -13,16 +14,18 @@ def merge_blocks(module: Module, function: Function) -> bool:
     if len(function.blocks) < 2:
         return False
     changed = edges.tidy(module, function)
-    predecessors = cfg.predecessors(function)
-    landmarks = {block.merge for block in function.blocks} | {
-        block.continue_target for block in function.blocks
-    }
+    predecessors = graph_of(function).predecessors()
+    landmarks = cfg.landmarks(function)
     absorbed = [False] * len(function.blocks)
     had_phis = False
     for block in function.blocks:
         while not absorbed[block.index] and block.terminator.op == op.Branch:
             follower = block.targets[0]
-            if len(predecessors[follower.index]) > 1 or follower in landmarks or not _fits(block, follower):
+            if (
+                len(predecessors[follower.index]) > 1
+                or landmarks[follower.index]
+                or not _fits(block, follower)
+            ):
                 break
             had_phis = had_phis or len(follower.phis) > 0
             absorb(block, follower)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.analysis.descriptors import resources, slot_of
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.ir.core import Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.report.report import Report
@@ -22,15 +22,15 @@ def remove_instructions(function: Function, gone: set[Instruction]) -> None:
 
 def remove_if_unused(function: Function, suspects: list[Instruction]) -> None:
     """Drop the pure suspects that have no use, and the pure instructions that only they used."""
-    counts = use_counts(function)
+    counts = UseCounts(function)
     gone: set[Instruction] = set()
     pending = suspects.copy()
     while pending:
         value = pending.pop()
-        if effects.is_pure(value.op) and counts.get(value, 0) == 0 and value not in gone:
+        if effects.is_pure(value.op) and counts[value] == 0 and value not in gone:
             gone.add(value)
             for operand in value.operands:
-                counts[operand] -= 1
+                counts.add(operand, -1)
                 pending.append(operand)
     remove_instructions(function, gone)
 

@@ -13,8 +13,8 @@ and a flag has the loop's merge block carry on outwards.
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.repair import restore_dominance
 from spirvkit._internal.ir.builder import Builder
@@ -26,7 +26,7 @@ from spirvkit._internal.spec import effects, op
 def unify_returns(module: Module, function: Function) -> None:
     edges.tidy(module, function)
     returning = [block for block in function.blocks if effects.is_return(block.terminator.op)]
-    constructs = Constructs(function)
+    constructs = graph_of(function).constructs()
     if len(returning) > 1 or (returning and constructs.innermost(returning[0]) is not None):
         _Unification(module, function, constructs).run(returning)
 
@@ -45,7 +45,7 @@ class _Unification:
         self.module = module
         self.function = function
         self.constructs = constructs
-        self.predecessors = cfg.predecessors(function)
+        self.predecessors = graph_of(function).predecessors()
         self.builder = Builder(module, function)
         self.after_loop: dict[Construct, _Landing] = {}
         self.leaves_a_switch = False

@@ -11,9 +11,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg, memory
+from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.code_size import block_size
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.graphs import Graph, graph_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.edit.non_uniform import forward
@@ -73,8 +74,8 @@ class _Promotion:
         if not any(local.qualifies for local in self.locals):
             return False
         function = self.function
-        dominators = Dominators(function)
-        sites = _PhiSites(function, dominators)
+        graph = graph_of(function)
+        sites = _PhiSites(graph)
         needs = [
             (each, sites.of(each)) for each in self.locals if each.qualifies and each.readers and each.writers
         ]
@@ -89,7 +90,7 @@ class _Promotion:
         if len(kept) == len(self.locals):
             return False
         function.variables = kept
-        self._rename(dominators)
+        self._rename(graph.dominators())
         function.resolve()
         keep_handles_local(function)
         return True
@@ -256,10 +257,10 @@ def _debug_value(declaration: Instruction, value: Instruction, cause: Instructio
 class _PhiSites:
     """The iterated dominance frontier of a local's writers, cut short where it is plainly dead."""
 
-    def __init__(self, function: Function, dominators: Dominators) -> None:
-        self.dominators = dominators
-        self.predecessors = cfg.predecessors(function)
-        self.frontiers = dominators.frontiers(self.predecessors)
+    def __init__(self, graph: Graph) -> None:
+        self.dominators = graph.dominators()
+        self.predecessors = graph.predecessors()
+        self.frontiers = self.dominators.frontiers(self.predecessors)
 
     def of(self, local: _Local) -> list[Block]:
         scope = self._scope(local)

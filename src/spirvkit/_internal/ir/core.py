@@ -149,6 +149,7 @@ class Instruction:
         self.replacement: Instruction | None = None
         self.id = 0  # in the input, for messages
         self.mark = 0  # scratch for one walk at a time; see `fresh_mark`
+        self.tally = 0  # scratch for `UseCounts`
         # Only NO_TYPE passes None, which spares every reader of `type` a check.
         self.type: Instruction = self if result_type is None else result_type
 
@@ -212,7 +213,7 @@ class Instruction:
         return None
 
     def has(self, kind: int, member: int = WHOLE) -> bool:
-        return self.decoration(kind, member) is not None
+        return len(self.decorations) > 0 and self.decoration(kind, member) is not None
 
     def decoration_value(self, kind: int, member: int = WHOLE) -> int | None:
         decoration = self.decoration(kind, member)
@@ -402,7 +403,7 @@ class Block(Instruction):
             self.phis = _surviving(self.phis)
         self.body = _surviving(self.body)
         self.terminator.resolve_operands()
-        if self.phi_inputs and not self._has_current_phi_inputs():
+        if len(self.phi_inputs) > 0 and not self._has_current_phi_inputs():
             inputs = self.phi_inputs
             self.phi_inputs = {}
             for target in self.successors():
@@ -434,6 +435,7 @@ class Function(Instruction):
         self.variables: list[Instruction] = []
         self.blocks: list[Block] = []
         self.execution_modes: tuple[Decoration, ...] = ()
+        self.graph: object = None  # what `analysis/graphs.py` remembers
 
     @property
     def entry(self) -> Block:
@@ -449,8 +451,10 @@ class Function(Instruction):
         """The locals, then every phi, body instruction and terminator, in order."""
         found = self.variables.copy()
         for block in self.blocks:
-            found.extend(block.phis)
-            found.extend(block.body)
+            for phi in block.phis:
+                found.append(phi)
+            for instruction in block.body:
+                found.append(instruction)
             found.append(block.terminator)
         return found
 

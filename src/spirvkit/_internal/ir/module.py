@@ -9,12 +9,13 @@ from spirvkit._internal.ir.core import (
     Decoration,
     Function,
     Instruction,
-    decoration_set,
     resolved_decorations,
 )
+from spirvkit._internal.ir.twins import Twins
 from spirvkit._internal.spec import effects, enums, grammar, op, strings
 
 DEFAULT_DEBUG_SET: Final = grammar.DEBUG_SET + "100"
+_USUAL_GLOBALS: Final = 64
 
 
 class EntryPoint:
@@ -50,7 +51,7 @@ class Module:
         self.epilogue: list[Instruction] = []
         self.debug_set = DEFAULT_DEBUG_SET
         self.rust_set: str | None = None  # the import name, while aborts or frames may be present
-        self._interned: dict[object, Instruction] = {}
+        self._interned: Twins | None = None  # made anew on demand, once globals have gone
 
     @property
     def is_shader(self) -> bool:
@@ -68,13 +69,21 @@ class Module:
     def declare(self, instruction: Instruction) -> Instruction:
         """Add a global, or return the interned one that equals it."""
         if is_interned(instruction.op):
-            key = _key_of(instruction)
-            existing = self._interned.get(key)
+            interned = self._table()
+            existing = interned.find(instruction)
             if existing is not None:
                 return existing
-            self._interned[key] = instruction
+            interned.keep(instruction)
         self.globals.append(instruction)
         return instruction
+
+    def _table(self) -> Twins:
+        if self._interned is None:
+            self._interned = Twins(max(len(self.globals), _USUAL_GLOBALS))
+            for each in self.globals:
+                if is_interned(each.op) and self._interned.find(each) is None:
+                    self._interned.keep(each)
+        return self._interned
 
     def intern(
         self,
@@ -93,15 +102,21 @@ class Module:
         """Drop globals that nothing refers to any more."""
         if not unwanted:
             return
-        for instruction in unwanted:
-            if is_interned(instruction.op):
-                del self._interned[_key_of(instruction)]
+        self._interned = None
         gone = set(unwanted)
         self.globals = [instruction for instruction in self.globals if instruction not in gone]
 
     def variables(self) -> list[Instruction]:
         """The global variables."""
         return [instruction for instruction in self.globals if effects.is_variable(instruction.op)]
+
+    def dismantle(self) -> None:
+        """Leave it useless, but without the cycles of its loops, so that freeing it needs no collection."""
+        for function in self.functions:
+            function.graph = None
+            for block in function.blocks:
+                block.targets.clear()
+                block.continue_target = None
 
     def resolve(self) -> None:
         """Follow every forwarding link in the module, merging globals that this makes equal."""
@@ -125,7 +140,7 @@ class Module:
         """Rebuild the table. A merge may concern a user that came earlier, so say if there was one."""
         previous = self.globals
         self.globals = []
-        self._interned = {}
+        self._interned = Twins(len(previous))
         merged = False
         for instruction in previous:
             if instruction.replacement is None:
@@ -231,18 +246,6 @@ def is_interned(opcode: int) -> bool:
     return (
         effects.is_constant(opcode) or opcode == op.Undef or opcode == op.String or opcode == op.ExtInstImport
     )
-
-
-def _key_of(instruction: Instruction) -> object:
-    opcode = instruction.op
-    # Other types may not be declared twice, however they are decorated.
-    decorations_count = len(instruction.decorations) > 0 and (
-        not effects.is_type(opcode)
-        or opcode in (op.TypeArray, op.TypeRuntimeArray, op.TypePointer, op.TypeUntypedPointerKHR)
-        or opcode == op.TypeNodePayloadArrayAMDX
-    )
-    decorations = decoration_set(instruction.decorations) if decorations_count else None
-    return (opcode, instruction.type, tuple(instruction.operands), instruction.literals, decorations)
 
 
 def number_words(scalar_type: Instruction, bits: int) -> tuple[int, ...]:

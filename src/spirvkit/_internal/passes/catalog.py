@@ -6,6 +6,7 @@ from spirvkit._internal.analysis import legality
 from spirvkit._internal.analysis.census import (
     declares,
     either,
+    function_with,
     global_with,
     has_capability,
     has_stage,
@@ -16,12 +17,16 @@ from spirvkit._internal.analysis.census import (
 )
 from spirvkit._internal.check.interfaces import colliding_variables
 from spirvkit._internal.ir import images, types
+from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.contract import Pass
 from spirvkit._internal.passes.legalize.control.detect import unstructured_functions
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import Capability, Decoration, Dim, ExecutionModel, StorageClass
 
 _HAS_CALLEES: Final = module_with(lambda module: len(module.functions) > 1)
+_HAS_LOCALS: Final = function_with(lambda each: len(each.variables) > 0)
+_HAS_LOOPS: Final = function_with(lambda each: each.has_loop())
+_HAS_PHIS: Final = function_with(lambda each: any(len(block.phis) > 0 for block in each.blocks))
 _HAS_ILLEGAL_REFERENCES: Final = module_with(legality.has_illegal_references)
 _HAS_VARIABLE_POINTERS: Final = has_capability(
     Capability.VariablePointers, Capability.VariablePointersStorageBuffer
@@ -31,6 +36,13 @@ _HAS_OTHER_WIDTHS: Final = global_with(
 )
 _HAS_ATOMICS: Final = uses(*effects.ATOMICS)
 _IS_FROM_CLSPV: Final = module_with(lambda module: module.imports_any("NonSemantic.ClspvReflection"))
+
+
+def _is_subgroup_mask(each: Instruction) -> bool:
+    return (
+        each.has(Decoration.BuiltIn) and each.decoration_value(Decoration.BuiltIn) in families.SUBGROUP_MASKS
+    )
+
 
 # fmt: off
 CATALOG: Final = (
@@ -45,7 +57,7 @@ CATALOG: Final = (
     Pass("dedupe", "optimize.cleanup.dedupe:dedupe",
          "Merge repeated types, constants, capabilities and extensions"),
     Pass("prune-resources", "optimize.cleanup.prune_resources:prune_resources",
-         "Remove unused textures and samplers"),
+         "Remove unused textures and samplers", when=has_variable_in(StorageClass.UniformConstant)),
     Pass("strip-debug", "optimize.cleanup.strip:strip_debug",
          "Remove names, sources, locations and debug information"),
     Pass("strip-nonsemantic", "optimize.cleanup.strip:strip_nonsemantic",
@@ -53,15 +65,16 @@ CATALOG: Final = (
     Pass("trim-capabilities", "optimize.cleanup.trim_capabilities:trim_capabilities",
          "Remove capabilities and extensions that are not needed"),
     Pass("hoist", "optimize.control.hoist:hoist_invariants",
-         "Move code that does not change in a loop out of it", is_local=True),
+         "Move code that does not change in a loop out of it", when=_HAS_LOOPS, is_local=True),
     Pass("if-convert", "optimize.control.if_convert:if_convert", "Replace short selections by selects",
-         is_local=True),
+         when=_HAS_PHIS, is_local=True),
     Pass("shorten-loops", "optimize.control.simplify_cfg:shorten_loops",
-         "Join the end of a loop's body with its continue target"),
+         "Join the end of a loop's body with its continue target", when=_HAS_LOOPS),
     Pass("simplify-cfg", "optimize.control.simplify_cfg:simplify_cfg",
-         "Merge blocks, and remove constructs that decide nothing", is_local=True),
+         "Merge blocks, and remove constructs that decide nothing",
+         when=function_with(lambda each: len(each.blocks) > 1), is_local=True),
     Pass("unroll", "optimize.control.unroll:unroll", "Unroll loops that ask for it, or shrink by it",
-         is_local=True),
+         when=_HAS_LOOPS, is_local=True),
     Pass("inline-constant-calls", "optimize.functions.constant_calls:inline_constant_calls",
          "Inline the calls that their constant arguments make small", when=_HAS_CALLEES),
     Pass("inline", "optimize.functions.inline:inline_functions",
@@ -69,30 +82,34 @@ CATALOG: Final = (
     Pass("simplify-parameters", "optimize.functions.parameters:simplify_parameters",
          "Drop needless parameters, and pass inputs by value", when=_HAS_CALLEES),
     Pass("copy-arrays", "optimize.memory.copy_arrays:copy_arrays",
-         "Read constant and uniform arrays in place of their local copies", is_local=True),
+         "Read constant and uniform arrays in place of their local copies", when=_HAS_LOCALS, is_local=True),
     Pass("forward-memory", "optimize.memory.forward_memory:forward_memory",
          "Reuse loaded and stored values, and remove dead stores", is_local=True),
     Pass("private-to-local", "optimize.memory.private_to_local:private_to_local",
          "Make private variables local to their entry point", when=has_variable_in(StorageClass.Private)),
-    Pass("promote", "optimize.memory.promote:promote", "Turn local variables into SSA values", is_local=True),
+    Pass("promote", "optimize.memory.promote:promote", "Turn local variables into SSA values",
+         when=_HAS_LOCALS, is_local=True),
     Pass("split-aggregates", "optimize.memory.split_aggregates:split_aggregates",
-         "Split local structs and arrays into their parts", is_local=True),
+         "Split local structs and arrays into their parts", when=_HAS_LOCALS, is_local=True),
     Pass("split-loads", "optimize.memory.split_loads:split_loads",
          "Load only the members that are read of a struct in a buffer", is_local=True),
     Pass("unread-memory", "optimize.memory.unread:remove_unread_memory",
          "Remove workgroup memory that nothing reads", when=has_variable_in(StorageClass.Workgroup)),
     Pass("construct-composites", "optimize.values.construct_composites:construct_composites",
-         "Turn chains of inserts into one construction", is_local=True),
+         "Turn chains of inserts into one construction", when=uses(op.CompositeInsert), is_local=True),
     Pass("dead-lanes", "optimize.values.dead_lanes:dead_lanes",
-         "Stop computing vector lanes that nothing reads", is_local=True),
+         "Stop computing vector lanes that nothing reads",
+         when=uses(op.CompositeConstruct, op.CompositeInsert, op.VectorShuffle), is_local=True),
     Pass("fast-math", "optimize.values.fast_math:fast_math",
          "Apply float identities that change rounding or special values"),
     Pass("fuse-bools", "optimize.values.fuse_bools:fuse_bools",
-         "Remove round trips of booleans through integers", is_local=True),
+         "Remove round trips of booleans through integers",
+         when=uses(op.IEqual, op.INotEqual), is_local=True),
     Pass("pack-lanes", "optimize.values.pack_lanes:pack_lanes",
          "Fuse the operations on the lanes of a vector that was taken apart", is_local=True),
     Pass("reassociate", "optimize.values.reassociate:reassociate",
-         "Join the constants of integer sums, and cancel their equal terms", is_local=True),
+         "Join the constants of integer sums, and cancel their equal terms",
+         when=uses(op.IAdd, op.ISub), is_local=True),
     Pass("simplify", "optimize.values.simplify:simplify",
          "Fold constants and branches, apply identities, and reuse equal values", is_local=True),
     Pass("specialize", "optimize.values.specialize:specialize",
@@ -100,7 +117,8 @@ CATALOG: Final = (
     Pass("ranges", "optimize.values.use_ranges:use_ranges",
          "Decide comparisons and drop masks, from the ranges and known bits of integers", is_local=True),
     Pass("vectorize", "optimize.values.vectorize:vectorize",
-         "Fuse the same operation on each lane into one vector operation", is_local=True),
+         "Fuse the same operation on each lane into one vector operation",
+         when=uses(op.CompositeConstruct, op.FAdd), is_local=True),
 
     # Legalizing, for any target.
     Pass("lower-aborts", "legalize.aborts.lower:lower_aborts",
@@ -189,7 +207,8 @@ CATALOG: Final = (
     Pass("webgpu-arithmetic", "webgpu.arithmetic.expansions:expand_arithmetic"),
     Pass("webgpu-late-arithmetic", "webgpu.arithmetic.expansions:expand_arithmetic", needs="native-numbers",
          gives="native-arithmetic"),
-    Pass("webgpu-float-tests", "webgpu.arithmetic.float_tests:respell_float_tests", gives="no-float-tests"),
+    Pass("webgpu-float-tests", "webgpu.arithmetic.float_tests:respell_float_tests",
+         when=uses(op.IsNan, op.IsInf, *families.FLOAT_COMPARISONS), gives="no-float-tests"),
     Pass("webgpu-linear-algebra", "webgpu.arithmetic.linear_algebra:expand_linear_algebra",
          gives="native-matrices"),
     Pass("webgpu-non-finite", "webgpu.arithmetic.non_finite:cast_non_finite_literals", needs="fixed-sizes",
@@ -199,7 +218,9 @@ CATALOG: Final = (
          gives="no-rounding-modes"),
     Pass("webgpu-signedness", "webgpu.arithmetic.signedness:match_signedness",
          needs="native-arithmetic no-float-tests native-matrices native-subgroups"),
-    Pass("webgpu-subgroups", "webgpu.arithmetic.subgroups:respell_subgroups", gives="native-subgroups"),
+    Pass("webgpu-subgroups", "webgpu.arithmetic.subgroups:respell_subgroups",
+         when=either(uses(*families.SUBGROUP_OPCODES), global_with(_is_subgroup_mask)),
+         gives="native-subgroups"),
     Pass("webgpu-capabilities", "webgpu.capabilities:declare_capabilities",
          needs="""target-version plain-annotations depth-types typed-storage-images no-projections
             native-numbers""", gives="native-capabilities"),

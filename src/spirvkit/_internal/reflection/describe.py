@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict
 from typing import Final
 
 from spirvkit._internal.analysis import layout
@@ -93,7 +92,18 @@ def describe_descriptor(variable: Instruction) -> Descriptor:
 
 def block_layout(block: Instruction) -> dict[str, object]:
     """The `DataType` of a block as plain data, for a report."""
-    return asdict(_Describer().data_type(block))
+    return _as_dict(_Describer().data_type(block))
+
+
+def _as_dict(record: DataType | Member) -> dict[str, object]:
+    """`asdict` would also copy each number and name, which takes as long as rewriting the block."""
+    fields = dict(vars(record))
+    for name, value in fields.items():
+        if isinstance(value, DataType):
+            fields[name] = _as_dict(value)
+    if isinstance(record, DataType):
+        fields["members"] = tuple([_as_dict(each) for each in record.members])
+    return fields
 
 
 def _three_sides(size: list[int] | None) -> tuple[int, int, int] | None:

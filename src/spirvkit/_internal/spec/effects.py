@@ -9,69 +9,68 @@ _CONSTANT: Final = 1 << 1
 _SPEC_CONSTANT: Final = 1 << 2
 _TERMINATOR: Final = 1 << 3
 _DEBUG: Final = 1 << 4
-_PURE: Final = 1 << 5
-_READS: Final = 1 << 6
-_CONVERGENT: Final = 1 << 7
-_GUARDED: Final = 1 << 8
-_COMMUTATIVE: Final = 1 << 9
-_LANEWISE: Final = 1 << 10
+_COMMUTATIVE: Final = 1 << 5
+_LANEWISE: Final = 1 << 6
+
+_PURE: Final = 1 << 0
+_READS: Final = 1 << 1
+_CONVERGENT: Final = 1 << 2
+_GUARDED: Final = 1 << 3
 
 INTEGER_DIVISIONS: Final = (op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod)
 _FLOAT_ATOMICS: Final = (op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT)
 ATOMICS: Final = (*range(op.AtomicLoad, op.AtomicXor + 1), *_FLOAT_ATOMICS)
 
-_flags: Final[list[int]] = [0] * op.LIMIT
-
 
 def is_type(opcode: int) -> bool:
-    return _flags[opcode] & _TYPE != 0
+    return _KINDS[opcode] & _TYPE != 0
 
 
 def is_constant(opcode: int) -> bool:
     """A value fixed now. Specialization constants and `OpUndef` are not."""
-    return _flags[opcode] & _CONSTANT != 0
+    return _KINDS[opcode] & _CONSTANT != 0
 
 
 def is_spec_constant(opcode: int) -> bool:
-    return _flags[opcode] & _SPEC_CONSTANT != 0
+    return _KINDS[opcode] & _SPEC_CONSTANT != 0
 
 
 def is_terminator(opcode: int) -> bool:
-    return _flags[opcode] & _TERMINATOR != 0
+    return _KINDS[opcode] & _TERMINATOR != 0
 
 
 def is_debug(opcode: int) -> bool:
     """Part of NonSemantic.Shader.DebugInfo: it describes the code, and never counts as a use."""
-    return _flags[opcode] & _DEBUG != 0
+    return _KINDS[opcode] & _DEBUG != 0
 
 
 def is_pure(opcode: int) -> bool:
     """The result depends on the operands alone, and nothing else happens."""
-    return _flags[opcode] & _PURE != 0
+    return _EFFECTS[opcode] & _PURE != 0
 
 
 def is_speculatable(opcode: int) -> bool:
     """Pure, cheap, and harmless whatever the operands: it may run where the source did not run it."""
-    return _flags[opcode] & (_PURE | _GUARDED) == _PURE
+    return _EFFECTS[opcode] & (_PURE | _GUARDED) == _PURE
 
 
 def is_convergent(opcode: int) -> bool:
     """The result depends on which other invocations run it too, so it stays in its block."""
-    return _flags[opcode] & _CONVERGENT != 0
+    return _EFFECTS[opcode] & _CONVERGENT != 0
 
 
 def only_computes(opcode: int) -> bool:
     """It writes nothing, so it may go when unused, unless it is a volatile access."""
-    return _flags[opcode] & (_PURE | _READS | _CONVERGENT) != 0
+    return _EFFECTS[opcode] & (_PURE | _READS | _CONVERGENT) != 0
 
 
 def is_commutative(opcode: int) -> bool:
-    return _flags[opcode] & _COMMUTATIVE != 0
+    return _KINDS[opcode] & _COMMUTATIVE != 0
 
 
 def is_lanewise(opcode: int) -> bool:
     """Lane i of a vector result depends only on lane i of each vector operand."""
-    return _flags[opcode] & _LANEWISE != 0
+    return _KINDS[opcode] & _LANEWISE != 0
 
 
 def is_access_chain(opcode: int) -> bool:
@@ -90,67 +89,39 @@ def is_return(opcode: int) -> bool:
     return opcode == op.Return or opcode == op.ReturnValue
 
 
-def _set(flags: int, *opcodes: int) -> None:
-    for opcode in opcodes:
-        _flags[opcode] |= flags
+class _Table:
+    """Eight flags for each opcode. Compiled code reads bytes in place, and would have to unpack a list's."""
+
+    def __init__(self) -> None:
+        self.flags = bytearray(op.LIMIT)
+
+    def set(self, flags: int, *opcodes: int) -> None:
+        for opcode in opcodes:
+            self.flags[opcode] |= flags
+
+    def set_range(self, flags: int, first: int, last: int) -> None:
+        for opcode in range(first, last + 1):
+            self.flags[opcode] |= flags
 
 
-def _set_range(flags: int, first: int, last: int) -> None:
-    for opcode in range(first, last + 1):
-        _flags[opcode] |= flags
-
-
-def _classify() -> None:
+def _kinds() -> bytes:
+    table = _Table()
     for opcode, row in tables.INSTRUCTIONS.items():
         name = row[0]
         if name.startswith("OpType"):
-            _set(_TYPE, opcode)
+            table.set(_TYPE, opcode)
         elif name.startswith(("OpSpecConstant", "OpConstant")):
             # Constants from extensions, such as the size of a descriptor, are not known to us either.
-            _set(_CONSTANT if op.ConstantTrue <= opcode <= op.ConstantNull else _SPEC_CONSTANT, opcode)
-    _set_range(_DEBUG, op.DEBUG_BASE, op.DEBUG_BASE + op.SET_SIZE - 1)
-    _set_range(_TERMINATOR, op.Branch, op.Unreachable)
-    _set(_TERMINATOR, op.TerminateInvocation, op.IgnoreIntersectionKHR, op.TerminateRayKHR)
-    _set(_TERMINATOR, op.EmitMeshTasksEXT, op.AbortKHR, op.Abort)
+            table.set(_CONSTANT if op.ConstantTrue <= opcode <= op.ConstantNull else _SPEC_CONSTANT, opcode)
+    table.set_range(_DEBUG, op.DEBUG_BASE, op.DEBUG_BASE + op.SET_SIZE - 1)
+    table.set_range(_TERMINATOR, op.Branch, op.Unreachable)
+    table.set(_TERMINATOR, op.TerminateInvocation, op.IgnoreIntersectionKHR, op.TerminateRayKHR)
+    table.set(_TERMINATOR, op.EmitMeshTasksEXT, op.AbortKHR, op.Abort)
 
-    _set_range(_PURE, op.VectorExtractDynamic, op.Transpose)
-    _set_range(_PURE, op.ConvertFToU, op.BitCount)
-    _set_range(_PURE, op.SDot, op.SUDotAccSat)
-    _set_range(_PURE, op.GlslRound, op.GlslNClamp)
-    _set(_PURE, op.CopyLogical, op.CompositeConstructReplicateEXT, op.FmaKHR)
-    _set(_GUARDED, *INTEGER_DIVISIONS, op.VectorExtractDynamic, op.VectorInsertDynamic)
-    _set_range(_GUARDED, op.ConvertPtrToU, op.GenericCastToPtrExplicit)
-    _set_range(_GUARDED, op.SDot, op.SUDotAccSat)
-    _set(_GUARDED, op.ConvertFToU, op.ConvertFToS)  # undefined behaviour if the value does not fit
-    _set(_GUARDED, op.BitFieldInsert, op.BitFieldSExtract, op.BitFieldUExtract)
-    _set_range(_PURE | _GUARDED, op.AccessChain, op.InBoundsPtrAccessChain)
-    _set_range(_PURE | _GUARDED, op.PtrEqual, op.PtrDiff)
-    _set(
-        _PURE | _GUARDED, op.UntypedAccessChainKHR, op.UntypedInBoundsAccessChainKHR, op.UntypedArrayLengthKHR
+    table.set(
+        _COMMUTATIVE, op.IAdd, op.IMul, op.FAdd, op.FMul, op.Dot, op.BitwiseAnd, op.BitwiseOr, op.BitwiseXor
     )
-    _set(_PURE | _GUARDED, op.UntypedPtrAccessChainKHR, op.UntypedInBoundsPtrAccessChainKHR)
-    _set(_PURE | _GUARDED, op.SampledImage, op.Image, op.ImageTexelPointer, op.ImageSparseTexelsResident)
-    _set(_PURE | _GUARDED, op.ImageQuerySizeLod, op.ImageQuerySize, op.ImageQueryLevels, op.ImageQuerySamples)
-    _set(_PURE | _GUARDED, op.CooperativeMatrixLengthKHR, op.ConvertUToAccelerationStructureKHR)
-
-    # These write through a pointer.
-    _flags[op.GlslModf] = _flags[op.GlslFrexp] = 0
-    for opcode in range(op.GlslInterpolateAtCentroid, op.GlslInterpolateAtOffset + 1):
-        _flags[opcode] = _CONVERGENT
-
-    _set(_READS, op.Load, op.ImageRead, op.ImageFetch, op.ImageSparseRead, op.ImageSparseFetch)
-    _set(_READS, op.ImageSampleExplicitLod, op.ImageSampleDrefExplicitLod, op.ImageSampleProjExplicitLod)
-    _set(_READS, op.ImageSampleProjDrefExplicitLod, op.ImageSparseSampleExplicitLod)
-    _set(_READS, op.ImageSparseSampleDrefExplicitLod, op.IsHelperInvocationEXT)
-    _set(_CONVERGENT, op.ImageGather, op.ImageDrefGather, op.ImageSparseGather, op.ImageSparseDrefGather)
-    _set(_CONVERGENT, op.ImageSampleImplicitLod, op.ImageSampleDrefImplicitLod, op.ImageSampleProjImplicitLod)
-    _set(_CONVERGENT, op.ImageSampleProjDrefImplicitLod, op.ImageSparseSampleImplicitLod)
-    _set(_CONVERGENT, op.ImageSparseSampleDrefImplicitLod, op.ImageQueryLod)
-    _set_range(_CONVERGENT, op.DPdx, op.FwidthCoarse)
-    _set_range(_CONVERGENT, op.GroupNonUniformElect, op.GroupNonUniformQuadSwap)
-
-    _set(_COMMUTATIVE, op.IAdd, op.IMul, op.FAdd, op.FMul, op.Dot, op.BitwiseAnd, op.BitwiseOr, op.BitwiseXor)
-    _set(
+    table.set(
         _COMMUTATIVE,
         op.LogicalAnd,
         op.LogicalOr,
@@ -159,17 +130,63 @@ def _classify() -> None:
         op.IEqual,
         op.INotEqual,
     )
-    _set_range(_COMMUTATIVE, op.FOrdEqual, op.FUnordNotEqual)
+    table.set_range(_COMMUTATIVE, op.FOrdEqual, op.FUnordNotEqual)
 
-    _set_range(_LANEWISE, op.ConvertFToU, op.QuantizeToF16)
-    _set_range(_LANEWISE, op.SNegate, op.VectorTimesScalar)
-    _set_range(_LANEWISE, op.IsNan, op.BitCount)
-    _set_range(_LANEWISE, op.GlslRound, op.GlslInverseSqrt)
-    _set_range(_LANEWISE, op.GlslFMin, op.GlslFMix)
-    _set_range(_LANEWISE, op.GlslStep, op.GlslFma)
-    _set_range(_LANEWISE, op.GlslFindILsb, op.GlslFindUMsb)
-    _set_range(_LANEWISE, op.GlslNMin, op.GlslNClamp)
-    _set(_LANEWISE, op.GlslLdexp)
+    table.set_range(_LANEWISE, op.ConvertFToU, op.QuantizeToF16)
+    table.set_range(_LANEWISE, op.SNegate, op.VectorTimesScalar)
+    table.set_range(_LANEWISE, op.IsNan, op.BitCount)
+    table.set_range(_LANEWISE, op.GlslRound, op.GlslInverseSqrt)
+    table.set_range(_LANEWISE, op.GlslFMin, op.GlslFMix)
+    table.set_range(_LANEWISE, op.GlslStep, op.GlslFma)
+    table.set_range(_LANEWISE, op.GlslFindILsb, op.GlslFindUMsb)
+    table.set_range(_LANEWISE, op.GlslNMin, op.GlslNClamp)
+    table.set(_LANEWISE, op.GlslLdexp)
+    return bytes(table.flags)
 
 
-_classify()
+def _effects() -> bytes:
+    table = _Table()
+    table.set_range(_PURE, op.VectorExtractDynamic, op.Transpose)
+    table.set_range(_PURE, op.ConvertFToU, op.BitCount)
+    table.set_range(_PURE, op.SDot, op.SUDotAccSat)
+    table.set_range(_PURE, op.GlslRound, op.GlslNClamp)
+    table.set(_PURE, op.CopyLogical, op.CompositeConstructReplicateEXT, op.FmaKHR)
+    table.set(_GUARDED, *INTEGER_DIVISIONS, op.VectorExtractDynamic, op.VectorInsertDynamic)
+    table.set_range(_GUARDED, op.ConvertPtrToU, op.GenericCastToPtrExplicit)
+    table.set_range(_GUARDED, op.SDot, op.SUDotAccSat)
+    table.set(_GUARDED, op.ConvertFToU, op.ConvertFToS)  # undefined behaviour if the value does not fit
+    table.set(_GUARDED, op.BitFieldInsert, op.BitFieldSExtract, op.BitFieldUExtract)
+    table.set_range(_PURE | _GUARDED, op.AccessChain, op.InBoundsPtrAccessChain)
+    table.set_range(_PURE | _GUARDED, op.PtrEqual, op.PtrDiff)
+    table.set(
+        _PURE | _GUARDED, op.UntypedAccessChainKHR, op.UntypedInBoundsAccessChainKHR, op.UntypedArrayLengthKHR
+    )
+    table.set(_PURE | _GUARDED, op.UntypedPtrAccessChainKHR, op.UntypedInBoundsPtrAccessChainKHR)
+    table.set(_PURE | _GUARDED, op.SampledImage, op.Image, op.ImageTexelPointer, op.ImageSparseTexelsResident)
+    table.set(
+        _PURE | _GUARDED, op.ImageQuerySizeLod, op.ImageQuerySize, op.ImageQueryLevels, op.ImageQuerySamples
+    )
+    table.set(_PURE | _GUARDED, op.CooperativeMatrixLengthKHR, op.ConvertUToAccelerationStructureKHR)
+
+    # These write through a pointer.
+    table.flags[op.GlslModf] = table.flags[op.GlslFrexp] = 0
+    for opcode in range(op.GlslInterpolateAtCentroid, op.GlslInterpolateAtOffset + 1):
+        table.flags[opcode] = _CONVERGENT
+
+    table.set(_READS, op.Load, op.ImageRead, op.ImageFetch, op.ImageSparseRead, op.ImageSparseFetch)
+    table.set(_READS, op.ImageSampleExplicitLod, op.ImageSampleDrefExplicitLod, op.ImageSampleProjExplicitLod)
+    table.set(_READS, op.ImageSampleProjDrefExplicitLod, op.ImageSparseSampleExplicitLod)
+    table.set(_READS, op.ImageSparseSampleDrefExplicitLod, op.IsHelperInvocationEXT)
+    table.set(_CONVERGENT, op.ImageGather, op.ImageDrefGather, op.ImageSparseGather, op.ImageSparseDrefGather)
+    table.set(
+        _CONVERGENT, op.ImageSampleImplicitLod, op.ImageSampleDrefImplicitLod, op.ImageSampleProjImplicitLod
+    )
+    table.set(_CONVERGENT, op.ImageSampleProjDrefImplicitLod, op.ImageSparseSampleImplicitLod)
+    table.set(_CONVERGENT, op.ImageSparseSampleDrefImplicitLod, op.ImageQueryLod)
+    table.set_range(_CONVERGENT, op.DPdx, op.FwidthCoarse)
+    table.set_range(_CONVERGENT, op.GroupNonUniformElect, op.GroupNonUniformQuadSwap)
+    return bytes(table.flags)
+
+
+_KINDS: Final = _kinds()
+_EFFECTS: Final = _effects()

@@ -17,9 +17,13 @@ def decode(words: tuple[int, ...]) -> str:
     return data.partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
 
+def is_last(word: int) -> bool:
+    return word < 0x1000000
+
+
 def skip(words: tuple[int, ...], start: int, end: int) -> int:
     """The position after the string at `start`, which must close before `end`."""
     for position in range(start, end):
-        if words[position] < 0x1000000:
+        if is_last(words[position]):
             return position + 1
     raise InvalidModuleError("a string has no closing zero byte")

@@ -154,7 +154,7 @@ def _rank(declaration: Instruction, hashes: _Hashes) -> tuple[int, ...]:
     own = hashes.of_declaration(declaration)
     if effects.is_variable(declaration.op):
         numbers = [
-            word for each in _in_order(declaration.decorations) for word in (each.kind, *each.literals)
+            word for each in _in_order(declaration.decorations) for word in [each.kind, *each.literals]
         ]
         return (0, declaration.storage_class, *numbers, -1, own)
     parts = _identifying_parts(declaration)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from spirvkit._internal.base.errors import InvalidModuleError
-from spirvkit._internal.formats.binary.words import instruction_end
+from spirvkit._internal.formats.binary.words import Words, checked_end
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
-from spirvkit._internal.spec import effects, grammar, op, strings
+from spirvkit._internal.spec import effects, grammar, op
 
 
 class Decoder:
     """Knows the object behind every id. `start` is the instruction in hand, for messages."""
 
-    def __init__(self, words: tuple[int, ...]) -> None:
+    def __init__(self, words: Words) -> None:
         self.words = words
         self.start = grammar.HEADER_WORDS
-        self.values: dict[int, Instruction] = {}
+        # The header's bound may be wrong, or vast.
+        self._by_low_id: list[Instruction | None] = [None] * min(words.at(3), words.count)
+        self._by_high_id: dict[int, Instruction] = {}
         self.native_bases: dict[Instruction, int] = {}
         self.opencl_debug_set: Instruction | None = None
 
@@ -22,16 +24,17 @@ class Decoder:
         """Make an empty object for each result up front, so that forward references need no care."""
         words = self.words
         results: list[Instruction | None] = []
-        while self.start < len(words):
-            end = instruction_end(words, self.start)
-            opcode = words[self.start] & 0xFFFF
+        while self.start < words.count:
+            first_word = words.at(self.start)
+            end = checked_end(self.start, first_word, words.count)
+            opcode = first_word & 0xFFFF
             if opcode >= op.GLSL_BASE:
                 raise InvalidModuleError(f"unknown opcode {opcode}")
             form = grammar.form(opcode)
             last_result_word = self.start + int(form.has_type) + int(form.has_result)
             if last_result_word + form.fewest >= end:
                 raise InvalidModuleError(f"{form.name} has too few operands")
-            results.append(self._create(opcode, words[last_result_word]) if form.has_result else None)
+            results.append(self._create(opcode, words.at(last_result_word)) if form.has_result else None)
             self.start = end
         return results
 
@@ -44,14 +47,25 @@ class Decoder:
         else:
             result = Instruction(opcode, NO_TYPE, [])
         result.id = result_id
-        if self.values.setdefault(result_id, result) is not result:
+        if self._find(result_id) is not None:
             raise InvalidModuleError(f"%{result_id} is defined twice")
+        self.define(result_id, result)
         return result
 
+    def define(self, result_id: int, result: Instruction) -> None:
+        if result_id < len(self._by_low_id):
+            self._by_low_id[result_id] = result
+        else:
+            self._by_high_id[result_id] = result
+
+    def _find(self, result_id: int) -> Instruction | None:
+        is_low = result_id < len(self._by_low_id)
+        return self._by_low_id[result_id] if is_low else self._by_high_id.get(result_id)
+
     def value(self, position: int) -> Instruction:
-        found = self.values.get(self.words[position])
+        found = self._find(self.words.at(position))
         if found is None:
-            raise InvalidModuleError(f"%{self.words[position]} is never defined")
+            raise InvalidModuleError(f"%{self.words.at(position)} is never defined")
         return found
 
     def of_kind(self, position: int, opcode: int) -> Instruction:
@@ -79,9 +93,6 @@ class Decoder:
     def values_in(self, start: int, end: int) -> list[Instruction]:
         return [self.value(position) for position in range(start, end)]
 
-    def string(self, start: int, end: int) -> str:
-        return strings.decode(self.words[start : strings.skip(self.words, start, end)])
-
     def fill(self, instruction: Instruction, position: int, end: int) -> None:
         """Decode the words after the opcode."""
         form = grammar.form(instruction.op)
@@ -93,7 +104,7 @@ class Decoder:
         if instruction.op == op.ExtInst or instruction.op == op.ExtInstWithForwardRefsKHR:
             imported = self.of_kind(position, op.ExtInstImport)
             base = self.native_bases.get(imported, 0)
-            number = self.words[position + 1]
+            number = self.words.at(position + 1)
             if base == op.DEBUG_BASE and imported is self.opencl_debug_set:
                 if number in grammar.extended_set(grammar.OPENCL_DEBUG_SET):
                     instruction.op = base + number
@@ -118,7 +129,7 @@ class Decoder:
         for at in range(position, literals_start):
             operands.append(self.value(at))
         if literals_start < literals_end:
-            instruction.literals = self.words[literals_start:literals_end]
+            instruction.literals = self.words.between(literals_start, literals_end)
         for at in range(literals_end, end):
             operands.append(self.value(at))
 
@@ -134,10 +145,10 @@ class Decoder:
                 instruction.operands.append(self.value(position))
             else:
                 if kind.encoding == grammar.STRING:
-                    following = strings.skip(self.words, position, end)
+                    following = self.words.string_end(position, end)
                 else:
-                    cursor.saw(kind, self.words[position], instruction.set_name)
-                literals.extend(self.words[position:following])
+                    cursor.saw(kind, self.words.at(position), instruction.set_name)
+                literals.extend(self.words.between(position, following))
             position = following
         if not cursor.may_end():
             raise InvalidModuleError(f"{form.name} has too few operands")

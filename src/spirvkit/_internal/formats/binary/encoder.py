@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.base.errors import InternalError, UnsupportedError
+from spirvkit._internal.formats.binary.words import Stream
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, grammar, op, strings
@@ -19,23 +20,13 @@ _CONTINUATIONS: Final = {
 }
 
 
-def put(out: list[int], opcode: int, operands: list[int]) -> None:
-    """Append an instruction whose operands are words already."""
-    if len(operands) >= grammar.MAX_WORDS:
-        raise UnsupportedError(
-            f"an {grammar.form(opcode).name} would have more than {grammar.MAX_WORDS} words"
-        )
-    out.append((len(operands) + 1) << 16 | opcode)
-    out.extend(operands)
-
-
 class Encoder:
     """Defining a result also files its name and decorations, under `names` and `annotations`."""
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.names: list[int] = []
-        self.annotations: list[int] = []
+        self.names = Stream()
+        self.annotations = Stream()
         self.imports: dict[int, Instruction] = {}
         self.numbered: list[Instruction] = []
         self.ids: list[int] | None = None  # to give out, in place of 1, 2, 3 and so on
@@ -60,36 +51,31 @@ class Encoder:
         result_id = self.id_of(instruction)
         self._defined += 1
         if instruction.name is not None:
-            put(self.names, op.Name, [result_id, *strings.encode(instruction.name)])
+            self._name(result_id, WHOLE, instruction.name)
         if instruction.member_names is not None:
             for member, name in instruction.member_names.items():
-                put(self.names, op.MemberName, [result_id, member, *strings.encode(name)])
+                self._name(result_id, member, name)
         for decoration in instruction.decorations:
             self._decorate(result_id, decoration)
         return result_id
 
-    def parameters(self, decoration: Decoration) -> list[int]:
-        words = [decoration.kind, *decoration.literals]
+    def add_parameters(self, out: Stream, decoration: Decoration) -> None:
+        out.add(decoration.kind)
+        out.add_all(decoration.literals)
         for operand in decoration.operands:
-            words.append(self.id_of(operand))
-        return words
+            out.add(self.id_of(operand))
+
+    def _name(self, target: int, member: int, name: str) -> None:
+        beginning = _begin_about(self.names, target, member)
+        self.names.add_string(name)
+        self.names.end(beginning, op.Name if member == WHOLE else op.MemberName)
 
     def _decorate(self, target: int, decoration: Decoration) -> None:
-        if decoration.member == WHOLE:
-            opcode = (
-                op.DecorateId
-                if decoration.operands
-                else op.DecorateString
-                if decoration.is_string
-                else op.Decorate
-            )
-            put(self.annotations, opcode, [target, *self.parameters(decoration)])
-        else:
-            opcode = op.MemberDecorateString if decoration.is_string else op.MemberDecorate
-            opcode = op.MemberDecorateIdEXT if decoration.operands else opcode
-            put(self.annotations, opcode, [target, decoration.member, *self.parameters(decoration)])
+        beginning = _begin_about(self.annotations, target, decoration.member)
+        self.add_parameters(self.annotations, decoration)
+        self.annotations.end(beginning, _opcode_of(decoration))
 
-    def encode(self, out: list[int], instruction: Instruction, extended_opcode: int = op.ExtInst) -> None:
+    def encode(self, out: Stream, instruction: Instruction, extended_opcode: int = op.ExtInst) -> None:
         opcode = instruction.op
         operands = instruction.operands
         form = grammar.form(opcode)
@@ -100,35 +86,32 @@ class Encoder:
         if len(operands) > grammar.MAX_WORDS - 3 or (opcode == op.DebugSource and len(operands) > 2):
             self._encode_continued(out, instruction)
             return
-        start = len(out)
-        out.append(0)
+        beginning = out.begin()
         if form.has_type:
-            out.append(self.id_of(self.module.void_type() if opcode == op.Abort else instruction.type))
+            out.add(self.id_of(self.module.void_type() if opcode == op.Abort else instruction.type))
         if form.has_result:
-            out.append(self.define(instruction))
+            out.add(self.define(instruction))
         if opcode >= op.GLSL_BASE:
             number = opcode % op.SET_SIZE
-            out.append(self.id_of(self._import(opcode - number)))
-            out.append(number)
+            out.add(self.id_of(self._import(opcode - number)))
+            out.add(number)
             opcode = extended_opcode
         elif opcode == op.CopyLogical and instruction.type is instruction.operand.type:
             opcode = op.CopyObject  # interning made the two types one
         if not instruction.literals:
             for operand in operands:
-                out.append(self.id_of(operand))
+                out.add(self.id_of(operand))
         elif form.is_plain(len(operands) + len(instruction.literals)):
             for position in range(form.leading_ids):
-                out.append(self.id_of(operands[position]))
-            out.extend(instruction.literals)
+                out.add(self.id_of(operands[position]))
+            out.add_all(instruction.literals)
             for position in range(form.leading_ids, len(operands)):
-                out.append(self.id_of(operands[position]))
+                out.add(self.id_of(operands[position]))
         else:
             self._interleave(out, instruction, form)
-        if len(out) - start > grammar.MAX_WORDS:
-            raise UnsupportedError(f"{instruction!r} would have more than {grammar.MAX_WORDS} words")
-        out[start] = (len(out) - start) << 16 | opcode
+        out.end(beginning, opcode)
 
-    def _interleave(self, out: list[int], instruction: Instruction, form: grammar.Form) -> None:
+    def _interleave(self, out: Stream, instruction: Instruction, form: grammar.Form) -> None:
         cursor = grammar.OperandCursor(form.slots)
         operands = instruction.operands[::-1]
         literals = instruction.literals
@@ -138,17 +121,17 @@ class Encoder:
             if kind is None:
                 raise InternalError(f"{instruction!r} has too many operands")
             if kind.encoding == grammar.ID:
-                out.append(self.id_of(operands.pop()))
+                out.add(self.id_of(operands.pop()))
                 continue
             following = position + 1
             if kind.encoding == grammar.STRING:
                 following = strings.skip(literals, position, len(literals))
             else:
                 cursor.saw(kind, literals[position], instruction.set_name)
-            out.extend(literals[position:following])
+            out.add_all(literals[position:following])
             position = following
 
-    def _encode_continued(self, out: list[int], instruction: Instruction) -> None:
+    def _encode_continued(self, out: Stream, instruction: Instruction) -> None:
         """Split what the reader joined."""
         operands = instruction.operands
         if instruction.op == op.DebugSource:
@@ -178,3 +161,20 @@ class Encoder:
             }
             found = self.imports[base] = self.module.import_set(names[base])
         return found
+
+
+def _begin_about(out: Stream, target: int, member: int) -> int:
+    beginning = out.begin()
+    out.add(target)
+    if member != WHOLE:
+        out.add(member)
+    return beginning
+
+
+def _opcode_of(decoration: Decoration) -> int:
+    is_whole = decoration.member == WHOLE
+    if decoration.operands:
+        return op.DecorateId if is_whole else op.MemberDecorateIdEXT
+    if decoration.is_string:
+        return op.DecorateString if is_whole else op.MemberDecorateString
+    return op.Decorate if is_whole else op.MemberDecorate

@@ -55,7 +55,7 @@ class FunctionReader:
         if opcode == op.LoopMerge:
             start += 1
             block.continue_target = self._label(start)
-        block.control = self._decoder.words[start + 1 : end]
+        block.control = self._decoder.words.between(start + 1, end)
 
     def add_branch(self, branch: Instruction, start: int, end: int) -> None:
         words = self._decoder.words
@@ -66,7 +66,7 @@ class FunctionReader:
         targets.append(self._label(start))
         if branch.op == op.BranchConditional:
             targets.append(self._label(start + 1))
-            branch.literals = words[start + 2 : end]
+            branch.literals = words.between(start + 2, end)
         elif branch.op == op.Switch:
             selector_type = branch.operand.type
             if selector_type.op != op.TypeInt:
@@ -78,7 +78,7 @@ class FunctionReader:
             mask = (1 << min(selector_type.width, 64)) - 1
             cases: list[int] = []
             for at in range(start + 1, end, step):
-                cases.append((words[at] | words[at + 1] << 32 if is_wide else words[at]) & mask)
+                cases.append((words.at(at) | words.at(at + 1) << 32 if is_wide else words.at(at)) & mask)
                 targets.append(self._label(at + step - 1))
             branch.literals = tuple(cases)
         self.add(branch)

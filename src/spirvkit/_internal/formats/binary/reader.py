@@ -6,12 +6,11 @@ from typing import Final
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.base.errors import InvalidModuleError, UnsupportedError
-from spirvkit._internal.check.ir import invariants
 from spirvkit._internal.edit import edges
 from spirvkit._internal.formats.binary import declaration_rules, limits, locations, opencl_debug
 from spirvkit._internal.formats.binary.decoder import Decoder
 from spirvkit._internal.formats.binary.function_reader import FunctionReader
-from spirvkit._internal.formats.binary.words import unpack
+from spirvkit._internal.formats.binary.words import Words
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import (
     NO_TYPE,
@@ -24,7 +23,7 @@ from spirvkit._internal.ir.core import (
     fresh_mark,
 )
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.spec import effects, grammar, op, strings
+from spirvkit._internal.spec import effects, grammar, op
 
 _PREAMBLE: Final = frozenset(
     [
@@ -62,7 +61,7 @@ _OTHER_GLOBALS: Final = frozenset(
 
 
 def read(data: bytes) -> Module:
-    decoder = Decoder(unpack(data))
+    decoder = Decoder(Words(data))
     reader = _Reader(decoder)
     try:
         reader.read_instructions()
@@ -75,9 +74,8 @@ class _Reader:
     def __init__(self, decoder: Decoder) -> None:
         self.decoder = decoder
         self.words = decoder.words
-        _, version, generator = self.words[:3]
-        self.module = Module(version)
-        self.module.generator = generator
+        self.module = Module(self.words.at(1))
+        self.module.generator = self.words.at(2)
         self.declaration_mark = fresh_mark()
         self.value_mark = self.declaration_mark + 1
         self.location: Location | None = None
@@ -90,16 +88,17 @@ class _Reader:
         self.group_decorations = 0
         self.has_memory_model = False
         self.has_merged = False
+        self.has_calls = False
         self.in_graph = False
 
     def read_instructions(self) -> None:
         start = grammar.HEADER_WORDS
         for result in self.decoder.create_objects():
             self.decoder.start = start
-            first_word = self.words[start]
+            first_word = self.words.at(start)
             opcode = first_word & 0xFFFF
             end = start + (first_word >> 16)
-            if self.annotations and (result is not None or self.body is not None):
+            if (result is not None or self.body is not None) and len(self.annotations) > 0:
                 self.attach_annotations(opcode)
             if self.body is not None:
                 self.read_local(self.body, opcode, result, start + 1, end)
@@ -120,10 +119,9 @@ class _Reader:
         if self.has_merged:
             module.resolve_globals()
         for function in self.unsorted:
-            function.resolve()
-            edges.tidy(module, function)
-            invariants.check_dominance(function)
-        calls.reject_recursion(module)
+            _sort_blocks(module, function)
+        if self.has_calls:
+            calls.reject_recursion(module)
         if self.decoder.opencl_debug_set is not None:
             opencl_debug.detach_functions(module)
         return module
@@ -140,35 +138,35 @@ class _Reader:
         module = self.module
         words = self.words
         if opcode == op.Name:
-            decoder.value(start).name = decoder.string(start + 1, end)
+            decoder.value(start).name = words.string(start + 1, end)
         elif opcode == op.MemberName:
             struct = decoder.value(start)
             if struct.member_names is None:
                 struct.member_names = {}
-            struct.member_names[words[start + 1]] = decoder.string(start + 2, end)
+            struct.member_names[words.at(start + 1)] = words.string(start + 2, end)
         elif opcode in (op.Decorate, op.DecorateId, op.DecorateString):
-            self.annotate(start, [self.decoration(opcode, WHOLE, start + 1, end)])
+            self.annotations_of(start).append(self.decoration(opcode, WHOLE, start + 1, end))
         elif opcode in (op.MemberDecorate, op.MemberDecorateIdEXT, op.MemberDecorateString):
-            self.annotate(start, [self.decoration(opcode, words[start + 1], start + 2, end)])
+            self.annotations_of(start).append(self.decoration(opcode, words.at(start + 1), start + 2, end))
         elif opcode == op.GroupDecorate or opcode == op.GroupMemberDecorate:
             self.apply_group(opcode, start, end)
         elif opcode == op.Capability:
-            module.require(words[start])
+            module.require(words.at(start))
             limits.enforce(len(module.capabilities), limits.DECLARATIONS, "capabilities")
         elif opcode == op.Extension:
-            module.require_extension(decoder.string(start, end))
+            module.require_extension(words.string(start, end))
             limits.enforce(len(module.extensions), limits.DECLARATIONS, "extensions")
         elif opcode == op.MemoryModel:
-            module.addressing_model, module.memory_model = words[start], words[start + 1]
+            module.addressing_model, module.memory_model = words.at(start), words.at(start + 1)
             self.has_memory_model = True
         elif opcode == op.EntryPoint:
-            interface = decoder.values_in(strings.skip(words, start + 2, end), end)
+            interface = decoder.values_in(words.string_end(start + 2, end), end)
             for variable in interface:
                 if not effects.is_variable(variable.op):
                     raise InvalidModuleError(f"{variable!r} is in an interface list, but is no variable")
             function = decoder.function(start + 1)
             module.entry_points.append(
-                EntryPoint(words[start], function, decoder.string(start + 2, end), interface)
+                EntryPoint(words.at(start), function, words.string(start + 2, end), interface)
             )
         elif opcode == op.ExecutionMode or opcode == op.ExecutionModeId:
             function = decoder.function(start)
@@ -187,17 +185,17 @@ class _Reader:
         return True
 
     def decoration(self, opcode: int, member: int, start: int, end: int) -> Decoration:
-        kind = self.words[start]
+        kind = self.words.at(start)
         if opcode in (op.DecorateId, op.MemberDecorateIdEXT, op.ExecutionModeId):
             return Decoration(kind, (), member, tuple(self.decoder.values_in(start + 1, end)))
         is_string = opcode == op.DecorateString or opcode == op.MemberDecorateString
-        return Decoration(kind, self.words[start + 1 : end], member, (), is_string)
+        return Decoration(kind, self.words.between(start + 1, end), member, (), is_string)
 
-    def annotate(self, position: int, decorations: list[Decoration]) -> None:
+    def annotations_of(self, position: int) -> list[Decoration]:
         target = self.decoder.value(position)
         if target.mark != 0 and target.op != op.String and target.op != op.ExtInstImport:
             raise InvalidModuleError(f"a decoration of {target!r} stands after it")
-        self.annotations.setdefault(target, []).extend(decorations)
+        return self.annotations.setdefault(target, [])
 
     def apply_group(self, opcode: int, start: int, end: int) -> None:
         group = self.decoder.of_kind(start, op.DecorationGroup)
@@ -206,17 +204,18 @@ class _Reader:
         limits.enforce(self.group_decorations, limits.GROUP_DECORATIONS, "decorations from groups")
         if opcode == op.GroupDecorate:
             for at in range(start + 1, end):
-                self.annotate(at, decorations)
+                self.annotations_of(at).extend(decorations)
         else:
             for at in range(start + 1, end - 1, 2):
-                self.annotate(at, [decoration.on_member(self.words[at + 1]) for decoration in decorations])
+                member = self.words.at(at + 1)
+                self.annotations_of(at).extend([each.on_member(member) for each in decorations])
 
     def attach_annotations(self, following_opcode: int) -> None:
         """Decorations gather in lists until their section ends, as tuples would grow quadratically."""
         if following_opcode == op.DecorationGroup:
             return
         for target, decorations in self.annotations.items():
-            if len(decorations) > 1:
+            if len(decorations) > 1 and _may_repeat(decorations):
                 decorations = list({decoration.key(): decoration for decoration in decorations}.values())
             target.decorations += tuple(decorations)
         self.annotations = {}
@@ -307,16 +306,17 @@ class _Reader:
         canonical = self.module.declare(instruction)
         if canonical is not instruction:
             instruction.replace_with(canonical)
-            self.decoder.values[instruction.id] = canonical
+            self.decoder.define(instruction.id, canonical)
             self.has_merged = True
 
     def check_nesting(self, instruction: Instruction) -> None:
-        depth = 0
         for operand in instruction.operands:
             if operand.mark == 0 and operand not in self.forward_pointers:
                 raise InvalidModuleError(f"{instruction!r} uses {operand!r} before its definition")
-            depth = max(depth, self.nesting.get(operand, 0) + 1)
         if op.TypeVector <= instruction.op <= op.TypeStruct or instruction.op == op.ConstantComposite:
+            depth = 0
+            for operand in instruction.operands:
+                depth = max(depth, self.nesting.get(operand, 0) + 1)
             # A matrix and its columns do not count.
             limits.enforce(depth - 2, limits.NESTING, "levels of nested types or constants")
             self.nesting[instruction] = depth
@@ -335,6 +335,7 @@ class _Reader:
             body.add_memory_access(instruction)
         elif opcode == op.FunctionCall:
             self.decoder.function(start + 2)
+            self.has_calls = True
             body.add(instruction)
         elif opcode == op.Variable:
             declaration_rules.check_value(instruction)
@@ -376,6 +377,18 @@ class _Reader:
         else:
             body.add_branch(Instruction(opcode, NO_TYPE, [], (), self.location), start, end)
             self.location = None
+
+
+def _sort_blocks(module: Module, function: Function) -> None:
+    from spirvkit._internal.check.ir.invariants import check_dominance
+
+    function.resolve()
+    edges.tidy(module, function)
+    check_dominance(function)
+
+
+def _may_repeat(decorations: list[Decoration]) -> bool:
+    return len({each.member * 64 + each.kind for each in decorations}) < len(decorations)
 
 
 def _is_declaration(opcode: int) -> bool:

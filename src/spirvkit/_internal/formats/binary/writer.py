@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg, layout
+from spirvkit._internal.analysis import layout
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.base.errors import InternalError
 from spirvkit._internal.formats.binary import opencl_debug
-from spirvkit._internal.formats.binary.encoder import Encoder, put
+from spirvkit._internal.formats.binary.encoder import Encoder
 from spirvkit._internal.formats.binary.locations import LocationTracker
-from spirvkit._internal.formats.binary.words import pack
+from spirvkit._internal.formats.binary.words import Stream, pack
 from spirvkit._internal.ir.core import NO_TYPE, UNTERMINATED, Block, Function, Instruction, Location
 from spirvkit._internal.ir.module import Module, number_words
 from spirvkit._internal.spec import effects, enums, families, grammar, op, strings
@@ -29,19 +30,19 @@ def write_with_ids(module: Module, ids: list[int] | None = None) -> tuple[bytes,
     declared = len(module.globals)
     writer = _Writer(module)
     writer.encoder.ids = ids
-    words = writer.module_words()
+    data = writer.module_bytes()
     module.remove_globals(module.globals[declared:])
-    return pack(words), writer.encoder.numbered
+    return data, writer.encoder.numbered
 
 
 class _Writer:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.encoder = Encoder(module)
-        self.imports: list[int] = []
-        self.strings: list[int] = []
-        self.globals: list[int] = []
-        self.code: list[int] = []
+        self.imports = Stream()
+        self.strings = Stream()
+        self.globals = Stream()
+        self.code = Stream()
         self.code_locations = LocationTracker(module)
         self.global_locations = LocationTracker(module)
         self.location: Location | None = None  # of the last instruction of the block
@@ -56,7 +57,7 @@ class _Writer:
         self.is_opencl_debug = module.debug_set == grammar.OPENCL_DEBUG_SET
         self.attached = opencl_debug.attached_descriptions(module) if self.is_opencl_debug else {}
 
-    def module_words(self) -> list[int]:
+    def module_bytes(self) -> bytes:
         module = self.module
         for instruction in module.globals:
             self.encoder.id_of(instruction)
@@ -69,50 +70,59 @@ class _Writer:
         for instruction in module.epilogue:
             self.encoder.encode(self.code, instruction)
         code_names, code_annotations = self.encoder.names, self.encoder.annotations
-        self.encoder.names, self.encoder.annotations = [], []
+        self.encoder.names, self.encoder.annotations = Stream(), Stream()
         for instruction in module.globals:  # the list may grow meanwhile
             self.write_global(instruction)
         if functions:
             self.write_all(self.globals, self.global_locations.move_line(first_location))
 
-        out = [grammar.MAGIC, module.version, module.generator, 0, 0]
+        out = Stream()
         self.write_header(out)
-        out += self.strings
+        out.append(self.strings)
         self.write_preamble(out, (op.Source, op.SourceContinued, op.SourceExtension))
-        out += self.encoder.names + code_names
+        out.append(self.encoder.names)
+        out.append(code_names)
         self.write_preamble(out, (op.ModuleProcessed,))
-        out += self.encoder.annotations + code_annotations + self.globals + self.code
-        out[3] = self.encoder.bound()
-        return out
+        for section in [self.encoder.annotations, code_annotations, self.globals, self.code]:
+            out.append(section)
+        return (
+            pack([grammar.MAGIC, module.version, module.generator, self.encoder.bound(), 0]) + out.to_bytes()
+        )
 
-    def write_header(self, out: list[int]) -> None:
+    def write_header(self, out: Stream) -> None:
         module = self.module
         encoder = self.encoder
         for capability in module.capabilities:
-            put(out, op.Capability, [capability])
+            out.put(op.Capability, [capability])
         self.write_preamble(out, (op.ConditionalCapabilityINTEL,))
         for extension in module.extensions:
-            put(out, op.Extension, list(strings.encode(extension)))
+            out.put(op.Extension, list(strings.encode(extension)))
         self.write_preamble(out, (op.ConditionalExtensionINTEL,))
-        out += self.imports
-        put(out, op.MemoryModel, [module.addressing_model, module.memory_model])
+        out.append(self.imports)
+        out.put(op.MemoryModel, [module.addressing_model, module.memory_model])
         self.write_preamble(out, (op.SamplerImageAddressingModeNV,))
         for entry in module.entry_points:
-            interface = [encoder.id_of(variable) for variable in entry.interface]
-            function_id = encoder.id_of(entry.function)
-            put(out, op.EntryPoint, [entry.model, function_id, *strings.encode(entry.name), *interface])
+            beginning = out.begin()
+            out.add(entry.model)
+            out.add(encoder.id_of(entry.function))
+            out.add_string(entry.name)
+            for variable in entry.interface:
+                out.add(encoder.id_of(variable))
+            out.end(beginning, op.EntryPoint)
         self.write_preamble(out, (op.ConditionalEntryPointINTEL,))
         for function in module.functions:
             for mode in function.execution_modes:
-                opcode = op.ExecutionModeId if mode.operands else op.ExecutionMode
-                put(out, opcode, [encoder.id_of(function), *encoder.parameters(mode)])
+                beginning = out.begin()
+                out.add(encoder.id_of(function))
+                encoder.add_parameters(out, mode)
+                out.end(beginning, op.ExecutionModeId if mode.operands else op.ExecutionMode)
 
-    def write_preamble(self, out: list[int], opcodes: tuple[int, ...]) -> None:
+    def write_preamble(self, out: Stream, opcodes: tuple[int, ...]) -> None:
         for instruction in self.module.preamble:
             if instruction.op in opcodes:
                 self.encoder.encode(out, instruction)
 
-    def write_all(self, out: list[int], instructions: list[Instruction]) -> None:
+    def write_all(self, out: Stream, instructions: list[Instruction]) -> None:
         for instruction in instructions:
             self.encoder.encode(out, instruction)
 
@@ -136,7 +146,8 @@ class _Writer:
 
     def push_dependencies(self, instruction: Instruction, stack: list[Instruction]) -> None:
         opcode = instruction.op
-        needs = instruction.operands[::-1]
+        needs = instruction.operands.copy()
+        needs.reverse()
         if instruction.type is not NO_TYPE:
             needs.append(instruction.type)
         for decoration in instruction.decorations:
@@ -164,7 +175,7 @@ class _Writer:
     def declare_ahead(self, pointer: Instruction) -> None:
         if pointer not in self.forward_declared:
             self.forward_declared.add(pointer)
-            put(self.globals, op.TypeForwardPointer, [self.encoder.id_of(pointer), pointer.storage_class])
+            self.globals.put(op.TypeForwardPointer, [self.encoder.id_of(pointer), pointer.storage_class])
 
     def is_forward_pointer(self, pointer: Instruction) -> bool:
         return (
@@ -202,17 +213,16 @@ class _Writer:
         parts = [function.type, *[parameter.type for parameter in function.parameters]]
         signature = encoder.id_of(self.module.intern(op.TypeFunction, NO_TYPE, parts))
         self.locate_line(function)
-        put(
-            self.code,
+        self.code.put(
             op.Function,
             [encoder.id_of(function.type), encoder.define(function), function.control, signature],
         )
         for parameter in function.parameters:
             self.locate_line(parameter)
             encoder.encode(self.code, parameter)
-        predecessors = cfg.predecessors(function)
+        predecessors = graph_of(function).predecessors()
         for block in function.blocks:
-            put(self.code, op.Label, [encoder.define(block)])
+            self.code.put(op.Label, [encoder.define(block)])
             if block.index == 0:
                 for variable in function.variables:
                     self.locate_line(variable)
@@ -223,7 +233,7 @@ class _Writer:
                 self.locate(instruction)
                 encoder.encode(self.code, instruction)
             self.write_exit(block)
-        put(self.code, op.FunctionEnd, [])
+        self.code.put(op.FunctionEnd, [])
         self.code_locations.end_block()
 
     def locate_line(self, instruction: Instruction) -> None:
@@ -244,7 +254,7 @@ class _Writer:
         for predecessor in predecessors:
             words.append(encoder.id_of(predecessor.phi_inputs[phi]))
             words.append(encoder.id_of(predecessor))
-        put(self.code, op.Phi, words)
+        self.code.put(op.Phi, words)
 
     def write_exit(self, block: Block) -> None:
         encoder = self.encoder
@@ -255,22 +265,27 @@ class _Writer:
         if block.merge is not None:
             merge = encoder.id_of(block.merge)
             if block.continue_target is None:
-                put(self.code, op.SelectionMerge, [merge, *block.control])
+                self.code.put(op.SelectionMerge, [merge, *block.control])
             else:
-                put(self.code, op.LoopMerge, [merge, encoder.id_of(block.continue_target), *block.control])
+                self.code.put(op.LoopMerge, [merge, encoder.id_of(block.continue_target), *block.control])
         if not block.targets:
             encoder.encode(self.code, terminator)
             if terminator.op == op.Abort:
-                put(self.code, op.Unreachable, [])
+                self.code.put(op.Unreachable, [])
         elif terminator.op == op.Switch:
             selector = terminator.operand
             words = [encoder.id_of(selector), encoder.id_of(block.targets[0])]
             for position, case in enumerate(terminator.literals):
                 words.extend(number_words(selector.type, case))
                 words.append(encoder.id_of(block.targets[position + 1]))
-            put(self.code, op.Switch, words)
+            self.code.put(op.Switch, words)
         else:
-            words = [encoder.id_of(each) for each in [*terminator.operands, *block.targets]]
-            put(self.code, terminator.op, [*words, *terminator.literals])
+            beginning = self.code.begin()
+            for operand in terminator.operands:
+                self.code.add(encoder.id_of(operand))
+            for target in block.targets:
+                self.code.add(encoder.id_of(target))
+            self.code.add_all(terminator.literals)
+            self.code.end(beginning, terminator.op)
         self.code_locations.end_block()
         self.location = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
@@ -190,11 +189,14 @@ def _format_features(merged: list[Binding]) -> set[str]:
 
 def _in_camel_case(entry: dict[str, Any]) -> dict[str, Any]:
     return {
-        re.sub("_(.)", lambda found: found[1].upper(), key): _in_camel_case(value)
-        if isinstance(value, dict)
-        else value
+        _camel(key): _in_camel_case(value) if isinstance(value, dict) else value
         for key, value in entry.items()
     }
+
+
+def _camel(key: str) -> str:
+    first, underscore, rest = key.partition("_")
+    return first + rest.title().replace("_", "") if underscore else key
 
 
 def _attributes(entry_point: EntryPoint) -> list[dict[str, Any]]:

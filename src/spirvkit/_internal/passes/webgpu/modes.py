@@ -120,7 +120,7 @@ def _computes_with(code: list[Instruction], width: int) -> bool:
         _float_width(value.type) == width
         for each in code
         if each.op not in _MOVES
-        for value in (each, *each.operands)
+        for value in [each, *each.operands]
     )
 
 

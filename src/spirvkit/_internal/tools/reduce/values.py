@@ -7,7 +7,7 @@ from itertools import islice
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.analysis.requirements import ARITHMETIC
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -28,9 +28,9 @@ def _unused(module: Module) -> list[Instruction]:
     """The last come first, since an early store may be what a later one needs."""
     found = []
     for function in module.functions:
-        counts = use_counts(function)
+        counts = UseCounts(function)
         code = [each for each in function.instructions() if not effects.is_terminator(each.op)]
-        found += [each for each in code if each not in counts]
+        found += [each for each in code if counts[each] == 0]
     return found[::-1]
 
 

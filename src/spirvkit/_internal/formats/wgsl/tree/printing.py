@@ -28,8 +28,8 @@ _LONGEST_LINE: Final = 120  # characters
 _ARRAY_LENGTH: Final = re.compile(r", \d+>")
 _ONES: Final = ("1", "1u")
 # Space is needed between two words, and between two operators that would read as another or as a comment.
-_SPARE_SPACE: Final = re.compile(r" (?:(?![-+*&=>\w])|(?<!\w )(?=\w)|(?<![-+/&>] )(?!\w))")
-_SPARE_PUNCTUATION: Final = re.compile(r",(?=[)}])|(?<=\d\.)0(?![\dA-Fa-fp])|(?<![\w.])0(?=\.\d*[1-9])")
+_SPARE_SPACE: Final = r" (?:(?![-+*&=>\w])|(?<!\w )(?=\w)|(?<![-+/&>] )(?!\w))"
+_SPARE_PUNCTUATION: Final = r",(?=[)}])|(?<=\d\.)0(?![\dA-Fa-fp])|(?<![\w.])0(?=\.\d*[1-9])"
 
 
 def lines_of(root: Body) -> list[str]:
@@ -41,7 +41,7 @@ def lines_of(root: Body) -> list[str]:
 
 def compacted(text: str) -> str:
     """The same program in the fewest characters."""
-    return _SPARE_PUNCTUATION.sub("", _SPARE_SPACE.sub("", " ".join(text.split()))) + "\n"
+    return re.sub(_SPARE_PUNCTUATION, "", re.sub(_SPARE_SPACE, "", " ".join(text.split()))) + "\n"
 
 
 class _Printer:

@@ -17,13 +17,14 @@ from spirvkit._internal.passes.legalize.layout import words
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, is_unbounded, record_rewrite
 from spirvkit._internal.passes.legalize.layout.flatten import flatten
 from spirvkit._internal.passes.legalize.layout.words import Flattening
-from spirvkit._internal.reflection.describe import block_layout
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 
 def to_words(module: Module, context: Context, memories: list[list[Buffer]], reason: str) -> None:
     """Each memory is a list of its traced views. The first stays, with its binding and its name."""
+    from spirvkit._internal.reflection.describe import block_layout  # which is slow to import
+
     plans: list[Flattening] = []
     for views in memories:
         is_shared = views[0].variable.storage_class == StorageClass.Workgroup

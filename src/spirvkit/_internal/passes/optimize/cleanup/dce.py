@@ -55,6 +55,9 @@ def remove_dead_globals(module: Module, context: Context) -> bool:
     dead = [each for each in module.globals if each.mark != reached.mark]
     if not dead and len(functions) == len(module.functions):
         return False
+    for function in module.functions:
+        if function.mark != reached.mark:
+            function.graph = None  # which refers back to it
     module.functions = functions
     variables = [each for each in dead if effects.is_variable(each.op)]
     others = [each for each in dead if not effects.is_variable(each.op)]

@@ -10,8 +10,9 @@ A loop without an exit stays.
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis import cfg, memory
-from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis import memory
+from spirvkit._internal.analysis.constructs import Construct
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.pointers import is_local, root_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction, fresh_mark
@@ -42,8 +43,9 @@ class _Liveness:
     def __init__(self, owner: DeadCode, function: Function) -> None:
         self.owner = owner
         self.function = function
-        self.constructs = Constructs(function)
-        self.predecessors = cfg.predecessors(function)
+        graph = graph_of(function)
+        self.constructs = graph.constructs()
+        self.predecessors = graph.predecessors()
         # Until it is found live, an instruction's mark is `dead` plus the index of its block.
         self.dead = fresh_mark()
         self.live = fresh_mark()
@@ -136,11 +138,12 @@ class _Liveness:
         self.pending.append(instruction)
         if instruction.op == op.Phi:
             self.homes[instruction] = block
-        if self.exits:
-            is_inside = instruction is block.terminator or block.continue_target is not None
+        is_inside = instruction is block.terminator or block.continue_target is not None
+        if is_inside or block.mark != self.live:  # a block's mark says that all around it is live
+            block.mark = self.live
             construct = self.constructs.innermost(block) if is_inside else self.constructs.around(block)
             while construct is not None and construct in self.exits:
-                self.pending.append(_user_of_branches([construct.header, *self.exits.pop(construct)]))
+                self.pending.append(_user_of_branches(construct.header, self.exits.pop(construct)))
                 construct = construct.parent
 
     def _is_dead(self, instruction: Instruction) -> bool:
@@ -192,6 +195,6 @@ class _Liveness:
         return True
 
 
-def _user_of_branches(blocks: list[Block]) -> Instruction:
+def _user_of_branches(header: Block, exits: list[Block]) -> Instruction:
     """A stand-in for a live construct on the worklist, so that nesting needs no recursion."""
-    return Instruction(op.Nop, NO_TYPE, [block.terminator for block in blocks])
+    return Instruction(op.Nop, NO_TYPE, [header.terminator] + [block.terminator for block in exits])

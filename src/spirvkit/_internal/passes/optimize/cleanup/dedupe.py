@@ -17,9 +17,9 @@ when its members refer to different classes (Hopcroft's algorithm, so in O(n log
 from __future__ import annotations
 
 from spirvkit._internal.context import Context
-from spirvkit._internal.ir.core import Decoration, Function, Instruction
+from spirvkit._internal.ir.core import NO_TYPE, Decoration, Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module, is_interned
-from spirvkit._internal.spec import effects, families, grammar, op
+from spirvkit._internal.spec import families, grammar, op
 
 
 def dedupe(module: Module, context: Context) -> bool:
@@ -72,22 +72,18 @@ def _names(declaration: Instruction) -> object:
 
 def _equal_declarations(module: Module, ignore_names: bool) -> list[dict[Instruction, None]]:
     """Classes of equal declarations, each in the order of the module."""
-    nodes = [
-        each
-        for each in module.globals
-        if _has_identity(each.op)
-        or (is_interned(each.op) and (len(each.operands) > 0 or not effects.is_type(each.op)))
-    ]
+    may_merge = fresh_mark()
+    nodes = _candidates(module, may_merge)
     referrers: dict[Instruction, list[tuple[Instruction, int]]] = {node: [] for node in nodes}
     by_label: dict[object, dict[Instruction, None]] = {}
     for node in nodes:
-        decorations = sorted(node.decorations, key=_sort_key)
+        decorations = sorted(node.decorations, key=_sort_key) if node.decorations else []
         references = [node.type, *node.operands]
         for decoration in decorations:
             references.extend(decoration.operands)
         fixed: list[Instruction | None] = []
         for position, reference in enumerate(references):
-            if reference in referrers:
+            if reference.mark == may_merge:
                 referrers[reference].append((node, position))
                 fixed.append(None)
             else:
@@ -102,6 +98,27 @@ def _equal_declarations(module: Module, ignore_names: bool) -> list[dict[Instruc
     for node in nodes:
         ordered.setdefault(partition.class_of[node], {})[node] = None
     return list(ordered.values())
+
+
+def _candidates(module: Module, mark: int) -> list[Instruction]:
+    """Interning has merged all numbers, and all that is made of numbers alone. The others get the mark."""
+    settled = fresh_mark()
+    found: list[Instruction] = []
+    for each in module.globals:
+        if is_interned(each.op) and _refers_only_to(each, settled):
+            each.mark = settled
+        elif is_interned(each.op) or _has_identity(each.op):
+            each.mark = mark
+            found.append(each)
+    return found
+
+
+def _refers_only_to(declaration: Instruction, mark: int) -> bool:
+    return (
+        (declaration.type is NO_TYPE or declaration.type.mark == mark)
+        and all(each.mark == mark for each in declaration.operands)
+        and not any(len(each.operands) > 0 for each in declaration.decorations)
+    )
 
 
 class _Partition:

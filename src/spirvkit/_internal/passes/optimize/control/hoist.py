@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg, memory
-from spirvkit._internal.analysis.constructs import Construct, Constructs
-from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis import memory
+from spirvkit._internal.analysis.constructs import Construct
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
@@ -44,9 +44,10 @@ class _Hoisting:
     def __init__(self, function: Function, qualifiers: memory.Qualifiers) -> None:
         self._function = function
         self._qualifiers = qualifiers
-        self._constructs = Constructs(function)
-        self._dominators = Dominators(function)
-        self._predecessors = cfg.predecessors(function)
+        graph = graph_of(function)
+        self._constructs = graph.constructs()
+        self._dominators = graph.dominators()
+        self._predecessors = graph.predecessors()
         self._first_mark = fresh_mark()  # an instruction's mark is this plus the index of its block
         self._counts: dict[Construct, int] = {}
 

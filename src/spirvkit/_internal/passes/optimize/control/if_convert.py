@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import merge_blocks
@@ -33,7 +33,7 @@ def if_convert_in(module: Module, function: Function, for_size: bool) -> bool:
     headers = [block for block in function.blocks if _is_candidate(block)]
     if not headers:
         return False
-    predecessors = cfg.predecessors(function)
+    predecessors = graph_of(function).predecessors().copy()
     changed = False
     for header in reversed(headers):
         is_wanted = for_size or header.control[0] & enums.SelectionControl.Flatten != 0

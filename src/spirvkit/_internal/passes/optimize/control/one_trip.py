@@ -13,8 +13,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis.constructs import Construct
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.branches import taken_target
 from spirvkit._internal.ir.builder import Builder
@@ -56,8 +56,9 @@ class _Shapes:
     def __init__(self, module: Module, function: Function) -> None:
         self.module = module
         self.function = function
-        self.constructs = Constructs(function)
-        self.predecessors = cfg.predecessors(function)
+        graph = graph_of(function)
+        self.constructs = graph.constructs()
+        self.predecessors = graph.predecessors()
 
     def _sources(self, landmark: Block) -> list[Block]:
         """The blocks that lead to a merge block or continue target, back edges aside."""

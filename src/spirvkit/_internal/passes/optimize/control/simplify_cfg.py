@@ -7,7 +7,7 @@ if (b) { break; }               =>      one conditional branch
 from __future__ import annotations
 
 from spirvkit._internal.analysis import cfg
-from spirvkit._internal.analysis.constructs import Constructs
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.merge_blocks import absorb, merge_blocks
@@ -51,8 +51,9 @@ def shorten_loops(module: Module, context: Context) -> bool:
 
 def _shorten_loops_in(module: Module, function: Function) -> bool:
     changed = edges.tidy(module, function)
-    predecessors = cfg.predecessors(function)
-    constructs = Constructs(function)
+    graph = graph_of(function)
+    predecessors = graph.predecessors()
+    constructs = graph.constructs()
     merges = {construct.merge for construct in constructs.all}
     gone: set[Block] = set()
     for loop in constructs.all:
@@ -86,17 +87,15 @@ def _may_continue(block: Block) -> bool:
 
 
 def _bypass_empty_arms(function: Function) -> bool:
-    predecessors = cfg.predecessors(function)
-    landmarks = {block.merge for block in function.blocks} | {
-        block.continue_target for block in function.blocks
-    }
+    predecessors = graph_of(function).predecessors()
+    landmarks = cfg.landmarks(function)
     changed = False
     for block in function.blocks:
         merge = block.merge
         if merge is None or block.continue_target is not None or block.terminator.op != op.BranchConditional:
             continue
         for arm in block.targets:
-            if arm in landmarks or len(predecessors[arm.index]) > 1 or not _only_jumps(arm):
+            if landmarks[arm.index] or len(predecessors[arm.index]) > 1 or not _only_jumps(arm):
                 continue
             target = arm.targets[0]
             leaves = target.index > merge.index

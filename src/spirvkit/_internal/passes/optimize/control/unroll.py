@@ -10,10 +10,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.code_size import block_size
-from spirvkit._internal.analysis.constructs import Construct, Constructs
+from spirvkit._internal.analysis.constructs import Construct
 from spirvkit._internal.analysis.float_controls import rounds_to_nearest
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.trip_count import Counting
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
@@ -60,8 +60,9 @@ class _Unrolling:
         self.hinted_trips = hinted_trips
         self.module = module
         self.function = function
-        self.constructs = Constructs(function)
-        self.predecessors = cfg.predecessors(function)
+        graph = graph_of(function)
+        self.constructs = graph.constructs()
+        self.predecessors = graph.predecessors()
         self.sizes_before = [0]
         for block in function.blocks:
             self.sizes_before.append(self.sizes_before[-1] + block_size(block))

@@ -51,12 +51,9 @@ class _Plan:
         self.budget = _SPARE_GROWTH + sum([function_size(function) for function in self.functions])
         self.forced_growth = 0
         self.chosen: set[Function] = set()
-        self.inliner = Inliner(module, self._is_chosen)
+        self.inliner = _inliner_of(module, self.chosen)
         self.simplifier = Simplifier(module)
         self.dead_code = DeadCode(module)
-
-    def _is_chosen(self, call: Instruction) -> bool:
-        return call.callee in self.chosen
 
     def carry_out(self) -> bool:
         changed = False
@@ -120,6 +117,11 @@ class _Plan:
                 )
             )
         self.chosen.add(function)
+
+
+def _inliner_of(module: Module, chosen: set[Function]) -> Inliner:
+    """A method of the plan would make a cycle, and leave the whole module to the collector."""
+    return Inliner(module, lambda call: call.callee in chosen)
 
 
 def is_inlinable(function: Function) -> bool:

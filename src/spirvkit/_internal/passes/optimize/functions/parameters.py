@@ -48,7 +48,9 @@ def _calls_of_private_functions(module: Module) -> dict[Function, list[Instructi
                 if instruction.op == op.FunctionCall:
                     sites.setdefault(instruction.callee, []).append(instruction)
                 elif instruction.op >= op.EnqueueKernel and not effects.is_debug(instruction.op):
-                    known.update(instruction.operands)
+                    for operand in instruction.operands:
+                        if operand.op == op.Function:
+                            known.add(operand)
     return {
         function: found
         for function, found in sites.items()

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.pointers import Trace, locate, root_of, trace
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_pointers
@@ -99,7 +100,7 @@ class _Copies:
 
     def _precedes(self, first: Instruction, second: Instruction) -> bool:
         if self.dominators is None:
-            self.dominators = Dominators(self.function)
+            self.dominators = graph_of(self.function).dominators()
             for block in self.function.blocks:
                 for position, instruction in enumerate(block.body):
                     self.homes[instruction] = (block, position)

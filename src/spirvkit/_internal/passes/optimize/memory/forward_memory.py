@@ -13,14 +13,14 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.access_times import AccessTimes
-from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.non_uniform import loses_non_uniform
 from spirvkit._internal.edit.removal import remove_instructions
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Block, Function, Instruction
+from spirvkit._internal.ir.core import Block, Function, Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, families, op
 
@@ -38,14 +38,14 @@ def forward_memory(module: Module, context: Context, functions: list[Function]) 
 
 def _has_opportunity(function: Function) -> bool:
     """Whether a pointer is used twice, or something undefined is stored."""
-    seen: set[Instruction] = set()
+    seen = fresh_mark()
     for block in function.blocks:
         for instruction in block.body:
             if instruction.op == op.Load or instruction.op == op.Store:
                 stores_undef = instruction.op == op.Store and instruction.stored.op == op.Undef
-                if stores_undef or instruction.pointer in seen:
+                if stores_undef or instruction.pointer.mark == seen:
                     return True
-                seen.add(instruction.pointer)
+                instruction.pointer.mark = seen
     return False
 
 
@@ -80,7 +80,7 @@ class _Forwarding:
     def __init__(self, function: Function, qualifiers: memory.Qualifiers) -> None:
         self.function = function
         self.qualifiers = qualifiers
-        self.dominators = Dominators(function)
+        self.dominators = graph_of(function).dominators()
         self.places = AccessTimes(qualifiers.exclusive)
         self.facts: dict[Instruction, _Fact] = {}
         self.dead: set[Instruction] = set()

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls, memory
 from spirvkit._internal.analysis.pointers import Trace, trace
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import users
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_pointers
 from spirvkit._internal.edit.removal import remove_instructions, remove_variables
@@ -75,7 +75,7 @@ def _used_where_code_runs_twice(module: Module) -> set[Instruction]:
     used: set[Instruction] = set()
     for function in module.functions:
         if function not in entries or function in called or calls.is_exported(function):
-            used.update(use_counts(function))
+            used.update(users(function))
     return used
 
 

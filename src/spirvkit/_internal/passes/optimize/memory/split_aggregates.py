@@ -47,18 +47,23 @@ class _Aggregate:
 
 def _splittable(function: Function, candidates: list[Instruction]) -> dict[Instruction, _Aggregate]:
     found = {variable: _Aggregate() for variable in candidates if _is_aggregate(variable)}
-    if found:
-        for block in function.blocks:
-            for instruction in block.body:
-                if not effects.is_debug(instruction.op):
-                    for position, operand in enumerate(instruction.operands):
-                        if (
-                            operand.op == op.Variable
-                            and operand in found
-                            and not (position == 0 and _note(found[operand], instruction))
-                        ):
-                            del found[operand]
-            for value in [*block.terminator.operands, *block.phi_inputs.values()]:
+    if not found:
+        return found
+    for block in function.blocks:
+        for instruction in block.body:
+            if not effects.is_debug(instruction.op):
+                for position, operand in enumerate(instruction.operands):
+                    if (
+                        operand.op == op.Variable
+                        and operand in found
+                        and not (position == 0 and _note(found[operand], instruction))
+                    ):
+                        del found[operand]
+        for value in block.terminator.operands:
+            if value.op == op.Variable:
+                found.pop(value, None)
+        for value in block.phi_inputs.values():
+            if value.op == op.Variable:
                 found.pop(value, None)
     return {variable: aggregate for variable, aggregate in found.items() if _pays(variable, aggregate)}
 
@@ -80,9 +85,9 @@ def _note(aggregate: _Aggregate, user: Instruction) -> bool:
         aggregate.is_loaded = aggregate.is_loaded or user.op == op.Load
         aggregate.is_stored = aggregate.is_stored or user.op == op.Store
         return memory.is_plain_access(user)
-    if not effects.is_access_chain(user.op) or not user.indices:
+    if not effects.is_access_chain(user.op) or len(user.operands) < 2:
         return False
-    index = constants.index_into(user.pointer.type.pointee, user.indices[0])
+    index = constants.index_into(user.pointer.type.pointee, user.operands[1])
     aggregate.addressed.add(index)
     return index != types.UNKNOWN
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from spirvkit._internal.analysis import float_controls
 from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
@@ -13,11 +12,10 @@ from spirvkit._internal.spec import enums, op
 
 
 class Rewriter:
-    def __init__(self, module: Module, add: Callable[[Instruction], Instruction]) -> None:
+    def __init__(self, module: Module, rounds_to_nearest: bool, is_lax: bool) -> None:
         self.module = module
-        self._add = add
-        self._rounds_to_nearest = float_controls.rounds_to_nearest(module)
-        self._is_lax = float_controls.is_lax(module)
+        self._rounds_to_nearest = rounds_to_nearest
+        self._is_lax = is_lax
 
     def emit(
         self,
@@ -27,7 +25,10 @@ class Rewriter:
         literals: tuple[int, ...] = (),
     ) -> Instruction:
         """A value computed just before the instruction in hand, and simplified in its turn."""
-        return self._add(Instruction(opcode, result_type, operands, literals))
+        return self.add_new(Instruction(opcode, result_type, operands, literals))
+
+    def add_new(self, instruction: Instruction) -> Instruction:
+        raise NotImplementedError  # the walk of `simplify` knows where
 
     def rounds_to_nearest(self, instruction: Instruction) -> bool:
         return self._rounds_to_nearest and not instruction.has(enums.Decoration.FPRoundingMode)

@@ -56,7 +56,8 @@ class _Demand:
             return False
         for block in self.function.blocks:
             for phi, value in block.phi_inputs.items():
-                self.phi_inputs.setdefault(phi, []).append(value)
+                if phi.mark >= self.none:
+                    self.phi_inputs.setdefault(phi, []).append(value)
         for instruction in instructions:
             if instruction.op == op.CompositeExtract and instruction.operand.type.op == op.TypeVector:
                 self._demand(instruction.operand, _one_lane(instruction.operand, instruction.lane))

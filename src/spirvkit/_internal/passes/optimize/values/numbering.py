@@ -5,7 +5,8 @@ from __future__ import annotations
 from spirvkit._internal.analysis import memory
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.analysis.pointers import is_handle, root_of
-from spirvkit._internal.ir.core import Block, Instruction, decoration_set, fresh_mark
+from spirvkit._internal.ir.core import Block, Instruction, fresh_mark
+from spirvkit._internal.ir.twins import Twins
 from spirvkit._internal.spec import effects, families, op
 
 
@@ -17,7 +18,7 @@ class Numbering:
         self._dominators = dominators
         self._qualifiers = qualifiers
         self._first_mark = fresh_mark()  # an instruction's mark is this plus the index of its block
-        self._table: dict[object, Instruction] = {}
+        self._twins = Twins(sum([len(block.body) for block in blocks]))
 
     def place(self, instruction: Instruction, block: Block) -> None:
         instruction.mark = self._first_mark + block.index
@@ -32,15 +33,14 @@ class Numbering:
         opcode = instruction.op
         if not (effects.is_pure(opcode) or self._is_repeatable(instruction)):
             return None
-        key = _key(instruction)
-        twin = self._table.get(key)
+        twin = self._twins.find(instruction)
         home = None if twin is None else self.home(twin)
         if home is block:
             return twin
         is_local = effects.is_convergent(opcode) or is_handle(instruction.type)
         if home is not None and not is_local and self._dominators.dominates(home, block):
             return twin
-        self._table[key] = instruction
+        self._twins.keep(instruction)
         return None
 
     def _is_repeatable(self, instruction: Instruction) -> bool:
@@ -51,16 +51,3 @@ class Numbering:
                 instruction
             )
         return opcode in families.TEXTURE_READS or opcode in families.DERIVATIVES
-
-
-def _key(instruction: Instruction) -> object:
-    """Equal for instructions that compute the same. Most need no nested tuples, which are slow to hash."""
-    opcode, operands = instruction.op, instruction.operands
-    if effects.is_commutative(opcode) and id(operands[0]) > id(operands[1]):
-        operands = operands[::-1]  # only the key depends on addresses
-    if not instruction.decorations and len(operands) == 2 and not instruction.literals:
-        return (opcode, instruction.type, operands[0], operands[1])
-    if not instruction.decorations and len(operands) == 1:
-        return (opcode, instruction.type, operands[0], instruction.literals)
-    decorations = decoration_set(instruction.decorations)
-    return (opcode, instruction.type, tuple(operands), instruction.literals, decorations)

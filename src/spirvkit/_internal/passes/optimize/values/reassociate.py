@@ -8,7 +8,7 @@ A sum is rebuilt only if it gets shorter. Its parts must have no other use, and 
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import constants
@@ -25,7 +25,9 @@ def reassociate(module: Module, context: Context, functions: list[Function]) -> 
 
 def _reassociate_in(module: Module, function: Function) -> bool:
     blocks = [block for block in function.blocks if _has_nested_sum(block)]
-    counts = use_counts(function) if blocks else {}
+    if not blocks:
+        return False
+    counts = UseCounts(function)
     bypassed = [each for block in blocks for each in _shorten_sums(module, function, block, counts)]
     if bypassed:
         remove_if_unused(function, bypassed)
@@ -63,9 +65,7 @@ class _Terms:
                 self.times[value] = self.times.get(value, 0) + sign
 
 
-def _shorten_sums(
-    module: Module, function: Function, block: Block, counts: dict[Instruction, int]
-) -> list[Instruction]:
+def _shorten_sums(module: Module, function: Function, block: Block, counts: UseCounts) -> list[Instruction]:
     """Gives the values that lost a use."""
     sums = {each for each in block.body if _is_sum(each) and not each.has(enums.Decoration.NonUniform)}
     inner = {part for each in sums for part in each.operands if part in sums and counts[part] == 1}

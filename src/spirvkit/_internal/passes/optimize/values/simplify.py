@@ -12,8 +12,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis import cfg, memory
-from spirvkit._internal.analysis.dominators import Dominators
+from spirvkit._internal.analysis import float_controls, memory
+from spirvkit._internal.analysis.graphs import graph_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.branches import simplify_branch
@@ -50,18 +50,17 @@ def simplify(module: Module, context: Context, functions: list[Function]) -> lis
 class Simplifier:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.rewriter = Rewriter(module, self._add_new)
-        self.walk: _Walk | None = None
         self.qualifiers = memory.Qualifiers(module)
+        self.rounds_to_nearest = float_controls.rounds_to_nearest(module)
+        self.is_lax = float_controls.is_lax(module)
 
     def run(self, function: Function) -> bool:
         if not function.blocks:
             return False
         module = self.module
         tidied = edges.tidy(module, function)
-        walk = self.walk = _Walk(self, function)
+        walk = _Walk(self, function)
         walk.run()
-        self.walk = None  # its tables are large, and the collector is off
         if walk.has_new_edges:
             edges.tidy(module, function)
         if walk.changed:
@@ -79,17 +78,13 @@ class Simplifier:
         value = function.entry.terminator.operand
         return value if effects.is_constant(value.op) else None
 
-    def _add_new(self, instruction: Instruction) -> Instruction:
-        assert self.walk is not None
-        return self.walk.add_new(instruction)
 
-
-class _Walk:
+class _Walk(Rewriter):
     def __init__(self, simplifier: Simplifier, function: Function) -> None:
-        self.rewriter = simplifier.rewriter
-        self.module = simplifier.module
-        self.dominators = Dominators(function)
-        self.predecessors = cfg.predecessors(function)
+        super().__init__(simplifier.module, simplifier.rounds_to_nearest, simplifier.is_lax)
+        graph = graph_of(function)
+        self.dominators = graph.dominators()
+        self.predecessors = graph.predecessors()
         self.numbering = Numbering(function.blocks, self.dominators, simplifier.qualifiers)
         self.arrivals: list[list[Block]] = [[] for _ in function.blocks]  # over edges that survive folding
         self.block = function.entry
@@ -157,13 +152,13 @@ class _Walk:
             opcode = instruction.op
             operands = instruction.operands
             if effects.is_pure(opcode) and effects.is_constant(operands[0].op if operands else op.Nop):
-                folded = fold(self.rewriter, instruction)
+                folded = fold(self, instruction)
                 if folded is not None:
                     return folded
                 if effects.is_commutative(opcode) and not effects.is_constant(operands[1].op):
                     operands.reverse()
             rule = _RULES[opcode]
-            value = None if rule is None else rule(self.rewriter, instruction)
+            value = None if rule is None else rule(self, instruction)
             if value is None:
                 break
             if value is not instruction:

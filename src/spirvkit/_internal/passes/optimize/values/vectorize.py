@@ -16,7 +16,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.float_controls import has_invariant_output
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import constants, types
@@ -49,7 +49,7 @@ def vectorize_in(module: Module, function: Function) -> bool:
     blocks = [block for block in function.blocks if _has_seed(block)]
     if not blocks:
         return False
-    counts = use_counts(function)
+    counts = UseCounts(function)
     bypassed: list[Instruction] = []
     for block in blocks:
         vectorizer = _BlockVectorizer(module, block, counts)
@@ -206,7 +206,7 @@ class _Bundle:
 
 
 class _BlockVectorizer:
-    def __init__(self, module: Module, block: Block, counts: dict[Instruction, int]) -> None:
+    def __init__(self, module: Module, block: Block, counts: UseCounts) -> None:
         self.module = module
         self.block = block
         self.counts = counts

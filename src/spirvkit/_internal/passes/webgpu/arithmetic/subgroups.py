@@ -140,7 +140,7 @@ class _Respeller:
             result = self._by_shuffles(opcode, literals, number, rest)
         elif opcode in _FROM_ONE and not _is_invocation(rest[0].instruction):
             result = shuffle(number, _in_range(rest[0]))
-        elif [each.instruction for each in (scope, number, *rest)] == instruction.operands:
+        elif [each.instruction for each in [scope, number, *rest]] == instruction.operands:
             return None
         else:
             result = code.emit(opcode, number.type, scope, number, *rest, literals=literals)

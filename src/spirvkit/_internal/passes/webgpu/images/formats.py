@@ -44,7 +44,7 @@ class Format:
 
     def is_storable(self, is_read_write: bool, features: frozenset[str]) -> bool:
         needed = feature_for(self.name, is_read_write)
-        return needed is not None and (needed in ("", *features) or _TIER2 in features)
+        return needed is not None and (needed == "" or needed in features or _TIER2 in features)
 
     def wider(self, is_read_write: bool) -> Format:
         """The smallest format that every device can store to, and that holds all the values of this one."""

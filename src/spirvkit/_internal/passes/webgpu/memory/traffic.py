@@ -11,7 +11,7 @@ from typing import Final
 
 from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.pointers import locate, root_of
-from spirvkit._internal.analysis.uses import use_counts
+from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
@@ -55,7 +55,7 @@ class Traffic:
         stored: set[tuple[Instruction, ...]] = set()
         tested: list[Instruction] = []
         for function in module.functions:
-            used, deciding = use_counts(function), _deciding(function)
+            used, deciding = UseCounts(function), _deciding(function)
             for each in function.instructions():
                 memory = _memory_of(each)
                 if each.op not in (op.Load, op.ImageRead, op.AtomicLoad):
@@ -63,7 +63,7 @@ class Traffic:
                     self.stored |= 0 if effects.is_atomic(each.op) else memory
                 if effects.is_atomic(each.op):
                     stored.add(_member_of(module, each))
-                    signals.update({each.pointer: memory} if each in used else {})
+                    signals.update({each.pointer: memory} if used[each] else {})
                 elif memory and memory != SHARED and self._is_public(each):
                     public |= memory
                     if each.op == op.Store:

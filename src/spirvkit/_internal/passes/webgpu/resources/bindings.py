@@ -278,7 +278,7 @@ class _Numbers:
 
     def _free(self, own_group: int) -> Slot:
         others = [] if self._last_group is None else range(self._last_group + 1)
-        for group in (own_group, *others):
+        for group in [own_group, *others]:
             start = self._next.get(group, 0)
             for number in range(start, start + self._count):
                 slot = (group, number % self._count)
