@@ -9,10 +9,9 @@ The public API is the names here, `spirvkit.build` for making modules, and `spir
 writing passes. docs/python-api.md is the manual.
 """
 
-from typing import TYPE_CHECKING
-
 __version__ = "0.1.0"
 
+TYPE_CHECKING = False  # importing `typing` would slow the start of every command
 if TYPE_CHECKING:
     from spirvkit._internal.api import *  # noqa: F403
 else:

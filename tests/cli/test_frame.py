@@ -101,5 +101,6 @@ def test_one_small_shader_imports_nothing_heavy():
     code = "import sys, spirvkit.__main__ as program; program.main(); print(*sys.modules)"
     imported = set(tool(sys.executable, "-c", code, "opt", "in.spv", "-o", "out.spv").decode().split())
     assert "spirvkit._internal.driver.runs" in imported
-    heavy = "dataclasses json shutil difflib multiprocessing concurrent numpy"
+    heavy = "argparse dataclasses json shutil difflib multiprocessing concurrent numpy"
     assert not imported & {*heavy.split(), "spirvkit._internal.formats.text.assembler"}
+    assert "typing" not in imported or core.__file__.endswith(".py")

@@ -189,8 +189,8 @@ def _command_line():
     for command, (module, _) in cli.COMMANDS.items():
         parser = Parser(command, None, "")
         import_module(f"{cli.__name__}.{module}").configure(parser)
-        for flag, action in parser._option_string_actions.items():
-            yield f"command {command} {flag}", "switch" if action.nargs == 0 else "takes a value"
+        for flag, argument in parser.flags.items():
+            yield f"command {command} {flag}", "takes a value" if argument.takes_value else "switch"
     yield "command opt, flags of spirv-opt", " ".join(sorted(" ".join(spirv_opt.PASS_FLAGS.values()).split()))
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         cli.main(["passes"])

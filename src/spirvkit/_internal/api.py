@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spirvkit._internal.base.arguments import checks_arguments
 from spirvkit._internal.base.collector import CollectorPaused
-from spirvkit._internal.base.conforming import checks_arguments
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import (
     Error,

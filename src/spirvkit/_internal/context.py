@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
-
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.hints import TYPE_CHECKING, Any, Final, NamedTuple
 from spirvkit._internal.config.options import Options, moves_bindings
 from spirvkit._internal.config.target import target_of
 from spirvkit._internal.ir.module import Module
@@ -69,9 +68,8 @@ def _ways_out(obstacle: Diagnostic) -> tuple[bool, bool]:
     return "--" in advice, "--allow" in advice
 
 
-class Stage(NamedTuple):
-    module: Module
-    context: Context
+# As a class statement, this would have the compiled module import `typing`.
+Stage = NamedTuple("Stage", [("module", Module), ("context", Context)])  # noqa: UP014
 
 
 class Program:

@@ -1,15 +1,11 @@
 """Holding what a caller gives to its annotation, so that a wrong type is a `UsageError` at the call."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache, wraps
 from os import PathLike
 from types import NoneType, UnionType
-from typing import Any, Final, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from spirvkit._internal.base.errors import UsageError
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
+from spirvkit._internal.base.hints import Any, Final
 
 _WORDS: Final[dict[object, str]] = {
     bool: "true or false",
@@ -29,11 +25,17 @@ def plain(value: Any) -> Any:
 
 def shape_of(hint: Any) -> Any:
     """`Mapping` for `Mapping[int, str]`."""
-    return get_origin(hint) or hint
+    return getattr(hint, "__origin__", hint)
+
+
+def parts_of(hint: Any) -> tuple[Any, ...]:
+    """`int` and `str` for the same."""
+    return getattr(hint, "__args__", ())
 
 
 def choices_of(hint: Any) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    is_union = isinstance(hint, UnionType) or getattr(shape_of(hint), "__name__", "") == "Union"
+    return parts_of(hint) if is_union else (hint,)
 
 
 def conformed(name: str, value: Any, hint: Any) -> Any:
@@ -43,7 +45,7 @@ def conformed(name: str, value: Any, hint: Any) -> Any:
         return value
     value = plain(value)
     for choice in choices:
-        shape, parts = shape_of(choice), get_args(choice)
+        shape, parts = shape_of(choice), parts_of(choice)
         if not _fits(value, shape):
             continue
         if shape is Mapping:
@@ -59,22 +61,6 @@ def conformed(name: str, value: Any, hint: Any) -> Any:
             return tuple([conformed(f"{name}[{at}]", each, hints[at]) for at, each in enumerate(items)])
     wanted = " or ".join([_described(each) for each in choices if each is not NoneType])
     raise UsageError(f"{name}: expected {wanted}, not {value!r:.60}")
-
-
-def checks_arguments(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    hints = cache(lambda: get_type_hints(function))
-    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
-
-    def check(name: str, value: Any) -> Any:
-        return conformed(name, value, hints().get(name, Any))
-
-    @wraps(function)
-    def checking(*unnamed: Any, **named: Any) -> Returned:
-        leading: Any = [*map(check, positional, unnamed), *unnamed[len(positional) :]]
-        rest: Any = {name: check(name, value) for name, value in named.items()}
-        return function(*leading, **rest)
-
-    return checking
 
 
 def suggestion(word: str, known: Collection[str], likeness: float = 0.0) -> str:
@@ -100,7 +86,7 @@ def _fits(value: object, shape: Any) -> bool:
 
 
 def _described(hint: Any) -> str:
-    shape, parts = shape_of(hint), get_args(hint)
+    shape, parts = shape_of(hint), parts_of(hint)
     if shape is tuple and set(parts) == {int}:
         return f"{len(parts)} whole numbers"
     if _is_list(shape):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+
+from spirvkit._internal.base.hints import Any, NamedTuple
 
 
 class Diagnostic(NamedTuple):

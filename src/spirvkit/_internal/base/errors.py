@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
 
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.hints import Self
 
 
 class Error(Exception):

@@ -4,39 +4,112 @@ import _signal  # type: ignore[import-not-found]  # `signal` only adds enums, wh
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from typing import Final
+from contextlib import contextmanager, suppress
 
 from spirvkit._internal.base.errors import Error
+from spirvkit._internal.base.hints import Final
 
 _ENDING_SIGNALS: Final = [getattr(_signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(_signal, name)]
+_NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _MOST_LINKS: Final = 40
 _ACCESS_LIST: Final = "system.posix_acl_access"
 
 
 def write_together(files: Mapping[str, bytes], make_folders: bool, only_if_changed: bool) -> None:
     """An `OSError` names the path at fault, and leaves every file as it was."""
-    with unwinding_on_signals(), ExitStack() as cleanup:
-        streams = [path for path in files if is_stream(path)]
-        staged: dict[str, str] = {}
-        for path, data in files.items():
-            if path not in streams and not (only_if_changed and holds(path, data)):
-                with _naming(path):
-                    if make_folders and not os.path.exists(folder := os.path.dirname(path) or "."):
-                        os.makedirs(folder, exist_ok=True)
-                    staged[path] = _temporary_name(path, cleanup)
-                    _write_like(_followed(path), staged[path], data)
-        for path in streams:  # which cannot be taken back, so they come when little else can fail
-            with _naming(path), open(_descriptor_or(path), "wb") as file:
-                file.write(files[path])
-        with ExitStack() as undo:
-            for path, temporary in staged.items():
-                with _naming(path):
-                    if len(staged) > 1:
-                        _keep_old(_followed(path), cleanup, undo)
-                    os.replace(temporary, _followed(path))
-            undo.pop_all()
+    streams: list[_Output] = []
+    staged: list[_Output] = []
+    path = ""
+    with unwinding_on_signals():
+        try:
+            for path, data in files.items():
+                output = _Output(path)
+                if output.is_stream:
+                    streams.append(output)
+                elif not (only_if_changed and holds(path, data)):
+                    staged.append(output)
+                    output.stage(data, make_folders)
+            for output in streams:  # which cannot be taken back, so they come when little else can fail
+                path = output.path
+                output.pour(files[path])
+            for output in staged:
+                path = output.path
+                output.replace(keeps_old=len(staged) > 1)
+        except BaseException as fault:
+            for output in reversed(staged):
+                output.take_back()
+            if isinstance(fault, OSError):
+                raise OSError(fault.errno, fault.strerror, path) from None
+            raise
+        finally:
+            for output in staged:
+                output.clean_up()
+
+
+class _Output:
+    """A path that is to be written, and what is there now. A link is followed."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        found = status_of(path, follows_links=False)
+        is_link = found is not None and stat.S_ISLNK(found.st_mode)
+        self._real = os.path.realpath(path) if is_link else path
+        self._old = status_of(path) if is_link else found
+        self._descriptor = _descriptor_of(path) if is_link or path[-1:].isdecimal() else None
+        self.is_stream = self._descriptor is not None or not may_be_file(self._old)
+        self._new: str | None = None  # the temporary name of what it is to hold
+        self._kept: str | None = None  # and of what it held
+        self._may_be_undone = False
+
+    def pour(self, data: bytes) -> None:
+        with open(self.path if self._descriptor is None else os.dup(self._descriptor), "wb") as file:
+            file.write(data)
+
+    def stage(self, data: bytes, make_folders: bool) -> None:
+        self._new = _temporary_name(self._real)
+        try:
+            _write_like(self._real, self._old, self._new, data)
+        except FileNotFoundError:
+            if not make_folders:
+                raise
+            os.makedirs(os.path.dirname(self.path) or ".", exist_ok=True)
+            _write_like(self._real, self._old, self._new, data)
+
+    def replace(self, keeps_old: bool) -> None:
+        if keeps_old and self._old is not None:
+            self._kept = _temporary_name(self._real)
+            try:
+                os.link(self._real, self._kept)
+            except OSError:  # not every file system has links
+                os.rename(self._real, self._kept)
+        self._may_be_undone = keeps_old
+        assert self._new is not None
+        os.replace(self._new, self._real)
+        self._new = None
+
+    def take_back(self) -> None:
+        if self._may_be_undone and self._kept is not None:
+            with suppress(OSError):
+                os.replace(self._kept, self._real)
+        elif self._may_be_undone:
+            _remove(self._real)
+
+    def clean_up(self) -> None:
+        for name in (self._new, self._kept):
+            if name is not None:
+                _remove(name)
+
+
+def status_of(path: str, follows_links: bool = True) -> os.stat_result | None:
+    """None if nothing can be found there."""
+    try:
+        return os.stat(path, follow_symlinks=follows_links)
+    except OSError:
+        return None
+
+
+def may_be_file(status: os.stat_result | None) -> bool:
+    return status is None or stat.S_ISREG(status.st_mode)
 
 
 def cannot_write(error: OSError) -> Error:
@@ -45,7 +118,7 @@ def cannot_write(error: OSError) -> Error:
 
 def is_stream(path: str) -> bool:
     """Such as a pipe, /dev/null or /dev/stdout. These are written to, and never replaced."""
-    return _descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
+    return _Output(path).is_stream
 
 
 def holds(path: str, data: bytes) -> bool:
@@ -84,18 +157,6 @@ def unwinding_on_signals() -> Iterator[None]:
             _signal.raise_signal(caught[0])
 
 
-@contextmanager
-def _naming(path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-
-
-def _followed(path: str) -> str:
-    return os.path.realpath(path) if os.path.islink(path) else path
-
-
 def _descriptor_of(path: str) -> int | None:
     """1 for /dev/stdout. Opening that anew would empty the file that the shell has redirected it to."""
     for _ in range(_MOST_LINKS):
@@ -108,15 +169,9 @@ def _descriptor_of(path: str) -> int | None:
     return None
 
 
-def _descriptor_or(path: str) -> int | str:
-    number = _descriptor_of(path)
-    return path if number is None else os.dup(number)
-
-
-def _temporary_name(beside: str, cleanup: ExitStack) -> str:
-    name = os.path.join(os.path.dirname(_followed(beside)), f".spirvkit-{os.urandom(8).hex()}.tmp")
-    cleanup.callback(_remove, name)
-    return name
+def _temporary_name(beside: str) -> str:
+    folder = beside.removesuffix(os.path.basename(beside))
+    return f"{folder}.spirvkit-{os.urandom(8).hex()}.tmp"
 
 
 def _remove(path: str) -> None:
@@ -124,11 +179,15 @@ def _remove(path: str) -> None:
         os.remove(path)
 
 
-def _write_like(old: str, new: str, data: bytes) -> None:
+def _write_like(old: str, status: os.stat_result | None, new: str, data: bytes) -> None:
     """Nobody who could not read the old file can ever open the new one."""
-    status = os.stat(old) if os.path.exists(old) else None
-    with open(new, "xb", opener=partial(os.open, mode=0o666 if status is None else 0o600)) as file:
-        file.write(data)
+    descriptor = os.open(new, _NEW_FILE, 0o666 if status is None else 0o600)
+    try:
+        written = os.write(descriptor, data)
+        while written < len(data):
+            written += os.write(descriptor, memoryview(data)[written:])
+    finally:
+        os.close(descriptor)
     if status is None:
         return
     mode = stat.S_IMODE(status.st_mode)
@@ -144,15 +203,3 @@ def _write_like(old: str, new: str, data: bytes) -> None:
         with suppress(OSError):
             os.setxattr(new, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
     os.chmod(new, mode)
-
-
-def _keep_old(path: str, cleanup: ExitStack, undo: ExitStack) -> None:
-    if not os.path.exists(path):
-        undo.callback(_remove, path)
-        return
-    kept = _temporary_name(path, cleanup)
-    try:
-        os.link(path, kept)
-    except OSError:  # not every file system has links
-        os.rename(path, kept)
-    undo.callback(os.replace, kept, path)

@@ -1,10 +1,9 @@
 """Make a module from assembly, in the syntax of spirv-as."""
 
-from argparse import ArgumentParser, Namespace
-
 from spirvkit._internal.base.errors import InvalidModuleError
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened, write_output
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.formats.binary.words import is_binary
 from spirvkit._internal.formats.text.assembler import Assembler
 from spirvkit._internal.formats.text.loading import to_assembly
@@ -15,7 +14,7 @@ spirvkit as shader.spvasm --target-env vulkan1.1 -o shader.spv
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
     add(
@@ -30,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--preserve-numeric-ids", action="store_true", help="let %%7 be id 7")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     check_output(arguments.input, arguments.output)
     version = None if arguments.target_env is None else values.spirv_version(arguments.target_env)
     with opened(arguments.input) as source:

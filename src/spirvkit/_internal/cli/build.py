@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from spirvkit._internal.base.errors import Error, named
 from spirvkit._internal.cli import hosting, values
 from spirvkit._internal.cli.files import claim_side_files
 from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.driver.manifest import read_manifest, run_pipelines
 
 EXAMPLES = """
@@ -17,7 +17,7 @@ spirvkit build pipelines.toml --host web/shaders.mjs
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("manifest", metavar="MANIFEST.toml")
     add("-j", dest="jobs", type=values.positive, metavar="N", help="processes to use (default: all cores)")
@@ -27,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     pipelines, destinations = read_manifest(Path(arguments.manifest), arguments.host is not None)
     hosting.claim(destinations, arguments.host)
     claim_side_files(destinations, arguments.report)

@@ -3,10 +3,9 @@
 A dashed edge leads to a merge block, and a dotted one to a continue target.
 """
 
-from argparse import ArgumentParser, Namespace
-
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_output
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.formats.binary.words import unpack
 from spirvkit._internal.formats.text.listing import list_instructions
 from spirvkit._internal.formats.text.names import FriendlyNames
@@ -18,7 +17,7 @@ spirvkit cfg shader.spv --function main --code -o main.dot
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
     add("-o", dest="output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
@@ -26,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--code", action="store_true", help="show the instructions of each block")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     check_output(arguments.input, arguments.output)
     with opened_module(arguments.input) as data:
         lines = list_instructions(unpack(data))

@@ -1,9 +1,15 @@
 """What goes to standard error: one-line messages and the progress bar."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
-from typing import Self, TextIO
+
+from spirvkit._internal.base.hints import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from typing import TextIO
 
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_WIDTH = 30
@@ -52,7 +58,11 @@ def status(text: str, is_news: bool) -> None:
 
 def printable(text: str) -> str:
     """Names from shaders and file systems must not break the line or steer the terminal."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    )
 
 
 def counted(count: int, noun: str) -> str:

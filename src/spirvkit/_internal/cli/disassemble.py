@@ -1,10 +1,10 @@
 """Write a module as assembly, in the syntax of spirv-dis."""
 
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from spirvkit._internal.cli.console import wants_colour
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
+from spirvkit._internal.cli.parser import NEGATABLE, Arguments, Parser
 from spirvkit._internal.formats.text.disassembler import disassemble, fit_for_terminal
 
 EXAMPLES = """
@@ -14,17 +14,17 @@ spirvkit opt shader.spv -q -o - | spirvkit dis
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
     add("-o", dest="output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
     add("--raw-id", action="store_true", help="show numbers in place of friendly names")
     add("--no-header", action="store_true", help="leave out the leading comments")
     add("--no-indent", action="store_true", help="do not align the opcodes")
-    add("--color", action=BooleanOptionalAction, help="default: colour on a terminal")
+    add("--color", action=NEGATABLE, help="default: colour on a terminal")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     check_output(arguments.input, arguments.output)
     colour = arguments.color
     if colour is None:

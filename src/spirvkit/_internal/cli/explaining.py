@@ -1,14 +1,19 @@
 """`--explain`, for `opt` and `link`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import TypeVar
 
 from spirvkit._internal.base.errors import Error
+from spirvkit._internal.base.hints import TYPE_CHECKING
 from spirvkit._internal.cli.files import write_output
 from spirvkit._internal.driver.observers import Observer
 from spirvkit._internal.driver.runs import Result
 
-Outcome = TypeVar("Outcome")
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    Outcome = TypeVar("Outcome")
 
 
 def explained(page_path: str | None, title: str, work: Callable[[Observer | None], Outcome]) -> Outcome:

@@ -102,12 +102,10 @@ def modules_in(folder: str) -> list[str]:
     def refuse(error: OSError) -> None:
         raise Error(f"{error.filename}: cannot read: {error.strerror}")
 
-    found = {
-        os.path.join(parent, name).removeprefix(os.path.join(folder, ""))
-        for parent, _, names in os.walk(folder, onerror=refuse)
-        for name in names
-        if is_module_name(name)
-    }
+    found: set[str] = set()
+    for parent, _, names in os.walk(folder, onerror=refuse):
+        within = os.path.join(parent, "").removeprefix(os.path.join(folder, ""))
+        found.update([within + name for name in names if is_module_name(name)])
     return sorted(path for path in found if binary_name(path) == path or binary_name(path) not in found)
 
 
@@ -127,8 +125,7 @@ def is_module_name(path: str) -> bool:
 
 
 def binary_name(path: str) -> str:
-    stem, suffix = os.path.splitext(path)
-    return stem + ".spv" if suffix.lower() == ".spvasm" else path
+    return path[: -len(".spvasm")] + ".spv" if path.lower().endswith(".spvasm") else path
 
 
 def output_name(path: str, emit: str) -> str:

@@ -1,15 +1,15 @@
 """The flags that `opt`, `link` and `reduce` share, made from the fields of `Options`."""
 
 import os
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Any
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM
 from spirvkit._internal.cli.own_passes import pass_from
+from spirvkit._internal.cli.parser import NEGATABLE, SUPPRESS, Arguments, Group, Parser
 from spirvkit._internal.config.fields import Field
 from spirvkit._internal.config.options import (
     ABORTS,
@@ -29,7 +29,7 @@ _LEVELS = {"O": "optimize for speed", "Os": "optimize for size", "O0": "do not o
 _READERS = {"spec_constants": values.spec_constants, "target_env": values.environment}
 
 
-def declare(parser: ArgumentParser, default_level: str) -> None:
+def declare(parser: Parser, default_level: str) -> None:
     declare_transformation(parser, default_level)
     group = parser.add_argument_group(PIPELINES)
     group.add_argument(
@@ -47,7 +47,7 @@ def declare(parser: ArgumentParser, default_level: str) -> None:
     add("-q", "--quiet", action="store_true", help="print only warnings and errors")
 
 
-def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
+def declare_transformation(parser: Parser, default_level: str) -> None:
     """Only the flags that decide what one module becomes."""
     groups = [parser.add_argument_group(title) for title in (OPTIMIZATION, TARGET, WEBGPU, ABORTS)]
     for level, meaning in _LEVELS.items():
@@ -59,13 +59,13 @@ def declare_transformation(parser: ArgumentParser, default_level: str) -> None:
     values.declare_frozen_ids(groups[0], "make only these specialization constants plain")
 
 
-def _declare_fields(group: Any) -> None:
+def _declare_fields(group: Group) -> None:
     for field in Options._fields.values():
         if field.group != group.title or not field.flag:
             continue
         add = partial(group.add_argument, field.flag, dest=field.name, default=SUPPRESS, help=field.meaning)
         if field.shape is bool:
-            add(action="store_true" if field.default is False else BooleanOptionalAction)
+            add(action="store_true" if field.default is False else NEGATABLE)
         else:
             read = _READERS.get(field.name) or partial(values.of_field, field)
             add(
@@ -75,7 +75,7 @@ def _declare_fields(group: Any) -> None:
             )
 
 
-def options_from(arguments: Namespace) -> Options:
+def options_from(arguments: Arguments) -> Options:
     given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
     for field in [Options._fields[name] for name in given]:
         if field.shape is Mapping:
@@ -97,7 +97,7 @@ def options_from(arguments: Namespace) -> Options:
     return options
 
 
-def is_pipeline(arguments: Namespace, options: Options) -> bool:
+def is_pipeline(arguments: Arguments, options: Options) -> bool:
     """Whether the modules must be seen together."""
     return arguments.pipeline or options.link_stages or options.compact_bindings
 

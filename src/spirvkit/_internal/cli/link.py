@@ -4,7 +4,6 @@ It takes every option of `opt`, but optimizes only when asked.
 """
 
 import os
-from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
 from spirvkit._internal.base.errors import UsageError
@@ -19,6 +18,7 @@ from spirvkit._internal.cli.files import (
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.cli.parser import SUPPRESS, Arguments, Parser
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES
 from spirvkit._internal.driver.destinations import Destinations
 from spirvkit._internal.driver.linking import link, link_split
@@ -33,7 +33,7 @@ spirvkit link kernels.spv --entry blur --entry sharpen --split-entry-points -o k
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.usage = "%(prog)s IN... -o OUT [--create-library] [--allow-partial-linkage] [options]"
     add = parser.add_argument
     add(
@@ -54,7 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     flags.declare(parser, default_level="O0")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     options = flags.options_from(arguments)
     suffix = OUTPUT_SUFFIXES[options.emit]
     output = _destination(arguments, suffix)
@@ -91,7 +91,7 @@ def run(arguments: Namespace) -> int:
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _destination(arguments: Namespace, suffix: str) -> str:
+def _destination(arguments: Arguments, suffix: str) -> str:
     if not arguments.split_entry_points:
         if arguments.out_dir is not None:
             raise UsageError("--out-dir is for --split-entry-points; name the one output with -o")

@@ -1,13 +1,14 @@
 """Optimize modules, and make them legal for a target."""
 
+from __future__ import annotations
+
 import os
-from argparse import ArgumentParser, Namespace
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
 
 from spirvkit._internal.base.collector import CollectorPaused
 from spirvkit._internal.base.errors import Error, UsageError, WorkerLostError
 from spirvkit._internal.base.files import first_bytes, holds
+from spirvkit._internal.base.hints import NamedTuple
 from spirvkit._internal.cli import flags, hosting, values
 from spirvkit._internal.cli.console import Progress
 from spirvkit._internal.cli.explaining import explained
@@ -21,9 +22,10 @@ from spirvkit._internal.cli.files import (
     some_modules_in,
 )
 from spirvkit._internal.cli.outcomes import Outcomes
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.driver import batch, runs
-from spirvkit._internal.driver.destinations import Destinations, is_binary_file
+from spirvkit._internal.driver.destinations import Destinations
 from spirvkit._internal.driver.observers import Observer
 from spirvkit._internal.driver.runs import Result
 
@@ -48,7 +50,7 @@ class Task(NamedTuple):
 Unit = tuple[str | None, list[Task]]  # a pipeline with its name, or one module without
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.usage = "%(prog)s IN... (-o FILE | --out-dir DIR) [-O | -Os | -O0 | --passes A,B,C] [options]"
     add = parser.add_argument
     add(
@@ -64,7 +66,7 @@ def configure(parser: ArgumentParser) -> None:
     flags.declare(parser, default_level="O")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     options = flags.options_from(arguments)
     tasks = _plan(arguments, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
@@ -93,7 +95,7 @@ def run(arguments: Namespace) -> int:
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
-def _units(tasks: list[Task], arguments: Namespace, options: Options) -> list[Unit]:
+def _units(tasks: list[Task], arguments: Arguments, options: Options) -> list[Unit]:
     if arguments.host is None and not flags.is_pipeline(arguments, options):
         return [(None, [each]) for each in tasks]
     named = hosting.pipelines_by_name([each.name for each in tasks])
@@ -116,12 +118,12 @@ def _optimize_together(tasks: list[Task], options: Options) -> list[Result | Err
         return runs.run(jobs, is_pipeline=True)
 
 
-def _check_destinations(tasks: list[Task], options: Options, arguments: Namespace) -> None:
+def _check_destinations(tasks: list[Task], options: Options, arguments: Arguments) -> None:
     """Only a binary may be optimized in place. Assembly would lose its comments."""
     destinations = Destinations([task.source for task in tasks])
     hosting.claim(destinations, arguments.host)
     for task in [each for each in tasks if each.output]:
-        may_replace = task.source if options.emit == "spirv" and is_binary_file(task.source) else None
+        may_replace = task.source if options.emit == "spirv" else None
         destinations.claim(task.output, f"the output for {display_name(task.source)}", may_replace)
     claim_side_files(destinations, arguments.report, arguments.explain)
     if options.emit == "c":
@@ -158,7 +160,7 @@ def _optimize(options: Options, page_path: str | None, unit: Unit) -> list[Resul
     return [explained(page_path, display_name(task.source), run)]
 
 
-def _plan(arguments: Namespace, emit: str) -> list[Task]:
+def _plan(arguments: Arguments, emit: str) -> list[Task]:
     inputs, output, out_dir = arguments.inputs or [STANDARD_STREAM], arguments.output, arguments.out_dir
     if output is not None and out_dir is None:
         if len(inputs) > 1 or os.path.isdir(inputs[0]):
@@ -181,11 +183,9 @@ def _plan(arguments: Namespace, emit: str) -> list[Task]:
     if not out_dir:
         return [Task(source, "", name) for name, source in sources.items()]
     tasks = []
+    real = cache(os.path.realpath)
     for name, source in sources.items():
         path = os.path.join(out_dir, name)
-        tasks.append(Task(source, path, name, emit != "spirv" and _folder_of(path) == _folder_of(source)))
+        is_beside = emit != "spirv" and real(os.path.dirname(path)) == real(os.path.dirname(source))
+        tasks.append(Task(source, path, name, is_beside))
     return tasks
-
-
-def _folder_of(path: str) -> str:
-    return os.path.realpath(os.path.dirname(path))

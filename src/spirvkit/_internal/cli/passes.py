@@ -1,8 +1,7 @@
 """List the passes that --passes can name."""
 
-from argparse import ArgumentParser, Namespace
-
 from spirvkit._internal.cli.files import printing
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.passes.registry import nameable_passes
 
 EXAMPLES = """
@@ -11,11 +10,11 @@ spirvkit opt shader.spv --passes dedupe,dce -o small.spv
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     """It takes no arguments."""
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     passes = {each.name: each for each in nameable_passes()}
     width = max(map(len, passes)) + 2
     with printing():

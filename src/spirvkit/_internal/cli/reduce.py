@@ -8,7 +8,6 @@ The output always holds the smallest module so far.
 import os
 import tempfile
 import time
-from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from spirvkit._internal.cli.files import (
     opened_module,
     write_output,
 )
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.tools.reduce.command_test import CommandTest
@@ -40,7 +40,7 @@ spirvkit reduce shader.spv -o small.spv --test 'python check.py {} --strict'
 _LONGEST_TIME = 1_000_000
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.usage = "%(prog)s IN -o OUT [--test COMMAND | options of opt]"
     add = parser.add_argument
     add("input", metavar="IN", help="a module or assembly; - for standard input")
@@ -54,7 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     flags.declare_transformation(parser, default_level="O")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     options = flags.options_from(arguments)
     if arguments.test is not None and options != Options():
         raise UsageError("with --test, the flags of opt have no effect; put them into the test")
@@ -81,7 +81,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _test_for(original: bytes, name: str, options: Options, arguments: Namespace, stack: ExitStack) -> Test:
+def _test_for(original: bytes, name: str, options: Options, arguments: Arguments, stack: ExitStack) -> Test:
     if arguments.test is None:
         return stack.enter_context(closing(OwnTest(original, options, arguments.timeout)))
     stack.enter_context(unwinding_on_signals())
@@ -90,7 +90,7 @@ def _test_for(original: bytes, name: str, options: Options, arguments: Namespace
     return CommandTest(original, arguments.test, path, arguments.timeout)
 
 
-def _reduce(original: bytes, arguments: Namespace, fails: Test, deadline: float) -> None:
+def _reduce(original: bytes, arguments: Arguments, fails: Test, deadline: float) -> None:
     started, first = time.monotonic(), size_of(original).instructions
 
     def state(reducer: Reducer) -> str:

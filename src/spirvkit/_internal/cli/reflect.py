@@ -6,13 +6,13 @@ Offsets, strides and sizes are in bytes.
 import dataclasses
 import json
 import math
-from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli.console import printable
 from spirvkit._internal.cli.files import STANDARD_STREAM, check_output, opened_module, write_text
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.reflection.records import (
@@ -35,14 +35,14 @@ _MAX_MEMBERS = 1 << 18
 Row = Sequence[object]
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
     add("-o", dest="output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
     add("--json", action="store_true", help="write JSON instead of tables")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     check_output(arguments.input, arguments.output)
     with opened_module(arguments.input) as data:
         module = read(data)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import STANDARD_STREAM, opened_module, print_lines, write_text
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.tools.explain.statistics import statistics
 
 EXAMPLES = """
@@ -16,14 +16,14 @@ spirvkit stats shader.spv --json
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("input", nargs="?", default=STANDARD_STREAM, metavar="IN", help="default: standard input")
     add("--top", type=values.positive, default=10, metavar="N", help="rows of each table (default: 10)")
     add("--json", action="store_true", help="write all of it as JSON")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     with opened_module(arguments.input) as data:
         found = statistics(data)
     if arguments.json:

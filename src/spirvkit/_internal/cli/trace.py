@@ -4,11 +4,11 @@ The shader must have been made with `--abort-strategy buffer --report REPORT`.
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import opened, print_lines
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.report.aborts import trace
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
@@ -19,14 +19,14 @@ spirvkit trace report.json buffer.bin --module blur.spv
 """
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("report", metavar="REPORT", help="the file that --report wrote")
     add("buffer", metavar="BUFFER", help="the bytes of the abort buffer after a run; - for standard input")
     add("--module", metavar="FILE", help="the output that ran, if the report has several with aborts")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     with opened(arguments.report) as source:
         report = _choose(parse_report_file(source), arguments.module)
     with opened(arguments.buffer) as buffer:

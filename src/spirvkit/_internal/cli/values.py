@@ -1,11 +1,9 @@
-"""The values that flags take. Each function is an argparse `type`."""
+"""The values that flags take. Each function is the `type` of one."""
 
-import re
-from argparse import ArgumentTypeError
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Any
 from spirvkit._internal.config.fields import Binding, Field, parsed
 from spirvkit._internal.config.target import TARGETS
 from spirvkit._internal.spec import grammar
@@ -24,7 +22,7 @@ _OTHER_ENVIRONMENTS = {
 
 def environment(text: str) -> str:
     if text not in TARGETS and text not in _OTHER_ENVIRONMENTS:
-        raise ArgumentTypeError(f"unknown target {text!r}; choose from {', '.join(TARGETS)}")
+        raise UsageError(f"unknown target {text!r}; choose from {', '.join(TARGETS)}")
     return text
 
 
@@ -35,7 +33,7 @@ def spirv_version(name: str) -> int:
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
-        raise ArgumentTypeError(f"expected a positive number, not {text!r}")
+        raise UsageError(f"expected a positive number, not {text!r}")
     return int(text)
 
 
@@ -44,29 +42,22 @@ def names(text: str) -> list[str]:
 
 
 def binding(text: str) -> Binding:
-    found: Binding = _parsed(text, Binding)
+    found: Binding = parsed(text, Binding)
     return found
 
 
 def of_field(field: Field, text: str) -> Any:
     """For a list or a mapping, the items that one use of the flag adds."""
     if field.shape is Sequence:
-        return [_parsed(each, field.parts[0]) for each in names(text)]
+        return [parsed(each, field.parts[0]) for each in names(text)]
     if field.shape is not Mapping:
-        return _parsed(text, field.parts[0])
+        return parsed(text, field.parts[0])
     key, equals, value = text.partition("=")
     if field.otherwise is not None and (not equals or key[:1].isalpha()):  # a value may have a = of its own
-        return [(None, _parsed(text, field.parts[1]))]
+        return [(None, parsed(text, field.parts[1]))]
     if not key or not value:
-        raise ArgumentTypeError(f"expected {field.form}, not {text!r}")
-    return [(_parsed(key, field.parts[0]), _parsed(value, field.parts[1]))]
-
-
-def _parsed(text: str, hint: Any) -> Any:
-    try:
-        return parsed(text, hint)
-    except UsageError as error:
-        raise ArgumentTypeError(str(error)) from None  # to which argparse adds the flag
+        raise UsageError(f"expected {field.form}, not {text!r}")
+    return [(parsed(key, field.parts[0]), parsed(value, field.parts[1]))]
 
 
 def declare_frozen_ids(parser: Any, meaning: str) -> None:
@@ -77,12 +68,14 @@ def declare_frozen_ids(parser: Any, meaning: str) -> None:
 
 
 def _ids(text: str) -> list[int]:
-    return [_parsed(each, int) for each in names(text) or [text]]
+    return [parsed(each, int) for each in names(text) or [text]]
 
 
 def spec_constants(text: str) -> list[tuple[int, str]]:
     """`3=1.5`, or several of them; also spirv-opt's `3:1.5 4:true`."""
+    import re
+
     settings = [re.fullmatch(r"([0-9]{1,10})[=:](.+)", each) for each in names(text)]
     if not settings or None in settings:
-        raise ArgumentTypeError(f"expected ID=VALUE, such as 3=1.5, not {text!r}")
+        raise UsageError(f"expected ID=VALUE, such as 3=1.5, not {text!r}")
     return [(int(setting[1]), setting[2]) for setting in settings if setting is not None]

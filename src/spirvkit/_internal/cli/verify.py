@@ -5,7 +5,6 @@ The exit status is 0 if they are the same, 1 if they differ, and 3 if they canno
 
 import operator
 import os
-from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Mapping
 from itertools import takewhile
@@ -27,6 +26,7 @@ from spirvkit._internal.cli.files import (
     read_input,
     some_modules_in,
 )
+from spirvkit._internal.cli.parser import Arguments, Parser
 from spirvkit._internal.cli.verify_data import data_file, given_data, group_counts, keep
 from spirvkit._internal.cli.verify_values import read_values
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES
@@ -57,7 +57,7 @@ class Task(NamedTuple):
     number: int = 0  # from 1, if there are several sets of those
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("before", metavar="BEFORE", help="the original: a module, assembly, or a folder of them")
     add("after", metavar="AFTER", help="what it became")
@@ -110,7 +110,7 @@ def configure(parser: ArgumentParser) -> None:
     add("-q", "--quiet", action="store_true", help="print only what is not the same")
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Arguments) -> int:
     try:
         return _compare_all(arguments)
     except UsageError:
@@ -120,7 +120,7 @@ def run(arguments: Namespace) -> int:
         return _STATUSES["not comparable"]
 
 
-def _compare_all(arguments: Namespace) -> int:
+def _compare_all(arguments: Arguments) -> int:
     for path in (arguments.before, arguments.after, arguments.report):
         if path not in (None, STANDARD_STREAM) and not os.path.exists(path):
             raise UsageError(f"{path}: there is no such file or folder")
@@ -188,7 +188,7 @@ def _merged(values: Mapping[str, Any], options: dict[str, Any]) -> dict[str, Any
     return merged
 
 
-def _options(arguments: Namespace) -> dict[str, Any]:
+def _options(arguments: Arguments) -> dict[str, Any]:
     return given_data(arguments) | {
         "seed": arguments.seed,
         "entry": arguments.entry,
@@ -279,7 +279,7 @@ def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
     return best.report
 
 
-def _details(task: Task, result: Verification, arguments: Namespace) -> list[str]:
+def _details(task: Task, result: Verification, arguments: Arguments) -> list[str]:
     """The lines under a verdict. In folders, coverage is only mentioned if it is not complete."""
     lines = []
     if (coverage := result.coverage) and (

@@ -3,7 +3,6 @@
 import io
 import os
 import shlex
-from argparse import ArgumentTypeError, Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,22 +10,23 @@ from typing import Any
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.cli import values
 from spirvkit._internal.cli.files import write_output
+from spirvkit._internal.cli.parser import Arguments
 from spirvkit._internal.verify.result import NAMED_PLACES, DataPlace, place_name
 
 
 def data_file(text: str) -> tuple[DataPlace, str]:
-    """An argparse `type`."""
+    """The `type` of a flag."""
     place, _, path = text.partition("=")
     if not path:
-        raise ArgumentTypeError(f"expected SET:BINDING=FILE, such as 0:3=weights.npy, not {text!r}")
+        raise UsageError(f"expected SET:BINDING=FILE, such as 0:3=weights.npy, not {text!r}")
     return place if place in NAMED_PLACES else values.binding(place), path
 
 
 def group_counts(text: str) -> tuple[int, ...]:
-    """An argparse `type`. Counts that are left out are 1."""
+    """The `type` of a flag. Counts that are left out are 1."""
     counts = [values.positive(each) for each in values.names(text)]
     if not 0 < len(counts) <= 3:
-        raise ArgumentTypeError(f"expected X,Y,Z, such as 8,8,1, not {text!r}")
+        raise UsageError(f"expected X,Y,Z, such as 8,8,1, not {text!r}")
     return padded_groups(counts)
 
 
@@ -34,7 +34,7 @@ def padded_groups(counts: Sequence[int]) -> tuple[int, ...]:
     return (*counts, *[1] * (3 - len(counts)))
 
 
-def given_data(arguments: Namespace) -> dict[str, Any]:
+def given_data(arguments: Arguments) -> dict[str, Any]:
     """As arguments of `verify`."""
     data = {}
     for place, path in arguments.data:

@@ -2,7 +2,6 @@
 
 import os
 import struct
-from argparse import ArgumentTypeError
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -71,7 +70,7 @@ def _values(key: str, table: dict[str, Any], folder: Path) -> Values:
     with about(f"{key}.data"):
         try:
             places = dict(data_file(f"{place}={name}") for place, name in files.items())
-        except ArgumentTypeError as error:
+        except UsageError as error:
             raise UsageError(str(error)) from None
         values["data"] = {place: contents_of(str(folder / name)) for place, name in places.items()}
     if "groups" in table:

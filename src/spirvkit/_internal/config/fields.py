@@ -6,23 +6,22 @@ this, but takes longer to import than a small shader takes to optimize.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import (
+
+from spirvkit._internal.base.conforming import choices_of, conformed, parts_of, shape_of, suggestion
+from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import (
     TYPE_CHECKING,
     Any,
     ClassVar,
-    Generic,
     NoReturn,
-    TypeVar,
     dataclass_transform,
-    get_args,
 )
-
-from spirvkit._internal.base.conforming import choices_of, conformed, shape_of, suggestion
-from spirvkit._internal.base.errors import UsageError
 
 Binding = tuple[int, int]  # descriptor set, binding
 
 if TYPE_CHECKING:  # which learns from these that a field takes more kinds of value than it holds
+    from typing import Generic, TypeVar
+
     Key = TypeVar("Key")
     Item = TypeVar("Item")
 
@@ -79,7 +78,7 @@ class Field:
         self.hint = owner.__annotations__[name]
         given = choices_of(self.hint)[0]  # without `| None`
         self.shape = shape_of(given)
-        self.parts = get_args(given) if self.shape in (Mapping, Sequence) else (given,)
+        self.parts = parts_of(given) if self.shape in (Mapping, Sequence) else (given,)
         if self.hint is bool:
             self.default = False
         elif shape_of(self.hint) is Sequence:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Any, Final
 
 from spirvkit._internal.base.conforming import suggestion
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Any, Final
 from spirvkit._internal.config import target, webgpu
 from spirvkit._internal.config.fields import Binding as Binding
 from spirvkit._internal.config.fields import Field, Many, Record, Table

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Final
 
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Final
 
 _PREFIX: Final = "bytes:"
 _SIZES: Final = (1, 2, 4, 8)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, NamedTuple
-
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import TYPE_CHECKING, Final, NamedTuple
 from spirvkit._internal.config.webgpu import DEFAULT_LIMITS, ONLY_TINT
 
 if TYPE_CHECKING:
@@ -92,8 +91,19 @@ def target_named(name: str) -> Target:
     return TARGETS[name]
 
 
+_latest: Final[list[tuple[Options | None, Target]]] = [(None, Target())]  # a batch asks for each module
+
+
 def target_of(options: Options) -> Target:
     """The named target, with what the options say of the device and the reader."""
+    asked_for, target = _latest[0]
+    if asked_for is not options:
+        target = _described_by(options)
+        _latest[0] = options, target
+    return target
+
+
+def _described_by(options: Options) -> Target:
     plain = TARGETS.get(options.target_env or "", Target())
     plain = plain._replace(uniform_size=options.max_uniform_size or plain.uniform_size)
     if not plain.is_webgpu:

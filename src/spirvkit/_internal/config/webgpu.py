@@ -1,8 +1,7 @@
 """WebGPU's names for stages, features, storage formats and limits."""
 
-from typing import Final
-
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.spec.enums import ExecutionModel
 
 STAGE_NAMES: Final = {
@@ -32,7 +31,7 @@ ONLY_TINT: Final = (
 )
 
 # The image formats of SPIR-V that WebGPU can store to, and what it calls them.
-STORAGE_FORMATS: Final = {
+STORAGE_FORMATS: Final[dict[str, str]] = {
     "Rgba8": "rgba8unorm",
     "Rgba8Snorm": "rgba8snorm",
     "Rgba8ui": "rgba8uint",
@@ -50,7 +49,7 @@ STORAGE_FORMATS: Final = {
     "Rgba32ui": "rgba32uint",
     "Rgba32i": "rgba32sint",
 }
-TIER1_STORAGE_FORMATS: Final = {
+TIER1_STORAGE_FORMATS: Final[dict[str, str]] = {
     "R8": "r8unorm",
     "R8Snorm": "r8snorm",
     "R8ui": "r8uint",

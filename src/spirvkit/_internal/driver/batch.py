@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Final
 
 from spirvkit._internal.base.errors import UsageError, WorkerLostError, error_for
+from spirvkit._internal.base.hints import TYPE_CHECKING, Any, Final
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # A small shader takes little longer than sending it to a worker, so work travels in chunks.
 _LARGEST_CHUNK: Final = 48
 _CHUNKS_PER_WORKER: Final = 4
+_SECONDS_AHEAD: Final = 0.05
 
 
 def run_each(
@@ -30,12 +32,10 @@ def run_each(
         raise UsageError(f"the number of jobs must be positive, not {jobs}")
     workers = min(jobs or _usable_cores(), len(items))
     attempt = partial(_attempt, work)
+    run: _OwnRun | Workers | _ExecutorRun
     if workers == 0 or (executor is None and (workers == 1 or _is_daemon())):
-        for index, item in enumerate(items):
-            take(index, attempt(item))
-        return
-    run: Workers | _ExecutorRun
-    if executor is None:
+        run = _OwnRun(attempt, items)
+    elif executor is None:
         from spirvkit._internal.base.workers import Workers
 
         run = Workers(attempt, items, workers, partial(_chunk_size, workers))
@@ -46,6 +46,27 @@ def run_each(
             take(index, run.outcome_of(index))
     finally:
         run.close()
+
+
+class _OwnRun:
+    """It works a little ahead, since taking turns with the writing of files would empty the CPU's caches."""
+
+    def __init__(self, work: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self._work = work
+        self._items = items
+        self._outcomes: dict[int, Any] = {}
+
+    def outcome_of(self, index: int) -> Any:
+        if index not in self._outcomes:
+            end = time.monotonic() + _SECONDS_AHEAD
+            for ahead in range(index, len(self._items)):
+                self._outcomes[ahead] = self._work(self._items[ahead])
+                if time.monotonic() > end:
+                    break
+        return self._outcomes.pop(index)
+
+    def close(self) -> None:
+        pass
 
 
 class _ExecutorRun:

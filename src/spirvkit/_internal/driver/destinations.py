@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from typing import Final
 
 from spirvkit._internal.base.errors import UsageError
-from spirvkit._internal.base.files import first_bytes
+from spirvkit._internal.base.files import first_bytes, may_be_file, status_of
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.formats.binary.words import is_binary
 
 STANDARD_STREAM: Final = "-"
@@ -13,24 +13,46 @@ STANDARD_STREAM: Final = "-"
 
 class Destinations:
     def __init__(self, inputs: Iterable[str]) -> None:
-        self._inputs = {_place(path) for path in map(_readable, inputs) if _may_be_file(path)}
+        self._real_folders: dict[str, str] = {}
+        self._inputs: set[object] = set()
         self._outputs: dict[str, tuple[str, str]] = {}  # the real path and the role, by folded path
+        for path in map(_readable, inputs):
+            status = _status(path)
+            if may_be_file(status):
+                self._inputs.add(self._place(path, status))
 
     def claim(self, path: str, role: str, may_replace: str | None = None) -> None:
-        """`may_replace` is an input that this output is a new version of."""
+        """`may_replace` is an input that this output is a new version of. That must be a binary."""
         if path == os.devnull:
             return
         written = "/dev/stdout" if path == STANDARD_STREAM else path
-        place = _place(written)
-        if place in self._inputs and (may_replace is None or place != _place(_readable(may_replace))):
+        status, real = _status(written), self._real_path(written)
+        place = real if status is None else self._place(written, status)
+        if place in self._inputs and not (may_replace is not None and self._is_binary_at(may_replace, place)):
             raise UsageError(f"{path} is also an input, which would be lost")
-        real = os.path.realpath(written)
         key = _folded(real)
         if key in self._outputs:
             other, its_role = self._outputs[key]
             where = "" if other == real else ", where case is ignored as on macOS and Windows"
             raise UsageError(f"{path} is also {its_role}{where}")
         self._outputs[key] = real, role
+
+    def _is_binary_at(self, path: str, place: object) -> bool:
+        return is_binary_file(path) and place == self._place(_readable(path), _status(_readable(path)))
+
+    def _place(self, path: str, status: os.stat_result | None) -> object:
+        """Equal for all paths to one file."""
+        return self._real_path(path) if status is None else (status.st_dev, status.st_ino)
+
+    def _real_path(self, path: str) -> str:
+        """`realpath` looks at every folder on the way, and the files of a batch share theirs."""
+        name = os.path.basename(path)
+        if name in ("", os.curdir, os.pardir) or os.path.islink(path):
+            return os.path.realpath(path)
+        folder = path.removesuffix(name)
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.join(os.path.realpath(folder), "")
+        return self._real_folders[folder] + name
 
 
 def is_binary_file(path: str) -> bool:
@@ -42,19 +64,10 @@ def _readable(path: str) -> str:
     return "/dev/stdin" if path == STANDARD_STREAM else path
 
 
-def _may_be_file(path: str) -> bool:
-    return os.path.isfile(path) or not os.path.exists(path)
-
-
-def _place(path: str) -> object:
-    """Equal for all paths to one file."""
+def _status(path: str) -> os.stat_result | None:
     if "\0" in path:
         raise UsageError(f"{path!r} is no path")
-    try:
-        status = os.stat(path)
-    except OSError:
-        return os.path.realpath(path)
-    return status.st_dev, status.st_ino
+    return status_of(path)
 
 
 def _folded(path: str) -> str:

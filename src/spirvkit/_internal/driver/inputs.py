@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.base.errors import Error, InternalError, UsageError, about, named
+from spirvkit._internal.base.errors import Error, InternalError, UsageError, named
 from spirvkit._internal.config.target import Target
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.formats.text.loading import in_source_terms, to_binary
@@ -15,8 +15,10 @@ class Input:
     def __init__(self, source: bytes | str, target: Target, name: str = "") -> None:
         self.name = name
         self._source = source
-        with about(name):
+        try:
             self.binary = to_binary(source, target.spirv_version)
+        except Error as error:
+            raise named(name, error) from None
 
     def read(self) -> Module:
         """A module of its own each time."""

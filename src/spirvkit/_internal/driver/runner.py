@@ -27,7 +27,7 @@ from spirvkit._internal.driver.steps import (
 )
 from spirvkit._internal.ir.core import Function
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.contract import Pass
+from spirvkit._internal.passes.contract import Pass, record_pass
 from spirvkit._internal.passes.registry import pass_named
 
 
@@ -155,7 +155,7 @@ class Runner:
                 for observer in stage.observers:
                     observer.at_skip(what, stage.module, stage.context)
                 if is_named:
-                    stage.context.report.record_pass(what.name, 0.0, False)
+                    record_pass(stage.context, what.name, 0.0, False)
         except UnsupportedError as refusal:
             if self._hears_all:
                 _note_refusal(what, refusal.diagnostics, stage)
@@ -177,7 +177,7 @@ class Runner:
             stages[0].error = error
             return
         for stage in stages:
-            stage.context.report.record_pass(what.name, time.perf_counter() - started, changed)
+            record_pass(stage.context, what.name, time.perf_counter() - started, changed)
             if changed:
                 stage.note_change(None)
             stage.tell(what.name, changed)
@@ -232,7 +232,7 @@ def _do_own(action: OwnPass, stage: Progress) -> None:
     name = str(getattr(action, "__name__", type(action).__name__)).replace("_", "-")
     started = time.perf_counter()
     changed = action(stage.module, stage.context) is not False
-    stage.context.report.record_pass(name, time.perf_counter() - started, changed)
+    record_pass(stage.context, name, time.perf_counter() - started, changed)
     settle_own_pass(name, stage.module, stage.context)
     if changed:
         stage.note_change(None)

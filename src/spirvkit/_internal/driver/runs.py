@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from spirvkit._internal.base.collector import CollectorPaused
 from spirvkit._internal.base.errors import Error, named
+from spirvkit._internal.base.hints import NamedTuple
 from spirvkit._internal.config.options import Options
 from spirvkit._internal.context import Context, Program, Stage
 from spirvkit._internal.driver.inputs import Input, blame
@@ -40,7 +40,11 @@ def optimize(
 ) -> Result:
     """Transform one module, given as a binary or as assembly."""
     with CollectorPaused():
-        return results_of(run([job_for(source, options, observer=observer)], is_pipeline))[0]
+        job = job_for(source, options, observer=observer)
+        outcomes = run([job], is_pipeline)
+        if observer is None and options.passes is None:  # else somebody may have kept the module
+            job.module.dismantle()
+        return results_of(outcomes)[0]
 
 
 def job_for(source: bytes | str, options: Options, name: str = "", observer: Observer | None = None) -> Job:

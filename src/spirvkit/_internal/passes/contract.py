@@ -67,7 +67,7 @@ class Pass:
         seconds = time.perf_counter() - started
         for position in range(earlier, len(records)):
             seconds -= records[position]["seconds"]
-        context.report.record_pass(self.name, seconds, bool(changed))
+        record_pass(context, self.name, seconds, bool(changed))
         return changed
 
     def run_on_program(self, program: Program) -> bool:
@@ -85,3 +85,7 @@ class Pass:
         module_name, _, function_name = self.place.partition(":")
         self.action = getattr(import_module(_PACKAGE + module_name), function_name)
         return self.action
+
+
+def record_pass(context: Context, name: str, seconds: float, changed: bool) -> None:
+    context.report.passes.append({"name": name, "seconds": int(seconds * 1e6) / 1e6, "changed": changed})

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Final, NotRequired, TypedDict
 
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError, UsageError
+from spirvkit._internal.base.hints import Any, Final, NotRequired, TypedDict
 
 DESCRIPTOR: Final = "descriptor"
 PUSH_CONSTANTS: Final = "push-constants"

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, NamedTuple
-
+from spirvkit._internal.base.hints import TYPE_CHECKING, Final, NamedTuple
 from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, VIEW_INDEX
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, TypedDict
+from spirvkit._internal.base.hints import Final, TypedDict
 
 # The coordinate at each vertex of a point. Both triangles face the front.
 CORNERS: Final = ((0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Final, NotRequired, TypedDict
 
 from spirvkit._internal.base import diagnostics
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Any, Final, NotRequired, TypedDict
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.points import PointPlan
 
@@ -167,9 +167,6 @@ class Report:
         warning = text if isinstance(text, Diagnostic) else Diagnostic("warning", text)
         if warning not in self.diagnostics:
             self.diagnostics.append(warning)
-
-    def record_pass(self, name: str, seconds: float, changed: bool) -> None:
-        self.passes.append({"name": name, "seconds": int(seconds * 1e6) / 1e6, "changed": changed})
 
     def record_removed(self, descriptor_set: int, binding: int, name: str | None) -> None:
         self.removed_resources.append({"set": descriptor_set, "binding": binding, "name": name})

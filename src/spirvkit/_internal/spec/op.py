@@ -5,7 +5,7 @@
 # License: MIT
 # The grammar's licence is in NOTICE.
 
-from typing import Final
+from spirvkit._internal.base.hints import Final
 
 Nop: Final = 0
 Undef: Final = 1

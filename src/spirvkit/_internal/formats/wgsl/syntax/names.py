@@ -6,7 +6,6 @@ shade(vf3;   =>   shade          target   =>   target_          a second color  
 from __future__ import annotations
 
 import re
-import string
 from typing import Final
 from unicodedata import ucd_3_2_0
 
@@ -14,7 +13,7 @@ from spirvkit._internal.formats.wgsl.syntax.reserved import KEYWORDS, PREDECLARE
 
 _TAKEN_IN_CODE: Final = KEYWORDS | PREDECLARED
 _WORD: Final = re.compile(r"\w+")
-_LETTERS: Final = string.ascii_letters
+_LETTERS: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
 def identifier(name: str | None) -> str:
