@@ -1,6 +1,5 @@
 """The table of rules."""
 
-import inspect
 import sys
 
 import pytest
@@ -9,6 +8,7 @@ from spirvkit._internal.check.rules import LAST, faults, rules_of
 from spirvkit._internal.config.target import TARGETS
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.formats.binary.writer import write
+from spirvkit._internal.ir.module import Module
 from support.tools import ROOT, compile_glsl, tool
 
 DOUBLES = """#version 450
@@ -21,7 +21,7 @@ void main() { color = vec4(wide, gl_PointCoord); }
 @pytest.mark.parametrize("target", ["vulkan1.0", "webgpu"])
 def test_each_rule_takes_a_module_and_a_target(target):
     for rule in rules_of(TARGETS[target]):
-        assert list(inspect.signature(rule.load()).parameters)[:2] == ["module", "target"]
+        list(rule.load()(module=Module(), target=TARGETS[target]))
 
 
 def test_the_rules_tell_all_faults_and_change_nothing():

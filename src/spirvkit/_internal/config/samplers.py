@@ -1,9 +1,10 @@
 """What the user says of samplers and textures, which a shader alone does not show."""
 
-from typing import Any, Final, NamedTuple
+from __future__ import annotations
 
 from spirvkit._internal.base.conforming import suggestion
 from spirvkit._internal.base.errors import UsageError
+from spirvkit._internal.base.hints import Any, Final, NamedTuple
 
 BORDERS: Final = {
     "transparent": (0.0, 0.0, 0.0, 0.0),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from spirvkit._internal.base.hints import Final, NamedTuple
 
 Element = tuple[int, int, int]  # a descriptor's set, binding and array element
 ALL_AXES: Final = 3

@@ -9,7 +9,6 @@ if all invocations reach it. Otherwise it goes, and that is a difference if an i
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
@@ -52,6 +51,7 @@ def _runs_in(block: Block) -> list[Run]:
 
 class _Lowering:
     def __init__(self, module: Module, context: Context, traffic: Traffic) -> None:
+        self._reached_by_all: set[Block] | None = None
         self._module = module
         self._context = context
         self._traffic = traffic
@@ -72,7 +72,7 @@ class _Lowering:
         if is_wait:
             return True
         if traffic.separates_accesses(first, memories):
-            if block in self._reached_by_all:
+            if self._is_reached_by_all(block):
                 return True
             if any(each.op == op.ControlBarrier for each in run):
                 construct = "barrier for a subgroup, and only some of the workgroup may reach this one"
@@ -100,8 +100,12 @@ class _Lowering:
             memories |= 0 if scope.bits == Scope.Invocation else self._traffic.memories(semantics)
         return memories
 
-    @cached_property
-    def _reached_by_all(self) -> set[Block]:
+    def _is_reached_by_all(self, block: Block) -> bool:
+        if self._reached_by_all is None:
+            self._reached_by_all = self._uniform_blocks()
+        return block in self._reached_by_all
+
+    def _uniform_blocks(self) -> set[Block]:
         """The blocks that WGSL can see a whole workgroup enter together."""
         module = self._module
         drawing = [each.function for each in module.entry_points if each.model != ExecutionModel.GLCompute]
