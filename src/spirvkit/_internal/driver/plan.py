@@ -18,19 +18,18 @@ PREPARED: Final = Mark()  # the module is one that a driver could run
 OPTIMIZED: Final = Mark()
 LEGAL: Final = Mark()  # on its own, that is
 
-# These feed each other, so they take turns.
-_SIMPLIFY: Final = Repeat(
-    8,
-    """simplify-parameters split-aggregates promote simplify forward-memory copy-arrays fuse-bools dead-lanes
-    construct-composites dead-code vectorize simplify-cfg if-convert unroll""",
-)
+_SIMPLIFY: Final = "split-aggregates promote simplify"
+_IMPROVE: Final = """forward-memory copy-arrays fuse-bools dead-lanes construct-composites dead-code vectorize
+    simplify-cfg if-convert unroll"""
 LEVEL: Final = Level(
-    "dedupe inline dead-globals private-to-local",
+    "dedupe inline dead-globals private-to-local simplify-parameters",
     _SIMPLIFY,
+    _IMPROVE,
     # These cost more or find less, so they get one turn, on code that is already simple.
     "inline-constant-calls private-to-local unread-memory split-loads reassociate ranges hoist",
     If("options.fast_math", "fast-math"),
-    _SIMPLIFY,
+    # The others feed each other, so they take turns. Where simplifying finds nothing, the rest hardly does.
+    Repeat(8, IfWorks(f"{_SIMPLIFY} simplify-cfg", "simplify-parameters", _IMPROVE)),
     If("is_for_size", "pack-lanes simplify dead-code dead-globals dead-members dedupe"),
     "dead-code shorten-loops prune-resources dead-globals trim-capabilities",
 )
