@@ -114,3 +114,17 @@ def test_a_module_lacks_the_parts_that_its_plans_do_not_use(tmp_path):
 
 def test_all_parts_fit_in_one_scope():
     subprocess.run([NODE, "--input-type=module"], input=bundle.library(), text=True, check=True)
+
+
+def test_a_pipeline_is_found_by_the_bytes_of_its_stages(tmp_path):
+    again = '[[pipeline]]\nname = "{}"\nstages = ["{}.frag.spv", "screen.vert.spv"]\n'
+    variant = again.format("small", "b") + "options = { strip_debug = true }"
+    assert built(tmp_path, MANIFEST + again.format("same", "a") + variant).status == 0
+    script = """const { findPipeline } = await import("./all.mjs");
+    const { readFileSync } = await import("node:fs");
+    const [screen, a, b] = ["screen.vert", "a.frag", "b.frag"].map(
+      (name) => new Uint8Array(readFileSync(new URL(`${name}.spv`, import.meta.url))));
+    const asked = [[new Uint32Array(a.buffer), screen.buffer], [screen], [screen, a, b], [screen, b]];
+    return Promise.all(asked.map((stages) => findPipeline(stages).catch((error) => error.message)));"""
+    *names, refusal = run_script(tmp_path / "all.mjs", script)
+    assert names == ["plain", None, None] and "mixed and small are variants" in refusal

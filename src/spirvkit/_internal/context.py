@@ -30,6 +30,7 @@ class Context:
         self.host = HostPlan()  # shared with the other modules of the program
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
         self.samplings: dict[Sampling, None] = {}  # what the code takes for granted
+        self.input: bytes | None = None  # the binary that was read, unless several were linked
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
         self.points: PointPlan | None = None  # if its pipeline now draws quads
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}

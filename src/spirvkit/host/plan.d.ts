@@ -45,6 +45,7 @@ export interface PointPlan {
 
 /** The shader as a Vulkan host knows it. */
 export interface Original {
+  sha256: string | null;
   descriptors: Descriptor[];
   pushConstants: DataType | null;
   constants: Constant[];

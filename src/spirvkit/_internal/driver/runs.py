@@ -85,7 +85,7 @@ def _start(job: Job) -> Progress:
     report.input_bytes = report.input_bytes or sum([len(each.binary) for each in job.inputs])
     report.target_env = options.target_env
     report.allowed = list(options.allow)
-    original = None if job.is_linked else job.inputs[0].binary
+    original = job.context.input = None if job.is_linked else job.inputs[0].binary
     observers = [] if job.observer is None else [job.observer]
     if options.verify:
         from spirvkit._internal.driver.verifying import Verifying

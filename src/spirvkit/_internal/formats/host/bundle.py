@@ -9,6 +9,7 @@ from graphlib import TopologicalSorter
 from importlib.resources import files
 from typing import Any, Final, NamedTuple
 
+from spirvkit import __version__
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.formats.host.declarations import declarations_of
 from spirvkit._internal.formats.host.parts import unused_parts
@@ -38,6 +39,10 @@ def host_module(pipelines: Sequence[tuple[str, Sequence[tuple[bytes, Report]]]])
 export const plans = JSON.parse({quoted});
 
 export const createProgram = (gpu, options) => programOf(plans, gpu, options);
+
+export const findPipeline = (stages) => nameByHash(plans, stages);
+
+export const version = "{__version__}";
 """
     types = (_LIBRARY / "library.d.ts").read_text("utf-8")
     return HostModule(code.encode(), f"{_NOTICE}\n{types}\n{declarations_of(plans)}".encode())
@@ -47,7 +52,7 @@ def library(left_out: Collection[str] = ()) -> str:
     """Each file after those that it imports, in one scope."""
     texts: dict[str, str] = {}
     imports: dict[str, list[str]] = {}
-    pending = ["program.js"]
+    pending = ["hashes.js", "program.js"]
     while pending:
         if (name := pending.pop()) not in texts:
             texts[name] = (_LIBRARY / name).read_text("utf-8")

@@ -26,6 +26,12 @@ def declarations_of(plans: Sequence[Plain]) -> str:
 
 export declare const plans: readonly {{ name: string }}[];
 
+/** Of the spirvkit that wrote this. */
+export declare const version: string;
+
+/** The name of the pipeline that was made from exactly these SPIR-V binaries, in any order. */
+export declare function findPipeline(stages: readonly Bytes[]): Promise<string | undefined>;
+
 /** From an adapter, it asks for a device that has all that the pipelines need. */
 export declare function createProgram(
   gpu: GPUAdapter | GPUDevice | null,

@@ -5,6 +5,7 @@ uniform Scene { mat4 view; } scene;     =>     names: ["scene", "Scene"], and th
 
 from __future__ import annotations
 
+from hashlib import sha256
 from typing import Any, Final
 
 from spirvkit._internal.analysis.spec_defaults import spec_number
@@ -21,6 +22,7 @@ def note_original(module: Module, context: Context) -> bool:
     pushed = [each.type for each in reflection.push_constants]
     whole = DataType("struct", "", members=tuple([member for each in pushed for member in each.members]))
     context.original = {
+        "sha256": context.input and sha256(context.input).hexdigest(),
         "descriptors": [_descriptor(each) for each in reflection.descriptors],
         "pushConstants": _plain(whole) if pushed else None,
         "constants": [_constant(each, context) for each in reflection.spec_constants],
