@@ -5,7 +5,7 @@ const require = createRequire(`${process.execPath}/../../lib/`);
 const { browser, node } = require("globals");
 
 export default [
-  { ignores: [".tools", ".venv", "build", "dist"] },
+  { ignores: [".tools", ".venv", "build", "dist", "js/dist"] },
   require("@eslint/js").configs.recommended,
   { languageOptions: { globals: { ...browser, ...node } } },
 ];

@@ -8,16 +8,24 @@ import subprocess
 import threading
 
 CHROMIUM = """chromium --headless=new --enable-unsafe-webgpu --use-webgpu-adapter=swiftshader --disable-quic
---no-first-run --disable-background-networking --disable-component-update --disable-sync"""
+--no-first-run --disable-background-networking --disable-component-update --disable-sync --log-level=3"""
 
 
-def posted_by_page(folder):
-    """The first thing that the folder's index.html posts back."""
+def posted_by_page(folder, policy=None, timeout=120):
+    """The first thing that the folder's index.html posts back, under this Content-Security-Policy."""
     posts = queue.Queue()
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def __init__(self, *arguments):
             super().__init__(*arguments, directory=folder)
+
+        def end_headers(self):
+            if policy is not None:
+                self.send_header("Content-Security-Policy", policy)
+            super().end_headers()
+
+        def log_request(self, *_):
+            """Failures are still logged."""
 
         def do_POST(self):
             posts.put(self.rfile.read(int(self.headers["Content-Length"])))
@@ -35,7 +43,7 @@ def posted_by_page(folder):
         page = f"http://127.0.0.1:{server.server_port}/"
         with subprocess.Popen([*command, page], env=own_drivers, start_new_session=True) as browser:
             try:
-                return posts.get(timeout=120)
+                return posts.get(timeout=timeout)
             finally:
                 os.killpg(browser.pid, signal.SIGKILL)
                 server.shutdown()

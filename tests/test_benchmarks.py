@@ -51,6 +51,7 @@ RUNS = {
         "linked, .* 1 locations",
     ],
     "host-draws --draws 2000 --turns 8": [r"by name: [\d.]+ ms", r"gzip: (\d|1[0-4]),\d{3} bytes"],
+    "npm SET --hosts chromium": [r"download: [\d.]+ MB", "same in chromium: 4 of 4, of which 3 are WGSL"],
     "link-many 3": [r"\| 3 \| .* B \| .* B"],
     "variants PRODUCT --count 2 --turns 1": [r"one by one: [\d.]+ ms", r"in one call: [\d.]+ ms"],
     "structurize 12": [r"nested loops +\d+ blocks"],
@@ -72,7 +73,10 @@ def folder(tmp_path_factory):
     return made
 
 
-@pytest.mark.parametrize("command", RUNS)
+@pytest.mark.parametrize(
+    "command",
+    [pytest.param(each, marks=pytest.mark.browser) if "chromium" in each else each for each in RUNS],
+)
 def test_a_subcommand_gives_its_figures(command, folder, tmp_path, monkeypatch):
     paths = {"SET": folder, "PRODUCT": tmp_path / "product.spv", "KERNELS": tmp_path}
     (tmp_path / "argmax_f32.spv").write_bytes(compile_glsl(WITH_A_WORKLOAD))

@@ -102,7 +102,7 @@ export interface DescriptorSet {
 }
 
 export interface Pass<Push> {
-  setPipeline(pipeline: Pipeline<Takes>): void;
+  setPipeline(pipeline: Omit<Pipeline<Takes>, "descriptorSet" | "pack">): void;
   /** Dynamic offsets are in the order of the bindings. */
   setDescriptorSet(set: number, descriptors: DescriptorSet, dynamicOffsets?: ArrayLike<number>): void;
   /** Some members by name, or bytes from an offset. The others keep their values. */

@@ -16,7 +16,7 @@ import { Tape } from "./tape.js";
 /** @import { ModulePlan, PipelinePlan } from "./plan.js" */
 
 /**
- * @param {PipelinePlan[]} plans
+ * @param {PipelinePlan[]} plans to which the caller may add later
  * @param {GPUAdapter | GPUDevice | null} gpu
  * @param {Api.ProgramOptions} options
  * @returns {Promise<Api.Program<Api.Pipelines>>}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -23,6 +23,8 @@ _OF_LAYOUTS: Final = (
     *("push_constant_binding", "draw_parameters_binding", "link_stages", "pack_varyings"),
 )
 
+Reader = Callable[[Path], bytes]
+
 
 class Pipeline(NamedTuple):
     name: str
@@ -31,9 +33,11 @@ class Pipeline(NamedTuple):
     options: list[Options]  # of each stage
 
 
-def read_manifest(path: Path, has_host: bool = False) -> tuple[list[Pipeline], Destinations]:
+def read_manifest(
+    path: Path, has_host: bool = False, read: Reader = Path.read_bytes
+) -> tuple[list[Pipeline], Destinations]:
     with about(str(path)):
-        document = read_toml(path)
+        document = read_toml(path, read)
         known_table("", document, ("options", "pipeline"))
         shared = option_fields("options", document.get("options", {}))
         if has_host:
@@ -48,9 +52,9 @@ def read_manifest(path: Path, has_host: bool = False) -> tuple[list[Pipeline], D
         return pipelines, _destinations(path, pipelines)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, read: Reader = Path.read_bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(read(path).decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"cannot read: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
@@ -139,10 +143,12 @@ def _destinations(manifest: Path, pipelines: list[Pipeline]) -> Destinations:
     return destinations
 
 
-def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Result] | Error]:
+def run_pipelines(
+    pipelines: list[Pipeline], jobs: int | None, read: Reader = Path.read_bytes
+) -> list[list[Result] | Error]:
     """Those with one layout are made together, and those with the same bytes and options once."""
     contents: dict[Path, bytes] = {}
-    programs = {each.name: _stages(each, contents) for each in pipelines}
+    programs = {each.name: _stages(each, contents, read) for each in pipelines}
     keys = [_key(each.name, programs[each.name]) for each in pipelines]
     groups: dict[object, dict[object, list[Variant] | Error]] = {}
     for each, key in zip(pipelines, keys, strict=True):
@@ -167,11 +173,11 @@ def run_pipelines(pipelines: list[Pipeline], jobs: int | None) -> list[list[Resu
     return [made[each] for each in keys]
 
 
-def _stages(pipeline: Pipeline, contents: dict[Path, bytes]) -> list[Variant] | Error:
+def _stages(pipeline: Pipeline, contents: dict[Path, bytes], read: Reader) -> list[Variant] | Error:
     """`contents` has the files that are read already."""
     for path in pipeline.inputs:
         try:
-            contents[path] = contents.get(path) or path.read_bytes()
+            contents[path] = contents.get(path) or read(path)
         except OSError as error:
             return Error(f"{path}: cannot read: {error.strerror}")
     stages = zip(pipeline.inputs, pipeline.options, strict=True)
