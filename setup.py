@@ -26,7 +26,7 @@ INTERPRETED = {
         passes/own_passes.py passes/webgpu/original.py""",
     "Few modules need it, and compiling it would lengthen every install.": """
         check/ir passes/across_stages passes/legalize/aborts passes/legalize/bounds passes/legalize/generic
-        passes/legalize/pointers""",
+        passes/legalize/pointers passes/webgpu/stages""",
 }
 # Nor is what imports this compiled: it spends its time in the kit's operators, which are made at run time.
 KIT = "from spirvkit._internal.emit"

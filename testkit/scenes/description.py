@@ -16,13 +16,14 @@ class Buffer:
 
 @_thing
 class Image:
-    """`texels` are those of its first level."""
+    """`texels` are those of its first level. A picture has its `layers` one below another."""
 
     size: tuple[int, int]
     format: str = "rgba8unorm"
     texels: bytes | None = None
     levels: int = 1
     is_storage: bool = False
+    layers: int | None = None
 
 
 @_thing
@@ -44,16 +45,16 @@ class Sampled:
 
 @_thing
 class DescriptorSet:
-    """The resource of each binding from 0 on: a buffer, a storage image, a `Sampled` or a list of those."""
+    """For each binding from 0: a buffer, a storage image, a `Sampled`, a list of those, or None."""
 
     bindings: list
 
 
 @_thing
 class Pipeline:
-    """`stages` has SPIR-V by "vert", "frag" or "comp". `attributes` has the floats in each, tightly packed.
+    """`stages` has SPIR-V by glslang's suffixes. `attributes` has the floats in each, tightly packed.
 
-    One that `blends` lays premultiplied colours over its target.
+    One that `blends` lays premultiplied colours over its target. `viewports` lie side by side.
     """
 
     name: str
@@ -62,6 +63,8 @@ class Pipeline:
     topology: str = "triangle-list"
     cull: str = "none"
     blends: bool = False
+    patch_size: int | None = None
+    viewports: int = 1
 
 
 @_thing

@@ -48,6 +48,7 @@ def in_chromium(scene, module):
 
 def _rows(scene, pixels):
     width, height = scene.picture.size
+    height *= scene.picture.layers or 1
     assert len(pixels) == 4 * width * height, pixels[:2000]
     return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)
 

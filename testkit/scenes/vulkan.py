@@ -43,7 +43,7 @@ class _Recorder:
             pAttachments=[self._resources.view(image, 1) for image in images],
             width=area.extent.width,
             height=area.extent.height,
-            layers=1,
+            layers=images[0].layers or 1,
         )
         clears = [_CLEAR_DEPTH if image is render.depth else _CLEAR_COLOR for image in images]
         info = vk.RenderPassBeginInfo(
@@ -69,7 +69,8 @@ class _Recorder:
         if call.indices:
             vk.CmdBindIndexBuffer(commands, buffer(call.indices), 0, vk.INDEX_TYPE_UINT32)
         arguments = [buffer(each) if isinstance(each, Buffer) else each for each in call.arguments]
-        getattr(vk, f"Cmd{call.command[0].upper()}{call.command[1:]}")(commands, *arguments)
+        suffix = "EXT" if "Mesh" in call.command else ""
+        getattr(vk, f"Cmd{call.command[0].upper()}{call.command[1:]}{suffix}")(commands, *arguments)
 
 
 def draw(device, scene):

@@ -6,7 +6,16 @@ from testkit.scenes.vulkan_api import constant, create, vk
 from testkit.scenes.vulkan_resources import FORMATS, GENERAL
 
 _PUSH_BYTES = 128  # what every device has
-_STAGES = {"vert": "vertex-bit", "frag": "fragment-bit", "comp": "compute-bit"}
+_STAGES = {
+    "vert": "vertex-bit",
+    "frag": "fragment-bit",
+    "comp": "compute-bit",
+    "geom": "geometry-bit",
+    "tesc": "tessellation-control-bit",
+    "tese": "tessellation-evaluation-bit",
+    "task": "task-bit-ext",
+    "mesh": "mesh-bit-ext",
+}
 _FLOATS = {1: "R32", 2: "R32G32", 3: "R32G32B32", 4: "R32G32B32A32"}
 
 
@@ -54,7 +63,10 @@ def compute_pipeline(scope, pipeline, layout):
 
 def graphics_pipeline(scope, render, pass_handle, pipeline, layout):
     area = area_of(render)
-    viewport = vk.Viewport(width=area.extent.width, height=area.extent.height, maxDepth=1.0)
+    width, height = area.extent.width / pipeline.viewports, area.extent.height
+    viewports = [
+        vk.Viewport(x=n * width, width=width, height=height, maxDepth=1.0) for n in range(pipeline.viewports)
+    ]
     blend = vk.PipelineColorBlendAttachmentState(
         blendEnable=pipeline.blends,
         srcColorBlendFactor=vk.BLEND_FACTOR_ONE,
@@ -67,9 +79,14 @@ def graphics_pipeline(scope, render, pass_handle, pipeline, layout):
         pStages=_stages(scope, pipeline),
         pVertexInputState=_vertex_input(pipeline.attributes),
         pInputAssemblyState=vk.PipelineInputAssemblyStateCreateInfo(
-            topology=constant("PRIMITIVE_TOPOLOGY", pipeline.topology)
+            topology=constant("PRIMITIVE_TOPOLOGY", pipeline.topology),
+            primitiveRestartEnable="list" not in pipeline.topology,  # as on WebGPU
         ),
-        pViewportState=vk.PipelineViewportStateCreateInfo(pViewports=[viewport], pScissors=[area]),
+        pTessellationState=pipeline.patch_size
+        and vk.PipelineTessellationStateCreateInfo(patchControlPoints=pipeline.patch_size),
+        pViewportState=vk.PipelineViewportStateCreateInfo(
+            pViewports=viewports, pScissors=[area] * len(viewports)
+        ),
         pRasterizationState=vk.PipelineRasterizationStateCreateInfo(
             cullMode=constant("CULL_MODE", pipeline.cull), lineWidth=1.0
         ),

@@ -42,7 +42,7 @@ class Resources:
             self._scope,
             "ImageView",
             image=self.image(image),
-            viewType=vk.IMAGE_VIEW_TYPE_2D,
+            viewType=vk.IMAGE_VIEW_TYPE_2D_ARRAY if image.layers else vk.IMAGE_VIEW_TYPE_2D,
             format=FORMATS[image.format],
             subresourceRange=_first_levels(image, levels),
         )
@@ -57,7 +57,7 @@ class Resources:
 
     def read_back(self, commands, image):
         """What gives its texels, of four bytes each, once the commands have run."""
-        blank = bytes(4 * image.size[0] * image.size[1])
+        blank = bytes(4 * image.size[0] * image.size[1] * (image.layers or 1))
         buffer, read = create_buffer(self._scope, blank, vk.BUFFER_USAGE_TRANSFER_DST_BIT)
         vk.CmdCopyImageToBuffer(commands, self.image(image), GENERAL, buffer, 1, _copy_of(image))
         return read
@@ -75,7 +75,7 @@ class Resources:
             format=FORMATS[image.format],
             extent=_extent(image),
             mipLevels=image.levels,
-            arrayLayers=1,
+            arrayLayers=image.layers or 1,
             samples=vk.SAMPLE_COUNT_1_BIT,
             usage=_ANY_IMAGE
             | constant("IMAGE_USAGE", f"{'storage' if image.is_storage else attachment}-bit"),
@@ -116,7 +116,7 @@ class Resources:
 
     def _descriptor_set(self, descriptors):
         scope, device = self._scope, self._scope.device.handle
-        writes = [self._write(*each) for each in enumerate(descriptors.bindings)]
+        writes = [self._write(*each) for each in enumerate(descriptors.bindings) if each[1]]
         bindings = [
             vk.DescriptorSetLayoutBinding(
                 binding=each.dstBinding,
@@ -169,11 +169,11 @@ def _aspect(image):
 
 
 def _first_levels(image, count):
-    return vk.ImageSubresourceRange(aspectMask=_aspect(image), levelCount=count, layerCount=1)
+    return vk.ImageSubresourceRange(aspectMask=_aspect(image), levelCount=count, layerCount=image.layers or 1)
 
 
 def _level(image, level):
-    return vk.ImageSubresourceLayers(aspectMask=_aspect(image), mipLevel=level, layerCount=1)
+    return vk.ImageSubresourceLayers(aspectMask=_aspect(image), mipLevel=level, layerCount=image.layers or 1)
 
 
 def _corner(image, level):

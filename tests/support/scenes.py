@@ -14,8 +14,9 @@ ALLOWED_SHARE = 0.005  # edges may fall either way
 
 @cache
 def shaders(**sources):
-    """The stages of a pipeline, from GLSL by "vert", "frag" or "comp"."""
+    """The stages of a pipeline, from GLSL by glslang's suffixes."""
     extensions = ["GL_EXT_nonuniform_qualifier"]
+    extensions += ["GL_EXT_mesh_shader"] * ("mesh" in sources)
     return {stage: glsl(stage, source, "vulkan1.2", extensions) for stage, source in sources.items()}
 
 
@@ -30,7 +31,7 @@ def words(*arrays):
 def built(scene, folder, **options):
     """The host module of a scene. `options` has a pipeline's by its name, as a manifest spells them."""
     manifest = []
-    for pipeline in scene.pipelines:
+    for pipeline in {each.name: each for each in scene.pipelines}.values():
         files = {f"{pipeline.name}.{stage}.spv": code for stage, code in pipeline.stages.items()}
         for name, code in files.items():
             (folder / name).write_bytes(code)

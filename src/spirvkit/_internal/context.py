@@ -14,6 +14,7 @@ from spirvkit._internal.report.report import Report
 
 if TYPE_CHECKING:
     from spirvkit._internal.report.samplings import Sampling
+    from spirvkit._internal.report.stages import StagePlan
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
 
@@ -33,6 +34,7 @@ class Context:
         self.input: bytes | None = None  # the binary that was read, unless several were linked
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
         self.points: PointPlan | None = None  # if its pipeline now draws quads
+        self.stages: StagePlan | None = None  # if some of its pipeline have become kernels
         self._obstacles: dict[tuple[str, str], Diagnostic] = {}
 
         passes = options.passes

@@ -44,6 +44,8 @@ export interface ProgramOptions {
   print?: (message: string, isAbort: boolean) => void;
   /** The room for what one pipeline prints in one submit: 4 bytes for each message and each number. */
   printfBytes?: number;
+  /** The room for what geometry, tessellation, task and mesh shaders make in one render pass. 64 MiB by default. */
+  scratchBytes?: number;
 }
 
 export interface PipelineOptions<T extends Takes> {
@@ -55,10 +57,32 @@ export interface PipelineOptions<T extends Takes> {
   dynamic?: (keyof T["blocks"] & string)[];
 }
 
+/** Those that WebGPU lacks are for geometry and tessellation shaders. */
+export type Topology =
+  | GPUPrimitiveTopology
+  | "triangle-fan"
+  | `${"line" | "triangle"}-${"list" | "strip"}-with-adjacency`
+  | "patch-list";
+
+export interface Rectangle {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+export interface Viewport extends Rectangle {
+  minDepth?: number;
+  maxDepth?: number;
+  scissor: Rectangle;
+}
+
 export interface RenderOptions<T extends Takes> extends PipelineOptions<T> {
   buffers?: (GPUVertexBufferLayout | null)[];
   targets?: (GPUColorTargetState | null)[];
-  primitive?: GPUPrimitiveState;
+  primitive?: Omit<GPUPrimitiveState, "topology"> & { topology?: Topology };
+  /** The vertices of a patch, for tessellation. */
+  patchControlPoints?: number;
   depthStencil?: GPUDepthStencilState;
   multisample?: GPUMultisampleState;
 }
@@ -127,6 +151,10 @@ export interface RenderPass<Push> extends Pass<Push> {
     maxDepth?: number,
   ): void;
   setScissorRect(x: number, y: number, width: number, height: number): void;
+  /** For a shader that writes `gl_ViewportIndex`. They must not overlap. */
+  setViewports(viewports: Viewport[]): void;
+  /** For a shader that writes `gl_Layer`: the layer that the attachments of this pass are. */
+  setLayer(index: number): void;
   /** What shaders read as `gl_ViewIndex`. */
   setView(index: number): void;
   /** For any other command, such as `setBlendConstant`. It is called in its turn, when the pass ends. */
@@ -141,4 +169,6 @@ export interface RenderPass<Push> extends Pass<Push> {
   ): void;
   drawIndirect(buffer: GPUBuffer, offset?: number, count?: number, stride?: number): void;
   drawIndexedIndirect(buffer: GPUBuffer, offset?: number, count?: number, stride?: number): void;
+  drawMeshTasks(x: number, y?: number, z?: number): void;
+  drawMeshTasksIndirect(buffer: GPUBuffer, offset?: number, count?: number, stride?: number): void;
 }

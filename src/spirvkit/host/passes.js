@@ -5,6 +5,7 @@ import { Pipeline } from "./pipelines.js";
 import { DescriptorSet } from "./sets.js";
 
 /** @import { Upkeep } from "./images.js" */
+/** @import { Group } from "./pipelines.js" */
 /** @import { Program } from "./program.js" */
 /** @import { Chunk } from "./ring.js" */
 /** @import { Tape } from "./tape.js" */
@@ -80,18 +81,30 @@ export class Pass {
       const group = pipeline.groups[number];
       let isStale = this.#changedSets === -1 || (hasNewBlocks && group.hasBlocks);
       for (const set of group.sets) isStale ||= (this.#changedSets & (1 << set)) !== 0;
-      if (!isStale) continue;
-      const bound = group.boundTo(this.sets);
-      for (const each of bound.upkeep) this.upkeep.add(each);
-      for (const entry of group.dynamic)
-        this.tape.addWord(entry.block?.offset ?? this.#dynamicOffset(pipeline, entry));
-      this.tape.setBindGroup(
-        number,
-        bound.bindGroup(group.hasBlocks ? this.chunk : null),
-        group.dynamic.length,
-      );
+      if (isStale) this.#bind(this.tape, pipeline, number, group);
     }
     this.#changedSets = 0;
+  }
+
+  /**
+   * Bind what `prepare` has made ready for a kernel of the same pipeline.
+   * @param {Tape} tape
+   * @param {Group[]} groups
+   */
+  bindOn(tape, groups) {
+    const pipeline = /** @type {Pipeline} */ (this.pipeline);
+    const { immediateSize } = pipeline.setup;
+    if (immediateSize > 0) tape.setImmediates(this.#push, immediateSize >> 2);
+    for (let number = 0; number < groups.length; number++) this.#bind(tape, pipeline, number, groups[number]);
+  }
+
+  /** @param {Tape} tape @param {Pipeline} pipeline @param {number} number @param {Group} group */
+  #bind(tape, pipeline, number, group) {
+    const bound = group.boundTo(this.sets);
+    for (const each of bound.upkeep) this.upkeep.add(each);
+    for (const entry of group.dynamic)
+      tape.addWord(entry.block?.offset ?? this.#dynamicOffset(pipeline, entry));
+    tape.setBindGroup(number, bound.bindGroup(group.hasBlocks ? this.chunk : null), group.dynamic.length);
   }
 
   /** @param {Pipeline} pipeline */

@@ -1,9 +1,9 @@
 // A pipeline: its plan, sorted into what a pass needs for each draw.
 
 import { cached, fail, roundUp } from "./basics.js";
+import { VERTEX_SET } from "./fetching.js";
 import { HEADER_BYTES, Log, readAbort, readPrintfs } from "./messages.js";
 import { packedSize, packerFor } from "./packing.js";
-import { VERTEX_SET } from "./points.js";
 import { BoundGroup, DescriptorSet } from "./sets.js";
 
 /** @import { PipelineOptions, Takes } from "./library.js" */
@@ -49,6 +49,12 @@ export class HostBlock {
     }
     return hasChanged;
   }
+
+  /** @param {string} name */
+  offsetOf(name) {
+    for (const each of this.values) if (each.name === name) return each.offset;
+    return fail("bad plan");
+  }
 }
 
 /** One bind group of a pipeline. */
@@ -85,6 +91,8 @@ export class Pipeline {
   native;
   /** @type {import("./points.js").Points | undefined} if it draws them as quads */
   points;
+  /** @type {import("./stages.js").Kernels | undefined} if some of its stages have become those */
+  kernels;
   /** @type {Map<Descriptor, Packer>} */
   #packers = new Map();
 
@@ -94,11 +102,14 @@ export class Pipeline {
    * @param {string[]} stages those that it may have
    * @param {PipelineOptions<Takes>} options
    */
-  constructor({ device, ring: { step }, printfBytes }, plan, stages, options) {
+  constructor(program, plan, stages, options) {
+    const { device, ring, printfBytes } = program;
     this.device = device;
     this.name = plan.name;
     this.stages = chosenStages(plan, stages, options.entryPoints);
-    this.modules = [...new Set(this.stages.map((each) => each.module))];
+    const emulated = this.stages[0].module.webgpu.stages;
+    this.modules = emulated ? plan.modules : [...new Set(this.stages.map((each) => each.module))];
+    this.scratch = emulated && program.scratchFor(emulated);
     this.setup = this.modules[0].webgpu;
     const originals = this.modules.map((each) => each.webgpu.original);
     this.descriptors = originals.flatMap((each) => each.descriptors);
@@ -121,12 +132,9 @@ export class Pipeline {
     this.entries = [...bindings.values()]
       .sort((a, b) => a.binding - b.binding)
       .map((each) => this.#entry(each));
-    const count = Math.max(0, ...this.entries.map((each) => each.group + 1));
-    const inGroup = (/** @type {number} */ group) => this.entries.filter((each) => each.group === group);
-    this.groups = Array.from(
-      { length: count },
-      (_, group) => new Group(device, inGroup(group), this.samplings),
-    );
+    const { groups, layout } = this.arrange(emulated?.bindings);
+    this.groups = groups;
+    this.layout = layout;
     this.blocks = this.entries.flatMap((each) => each.block ?? []);
     this.drawParameters = this.blocks.find((block) =>
       block.values.some(({ name }) => name.startsWith("base_")),
@@ -134,12 +142,33 @@ export class Pipeline {
     this.needsUpkeep = this.entries.some(({ emulates }) =>
       ["image", "read-copy", "layers"].includes(emulates?.kind ?? ""),
     );
-    this.ringBytes = this.blocks.reduce((sum, each) => sum + roundUp(each.words.byteLength, step), 0);
+    this.ringBytes = this.blocks.reduce((sum, each) => sum + roundUp(each.words.byteLength, ring.step), 0);
+  }
+
+  /**
+   * The bind groups and the layout for some of the bindings, or for all.
+   * @param {number[][]} [places] the group and the binding of each
+   */
+  arrange(places) {
+    const chosen = places?.map(([group, binding]) => placeOf({ group, binding }));
+    const entries = this.entries.filter((each) => chosen?.includes(placeOf(each)) ?? true);
+    const length = Math.max(0, ...entries.map((each) => each.group + 1));
+    const inGroup = (/** @type {number} */ group) => entries.filter((each) => each.group === group);
+    const groups = Array.from(
+      { length },
+      (_, group) => new Group(this.device, inGroup(group), this.samplings),
+    );
     const { immediateSize } = this.setup;
-    this.layout = device.createPipelineLayout({
-      bindGroupLayouts: this.groups.map((each) => each.layout),
+    const layout = this.device.createPipelineLayout({
+      bindGroupLayouts: groups.map((each) => each.layout),
       ...(immediateSize > 0 && { immediateSize }),
     });
+    return { groups, layout };
+  }
+
+  /** A shader that has no use for a block lacks it. @param {string} kind */
+  blockOf(kind) {
+    return this.entries.find((each) => each.source.kind === kind)?.block;
   }
 
   /** @param {number} set @param {object} resources */
@@ -234,6 +263,8 @@ export class Pipeline {
       this.logs.push(log);
       return { ...entry, own: { buffer: log.buffer } };
     }
+    const own = this.scratch?.bindings[source.kind];
+    if (own) return { ...entry, own };
     if (source.kind === "vertex-buffer")
       return { ...entry, source: { ...source, set: VERTEX_SET }, isOfSet: true };
     if (layout.buffer)

@@ -31,16 +31,33 @@ export interface Setup {
   colorOutputs: Record<string, number[]>;
   sampleCount: number | null;
   points: PointPlan | null;
+  stages: StagePlan | null;
   original: Original;
 }
 
-export interface PointPlan {
-  verticesPerPoint: number;
-  primitive: GPUPrimitiveState;
-  attributes: Record<string, number[]>;
+export interface FetchPlan {
   buffers: number;
   formats: Record<string, number>;
   stepModes: Record<GPUVertexStepMode, number>;
+}
+
+export interface PointPlan extends FetchPlan {
+  verticesPerPoint: number;
+  primitive: GPUPrimitiveState;
+  attributes: Record<string, number[]>;
+}
+
+export interface StagePlan {
+  steps: { module: number; entryPoint: string; bindings: number[][]; commandOffset: number | null }[];
+  bindings: number[][];
+  drawOffset: number;
+  drawStride: number;
+  primitive: GPUPrimitiveState;
+  topologies: Record<string, number>;
+  vertices: (FetchPlan & { locations: number[] }) | null;
+  hasQuads: boolean;
+  hasLayers: boolean;
+  hasViewports: boolean;
 }
 
 /** The shader as a Vulkan host knows it. */

@@ -9,11 +9,12 @@ import { constantsFor, Pipeline } from "./pipelines.js";
 import { Points } from "./points.js";
 import { Ring } from "./ring.js";
 import { Sampler } from "./samplers.js";
+import { Kernels, Scratch } from "./stages.js";
 import { Tape } from "./tape.js";
 
 /** @import * as Api from "./library.js" */
 /** @import { Log } from "./messages.js" */
-/** @import { ModulePlan, PipelinePlan } from "./plan.js" */
+/** @import { ModulePlan, PipelinePlan, StagePlan } from "./plan.js" */
 
 /**
  * @param {PipelinePlan[]} plans to which the caller may add later
@@ -38,31 +39,37 @@ export class Program {
   #shaders = new Map();
   /** @type {Mipmapper | undefined} */
   #mipmapper;
+  /** @type {Scratch | undefined} */
+  #scratch;
+  #scratchBytes;
   #plans;
   #print;
 
   /** @param {PipelinePlan[]} plans @param {GPUDevice} device @param {Api.ProgramOptions} options */
-  constructor(plans, device, { print, printfBytes = 65536 }) {
+  constructor(plans, device, { print, printfBytes = 65536, scratchBytes }) {
     this.device = device;
     this.ring = new Ring(device);
     this.#plans = plans;
     this.#print = print;
+    this.#scratchBytes = scratchBytes;
     this.printfBytes = roundUp(Math.max(printfBytes, 4), 4);
   }
 
   /** @param {string} name @param {Api.RenderOptions<Api.Takes>} options */
   async renderPipeline(name, options = {}) {
-    const { pipeline, stages } = this.#start(name, ["vertex", "fragment"], options);
+    const { pipeline, stages, stageOf } = this.#start(name, ["vertex", "fragment"], options);
     const [vertex, fragment] = pipeline.stages;
-    const { points } = vertex.module.webgpu;
-    if (points) pipeline.points = new Points(pipeline, points, options);
+    const { points, stages: emulated } = vertex.module.webgpu;
+    if (emulated) pipeline.kernels = new Kernels(pipeline, emulated, this.scratchFor(emulated), options);
+    else if (points) pipeline.points = new Points(pipeline, points, options);
+    await pipeline.kernels?.compile(stageOf);
     const {
       buffers,
       targets = [],
       primitive,
       depthStencil,
       multisample,
-    } = { ...options, ...pipeline.points?.state };
+    } = { ...options, ...(pipeline.kernels ?? pipeline.points)?.state };
     const { sampleCount, colorOutputs } = fragment?.module.webgpu ?? {};
     const samples = multisample?.count ?? 1;
     if (sampleCount && sampleCount !== samples) {
@@ -78,7 +85,8 @@ export class Program {
       layout: pipeline.layout,
       vertex: { ...stages[0], buffers },
       fragment: fragment && { ...stages[1], targets: masked },
-      ...{ primitive, depthStencil, multisample },
+      primitive: /** @type {GPUPrimitiveState | undefined} */ (primitive),
+      ...{ depthStencil, multisample },
     });
     return pipeline;
   }
@@ -139,6 +147,11 @@ export class Program {
     return Promise.all(printed).then(() => {});
   }
 
+  /** @param {StagePlan} plan */
+  scratchFor(plan) {
+    return (this.#scratch ??= new Scratch(this.device, plan, this.#scratchBytes));
+  }
+
   /** @param {GPUCommandEncoder} encoder */
   openPass(encoder) {
     this.#encoders.add(encoder);
@@ -154,20 +167,21 @@ export class Program {
   /** @param {string} name @param {string[]} kinds of stage @param {Api.PipelineOptions<Api.Takes>} options */
   #start(name, kinds, options) {
     const starts = (/** @type {ModulePlan} */ module) =>
-      module.wgsl.entry_points.some((each) => each.stage === kinds[0]);
+      module.wgsl.entry_points.some((each) => each.stage === kinds[0]) &&
+      !(module.webgpu.stages && kinds[0] === "compute");
     const plans = this.#plans.filter((plan) => plan.modules.some(starts));
     const plan = plans.find((each) => each.name === name);
     if (!plan)
       fail(`no pipeline ${name} has a ${kinds[0]} shader; these do: ${plans.map((each) => each.name)}`);
     checkDevice(this.device, plan.modules[0].webgpu, name);
     const pipeline = new Pipeline(this, plan, kinds, options);
-    const stages = pipeline.stages.map(({ module, wgsl_name }) => ({
+    const stageOf = (/** @type {ModulePlan} */ module, /** @type {string} */ entryPoint) => ({
       module: cached(this.#shaders, module, () =>
         this.device.createShaderModule({ label: name, code: module.code }),
       ),
-      entryPoint: wgsl_name,
+      entryPoint,
       constants: constantsFor(pipeline, module, options.constants ?? {}),
-    }));
-    return { pipeline, stages };
+    });
+    return { pipeline, stageOf, stages: pipeline.stages.map((each) => stageOf(each.module, each.wgsl_name)) };
   }
 }

@@ -13,8 +13,8 @@ DIFFERENCES: Final = """
 WARNINGS: Final = """
     abort-needs-feature aborts-await-linking above-limit attribute-split debug-information-dropped
     draw-parameter entry-point-renamed generic-pointers halves-widened image-now-2d image-now-buffer
-    input-attachment larger-binding-size needs-linking needs-local-size-id no-such-binding no-such-buffer
-    no-such-entry no-such-spec-constant not-verified position-added printf-dropped spec-constant-widened
-    storage-access storage-format-widened varying-missing version-too-old view-index warning
-    call-not-inlinable misplaced-handle misplaced-pointer variable-offset
+    input-attachment larger-binding-size layers needs-linking needs-local-size-id no-such-binding
+    no-such-buffer no-such-entry no-such-spec-constant not-verified position-added printf-dropped
+    spec-constant-widened storage-access storage-format-widened varying-missing version-too-old view-index
+    viewports warning call-not-inlinable misplaced-handle misplaced-pointer variable-offset
 """.split()  # noqa: SIM905

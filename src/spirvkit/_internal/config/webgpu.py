@@ -9,6 +9,10 @@ STAGE_NAMES: Final = {
     ExecutionModel.Fragment: "fragment",
     ExecutionModel.GLCompute: "compute",
 }
+EMULATED_STAGES: Final = (
+    *(ExecutionModel.TessellationControl, ExecutionModel.TessellationEvaluation, ExecutionModel.Geometry),
+    *(ExecutionModel.TaskEXT, ExecutionModel.MeshEXT),
+)
 PACKED_FEATURE: Final = "packed_4x8_integer_dot_product"
 LANGUAGE_FEATURES: Final = (
     "immediate_address_space",

@@ -123,6 +123,7 @@ PLAN: Final = Group(
     ),
     OPTIMIZED,
     If("target.is_vulkan", _TO_VULKAN, _FINISH),
+    If("target.is_webgpu", IfWorks("webgpu-stages", If("has_level", LEVEL))),
     If("target.is_webgpu", HearAll(TO_WEBGPU, _FINISH, "webgpu-limits")),
     If("not target.name", If("options.buffer_to_uniform", "buffer-to-uniform"), _FINISH),
     LEGAL,

@@ -168,6 +168,8 @@ class Runner:
     def _do_jointly(self, what: Pass, stages: list[Progress]) -> None:
         if any(each.error is not None or each.is_refused for each in self._stages):
             return
+        if not any(what.applies_to(each.census) for each in stages):
+            return
         started = time.perf_counter()
         try:
             changed = what.run_on_program(self._program)

@@ -16,6 +16,7 @@ from spirvkit._internal.analysis.census import (
     uses,
 )
 from spirvkit._internal.check.interfaces import colliding_variables
+from spirvkit._internal.config.webgpu import EMULATED_STAGES
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.contract import Pass
@@ -319,6 +320,8 @@ CATALOG: Final = (
          needs="single-resources", gives="buffer-access"),
     Pass("webgpu-samplers", "webgpu.samplers.emulate:emulate_samplers", when=uses(*images.WITH_SAMPLER),
          needs="depth-types native-shapes"),
+    Pass("webgpu-stages", "webgpu.stages.lower:emulate_stages", is_joint=True,
+         when=either(*map(has_stage, EMULATED_STAGES))),
     Pass("webgpu-spec-constants", "webgpu.spec_constants:lower_spec_constants", gives="fixed-sizes"),
     Pass("webgpu-barriers", "webgpu.uniformity.barriers:make_barriers_uniform", when=uses(op.ControlBarrier),
          needs="buffer-access plain-memory no-loop-exit-from-switch"),

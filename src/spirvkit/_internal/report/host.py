@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spirvkit._internal.base.hints import TYPE_CHECKING, Final, NamedTuple
-from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, VIEW_INDEX
+from spirvkit._internal.report.bindings import DRAW_PARAMETERS, POINTS, STAGE_DRAW, STAGE_TARGET, VIEW_INDEX
 
 if TYPE_CHECKING:
     from spirvkit._internal.report.samplings import Element
@@ -29,6 +29,11 @@ HOST_VALUES: Final = (
     HostValue(POINTS, "vertex_offset"),
     HostValue(POINTS, "viewport_width", "f32"),
     HostValue(POINTS, "viewport_height", "f32"),
+    *[HostValue(STAGE_DRAW, f"draw_{x}") for x in ("count", "instances", "first", "vertex_offset")],
+    *[HostValue(STAGE_DRAW, x) for x in ("draw_first_instance", "draw_number", "topology", "patch_size")],
+    *[HostValue(STAGE_DRAW, f"groups_{axis}") for axis in "xyz"],
+    HostValue(STAGE_TARGET, "layer"),
+    HostValue(STAGE_TARGET, "viewport_index"),
 )
 
 

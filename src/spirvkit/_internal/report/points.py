@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.base.hints import Final, TypedDict
+from spirvkit._internal.base.hints import Any, Final, TypedDict
 
 # The coordinate at each vertex of a point. Both triangles face the front.
 CORNERS: Final = ((0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1))
 VERTICES_PER_POINT: Final = len(CORNERS)
+QUADS: Final = {"topology": "triangle-list", "frontFace": "ccw", "cullMode": "none"}
 SIZE_RANGE: Final = (1, 8192)  # Vulkan leaves it to the device
 
 # The bytes of a format's code: the bits of a lane, the number of lanes, their kind, and flags.
@@ -15,6 +16,7 @@ LANES_SHIFT: Final = 8
 KIND_SHIFT: Final = 16
 IS_BGRA: Final = 1 << 24
 PER_INSTANCE: Final = 1 << 25
+_STEP_MODES: Final = {"vertex": 0, "instance": PER_INSTANCE}
 
 
 class PointPlan(TypedDict):
@@ -32,13 +34,18 @@ class PointPlan(TypedDict):
 def point_plan(attributes: dict[str, list[int]], buffers: int, location: int | None) -> PointPlan:
     return {
         "verticesPerPoint": VERTICES_PER_POINT,
-        "primitive": {"topology": "triangle-list", "frontFace": "ccw", "cullMode": "none"},
+        "primitive": dict(QUADS),
         "attributes": attributes,
         "buffers": buffers,
         "coordinateLocation": location,
         "formats": _formats(),
-        "stepModes": {"vertex": 0, "instance": PER_INSTANCE},
+        "stepModes": dict(_STEP_MODES),
     }
+
+
+def fetch_plan(locations: list[int], buffers: int) -> dict[str, Any]:
+    """For a vertex shader that has become a kernel."""
+    return {"locations": locations, "buffers": buffers, "formats": _formats(), "stepModes": dict(_STEP_MODES)}
 
 
 def _formats() -> dict[str, int]:

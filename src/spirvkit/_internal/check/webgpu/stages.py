@@ -9,7 +9,7 @@ from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import first_use, lack
 from spirvkit._internal.config.target import Target
-from spirvkit._internal.config.webgpu import STAGE_NAMES
+from spirvkit._internal.config.webgpu import EMULATED_STAGES, STAGE_NAMES
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
@@ -42,7 +42,7 @@ def lacking_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
     if not module.entry_points:
         yield Diagnostic("no-entry-point", "WebGPU has no module without an entry point", "link it with one")
     for each in module.entry_points:
-        if each.model not in STAGE_NAMES:
+        if each.model not in STAGE_NAMES and each.model not in EMULATED_STAGES:
             stage = grammar.label("ExecutionModel", each.model)
             yield lack("stage", each.function, f"{stage} stage", "do its work in a compute or vertex shader")
 

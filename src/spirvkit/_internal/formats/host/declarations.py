@@ -41,9 +41,9 @@ export declare function createProgram(
 
 
 def _has_stage(plan: Plain, stage: str) -> bool:
-    return any(
-        each["stage"] == stage for module in plan["modules"] for each in module["wgsl"]["entry_points"]
-    )
+    """The kernels of a render pipeline are its own."""
+    modules = [each for each in plan["modules"] if stage == "vertex" or not each["webgpu"].get("stages")]
+    return any(each["stage"] == stage for module in modules for each in module["wgsl"]["entry_points"])
 
 
 def _takes(plan: Plain) -> str:

@@ -20,8 +20,10 @@ PARTS: Final[dict[str, Callable[[ModulePlan], object]]] = {
     "copies.js": lambda plan: any(
         each.get("emulates", {}).get("kind") in _COPIED for each in plan["bindings"]
     ),
-    "messages.js": lambda plan: plan["aborts"] or plan["printf"],
+    "fetching.js": lambda plan: plan["webgpu"]["points"] or plan["webgpu"].get("stages"),
+    "messages.js": lambda plan: plan["aborts"] or plan["printf"] or plan["webgpu"].get("stages"),
     "points.js": lambda plan: plan["webgpu"]["points"],
+    "stages.js": lambda plan: plan["webgpu"].get("stages"),
 }
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
+from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.analysis.spec_defaults import default_number
 from spirvkit._internal.analysis.uses import find
@@ -24,6 +26,7 @@ from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.host import HostPlan
 from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.samplings import Sampling
+from spirvkit._internal.report.stages import DRAW_WORDS, FIRST_DRAW, JOB_WORDS, StagePlan
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import (
     BuiltIn,
@@ -96,6 +99,7 @@ def _describe(stages: list[Stage]) -> bool:
             },
             "sampleCount": context.options.sample_count,
             "points": _points(module, context.points),
+            "stages": None if context.stages is None else _stages(context.stages),
             "original": context.original,
         }
     return False
@@ -113,6 +117,29 @@ def _points(module: Module, plan: PointPlan | None) -> PointPlan | None:
         names = [each.name for each in module.entry_points if each.model == ExecutionModel.Vertex]
         plan["attributes"] = dict(zip(names, plan["attributes"].values(), strict=True))
     return plan
+
+
+def _stages(plan: StagePlan) -> dict[str, Any]:
+    def used_by(*entry_points: EntryPoint) -> list[list[int]]:
+        used = [each for entry_point in entry_points for each in globals_used(entry_point.function)]
+        return sorted(map(list, {slot_of(each) for each in used if each.has(Decoration.Binding)}))
+
+    return {
+        "steps": [
+            {"module": module, "entryPoint": entry_point.name, "bindings": used_by(entry_point)}
+            | {"commandOffset": None if job is None else 4 * JOB_WORDS * job}
+            for module, entry_point, job in plan.steps
+        ],
+        "bindings": used_by(*plan.drawn_with),
+        "drawOffset": 4 * FIRST_DRAW,
+        "drawStride": 4 * DRAW_WORDS,
+        "primitive": plan.primitive,
+        "topologies": plan.topologies,
+        "vertices": plan.vertices,
+        "hasQuads": plan.has_quads,
+        "hasLayers": plan.has_layers,
+        "hasViewports": plan.has_viewports,
+    }
 
 
 def _host_values(host: HostPlan, merged: list[Binding]) -> list[dict[str, Any]]:

@@ -42,7 +42,7 @@ def record_printfs(module: Module, context: Context) -> bool:
     log = declare_buffer(module, "printf_log", ["used", "lost"], None)
     slots.place(log, Origin(PRINTF))
     reserve = Helper("reserve_record", partial(_reserve, log))
-    sites: list[Site] = []
+    sites: list[Site] = [] if context.stages is None else context.stages.printf_sites
 
     def record(code: Code, printf: Instruction) -> Instruction:
         text, *values = printf.operands

@@ -29,6 +29,8 @@ def compare(
     bench: Bench,
 ) -> Verification:
     """Each side is one module, or a vertex and a fragment shader."""
+    if reports and reports[0].webgpu and reports[0].webgpu.get("stages"):
+        return Verification("not comparable", "its pipeline has stages that became kernels")
     try:
         first = _load("the first module", before, ())
         second = _load("the second module", after, reports)

@@ -48,37 +48,66 @@ _LANES: Final = (0, 1, 2, 3)
 _DEFAULTS: Final = (0, 0, 0, 1)  # of the lanes that a format lacks
 
 
+class Fetcher:
+    """Declares the table, and at least one buffer. Attributes mostly share them, so few may well do."""
+
+    def __init__(self, module: Module, attributes: int, room: int, context: Context) -> None:
+        self.buffers = max(min(1 + attributes, room), 1)
+        self._table, buffers = _declare(module, 1 + attributes, self.buffers, context)
+        self._fetch = Helper("fetch_attribute", partial(_fetch, buffers))
+
+    def index(self, element: Value) -> Value:
+        """A draw without indices has no format for them."""
+        code, row = element.code, self._row(element.code, 0)
+        return choose(
+            row[_FORMAT] == 0, lambda: element, lambda: self._fetch(code, row=row, element=element)[0]
+        )
+
+    def is_restart(self, index: Value) -> Value:
+        bits = self._row(index.code, 0)[_FORMAT] & 0xFF
+        return (bits != 0) & (index == select(bits == 16, 0xFFFF, 0xFFFFFFFF))
+
+    def attribute(self, number: int, vertex: Value, instance: Value, held: Instruction) -> Value:
+        code, lanes, row = vertex.code, types.lanes(held), self._row(vertex.code, 1 + number)
+        element = select(_has(row[_FORMAT], points.PER_INSTANCE), instance, vertex)
+        numbers = self._fetch(code, row=row, element=element)[:lanes].bitcast(Scalar(kind_of(held))).to(held)
+        if lanes == 1:
+            return numbers
+        return select(code.value(_LANES[:lanes]) < _lanes(row[_FORMAT]), numbers, _DEFAULTS[:lanes])
+
+    def _row(self, code: Code, number: int) -> Value:
+        return code.place(self._table)[0][number].load()
+
+
 def fetch_vertices(
     module: Module, vertex_shaders: list[EntryPoint], context: Context
 ) -> tuple[dict[str, list[int]], int]:
     """Gives the locations that each has rows for, and the number of buffers."""
     inputs = {each: dict(sorted(by_location(each, StorageClass.Input).items())) for each in vertex_shaders}
-    rows = 1 + max(map(len, inputs.values()))
-    table, buffers = _declare(module, rows, min(rows, _room(vertex_shaders, context)), context)
-    fetch, host = Helper("fetch_attribute", partial(_fetch, buffers)), HostValues(module, context)
+    fetcher = Fetcher(module, max(map(len, inputs.values())), _room(vertex_shaders, context), context)
+    host = HostValues(module, context)
     make_private(module, list({each: None for own in inputs.values() for each in own.values()}))
     vertex_indices = take_over(module, BuiltIn.VertexIndex)
     for entry_point, attributes in inputs.items():
         with prologue(module, entry_point.function) as code:
             point = built_in(code, entry_point, BuiltIn.VertexIndex) / points.VERTICES_PER_POINT
-            indices, *layouts = [code.place(table)[0][row].load() for row in range(1 + len(attributes))]
-            element = host.load(code, "first_element") + point
-            vertex = _index(fetch, indices, element) + host.load(code, "vertex_offset")
+            vertex = fetcher.index(host.load(code, "first_element") + point) + host.load(
+                code, "vertex_offset"
+            )
             if entry_point in vertex_indices:
                 copy = code.place(vertex_indices[entry_point])
                 copy.store(vertex.bitcast(copy.type))
-            for row, variable in zip(layouts, attributes.values(), strict=True):
+            for number, variable in enumerate(attributes.values()):
                 instance = built_in(code, entry_point, BuiltIn.InstanceIndex)
-                element = select(_has(row[_FORMAT], points.PER_INSTANCE), instance, vertex)
-                code.place(variable).store(_attribute(fetch, row, element, variable.type.pointee))
-    return {each.name: list(inputs[each]) for each in inputs}, len(buffers)
+                code.place(variable).store(fetcher.attribute(number, vertex, instance, variable.type.pointee))
+    return {each.name: list(inputs[each]) for each in inputs}, fetcher.buffers
 
 
 def _room(vertex_shaders: list[EntryPoint], context: Context) -> int:
-    """How many buffers can be added. Attributes mostly share them, so fewer than the rows may well do."""
+    """How many buffers can be added."""
     used = {each for entry_point in vertex_shaders for each in globals_used(entry_point.function)}
     own = sum([each.storage_class == StorageClass.StorageBuffer for each in used])
-    return max(context.target.limit("maxStorageBuffersPerShaderStage") - own, 1)
+    return context.target.limit("maxStorageBuffersPerShaderStage") - own
 
 
 def _declare(
@@ -95,19 +124,6 @@ def _declare(
         each.decorate(Decoration.NonWritable)
         slots.place(each, Origin(VERTEX_BUFFER, element=number))
     return table, buffers
-
-
-def _index(fetch: Helper, row: Value, element: Value) -> Value:
-    """A draw without indices has no format for them."""
-    return choose(row[_FORMAT] == 0, lambda: element, lambda: fetch(row.code, row=row, element=element)[0])
-
-
-def _attribute(fetch: Helper, row: Value, element: Value, held: Instruction) -> Value:
-    code, lanes = row.code, types.lanes(held)
-    numbers = fetch(code, row=row, element=element)[:lanes].bitcast(Scalar(kind_of(held))).to(held)
-    if lanes == 1:
-        return numbers
-    return select(code.value(_LANES[:lanes]) < _lanes(row[_FORMAT]), numbers, _DEFAULTS[:lanes])
 
 
 def _fetch(buffers: list[Instruction], code: Code, row: Value, element: Value) -> Value:

@@ -36,6 +36,8 @@ def points_to_quads(program: Program) -> bool:
 
 def _needs_quads(stage: Stage) -> bool:
     module, context = stage
+    if context.stages is not None:
+        return context.stages.has_quads
     sizes = with_built_in(module, BuiltIn.PointSize)
     return context.options.points and (
         _reads_coordinate(module) or any(other_sizes(module, each, _uses(module, each)) for each in sizes)
@@ -72,8 +74,11 @@ def _lower(stages: list[Stage]) -> None:
         stages[0].context.refuse(Diagnostic("point-location", message, "lower both stages, with --pipeline"))
     for module, context in stages:
         vertex_shaders = [each for each in module.entry_points if each.model == ExecutionModel.Vertex]
-        attributes, buffers = fetch_vertices(module, vertex_shaders, context) if vertex_shaders else ({}, 0)
-        context.points = point_plan(attributes, buffers, location)
+        if context.stages is None:  # or else a kernel lists each point six times
+            attributes, buffers = (
+                fetch_vertices(module, vertex_shaders, context) if vertex_shaders else ({}, 0)
+            )
+            context.points = point_plan(attributes, buffers, location)
         spread_corners(module, vertex_shaders, location, context)
         shade_quads(module, location)
 

@@ -22,6 +22,7 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
+from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 
@@ -41,7 +42,7 @@ def set_buffer_access(module: Module, context: Context) -> bool:
         each
         for each in buffers
         if each not in writes
-        and origin_of(each, context).slot() not in context.host.written
+        and not _is_written_elsewhere(origin_of(each, context), context)
         and has_throughout(each, blocks[each], Decoration.NonWritable)
     }
     for variable in _used_by_vertex_shaders(module):
@@ -59,6 +60,10 @@ def set_buffer_access(module: Module, context: Context) -> bool:
         if each in read_only:
             each.decorate(Decoration.NonWritable)
     return True
+
+
+def _is_written_elsewhere(origin: Origin, context: Context) -> bool:
+    return origin.kind == DESCRIPTOR and origin.slot() in context.host.written
 
 
 def agree_access(stages: list[Stage]) -> None:

@@ -20,7 +20,8 @@ def survey_resources(module: Module, context: Context) -> bool:
     buffers = [
         each for each in resources(module) if types.without_arrays(each.type.pointee).op == op.TypeStruct
     ]
-    host.written.update([slot_of(each) for each in first_writes(module, buffers)])
+    written = [slot_of(each) for each in first_writes(module, buffers)]
+    host.written.update([each for each in written if each not in context.origins])
     for variable, uses in image_uses(module).items():
         opcodes = {each.op for each, _ in uses}
         if op.ImageRead in opcodes:
