@@ -18,6 +18,7 @@ from support import (
     random_barriers,
     random_builds,
     random_constructs,
+    random_hints,
     random_memory,
     random_programs,
     random_references,
@@ -35,6 +36,7 @@ KINDS = {
     "references": random_references.assert_agrees,
     "barriers": random_barriers.assert_agrees,
     "widths": random_widths.assert_agrees,
+    "hints": random_hints.assert_agrees,
     "wgsl": assert_wgsl_agrees,
 }
 

@@ -42,6 +42,7 @@ class Context:
         self.is_for_readers = self.target.is_text and passes is None and self.has_level  # worth tidying
         self.has_samplers = len(options.samplers) > 0 or options.sampler is not None
         self.is_for_size = options.level == "Os"
+        self.follows_unroll_hints = not (self.target.has_unroll_hints or self.is_for_size)
         self.specializes = len(options.spec_constants) > 0 or bool(options.freeze_spec_constants)
         # `-O0` and chosen passes do only their own work.
         self.promises_legality = options.target_env is not None or (passes is None and self.has_level)

@@ -26,6 +26,7 @@ LEVEL: Final = Level(
     _SIMPLIFY,
     _IMPROVE,
     # These cost more or find less, so they get one turn, on code that is already simple.
+    If("follows_unroll_hints", "nest-continues", IfWorks("specialize-loop-bounds", "dead-globals")),
     "inline-constant-calls private-to-local unread-memory split-loads reassociate ranges hoist",
     If("options.fast_math", "fast-math"),
     # The others feed each other, so they take turns. Where simplifying finds nothing, the rest hardly does.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import dawn, random_widths
+from support import dawn, random_hints, random_widths
 from support.tools import CASES, compile_glsl
 from support.wgsl import to_wgsl
 
@@ -13,6 +13,10 @@ ROWS, COLUMNS = 5, 4096
 @pytest.mark.parametrize("first", [0, 5])
 def test_random_programs_of_all_widths(first):
     random_widths.assert_agrees(range(first, first + 5))
+
+
+def test_random_kernels_with_hinted_loops_over_packed_blocks():
+    random_hints.assert_agrees(range(4))
 
 
 @pytest.mark.parametrize("features", [(), ("shader-f16",)])

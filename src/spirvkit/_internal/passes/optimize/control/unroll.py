@@ -1,14 +1,17 @@
-"""Unroll loops with a constant trip count and one exit, if the source asks or the code shrinks.
+"""Unroll loops with a constant trip count, if the source asks or the code shrinks.
 
 The whole trips are copied in front of the loop, which stays as the last, partial one. Values that
 are used after it therefore need no mending.
 
     for (i = 0; i < 2; i++) { f(i); }       =>      f(0); f(1);
+
+A loop that also breaks is left to the driver, if that gets the hint. Otherwise its copies stand in a loop
+of one trip, which the breaks leave.
 """
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, NamedTuple
 
 from spirvkit._internal.analysis.code_size import block_size
 from spirvkit._internal.analysis.constructs import Construct
@@ -19,6 +22,7 @@ from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.cloning import Cloner
 from spirvkit._internal.edit.local_handles import keep_handles_local
+from spirvkit._internal.edit.repair import close_regions
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
@@ -44,12 +48,25 @@ def unroll(module: Module, context: Context, functions: list[Function]) -> list[
     return changed
 
 
+def asks_to_be_unrolled(header: Block) -> bool:
+    return header.continue_target is not None and header.control[0] & enums.LoopControl.Unroll != 0
+
+
 def _most_hinted_trips(context: Context) -> int:
     """A loop that is left keeps its hint for the driver, if the target can pass it on."""
     if context.is_for_size:
         return 0
     is_named = "unroll" in (context.options.passes or ())
     return _MAX_HINTED_TRIPS if context.target.has_unroll_hints and not is_named else _MAX_UNROLLED_SIZE
+
+
+class _Choice(NamedTuple):
+    loop: Construct
+    blocks: list[Block]
+    test: Block
+    trips: int
+    size: int
+    breaks: bool  # other than at its test
 
 
 class _Unrolling:
@@ -72,38 +89,48 @@ class _Unrolling:
     def run(self) -> bool:
         budget = _MAX_FUNCTION_SIZE - self.sizes_before[-1]
         next_unrolled = len(self.function.blocks)
+        chosen: list[_Choice] = []
         for loop in reversed(self.constructs.all):
             if loop.is_loop and loop.merge.index <= next_unrolled and budget > 0:
-                growth = self._try(loop)
-                if growth is not None:
-                    budget -= growth
+                choice = self._weigh(loop)
+                if choice is not None:
+                    chosen.append(choice)
+                    budget -= choice.trips * choice.size
                     next_unrolled = loop.header.index
-        if next_unrolled == len(self.function.blocks):
+        if not chosen:
             return False
+        breaking = [each.blocks for each in chosen if each.breaks]
+        if breaking:
+            close_regions(self.module, self.function, breaking)
+        for choice in chosen:
+            self._unroll(choice)
         self.function.blocks.extend(self.added)
         edges.tidy(self.module, self.function)
         self.function.resolve()
         keep_handles_local(self.function)
         return True
 
-    def _try(self, loop: Construct) -> int | None:
+    def _weigh(self, loop: Construct) -> _Choice | None:
         header = loop.header
         size = self.sizes_before[loop.merge.index] - self.sizes_before[header.index]
-        is_asked_for = self.hinted_trips > 0 and header.control[0] & enums.LoopControl.Unroll != 0
+        is_asked_for = self.hinted_trips > 0 and asks_to_be_unrolled(header)
         if header.control[0] & enums.LoopControl.DontUnroll or size > (
             self.hinted_size if is_asked_for else _MAX_SHRINKING_SIZE
         ):
             return None
-        test = self._only_exit(loop)
+        test, breaks = self._test_of(loop), len(self._exits(loop)) > 1
         sources = self.predecessors[header.index]
-        if test is None or len(sources) != 2:
+        is_ours = is_asked_for and self.hinted_trips > _MAX_HINTED_TRIPS
+        if test is None or len(sources) != 2 or (breaks and not is_ours):
             return None
         entry, latch = sources
+        if latch is not test and loop.merge in latch.targets:
+            return None
         blocks = self.function.blocks[header.index : loop.merge.index]
         counting = Counting(blocks, entry, latch)
         if not self.rounds_to_nearest and any(each.type.op == op.TypeFloat for each in counting.counters):
             return None
-        if is_asked_for and self.hinted_trips == _MAX_HINTED_TRIPS and self._keeps_a_loop(blocks, counting):
+        if is_asked_for and not is_ours and self._keeps_a_loop(blocks, counting):
             is_asked_for = False  # it would gain only copies of that loop, and the driver gets the hint
         granted = min(self.hinted_size // size, self.hinted_trips) if is_asked_for else -1
         limit = max(granted, _MAX_SHRINKING_TRIPS if size <= _MAX_SHRINKING_SIZE else 0)
@@ -119,8 +146,7 @@ class _Unrolling:
         bodies = trips + int(test is latch)
         if trips > granted and bodies * max(per_trip, 0) + bodies > size:
             return None
-        self._unroll(loop, blocks, entry, latch, test, trips)
-        return trips * size
+        return _Choice(loop, blocks, test, trips, size, breaks)
 
     def _keeps_a_loop(self, blocks: list[Block], counting: Counting) -> bool:
         """A loop that is still inside has had its turn, so it stays unless it waits for our counters."""
@@ -133,8 +159,8 @@ class _Unrolling:
     def _waits_for(self, inner: Construct, outer: Counting) -> bool:
         """Whether it asks to be unrolled, and its bounds are constant in each trip of the outer loop."""
         header = inner.header
-        test = self._only_exit(inner)
-        if test is None or not header.control[0] & enums.LoopControl.Unroll:
+        test = self._test_of(inner)
+        if test is None or len(self._exits(inner)) > 1 or not asks_to_be_unrolled(header):
             return False
         entry = self.predecessors[header.index][0]
         compared = test.terminator.operand.operands
@@ -142,12 +168,15 @@ class _Unrolling:
         varying = [each for each in bounds if each.op != op.Constant]
         return len(varying) > 0 and all(each in outer.counters for each in varying)
 
-    def _only_exit(self, loop: Construct) -> Block | None:
-        """The one block that breaks, if it runs in every trip and nothing continues early."""
+    def _exits(self, loop: Construct) -> list[Block]:
+        return [each for each in self.predecessors[loop.merge.index] if each.index < loop.merge.index]
+
+    def _test_of(self, loop: Construct) -> Block | None:
+        """The first block that breaks, if it runs in every trip and nothing continues early."""
         header = loop.header
         continue_target = header.continue_target
-        exits = [each for each in self.predecessors[loop.merge.index] if each.index < loop.merge.index]
-        if continue_target is None or len(exits) != 1 or len(header.targets) > 1 + int(exits[0] is header):
+        exits = self._exits(loop)
+        if continue_target is None or not exits or len(header.targets) > 1 + int(exits[0] is header):
             return None
         test = exits[0]
         if len(test.successors()) != 2 or self.constructs.innermost(test) is not loop:
@@ -155,12 +184,13 @@ class _Unrolling:
         continuing = [test] if continue_target is header else self.predecessors[continue_target.index]
         if len(continuing) != 1 or self.constructs.innermost(continuing[0]) is not loop:
             return None
-        return test if continuing[0] is test or len(continuing[0].targets) == 1 else None
+        onwards = [each for each in continuing[0].targets if each is not loop.merge]
+        return test if len(onwards) == 1 else None
 
-    def _unroll(
-        self, loop: Construct, blocks: list[Block], entry: Block, latch: Block, test: Block, trips: int
-    ) -> None:
+    def _unroll(self, choice: _Choice) -> None:
+        loop, blocks, test = choice.loop, choice.blocks, choice.test
         header = loop.header
+        entry, latch = self.predecessors[header.index]
         phis = header.phis
         values: list[Instruction] = [entry.phi_inputs[phi] for phi in phis]
         onwards = next(target for target in test.targets if target is not loop.merge)
@@ -175,7 +205,7 @@ class _Unrolling:
         self.added.append(first)
         test.jump(onwards)
         previous = header
-        for _ in range(trips):
+        for _ in range(choice.trips):
             cloner = Cloner()
             cloner.copies.update(zip(phis, values, strict=True))
             self.added.extend(cloner.clone_blocks(blocks))
@@ -186,3 +216,8 @@ class _Unrolling:
         for phi, value in zip(phis, values, strict=True):
             phi.replace_with(value)
         test.jump(loop.merge)
+        if choice.breaks:
+            never = Block()
+            never.jump(header)
+            header.merge, header.continue_target, header.control = loop.merge, never, (0,)
+            self.added.append(never)
