@@ -17,6 +17,8 @@ from benchmarks.gpu.workloads import fresh_data, workload_of
 from spirvkit._internal.device.failures import CannotRunError, RejectedError
 from spirvkit._internal.device.vulkan.device import Device, Scope
 
+FEATURES = ["shader-f16", "subgroups", "packed_4x8_integer_dot_product"]
+
 
 def add_arguments(parser):
     add_folder(parser)
@@ -26,7 +28,7 @@ def add_arguments(parser):
 
 
 def run(arguments):
-    options = options_from(arguments, emit="wgsl", features=["shader-f16", "subgroups"])
+    options = options_from(arguments, emit="wgsl", features=FEATURES)
     race, ratios = Race(arguments.turns), []
     for name, spirv in modules_in(arguments):
         workload = workload_of(name)

@@ -59,7 +59,7 @@ WORKLOADS = [
     Workload(r"(soft_max_back|argmax)_", (512, ROWS // 512, 1), {0: 32}, _BY_ROWS),
     Workload(r"rms_norm_back", (512, ROWS // 512, 1), {}, _BY_ROWS),
     Workload(r"argsort_f32", (1, ROWS, 1), {0: 1024, 1: 10}, _SORTING),
-    Workload(r"quantize_q8_1", (_COUNT // 128, 1, 1), {0: 32}, {"ne": _COUNT, "num_blocks": _COUNT // 128}),
+    Workload(r"quantize_q8_1", (_COUNT // 512, 1, 1), {0: 32}, {"ne": _COUNT, "num_blocks": _COUNT // 128}),
     Workload(r"rwkv_wkv|gated_linear_attn", (8 * WIDTH // 64, 1, 1), {}, _RECURRENT),
 ]
 
