@@ -64,3 +64,4 @@ def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
     process.kill()
+    process.wait()  # which leaving `with` does not do after an interrupt
