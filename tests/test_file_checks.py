@@ -137,6 +137,7 @@ def test_every_optimizing_pass_has_a_case_that_it_changes():
 
 
 def test_every_rewrite_for_webgpu_has_a_case():
-    only_report = {"webgpu-check-hints", "webgpu-limits"}
+    only_report = {"webgpu-check-hints", "webgpu-limits", "webgpu-original", "webgpu-survey"}
+    only_for_host = {"webgpu-printf"}  # which tests/host runs
     rewrites = {each.name for each in CATALOG if each.place.startswith("webgpu.") and not each.is_joint}
-    assert sorted(rewrites - only_report - {case.rewrite for case in CASES}) == []
+    assert sorted(rewrites - only_report - only_for_host - {case.rewrite for case in CASES}) == []

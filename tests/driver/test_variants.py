@@ -55,7 +55,12 @@ def test_each_variant_computes_with_its_own_constants(kernel):
 
 def test_the_shared_work_is_done_once(kernel, monkeypatch):
     changes, action = [], PASSES["strip-debug"].load()
-    monkeypatch.setattr(PASSES["strip-debug"], "action", lambda *given: changes.append(action(*given)))
+
+    def noting(*given):
+        changes.append(action(*given))
+        return changes[-1]
+
+    monkeypatch.setattr(PASSES["strip-debug"], "action", noting)
     optimize_many([kernel] * 5, [frozen(count, strip_debug=True) for count in range(5)], jobs=1)
     assert changes.count(True) == 1
 

@@ -12,14 +12,19 @@ from support.checking import CheckingChanges
 
 
 def outputs(spirv, names):
-    """Each distinct result of the levels and of these passes, by name. A refusal has none."""
+    """Each distinct result of the levels and of these passes, by name. A refusal has none.
+
+    Nor has a library that keeps its aborts, since only a linker can read it.
+    """
     runs = {level: Options(level=level) for level in LEVELS} | {
         name: Options(passes=[name]) for name in names
     }
     results = {}
     for name, options in runs.items():
         with contextlib.suppress(UnsupportedError if name not in LEVELS else ()):
-            results.setdefault(optimize(spirv, options, CheckingChanges()).data, name)
+            result = optimize(spirv, options, CheckingChanges())
+            if all(each.code != "aborts-await-linking" for each in result.report.diagnostics):
+                results.setdefault(result.data, name)
     return {name: data for data, name in results.items()}
 
 

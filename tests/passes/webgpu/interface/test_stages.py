@@ -220,7 +220,7 @@ def test_a_pipeline_agrees_on_bindings_and_varyings():
         validate(result.data)
         assert oracle("tint").refusal(result.data) is None
         assert result.report.output_bytes == len(result.data)
-    assert_same(glsl("frag", FRAGMENT), fragment.data, ["unfilterable"], report=fragment.report)
+    assert_same(glsl("frag", FRAGMENT), fragment.data, report=fragment.report)
     (entries,) = layout_entries([vertex.report.bindings, fragment.report.bindings])
     assert {"binding": 7, "visibility": 3, "buffer": {"type": "uniform", "min_binding_size": 32}} in entries
     assert fed_by(vertex.report)[0, 0] == ("buffer", 0, 0, 0)

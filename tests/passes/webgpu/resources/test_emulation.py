@@ -16,12 +16,8 @@ KERNEL = """layout(local_size_x = 8) in; layout(binding = 0) buffer B { vec4 v[]
 CASE_OPTIONS = {
     "unsized-texture-array.frag": {"array_size": 3},
     "more-than-four-groups.comp": {"fit_limits": True},
-    "depth-read-as-colour.frag": {
-        "textures": {(0, 0): "depth"},
-        "excuses": ["unfilterable"],
-        "allow": ["unfilterable"],
-    },
-    "sampler-shared-with-depth.frag": {"excuses": ["unfilterable"], "allow": ["unfilterable"]},
+    "depth-read-as-colour.frag": {"textures": {(0, 0): "depth"}, "allow": ["unfilterable"]},
+    "sampler-shared-with-depth.frag": {"allow": ["unfilterable"]},
     "sampled-integer-texture.frag": {"allow": ["integer-sampling"]},
     "texel-buffer.comp": {"storage_formats": {(0, 1): "r32ui"}},
 }
@@ -171,9 +167,7 @@ def test_the_user_says_what_cannot_be_filtered(hint, read, sample_type):
         layout(binding = 2) uniform sampler s;
         #define depth sampler2D(d, s)
         void main() {{ o = {read} + texture(sampler2D(color, s), uv); }}"""
-    report = ported(
-        glsl("frag", source), excuses=["unfilterable"], textures={(0, 0): hint}, allow=["unfilterable"]
-    )
+    report = ported(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])
     assert [each["sample_type"] for each in layouts(report, "texture")] == [sample_type, "float"]
     assert sorted(each["type"] for each in layouts(report, "sampler")) == ["filtering", "non-filtering"]
     lower(glsl("frag", source), textures={(0, 0): hint}, allow=["unfilterable"])

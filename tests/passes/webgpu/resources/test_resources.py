@@ -111,9 +111,7 @@ def test_depth_that_is_compared_and_read_gets_two_bindings():
         layout(binding = 2) uniform samplerShadow compare; layout(binding = 3) uniform sampler plain;"""
     color = """texture(sampler2DShadow(depth, compare), at.xyz), texture(sampler2D(paint, plain), at.xy).xy,
         texture(sampler2D(depth, plain), at.xy).x"""
-    report = lower_and_compare(
-        fragment(declarations, color), excuses=["unfilterable"], allow=["unfilterable"]
-    ).report
+    report = lower_and_compare(fragment(declarations, color), allow=["unfilterable"]).report
     roles = [(each["source"]["binding"], *each["layout"].values())[:2] for each in report.bindings]
     assert roles == [
         *((0, "depth"), (1, "float"), (2, "comparison"), (3, "filtering")),
