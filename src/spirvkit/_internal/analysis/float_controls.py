@@ -29,15 +29,17 @@ def is_lax(module: Module) -> bool:
     return module.is_shader and not _has_mode(module, _EXACT_SPECIAL_VALUES)
 
 
-def has_invariant_output(module: Module) -> bool:
-    """Whether another shader must be able to compute the very same bits."""
+def invariant_outputs(module: Module) -> list[int | None]:
+    """The built-in, if any, of each output whose very bits another shader must be able to compute."""
+    found: list[int | None] = []
     for entry_point in module.entry_points:
         for variable in entry_point.interface:
             if variable.storage_class == enums.StorageClass.Output:
-                for each in variable.decorations + types.without_arrays(variable.type.pointee).decorations:
-                    if each.kind == enums.Decoration.Invariant:
-                        return True
-    return False
+                for holder in (variable, types.without_arrays(variable.type.pointee)):
+                    for each in holder.decorations:
+                        if each.kind == enums.Decoration.Invariant:
+                            found.append(holder.decoration_value(enums.Decoration.BuiltIn, each.member))
+    return found
 
 
 def _has_mode(module: Module, kinds: tuple[int, ...]) -> bool:

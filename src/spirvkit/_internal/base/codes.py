@@ -5,8 +5,9 @@ from typing import Final
 # The result would not be the input's, so the module is refused unless the user accepts that.
 DIFFERENCES: Final = """
     array-length-rounded atomic-order-dropped binding-types-differ conflicting-bindings execution-mode-dropped
-    fence fence-dropped fence-narrowed integer-sampling level-query point-coord point-size sample-position
-    spec-constant-frozen storage-format-adapted subgroup-size-varies texel-buffer unchecked-index unfilterable
+    fence fence-dropped fence-narrowed integer-sampling invariance-dropped level-query point-coord point-size
+    sample-position spec-constant-frozen storage-format-adapted subgroup-size-varies texel-buffer
+    unchecked-index unfilterable
 """.split()  # noqa: SIM905
 
 # Only what the host binds changes, or the API reports a mistake by itself, or Vulkan leaves the result open.

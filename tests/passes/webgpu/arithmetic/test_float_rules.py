@@ -38,6 +38,12 @@ def test_precise_vectors_and_matrices_are_kept_apart_too():
     assert dawn.run_compute(to_wgsl(compute(body)), bits(2**24, 1))[2:4] == bits(1, 1)
 
 
+def test_an_invariant_varying_beside_an_invariant_position_is_refused():
+    source = """layout(location = 0) in vec4 corner; layout(location = 0) invariant out float depth;
+        invariant gl_Position; void main() { gl_Position = corner; depth = corner.x * corner.y; }"""
+    assert refused_for(glsl("vert", source)) == ["invariance-dropped"]
+
+
 def test_precise_holds_in_a_fragment_shader():
     source = f"""{BUFFER} layout(location = 0) out float o;
         void main() {{ float a = uintBitsToFloat(data[0]), b = uintBitsToFloat(data[1]);

@@ -28,7 +28,7 @@ def fast_math(module: Module, context: Context) -> bool:
     is_exact = not float_controls.is_lax(module) or not float_controls.rounds_to_nearest(module)
     return (
         not is_exact
-        and not float_controls.has_invariant_output(module)
+        and not float_controls.invariant_outputs(module)
         and rewrite_opcodes(module, _OPCODES, _rewrite)
     )
 

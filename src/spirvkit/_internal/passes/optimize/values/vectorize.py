@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.float_controls import has_invariant_output
+from spirvkit._internal.analysis.float_controls import invariant_outputs
 from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.removal import remove_if_unused
@@ -189,7 +189,7 @@ def _shared_decorations(lanes: list[Instruction]) -> tuple[Decoration, ...] | No
 
 def _may_form_dots(module: Module) -> bool:
     """`OpDot` may add in any order, which float controls and invariant outputs rule out."""
-    return _FLOAT_CONTROLS.isdisjoint(module.capabilities) and not has_invariant_output(module)
+    return _FLOAT_CONTROLS.isdisjoint(module.capabilities) and not invariant_outputs(module)
 
 
 class _Bundle:

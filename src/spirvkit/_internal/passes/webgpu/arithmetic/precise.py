@@ -1,7 +1,8 @@
 """Keep compilers from fusing or reordering the operations that a shader calls `precise`. WGSL allows both.
 
 Each such result, and each computed operand, passes through an OR with a zero that no compiler can see. With
-XOR, two in a row would cancel.
+XOR, two in a row would cancel. WGSL can call only the position invariant, so where another output is, all
+arithmetic counts as precise.
 
     precise float lost = b - (sum - a);     =>     t = hide(sum - a);  lost = hide(b - t);
 """
@@ -11,12 +12,13 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.analysis.float_controls import invariant_outputs
 from spirvkit._internal.analysis.memory import is_read_only
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import F32, U32, Code, Helper, Value, built_in, prologue, replace
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import Function, Instruction
+from spirvkit._internal.ir.core import Function, Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, FPFastMathMode, StorageClass
@@ -32,10 +34,11 @@ _UNKNOWN: Final[dict[int, int]] = {
 def separate_precise(module: Module, context: Context) -> bool:
     precise: set[Instruction] = set()
     holders: set[Function] = set()
+    is_invariant = _has_invariant_values(module, context)
     for function in module.functions:
         for block in function.blocks:
             for each in block.body:
-                if each.decorations and _is_precise(each):
+                if (is_invariant and _is_arithmetic(each)) or (each.decorations and _is_precise(each)):
                     precise.add(each)
                     holders.add(function)
     if not precise:
@@ -48,11 +51,25 @@ def separate_precise(module: Module, context: Context) -> bool:
     return True
 
 
+def _has_invariant_values(module: Module, context: Context) -> bool:
+    """An invariant position must keep its code, to meet that of shaders which have no other such output."""
+    built_ins = invariant_outputs(module)
+    has_values = None in built_ins or BuiltIn.FragDepth in built_ins
+    if has_values and BuiltIn.Position in built_ins:
+        message = "WGSL cannot keep another output invariant beside the position"
+        context.differs(diagnose("invariance-dropped", None, message, "make that output precise"))
+        return False
+    return has_values
+
+
 def _is_precise(instruction: Instruction) -> bool:
     allowed = instruction.decoration_value(Decoration.FPFastMathMode)
     is_strict = allowed is not None and allowed & _MAY_REARRANGE != _MAY_REARRANGE
-    is_arithmetic = effects.is_pure(instruction.op) and _is_float(instruction.type)
-    return is_arithmetic and (is_strict or instruction.has(Decoration.NoContraction))
+    return _is_arithmetic(instruction) and (is_strict or instruction.has(Decoration.NoContraction))
+
+
+def _is_arithmetic(instruction: Instruction) -> bool:
+    return effects.is_pure(instruction.op) and _is_float(instruction.type)
 
 
 def _is_float(value_type: Instruction) -> bool:
