@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support import (
+    random_addresses,
     random_barriers,
     random_builds,
     random_constructs,
@@ -29,6 +30,7 @@ from testkit import tools
 
 # Each takes a list of seeds, and raises if the programs of those seeds change their answers.
 KINDS = {
+    "addresses": random_addresses.assert_agrees,
     "builder": random_builds.assert_agrees,
     "plain": assert_optimizer_agrees,
     "tangles": random_constructs.assert_agrees,

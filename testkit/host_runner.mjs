@@ -23,7 +23,7 @@ function texture(size, format, texels, more = {}) {
   return made;
 }
 
-/** The contents of a buffer, or of a level of a texture with `texelBytes` for each texel, as a list. */
+/** The contents of a buffer or an allocation, or of a level of a texture with `texelBytes` for each texel, as a list. */
 async function read(source, Kind = Uint32Array, texelBytes = 4, mipLevel = 0) {
   const [width, rows] = [source.width, source.height].map((side) => Math.max(side >> mipLevel, 1));
   const isTexture = source instanceof GPUTexture;
@@ -33,7 +33,7 @@ async function read(source, Kind = Uint32Array, texelBytes = 4, mipLevel = 0) {
   const encoder = device.createCommandEncoder();
   if (isTexture)
     encoder.copyTextureToBuffer({ texture: source, mipLevel }, { buffer, bytesPerRow }, [width, rows]);
-  else encoder.copyBufferToBuffer(source, 0, buffer, 0, size);
+  else encoder.copyBufferToBuffer(source.buffer ?? source, source.offset ?? 0, buffer, 0, size);
   device.queue.submit([encoder.finish()]);
   await buffer.mapAsync(GPUMapMode.READ);
   const bytes = buffer.getMappedRange();

@@ -13,6 +13,7 @@ from statistics import mean
 
 import spirvkit
 from spirvkit._internal.formats.host.bundle import library
+from spirvkit._internal.formats.host.parts import PARTS
 from testkit.host import NODE, run_script
 from testkit.shapes import compile_stage
 
@@ -41,10 +42,10 @@ def run(arguments):
         module = Path(scratch, "shaders.mjs")
         module.write_bytes(spirvkit.host_module({"draws": translated(Path(scratch))}).code)
         times = {name: mean(each[WARM_UP:]) for name, each in run_script(module, script, timeout=600).items()}
-        size = minified_size(Path(scratch))
+        least, most = [minified_size(Path(scratch), library(left_out)) for left_out in (PARTS, ())]
     for name, each in times.items():
         print(f"{name}: {each:.2f} ms, {each / times['by hand']:.2f} times the hand-written frame")
-    print(f"the library, minified and compressed with gzip: {size:,} bytes")
+    print(f"the library, minified and compressed with gzip: {least:,} bytes, or {most:,} with all parts")
 
 
 def translated(folder):
@@ -54,9 +55,9 @@ def translated(folder):
     return spirvkit.optimize_pipeline(stages, spirvkit.Options(emit="wgsl", for_host=True))
 
 
-def minified_size(folder):
+def minified_size(folder, code):
     (folder / "index.html").write_text('<script type="module" src="./library.js"></script>')
-    (folder / "library.js").write_text(library() + "globalThis.kept = programOf;")
+    (folder / "library.js").write_text(code + "globalThis.kept = programOf;")
     subprocess.run([NODE, NODE.with_name("vite"), "build", "--logLevel", "error"], cwd=folder, check=True)
     (script,) = (folder / "dist" / "assets").glob("*.js")
     return len(gzip.compress(script.read_bytes()))

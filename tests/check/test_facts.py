@@ -30,7 +30,8 @@ layout(binding = 4) uniform samplerBuffer texels;
 layout(binding = 5) uniform samplerBuffer spare;
 layout(binding = 7) readonly buffer Given { uint given; };
 layout(binding = 6) volatile buffer Flag { uint flag; };
-layout(push_constant) uniform Push { float tight[3]; };
+layout(buffer_reference) buffer Counter { float total; };
+layout(push_constant) uniform Push { float tight[3]; Counter counter; };
 shared uint bins[8] = {};
 void main() {
     float own[count];
@@ -41,6 +42,7 @@ void main() {
     u[2] = dotPacked4x8EXT(int(u[0]), u[1]);
     u[1] = packFloat2x16(f16vec2(f[0], f[1])) + uint(subgroupAllEqual(flag)) + gl_SubgroupInvocationID;
     atomicAdd(f[1], 1.0);
+    atomicAdd(counter.total, 1.0);
     atomicAdd(pair.y, uint(-int(u[0])) / 0u);
     imageStore(sky, ivec3(u[0]), vec4(1));
     imageStore(light, ivec2(u[0]), vec4(1));
@@ -111,7 +113,8 @@ NOT_IN_GLSL = {
 }
 EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_shader_atomic_float GL_EXT_null_initializer
 GL_EXT_debug_printf GL_EXT_spirv_intrinsics GL_EXT_integer_dot_product GL_EXT_scalar_block_layout
-GL_EXT_demote_to_helper_invocation GL_KHR_shader_subgroup_vote GL_KHR_shader_subgroup_arithmetic"""
+GL_EXT_demote_to_helper_invocation GL_KHR_shader_subgroup_vote GL_KHR_shader_subgroup_arithmetic
+GL_EXT_buffer_reference"""
 ALLOWED = "level-query texel-buffer spec-constant-frozen atomic-order-dropped"
 WEB = {
     "level": "O0",

@@ -13,7 +13,7 @@ from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.report import Report
 
 if TYPE_CHECKING:
-    from spirvkit._internal.report.samplings import Sampling
+    from spirvkit._internal.report.samplings import Element, Sampling
     from spirvkit._internal.report.stages import StagePlan
 
 WHOLE_LEVEL: Final = "O"  # in a list of passes, all that the level runs
@@ -32,6 +32,7 @@ class Context:
         self.origins: dict[tuple[int, int], Origin] = {}  # what feeds each binding that a pass has added
         self.samplings: dict[Sampling, None] = {}  # what the code takes for granted
         self.input: bytes | None = None  # the binary that was read, unless several were linked
+        self.heap_buffers: set[Element] = set()  # those that the module reaches through the heap
         self.original: dict[str, Any] | None = None  # the interface of the input, if a host asks
         self.points: PointPlan | None = None  # if its pipeline now draws quads
         self.stages: StagePlan | None = None  # if some of its pipeline have become kernels
@@ -41,6 +42,7 @@ class Context:
         self.has_level = options.level != "O0" if passes is None else WHOLE_LEVEL in passes
         self.is_for_readers = self.target.is_text and passes is None and self.has_level  # worth tidying
         self.has_samplers = len(options.samplers) > 0 or options.sampler is not None
+        self.may_share_heap = options.fit_limits or options.overlapping_buffers or bool(options.heap_buffers)
         self.is_for_size = options.level == "Os"
         self.follows_unroll_hints = not (self.target.has_unroll_hints or self.is_for_size)
         self.specializes = len(options.spec_constants) > 0 or bool(options.freeze_spec_constants)

@@ -20,10 +20,12 @@ const USUAL_FEATURES = /** @type {GPUFeatureName[]} */ ([
  * @param {Setup[]} setups
  * @param {ProgramOptions} options
  */
-export function deviceFor(adapter, setups, { features = [], limits = {} }) {
+export function deviceFor(adapter, setups, { features = [], limits = {}, heapBytes = 0 }) {
   const wanted = [...USUAL_FEATURES, ...setups.flatMap((each) => each.requiredFeatures)];
   const requiredLimits = { ...limits };
-  for (const [name, value] of setups.flatMap((each) => Object.entries(each.requiredLimits))) {
+  const ofHeap = { maxBufferSize: heapBytes, maxStorageBufferBindingSize: heapBytes };
+  const needs = [ofHeap, ...setups.map((each) => each.requiredLimits)];
+  for (const [name, value] of needs.flatMap(Object.entries)) {
     requiredLimits[name] = Math.max(requiredLimits[name] ?? 0, Math.min(value, limitOf(adapter, name)));
   }
   const requiredFeatures = [

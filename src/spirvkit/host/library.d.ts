@@ -12,6 +12,15 @@ export interface Pipelines {
 }
 
 export type Bytes = ArrayBuffer | ArrayBufferView;
+/** A part of the heap. It serves as a `GPUBufferBinding` too. */
+export interface Allocation {
+  /** For a shader. Add to it to point further in. */
+  readonly address: number;
+  /** The whole heap. */
+  readonly buffer: GPUBuffer;
+  readonly offset: number;
+  readonly size: number;
+}
 export type BufferResource = GPUBuffer | GPUBufferBinding;
 /** Some levels or layers of a texture. */
 export type TexturePart = { texture: GPUTexture } & Omit<GPUTextureViewDescriptor, "dimension">;
@@ -46,6 +55,8 @@ export interface ProgramOptions {
   printfBytes?: number;
   /** The room for what geometry, tessellation, task and mesh shaders make in one render pass. 64 MiB by default. */
   scratchBytes?: number;
+  /** The size of the heap, which is made when it is first needed. The default is 64 MiB. */
+  heapBytes?: number;
 }
 
 export interface PipelineOptions<T extends Takes> {
@@ -100,6 +111,10 @@ export interface Program<P extends Pipelines> {
   sampler(state?: SamplerState): Sampler;
   /** A buffer with these bytes. It can also be copied from and to. */
   buffer(data: Bytes, usage: number): GPUBuffer;
+  /** A part of the heap with these bytes, or of this size. It throws if the heap is full. */
+  allocate(contents: Bytes | number): Allocation;
+  /** Submit the work that uses it first. */
+  free(allocation: Allocation): void;
   beginRenderPass(
     encoder: GPUCommandEncoder,
     descriptor: GPURenderPassDescriptor,

@@ -32,6 +32,8 @@ export class Pass {
   #pushes = ++pushCount;
   /** A bit for each set that has changed since the last draw. */
   #changedSets = -1;
+  /** @type {import("./sets.js").BoundGroup[]} */
+  #bound = [];
 
   /** @param {Program} program @param {GPUCommandEncoder} encoder */
   constructor(program, encoder) {
@@ -81,9 +83,10 @@ export class Pass {
       const group = pipeline.groups[number];
       let isStale = this.#changedSets === -1 || (hasNewBlocks && group.hasBlocks);
       for (const set of group.sets) isStale ||= (this.#changedSets & (1 << set)) !== 0;
-      if (isStale) this.#bind(this.tape, pipeline, number, group);
+      if (isStale) this.#bound[number] = this.#bind(this.tape, pipeline, number, group);
     }
     this.#changedSets = 0;
+    pipeline.heap?.checkUses(this.#bound, pipeline.groups.length);
   }
 
   /**
@@ -105,6 +108,7 @@ export class Pass {
     for (const entry of group.dynamic)
       tape.addWord(entry.block?.offset ?? this.#dynamicOffset(pipeline, entry));
     tape.setBindGroup(number, bound.bindGroup(group.hasBlocks ? this.chunk : null), group.dynamic.length);
+    return bound;
   }
 
   /** @param {Pipeline} pipeline */
@@ -121,6 +125,7 @@ export class Pass {
         block.pushes = this.#pushes;
         hasChanged = true;
       }
+      if (block.isHeapRanges) hasChanged = this.#fillRanges(pipeline, words);
       if (hasChanged || block.epoch !== ring.epoch) {
         block.offset = ring.put(words);
         block.epoch = ring.epoch;
@@ -130,7 +135,18 @@ export class Pass {
     return hasNew;
   }
 
-  /** @param {Pipeline} pipeline @param {import("./pipelines.js").Entry} entry */
+  /** Says if any has changed. @param {Pipeline} pipeline @param {Uint32Array} words */
+  #fillRanges(pipeline, words) {
+    let hasChanged = false;
+    for (const tenant of pipeline.tenants) {
+      const set = this.sets[tenant.source.set] ?? fail(`no descriptor set is bound for ${tenant.where}`);
+      const dynamicOffset = tenant.isDynamic ? this.#dynamicOffset(pipeline, tenant) : 0;
+      if (pipeline.heap?.enter(words, tenant, set, dynamicOffset)) hasChanged = true;
+    }
+    return hasChanged;
+  }
+
+  /** @param {Pipeline} pipeline @param {{source: {set: number, binding: number}, where: string}} entry */
   #dynamicOffset(pipeline, { source, where }) {
     let position = 0;
     for (const { set, binding } of pipeline.dynamic)

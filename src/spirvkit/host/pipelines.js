@@ -8,7 +8,7 @@ import { BoundGroup, DescriptorSet } from "./sets.js";
 
 /** @import { PipelineOptions, Takes } from "./library.js" */
 /** @import { Packer } from "./packing.js" */
-/** @import { AbortTable, Binding, Descriptor, HostValue, ModulePlan, PipelinePlan } from "./plan.js" */
+/** @import { AbortTable, Binding, Descriptor, HeapBuffer, HostValue, ModulePlan, PipelinePlan } from "./plan.js" */
 /** @import { Program } from "./program.js" */
 /** @import { Built } from "./samplers.js" */
 
@@ -21,7 +21,12 @@ import { BoundGroup, DescriptorSet } from "./sets.js";
  * }} Entry
  */
 
-/** A uniform buffer that the library fills: with the push constants, or with values that it knows by name. */
+/**
+ * A buffer of the shaders that lives in the heap.
+ * @typedef {{source: HeapBuffer, where: string, isDynamic: boolean}} Tenant
+ */
+
+/** A uniform buffer that the library fills: with push constants, the heap's table, or values that it knows. */
 export class HostBlock {
   /** Where the ring has these words, if it is still in that epoch. */
   offset = 0;
@@ -31,6 +36,7 @@ export class HostBlock {
   /** @param {string} kind @param {number} size @param {HostValue[]} values */
   constructor(kind, size, values) {
     this.isPushConstants = kind === "push-constants";
+    this.isHeapRanges = kind === "heap-ranges";
     this.values = values;
     this.words = new Uint32Array(roundUp(size, 4) / 4);
     this.floats = new Float32Array(this.words.buffer);
@@ -62,9 +68,10 @@ export class Group {
   /** @type {BoundGroup | undefined} */
   #withoutSets;
 
-  /** @param {GPUDevice} device @param {Entry[]} entries in the order of their bindings @param {Built[]} all */
-  constructor(device, entries, all) {
+  /** @param {Pipeline} pipeline @param {Entry[]} entries in the order of their bindings */
+  constructor({ device, heap, samplings: all }, entries) {
     this.device = device;
+    this.heap = heap;
     this.entries = entries;
     this.layout = device.createBindGroupLayout({ entries: entries.map((each) => each.layout) });
     const feeding = entries.filter((each) => !each.block && !each.own).map((each) => each.source.set);
@@ -103,8 +110,9 @@ export class Pipeline {
    * @param {PipelineOptions<Takes>} options
    */
   constructor(program, plan, stages, options) {
-    const { device, ring, printfBytes } = program;
+    const { device, ring, heap, printfBytes } = program;
     this.device = device;
+    this.heap = heap;
     this.name = plan.name;
     this.stages = chosenStages(plan, stages, options.entryPoints);
     const emulated = this.stages[0].module.webgpu.stages;
@@ -117,6 +125,11 @@ export class Pipeline {
       .flatMap((each) => each.webgpu.samplings)
       .map((each) => ({ ...each, ...this.#called(each.sampler[0], each.sampler[1]) }));
     this.dynamic = (options.dynamic ?? []).map((name) => this.descriptorNamed(name));
+    /** @type {Tenant[]} */
+    this.tenants = this.modules
+      .flatMap((each) => each.webgpu.heapBuffers)
+      .map((source) => ({ source, ...this.#called(source.set, source.binding) }))
+      .map((each) => ({ ...each, isDynamic: this.dynamic.some((other) => isSameSlot(other, each.source)) }));
     /** @type {Log[]} */
     this.logs = [];
     this.printfBytes = printfBytes;
@@ -154,10 +167,7 @@ export class Pipeline {
     const entries = this.entries.filter((each) => chosen?.includes(placeOf(each)) ?? true);
     const length = Math.max(0, ...entries.map((each) => each.group + 1));
     const inGroup = (/** @type {number} */ group) => entries.filter((each) => each.group === group);
-    const groups = Array.from(
-      { length },
-      (_, group) => new Group(this.device, inGroup(group), this.samplings),
-    );
+    const groups = Array.from({ length }, (_, group) => new Group(this, inGroup(group)));
     const { immediateSize } = this.setup;
     const layout = this.device.createPipelineLayout({
       bindGroupLayouts: groups.map((each) => each.layout),
@@ -244,7 +254,7 @@ export class Pipeline {
   #entry(binding) {
     const { source } = binding;
     const isSame = (/** @type {{set: number, binding: number}} */ other) =>
-      source.kind === "descriptor" && other.set === source.set && other.binding === source.binding;
+      source.kind === "descriptor" && isSameSlot(other, source);
     const { entries } = this.setup.bindGroupLayouts[binding.group];
     const layout = structuredClone(
       entries.find((each) => each.binding === binding.binding) ?? fail("bad plan"),
@@ -258,6 +268,8 @@ export class Pipeline {
       isOfSet: false,
     };
     if (source.kind === "sampler-states") return entry;
+    if (source.kind === "heap" && this.heap)
+      return { ...entry, where: this.name, own: { buffer: this.heap.buffer } };
     const log = this.#logFor(source.kind, isSame);
     if (log) {
       this.logs.push(log);
@@ -277,6 +289,9 @@ export class Pipeline {
 
 /** @param {{group: number, binding: number}} place */
 const placeOf = ({ group, binding }) => `${group}:${binding}`;
+
+/** @type {(...both: {set: number, binding: number}[]) => boolean} */
+const isSameSlot = (one, other) => one.set === other.set && one.binding === other.binding;
 
 /** @param {PipelinePlan} plan @param {string[]} stages @param {string[]} [names] */
 function chosenStages(plan, stages, names) {

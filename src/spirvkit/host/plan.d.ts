@@ -27,6 +27,7 @@ export interface Setup {
   bindGroupLayouts: { entries: GPUBindGroupLayoutEntry[] }[];
   immediateSize: number;
   hostValues: HostValue[];
+  heapBuffers: HeapBuffer[];
   samplings: Sampling[];
   colorOutputs: Record<string, number[]>;
   sampleCount: number | null;
@@ -102,6 +103,14 @@ export interface Binding {
   binding: number;
   source: { kind: string; set: number; binding: number; element: number };
   emulates?: { kind: string; format?: GPUTextureFormat; texel_size?: number; header_size?: number };
+}
+
+/** A descriptor that lives in the heap, and where the table has its offset and its size. */
+export interface HeapBuffer {
+  set: number;
+  binding: number;
+  element: number;
+  offset: number;
 }
 
 export interface HostValue {

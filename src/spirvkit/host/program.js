@@ -3,6 +3,7 @@
 import { bytesOf, cached, fail, roundUp } from "./basics.js";
 import { checkDevice, deviceFor } from "./devices.js";
 import { RenderPass } from "./drawing.js";
+import { Heap } from "./heap.js";
 import { Mipmapper } from "./mipmaps.js";
 import { ComputePass } from "./passes.js";
 import { constantsFor, Pipeline } from "./pipelines.js";
@@ -15,6 +16,8 @@ import { Tape } from "./tape.js";
 /** @import * as Api from "./library.js" */
 /** @import { Log } from "./messages.js" */
 /** @import { ModulePlan, PipelinePlan, StagePlan } from "./plan.js" */
+
+const NO_HEAP = "no shader of this program uses the heap; use program.buffer, or pass --overlapping-buffers";
 
 /**
  * @param {PipelinePlan[]} plans to which the caller may add later
@@ -46,9 +49,11 @@ export class Program {
   #print;
 
   /** @param {PipelinePlan[]} plans @param {GPUDevice} device @param {Api.ProgramOptions} options */
-  constructor(plans, device, { print, printfBytes = 65536, scratchBytes }) {
+  constructor(plans, device, { print, printfBytes = 65536, scratchBytes, heapBytes = 64 << 20 }) {
     this.device = device;
     this.ring = new Ring(device);
+    // A module whose shaders have no use for the heap lacks its file.
+    this.heap = typeof Heap === "undefined" ? undefined : new Heap(device, heapBytes, this.ring.step);
     this.#plans = plans;
     this.#print = print;
     this.#scratchBytes = scratchBytes;
@@ -118,6 +123,16 @@ export class Program {
     new Uint8Array(buffer.getMappedRange()).set(bytesOf(data));
     buffer.unmap();
     return buffer;
+  }
+
+  /** @param {number | Api.Bytes} contents */
+  allocate(contents) {
+    return (this.heap ?? fail(NO_HEAP)).allocate(contents);
+  }
+
+  /** @param {Api.Allocation} allocation */
+  free(allocation) {
+    (this.heap ?? fail(NO_HEAP)).free(allocation);
   }
 
   /** @param {GPUCommandEncoder} encoder @param {GPURenderPassDescriptor} descriptor */

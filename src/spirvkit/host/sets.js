@@ -1,6 +1,6 @@
 // Descriptor sets. One holds resources by Vulkan's bindings, and makes a bind group for each pipeline.
 
-import { cached, fail, requireUsage } from "./basics.js";
+import { cached, fail, requireUsage, roundUp } from "./basics.js";
 import { asLayers } from "./copies.js";
 import { imageResource, partOf } from "./images.js";
 import { samplerResource, samplerTable } from "./samplers.js";
@@ -20,6 +20,7 @@ export class DescriptorSet {
   /** @param {Pipeline} pipeline @param {number} set @param {object} resources */
   constructor(pipeline, set, resources) {
     this.device = pipeline.device;
+    this.heap = pipeline.heap;
     this.set = set;
     for (const [key, given] of Object.entries(resources)) {
       const binding = /^\d+$/.test(key) ? Number(key) : pipeline.descriptorNamed(key, set).binding;
@@ -27,6 +28,7 @@ export class DescriptorSet {
       pipeline.checkLength(set, binding, Array.isArray(given) ? given.length : 1);
     }
     for (const entry of pipeline.entries) if (entry.isOfSet && entry.source.set === set) this.feed(entry);
+    for (const tenant of pipeline.tenants) if (tenant.source.set === set) this.heap?.rangeOf(tenant, this);
     // What needs no other set can be checked now, which is nearer to the mistake than a draw is.
     const own = pipeline.samplings.filter(({ sampler, texture }) => sampler[0] === set && texture[0] === set);
     samplerTable(own, Array(set + 1).fill(this));
@@ -71,12 +73,14 @@ export class DescriptorSet {
     const takesImage = !layout.buffer || entry.emulates?.kind === "image";
     if (takesImage && part.texture instanceof GPUTexture)
       return imageResource(this.device, entry, part, upkeep);
-    return layout.buffer ? bufferResource(entry, given) : fail(`${where} needs a GPUTexture, or { texture }`);
+    return layout.buffer
+      ? bufferResource(entry, given, this.heap)
+      : fail(`${where} needs a GPUTexture, or { texture }`);
   }
 }
 
-/** @param {Entry} entry @param {any} given @returns {GPUBufferBinding} */
-function bufferResource({ layout, where }, given) {
+/** @param {Entry} entry @param {any} given @param {import("./heap.js").Heap} [heap] @returns {GPUBufferBinding} */
+function bufferResource({ layout, where }, given, heap) {
   const {
     buffer,
     offset = 0,
@@ -87,7 +91,8 @@ function bufferResource({ layout, where }, given) {
   // WGSL counts the padding at the end of a block, so a range that Vulkan takes may have to grow.
   const least = layout.buffer?.minBindingSize ?? 0;
   if (offset + least > buffer.size) fail(`${where} needs ${least} bytes, and has ${buffer.size - offset}`);
-  return { buffer, offset, size: Math.max(size, least) };
+  const whole = heap?.is(buffer) ? roundUp(size, 4) : size; // an allocation may end within a word
+  return { buffer, offset, size: Math.max(whole, least) };
 }
 
 /** The resources of one group of a pipeline. With --fit-limits, those may come from several sets. */
@@ -108,6 +113,8 @@ export class BoundGroup {
         : null;
     });
     this.upkeep = this.fed.flatMap((each) => each?.upkeep ?? []);
+    /** @type {import("./heap.js").HeapUse[]} */
+    this.heapUses = group.heap?.usesIn(this) ?? [];
   }
 
   /** @param {Entry} entry @param {(DescriptorSet | undefined)[]} sets */

@@ -17,6 +17,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
+BUFFER_CLASSES: Final = (StorageClass.StorageBuffer, StorageClass.Uniform, StorageClass.PhysicalStorageBuffer)
 _OWN: Final = (
     *(StorageClass.Function, StorageClass.Private, StorageClass.Input, StorageClass.Output),
     *(StorageClass.PushConstant, StorageClass.UniformConstant),

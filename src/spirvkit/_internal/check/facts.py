@@ -13,6 +13,7 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.analysis.descriptors import resources, slot_of
+from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.pointers import locate
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.analysis.workgroup_size import sizes_in
@@ -242,7 +243,10 @@ _OF_WEBGPU: Final[dict[str, Fact]] = {
             )
         )
     ),
-    "plain-memory": _no(lambda each: each.op in (op.Load, op.Store) and each.mask),
+    "plain-memory": _no(
+        lambda each: each.op in (op.Load, op.Store) and each.mask and not is_address(each.pointer.type)
+    ),
+    "no-addresses": _no(is_address),
     "integer-atomics": _no(
         lambda each: effects.is_atomic(each.op) and each.pointer.type.pointee.op != op.TypeInt
     ),

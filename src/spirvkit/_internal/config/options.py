@@ -148,6 +148,12 @@ class Options(Record):
         WEBGPU, "where the buffer for push constants goes", "SET:BINDING")
     draw_parameters_binding: Binding | None = _option(
         WEBGPU, "where the buffer for base vertex, base instance and draw index goes", "SET:BINDING")
+    heap_binding: Binding | None = _option(
+        WEBGPU, "where the heap goes, which buffer addresses point into", "SET:BINDING")
+    heap_buffers: Many[Binding] = _option(
+        WEBGPU, "a storage buffer that lives in the heap, and so may overlap others there", "SET:BINDING",
+        flag="--heap-buffer")
+    overlapping_buffers: bool = _option(WEBGPU, "storage buffers may overlap, so all live in the heap")
     storage_formats: Table[Binding, str] = _option(
         WEBGPU, "the format of storage images that state none, such as rgba8", "[SET:BINDING=]FORMAT",
         flag="--storage-format", check=_check_format, otherwise="storage_format")
@@ -169,7 +175,7 @@ class Options(Record):
     limits: Table[str, int] = _option(
         WEBGPU, "a limit of the device, such as maxBindGroups=4", "NAME=VALUE",
         flag="--limit", check=webgpu.check_limit)
-    fit_limits: bool = _option(WEBGPU, "fold groups and renumber bindings to fit the limits")
+    fit_limits: bool = _option(WEBGPU, "fold groups, and move buffers into the heap, to fit the limits")
     for_host: bool = _option(WEBGPU, "report the shader's own names and layouts, as a host needs", flag="")
     points: bool = _option(WEBGPU, "draw points as quads, where they have a size or a coordinate")
     flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")

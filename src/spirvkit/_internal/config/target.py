@@ -38,7 +38,6 @@ class Target(NamedTuple):
     has_wgsl_layout: bool = False  # only words and halves, in order, and no binding below its declared size
     uniform_size: int = 16384  # that every device can bind
     # What Vulkan has.
-    has_addresses: bool = True
     has_descriptor_arrays: bool = True
     has_extensions: bool = True
     has_printf: bool = True
@@ -61,7 +60,6 @@ _WEBGPU: Final = Target(
     has_relaxed_layout=False,
     has_wgsl_layout=True,
     uniform_size=65536,
-    has_addresses=False,
     has_descriptor_arrays=False,
     has_extensions=False,
     has_printf=False,

@@ -67,8 +67,11 @@ TO_WEBGPU: Final = Group(
     """webgpu-resource-arrays webgpu-combined-samplers webgpu-depth-textures webgpu-storage-images
     webgpu-image-shapes""",
     If("has_samplers", "webgpu-samplers"),
-    """webgpu-push-constants webgpu-buffer-access webgpu-memory-model webgpu-float-atomics
-    webgpu-views webgpu-workgroup-memory webgpu-image-operations""",
+    If("may_share_heap", "webgpu-heap-tenants"),
+    "webgpu-buffer-access webgpu-memory-model",
+    If("host.heap_rows", "webgpu-shared-heap"),  # which does the work of the next pass too
+    """webgpu-heap webgpu-push-constants webgpu-views webgpu-float-atomics webgpu-workgroup-memory
+    webgpu-image-operations""",
     If("not target.is_text", "webgpu-layers"),
     # Inputs and outputs.
     "webgpu-stage-blocks",

@@ -20,6 +20,9 @@ class MemoryOperands:
         self.literals = literals
         self.scopes = scopes
 
+    def alignment(self) -> int | None:
+        return self.literals[1] if self.literals and self.literals[0] & enums.MemoryAccess.Aligned else None
+
     def unaligned(self) -> MemoryOperands:
         mask = self.literals[0] & ~enums.MemoryAccess.Aligned if self.literals else 0
         return MemoryOperands((mask,) if mask else (), self.scopes)

@@ -15,6 +15,7 @@ from spirvkit._internal.analysis.census import (
     module_with,
     uses,
 )
+from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.check.interfaces import colliding_variables
 from spirvkit._internal.config.webgpu import EMULATED_STAGES
 from spirvkit._internal.ir import images, types
@@ -243,6 +244,12 @@ CATALOG: Final = (
     Pass("webgpu-naga-gaps", "webgpu.front_ends.naga_gaps:close_naga_gaps", needs="no-stage-blocks"),
     Pass("webgpu-undefined", "webgpu.front_ends.undefined:zero_undefined", when=declares(op.Undef),
          gives="nothing-undefined"),
+    Pass("webgpu-heap", "webgpu.heap.lower:lower_to_heap", when=global_with(is_address),
+         needs="buffer-access fixed-sizes no-copies plain-memory", gives="no-addresses"),
+    Pass("webgpu-shared-heap", "webgpu.heap.lower:lower_to_heap",
+         needs="buffer-access fixed-sizes no-copies plain-memory"),
+    Pass("webgpu-heap-tenants", "webgpu.heap.tenants:choose_tenants", is_joint=True,
+         needs="single-resources"),
     Pass("webgpu-limits", "webgpu.host:describe_module", needs="binding-map native-capabilities"),
     Pass("webgpu-pipeline-limits", "webgpu.host:describe_program", is_joint=True, needs="binding-map"),
     Pass("webgpu-survey", "webgpu.resources.survey:survey_resources",
@@ -287,13 +294,13 @@ CATALOG: Final = (
          needs="plain-memory single-views integer-atomics native-buffers"),
     Pass("webgpu-copies", "webgpu.memory.copies:expand_copies", gives="no-copies"),
     Pass("webgpu-float-atomics", "webgpu.memory.float_atomics:lower_float_atomics", when=_HAS_ATOMICS,
-         needs="fixed-sizes plain-memory", gives="integer-atomics"),
+         needs="fixed-sizes plain-memory single-views no-addresses", gives="integer-atomics"),
     Pass("webgpu-memory-model", "webgpu.memory.memory_model:lower_memory_model",
          needs="no-copies buffer-access", gives="plain-memory"),
     Pass("webgpu-pointers", "webgpu.memory.pointers:localize_pointers", needs="no-copies"),
     Pass("webgpu-views", "webgpu.memory.views:merge_views",
          when=has_variable_in(StorageClass.StorageBuffer, StorageClass.Workgroup),
-         needs="buffer-access fixed-sizes no-copies integer-atomics", gives="single-views"),
+         needs="buffer-access fixed-sizes no-copies plain-memory", gives="single-views"),
     Pass("webgpu-workgroup-memory", "webgpu.memory.workgroup_memory:zero_workgroup_memory",
          when=has_variable_in(StorageClass.Workgroup), needs="fixed-sizes single-views",
          gives="zeroed-in-code"),
@@ -318,7 +325,7 @@ CATALOG: Final = (
     Pass("webgpu-layered-arrays", "webgpu.resources.layered:layer_texture_arrays",
          needs="direct-resources nothing-unused no-level-queries"),
     Pass("webgpu-push-constants", "webgpu.resources.push_constants:push_constants_to_uniform",
-         when=has_variable_in(StorageClass.PushConstant), needs="direct-resources",
+         when=has_variable_in(StorageClass.PushConstant), needs="direct-resources no-addresses",
          gives="no-push-constants"),
     Pass("webgpu-buffer-access", "webgpu.resources.storage_buffers:set_buffer_access",
          needs="single-resources", gives="buffer-access"),

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from spirvkit._internal.report.samplings import Element
 
 _WORD: Final = 4
+HEAP_ALIGNMENT: Final = 16  # of its size, and of each buffer in it
+HEAP_ROW_SIZE: Final = 2 * _WORD  # the offset and the size of a buffer
 
 
 class HostValue(NamedTuple):
@@ -51,6 +53,7 @@ class HostPlan:
         self.written: set[tuple[int, int]] = set()
         self.read_images: set[tuple[int, int]] = set()
         self.images_in_buffers: set[tuple[int, int]] = set()
+        self.heap_rows: dict[Element, int] = {}  # of the buffers that live in the heap, in its table
         self._rows: dict[int, dict[tuple[Element, Element], int]] = {}  # of each set's table of samplers
 
     def widen_push_range(self, stage: int, start: int, end: int) -> None:

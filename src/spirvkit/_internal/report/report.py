@@ -128,6 +128,7 @@ class WebGpuSetup(TypedDict):
     constants: dict[str, bool | int | float]
     flipY: bool
     hostValues: list[dict[str, Any]]
+    heapBuffers: list[dict[str, Any]]
     samplings: list[dict[str, Any]]
     colorOutputs: dict[str, list[int]]  # the locations of each fragment entry point
     sampleCount: int | None

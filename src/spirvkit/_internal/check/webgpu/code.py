@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
+from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, lack, needs_feature
@@ -33,6 +34,9 @@ _OPCODES: Final = frozenset(
         *[each for each in families.GLSL_FUNCTIONS if each not in families.INTERPOLATIONS],
     ]
 )
+_ON_ADDRESSES: Final = frozenset(
+    [op.PtrAccessChain, op.InBoundsPtrAccessChain, op.ConvertUToPtr, op.ConvertPtrToU]
+)
 _CONSTRUCTS: Final = {
     op.IsHelperInvocationEXT: ("test for helper invocations", "keep a flag of your own"),
     op.GlslInterpolateAtCentroid: ("interpolation functions", "declare the input as centroid"),
@@ -56,7 +60,7 @@ def lacking_instructions(module: Module, target: Target) -> Iterator[Diagnostic]
         if not function.blocks:
             yield lack("imported-function", function, "imported functions", "link the module that defines it")
         for each in function.instructions():
-            if each.op not in known:
+            if each.op not in known and not _concerns_address(each):
                 yield _lack_of(each)
             elif each.type.op == op.TypeFloat and each.type.width > 32:
                 yield lack("number-width", each, "64-bit floats", "compute in 32 bits")
@@ -66,6 +70,11 @@ def lacking_instructions(module: Module, target: Target) -> Iterator[Diagnostic]
             ):
                 remedy = "keep the counters in a storage buffer"
                 yield lack("instruction", each, "atomics on multisampled images", remedy)
+
+
+def _concerns_address(instruction: Instruction) -> bool:
+    is_step_or_cast = instruction.op in _ON_ADDRESSES
+    return is_step_or_cast and (is_address(instruction.type) or is_address(instruction.operands[0].type))
 
 
 def lacking_subgroups(module: Module, target: Target) -> Iterator[Diagnostic]:

@@ -26,7 +26,7 @@ _MOST_LANES: Final = 4
 _STORAGE_CLASSES: Final = (
     *(StorageClass.UniformConstant, StorageClass.Input, StorageClass.Uniform, StorageClass.Output),
     *(StorageClass.Workgroup, StorageClass.Private, StorageClass.Function, StorageClass.PushConstant),
-    *(StorageClass.Image, StorageClass.StorageBuffer),
+    *(StorageClass.Image, StorageClass.StorageBuffer, StorageClass.PhysicalStorageBuffer),
 )
 _Lack = tuple[str, str, str]  # the code, the construct and the remedy
 
@@ -68,8 +68,6 @@ def _first_of_each(module: Module, rule: Callable[[Instruction], _Lack | None]) 
 
 def _without_rewrite(declared: Instruction) -> _Lack | None:
     if declared.op == op.TypePointer and declared.storage_class not in _STORAGE_CLASSES:
-        if declared.storage_class == StorageClass.PhysicalStorageBuffer:
-            return "buffer-address", "buffer addresses", "bind the buffer, and pass an index"
         name = grammar.label("StorageClass", declared.storage_class)
         return "storage-class", f"storage class {name}", "use a storage buffer"
     if declared.op == op.TypeImage:

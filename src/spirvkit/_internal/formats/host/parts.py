@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
-from spirvkit._internal.report.bindings import LAYERS, READ_COPY
+from spirvkit._internal.report.bindings import HEAP, HEAP_RANGES, LAYERS, READ_COPY
 
 ModulePlan = Mapping[str, Any]
 
@@ -21,6 +21,7 @@ PARTS: Final[dict[str, Callable[[ModulePlan], object]]] = {
         each.get("emulates", {}).get("kind") in _COPIED for each in plan["bindings"]
     ),
     "fetching.js": lambda plan: plan["webgpu"]["points"] or plan["webgpu"].get("stages"),
+    "heap.js": lambda plan: any(each["source"]["kind"] in (HEAP, HEAP_RANGES) for each in plan["bindings"]),
     "messages.js": lambda plan: plan["aborts"] or plan["printf"] or plan["webgpu"].get("stages"),
     "points.js": lambda plan: plan["webgpu"]["points"],
     "stages.js": lambda plan: plan["webgpu"].get("stages"),

@@ -23,7 +23,7 @@ from spirvkit._internal.passes.webgpu import limits
 from spirvkit._internal.passes.webgpu.images.formats import feature_for
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import Binding
-from spirvkit._internal.report.host import HostPlan
+from spirvkit._internal.report.host import HEAP_ROW_SIZE, HostPlan
 from spirvkit._internal.report.points import PointPlan
 from spirvkit._internal.report.samplings import Sampling
 from spirvkit._internal.report.stages import DRAW_WORDS, FIRST_DRAW, JOB_WORDS, StagePlan
@@ -91,6 +91,7 @@ def _describe(stages: list[Stage]) -> bool:
             },
             "flipY": context.target.flips_y,
             "hostValues": _host_values(context.host, merged),
+            "heapBuffers": _heap_buffers(context),
             "samplings": [_in_camel_case(_plain(each)) for each in context.samplings],
             "colorOutputs": {
                 each.name: sorted(by_location(each, StorageClass.Output))
@@ -140,6 +141,14 @@ def _stages(plan: StagePlan) -> dict[str, Any]:
         "hasLayers": plan.has_layers,
         "hasViewports": plan.has_viewports,
     }
+
+
+def _heap_buffers(context: Context) -> list[dict[str, Any]]:
+    return [
+        dict(zip(("set", "binding", "element"), each, strict=True))
+        | {"offset": HEAP_ROW_SIZE * context.host.heap_rows[each]}
+        for each in sorted(context.heap_buffers)
+    ]
 
 
 def _host_values(host: HostPlan, merged: list[Binding]) -> list[dict[str, Any]]:

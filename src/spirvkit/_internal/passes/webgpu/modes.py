@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
+from spirvkit._internal.analysis.pointers import BUFFER_CLASSES
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir import images, types
@@ -137,7 +138,7 @@ def _shows_test_order(entry_point: EntryPoint, code: list[Instruction]) -> bool:
         is_write = each.op in (op.Store, op.CopyMemory) or (
             effects.is_atomic(each.op) and each.op != op.AtomicLoad
         )
-        if is_write and each.pointer.type.storage_class in (StorageClass.StorageBuffer, StorageClass.Uniform):
+        if is_write and each.pointer.type.storage_class in BUFFER_CLASSES:
             return True
     return any(
         each.storage_class == StorageClass.Output

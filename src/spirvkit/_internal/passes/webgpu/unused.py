@@ -1,8 +1,8 @@
 """Remove the code and the resources that no entry point uses, and whatever the rewrites have left behind.
 
 WebGPU's front ends judge even what is unused. A bind group may hold more than a shader uses, so the host
-loses nothing by this, and no option keeps a resource. An address or a double that no code reads gets
-a type that WebGPU has.
+loses nothing by this, and no option keeps a resource. A double that no code reads gets a type that WebGPU
+has.
 
     layout(binding = 3) uniform sampler2D unused[];     =>     (nothing)
 """
@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.legalize.inert_types import replace_inert_addresses, replace_inert_doubles
+from spirvkit._internal.passes.legalize.inert_types import replace_inert_doubles
 from spirvkit._internal.passes.optimize.cleanup.dce import dce
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec.enums import Decoration, StorageClass
@@ -34,5 +34,4 @@ def remove_unused(module: Module, context: Context) -> bool:
     for each in removals.removed_resources:
         if (each["set"], each["binding"]) not in context.origins:  # or else the host never knew it
             context.report.removed_resources.append(each)
-    retyped = [replace_inert_addresses(module), replace_inert_doubles(module)]
-    return changed or any(retyped)
+    return replace_inert_doubles(module) or changed

@@ -20,6 +20,7 @@ from spirvkit._internal.verify.compare.stand_ins import (
     sampler_table,
     stand_in,
 )
+from spirvkit._internal.verify.compare.web_heap import WebHeap
 from spirvkit._internal.verify.inputs.given import contents_of
 
 _STORAGE_ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read-write"}
@@ -74,35 +75,45 @@ class WebGpuRebinding:
     def __init__(
         self,
         entries: Sequence[binding_map.Binding],
-        samplings: Sequence[Mapping[str, Any]],
+        setup: Mapping[str, Any],
         kept: BindingSlot,
         step: int,
         run: Run,
     ) -> None:
         self._entries, self._kept, self._step, self._run = entries, kept, step, run
-        self._samplings = samplings
+        self._samplings, self._heap_rows = setup.get("samplings", []), setup.get("heapBuffers", [])
 
     def run(self, job: Job) -> Outcome:
         sources = {(each.set, each.binding): each for each in job.bindings}
-        bindings = [rebind(each, stand_in(each, self._feed(each, sources, job))) for each in self._entries]
+        heap = WebHeap(job, self._heap_rows)
+        bindings = [
+            rebind(each, stand_in(each, heap.to_device(self._feed(each, sources, job, heap))))
+            for each in self._entries
+        ]
         entries = {(each["group"], each["binding"], 0): each for each in self._entries}
         if self._kept in sources:
             bindings.append(replace(sources[self._kept], layout={"buffer": {"type": "storage"}}))
         outcome = self._run(Job(job.shaders, tuple(bindings), job.work))
         initial = _initial_contents(job)
-        resources = dict(initial)
+        resources, addressed = dict(initial), job.heap
         for place, data in outcome.resources.items():
-            origin = place
-            if place in entries:
-                if entries[place]["source"]["kind"] != binding_map.DESCRIPTOR:
-                    continue
-                origin, data = _place(entries[place]["source"]), as_original(entries[place], data)
-            if origin in initial and not data.startswith(initial[origin]):
-                resources[origin] = data[: len(initial[origin])]
-        return replace(outcome, resources=resources)
+            entry = entries.get(place)
+            written = {place: data} if entry is None else {}
+            if entry and entry["source"]["kind"] == binding_map.HEAP:
+                written, addressed = heap.taken_apart(heap.from_device(data))
+            elif entry and entry["source"]["kind"] == binding_map.DESCRIPTOR:
+                written = {_place(entry["source"]): heap.from_device(as_original(entry, data))}
+            for origin, contents in written.items():
+                if origin in initial and not contents.startswith(initial[origin]):
+                    resources[origin] = contents[: len(initial[origin])]
+        return replace(outcome, resources=resources, heap=addressed)
 
-    def _feed(self, entry: binding_map.Binding, bindings: dict[BindingSlot, Binding], job: Job) -> Resource:
+    def _feed(
+        self, entry: binding_map.Binding, bindings: dict[BindingSlot, Binding], job: Job, heap: WebHeap
+    ) -> Resource:
         source = entry["source"]
+        if source["kind"] in (binding_map.HEAP, binding_map.HEAP_RANGES):
+            return heap.contents() if source["kind"] == binding_map.HEAP else heap.table()
         if source["kind"] == binding_map.SAMPLER_STATES:
             return sampler_table(
                 [each for each in self._samplings if each["texture"][0] == source["set"]], bindings

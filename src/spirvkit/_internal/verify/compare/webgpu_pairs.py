@@ -1,9 +1,10 @@
 """An original on Vulkan, and what it was lowered to, whose host knows only what the report says."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -45,14 +46,12 @@ class WebGpuPair(Pair):
                     f"{place} is used with and without comparison, which no Vulkan sampler can be"
                 )
         fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
+        setup: Mapping[str, Any] = self._setup or {}
+        in_heap = setup.get("heapBuffers", [])
         used = {(each.set, each.binding) for each in before.info.descriptors}
-        unused = [
-            each
-            for entry in fed
-            if source_slot(entry) not in used
-            for each in self.declared_at(source_slot(entry))
-        ]
-        samplings = self._setup.get("samplings", []) if self._setup else []
+        slots = [*map(source_slot, fed), *[(each["set"], each["binding"]) for each in in_heap]]
+        unused = [each for slot in slots if slot not in used for each in self.declared_at(slot)]
+        samplings = setup.get("samplings", [])
         depth = {(each["texture"][0], each["texture"][1]): DEPTH for each in samplings if each["isDepth"]}
         shared = [source_slot(each) for each in fed if _stands_for(each) == binding_map.SHARED_SAMPLER]
         stated = Stated(
@@ -60,11 +59,13 @@ class WebGpuPair(Pair):
         )
         others = [each for each in entries if each["source"]["kind"] not in OWN_KINDS]
         lowered = self._as_planned(before, after, [each for each in entries if each not in others])
-        run = WebGpuRebinding(others, samplings, (0, self.free_binding()), step, lowered).run
+        run = WebGpuRebinding(others, setup, (0, self.free_binding()), step, lowered).run
         second = Second(after, run, False, self.accepted, self._as_on_vulkan)
         single = [
-            each for each in fed if _stands_for(each) not in (binding_map.LAYERS, binding_map.SHARED_SAMPLER)
-        ]
+            each["source"]
+            for each in fed
+            if _stands_for(each) not in (binding_map.LAYERS, binding_map.SHARED_SAMPLER)
+        ] + in_heap
         return [_sized(each, single) for each in (*before.info.descriptors, *unused)], stated, second
 
     def counterpart(self, index: int) -> Entry:
@@ -131,11 +132,10 @@ def _stands_for(entry: binding_map.Binding) -> str | None:
     return entry["emulates"]["kind"] if "emulates" in entry else None
 
 
-def _sized(descriptor: Descriptor, fed: Sequence[binding_map.Binding]) -> Descriptor:
+def _sized(descriptor: Descriptor, sources: Sequence[Mapping[str, Any]]) -> Descriptor:
     """An unsized array is as long as the user said, as far as the report shows."""
-    elements = [
-        each["source"]["element"] for each in fed if source_slot(each) == (descriptor.set, descriptor.binding)
-    ]
+    slot = (descriptor.set, descriptor.binding)
+    elements = [each["element"] for each in sources if (each["set"], each["binding"]) == slot]
     return (
         replace(descriptor, count=max(elements) + 1) if descriptor.count is None and elements else descriptor
     )

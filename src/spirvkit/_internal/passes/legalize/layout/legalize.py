@@ -47,6 +47,7 @@ from spirvkit._internal.spec.enums import Capability, StorageClass
 
 # A dynamic index into separate members costs a select for each, so only small blocks take that form.
 _MAX_MEMBERS_SIZE: Final = 256
+_LANES_OF_LINE: Final = LINE // words.WORD
 
 
 def legalize_uniforms(module: Module, context: Context) -> bool:
@@ -57,7 +58,7 @@ def legalize_uniforms(module: Module, context: Context) -> bool:
         rules = Rules(module, context.target)
     for declaration in module.globals if is_blocked else []:
         reason = rules.addressed_violation(declaration) if declaration.op == op.TypePointer else None
-        if reason is not None and context.target.has_addresses:
+        if reason is not None:
             raise UnsupportedError(
                 Diagnostic(
                     "layout-not-rewritable",
@@ -87,7 +88,7 @@ def flatten_storage_buffers(
     for each in buffers:
         size = None if ends_in_runtime_array(each.block) else Layouter().size(each.block)
         record_rewrite(context, each, reason, True, size, block_layout(each.block))
-    _flatten(module, plans, False)
+    _flatten(module, plans, False, False)
 
 
 def _is_chosen(buffer: Buffer, context: Context) -> bool:
@@ -154,7 +155,7 @@ def _rewrite(module: Module, context: Context, reasons: dict[Buffer, str]) -> No
 
     plans = [_plan(buffer, buffer in uniforms, reasons[buffer], rules, context) for buffer in illegal]
     has_halves = Capability.Float16 in module.capabilities and "float16" not in context.target.missing
-    _flatten(module, plans, has_halves and not context.target.has_wgsl_layout)
+    _flatten(module, plans, has_halves and not context.target.has_wgsl_layout, context.target.is_webgpu)
     flattened = set(illegal)
     for buffer in buffers:
         size = None if ends_in_runtime_array(buffer.block) else Layouter().size(buffer.block)
@@ -188,11 +189,11 @@ def _inline_users(module: Module, variables: set[Instruction]) -> None:
     module.functions = [function for function in module.functions if function in reached]
 
 
-def _flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool) -> None:
+def _flatten(module: Module, plans: list[Flattening], may_bitcast_halves: bool, are_apart: bool) -> None:
     # Every run for a target looks at its blocks, and few need the code that rewrites them.
     from spirvkit._internal.passes.legalize.layout.flatten import flatten
 
-    flatten(module, plans, may_bitcast_halves)
+    flatten(module, plans, may_bitcast_halves, are_apart)
 
 
 def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: Context) -> Flattening:
@@ -217,11 +218,12 @@ def _plan(buffer: Buffer, is_uniform: bool, reason: str, rules: Rules, context: 
             _report_partial_word(buffer, size, context)
         block = words.FlatBlock(words.ARRAY, storage_class, 0, None if is_open else size)
     elif is_open:
-        block = words.FlatBlock(
-            words.LINES, storage_class, 0, max(size, context.target.uniform_size // LINE * LINE)
-        )
+        end = max(size, context.target.uniform_size // LINE * LINE)
+        block = words.FlatBlock(words.ARRAY, storage_class, 0, end, _LANES_OF_LINE)
+    elif _takes_lines(buffer, size, rules, context):
+        block = words.FlatBlock(words.ARRAY, storage_class, 0, size, _LANES_OF_LINE)
     else:
-        block = words.FlatBlock(_uniform_form(buffer, size, rules, context), storage_class, 0, size)
+        block = words.FlatBlock(words.MEMBERS, storage_class, 0, size)
     return Flattening(buffer, block, is_uniform, reason)
 
 
@@ -252,17 +254,17 @@ def _has_free_index(buffer: Buffer) -> bool:
     )
 
 
-def _uniform_form(buffer: Buffer, size: int, rules: Rules, context: Context) -> int:
+def _takes_lines(buffer: Buffer, size: int, rules: Rules, context: Context) -> bool:
     """WebGPU refuses a binding that is smaller than the block, so there the size should not round up."""
     least = round_up(size, max(rules.base_alignment(buffer.block), words.WORD))
     if not context.target.has_wgsl_layout or least % LINE == 0:
-        return words.LINES
+        return True
     if size <= _MAX_MEMBERS_SIZE and not any(is_pointer_chain(each.op) for each in buffer.uses.pointers):
-        return words.MEMBERS
+        return False
     context.report.warn(
         Diagnostic(
             "larger-binding-size",
             f"{buffer.describe()} must be bound with at least {round_up(size, LINE)} bytes",
         )
     )
-    return words.LINES
+    return True

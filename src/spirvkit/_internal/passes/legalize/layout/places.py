@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import layout
 from spirvkit._internal.analysis.layout import Layouter, MemberLayout
+from spirvkit._internal.analysis.pointers import Reference
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import op
@@ -14,11 +15,16 @@ from spirvkit._internal.spec.enums import StorageClass
 
 
 class Position:
-    """A value of `type` at `offset` plus the sum of each term's index times its stride."""
+    """A value of `type` at `offset` plus the sum of each term's index times its stride.
+
+    It counts from the start of `variable`, from an `address` in it, or from the start of a `window` on it.
+    """
 
     def __init__(self, variable: Instruction, value_type: Instruction) -> None:
         self.variable = variable
         self.type = value_type
+        self.address: Instruction | None = None
+        self.window: Reference | None = None  # where its start and size are, in bytes; it starts at a line
         self.descriptor: list[Instruction] = []  # indices into an array of descriptors
         self.is_inside_block = False
         self.is_non_uniform = False
@@ -31,6 +37,8 @@ class Position:
 
     def copy(self) -> Position:
         twin = Position(self.variable, self.type)
+        twin.address = self.address
+        twin.window = self.window
         twin.descriptor = self.descriptor
         twin.is_inside_block = self.is_inside_block
         twin.is_non_uniform = self.is_non_uniform
@@ -60,6 +68,11 @@ class Places:
     def start(self, variable: Instruction) -> Position:
         place = Position(variable, variable.type.pointee)
         place.is_inside_block = variable.storage_class == StorageClass.Workgroup  # it has no descriptors
+        return self._with_natural_stride(place)
+
+    def at_address(self, address: Instruction, heap: Instruction) -> Position:
+        place = Position(heap, address.type.pointee)
+        place.address, place.is_inside_block, place.reach = address, True, None
         return self._with_natural_stride(place)
 
     def part(self, whole: Position, index: int) -> Position:
@@ -102,8 +115,8 @@ class Places:
         return moved
 
     def _with_natural_stride(self, place: Position) -> Position:
-        is_shared = place.variable.storage_class == StorageClass.Workgroup
-        if is_shared and (types.is_array(place.type) or place.type.op == op.TypeMatrix):
+        may_lack_one = place.variable.storage_class == StorageClass.Workgroup or place.address is not None
+        if may_lack_one and (types.is_array(place.type) or place.type.op == op.TypeMatrix):
             place.natural_stride = self._layouter.natural_stride(place.type)
         return place
 

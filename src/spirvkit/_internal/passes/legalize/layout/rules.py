@@ -52,8 +52,6 @@ class Rules:
             return "it holds a runtime array"
         if part.op == op.TypeStruct and not part.operands and target.has_wgsl_layout:
             return "it holds an empty struct"
-        if types.is_pointer(part) and not target.has_addresses:
-            return "it holds a buffer address"
         if (part.op != op.TypeInt and part.op != op.TypeFloat) or part.width == 32:
             return None
         if target.has_wgsl_layout or is_missing(part, target):

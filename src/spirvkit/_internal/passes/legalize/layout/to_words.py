@@ -22,7 +22,7 @@ from spirvkit._internal.spec.enums import Decoration, StorageClass
 
 
 def to_words(module: Module, context: Context, memories: list[list[Buffer]], reason: str) -> None:
-    """Each memory is a list of its traced views. The first stays, with its binding and its name."""
+    """Each memory is a list of all its traced views. The first stays, with its binding and its name."""
     from spirvkit._internal.reflection.describe import block_layout  # which is slow to import
 
     plans: list[Flattening] = []
@@ -35,7 +35,7 @@ def to_words(module: Module, context: Context, memories: list[list[Buffer]], rea
         views[0].variable.operands = [value for each in views for value in each.variable.operands][:1]
         for each in [] if is_shared else views:
             record_rewrite(context, each, reason, True, block.size(), block_layout(each.block))
-    flatten(module, plans, may_bitcast_halves=False)
+    flatten(module, plans, may_bitcast_halves=False, are_apart=True)
     remove_unused_declarations(module)
 
 

@@ -41,6 +41,9 @@ class Values:
         self._may_bitcast_halves = may_bitcast_halves  # which keeps denormals and the payload of a NaN
         self._rounds_to_nearest = float_controls.rounds_to_nearest(module)
         self._wide: dict[Instruction, Instruction] = {}  # what each small value was cut from
+        # Small numbers that are yet to be stored, beside those that are sure to be in the same word.
+        self._waiting: dict[int, list[_Field]] = {}
+        self._writer: Cursor | None = None  # from which their positions count
         self._counts: dict[Instruction, int] = {}
 
     def check_movable(self, value_type: Instruction) -> None:
@@ -52,12 +55,12 @@ class Values:
         if value_type.op == op.TypeMatrix and place.matrix.row_major:
             return cursor.code.emit(op.Transpose, value_type, self.read(cursor, self._rows(place)))
         if scalar.op == op.TypeBool:  # only in workgroup memory, as a word for each
-            return vector(*map(cursor.load_word, lane_positions(place))) != 0
+            return vector(*map(cursor.load_word, lane_positions(cursor, place))) != 0
         if not _is_numbers(value_type):
             return cursor.code.construct(
                 value_type, *[self.read(cursor, part) for part in self._parts(place)]
             )
-        size, positions = layout.scalar_size(value_type), lane_positions(place)
+        size, positions = layout.scalar_size(value_type), lane_positions(cursor, place)
         if size < WORD:
             return self._read_small(cursor, value_type, positions)
         if size > WORD:
@@ -85,26 +88,51 @@ class Values:
             return builder.bitcast(value, conversion.type)
         return builder.emit(opcode, conversion.type, [value])
 
-    def write(self, cursor: Cursor, place: Position, value: Value) -> None:
-        shared: dict[int, list[_Field]] = {}
-        self._write(cursor, place, value, shared)
-        for fields in shared.values():
-            self._write_fields(cursor, fields)
+    def write(self, cursor: Cursor, place: Position, value: Value, may_wait: bool) -> None:
+        """Small numbers that `may_wait` are stored by `finish_stores`, together with their neighbours."""
+        may_wait = may_wait and _is_numbers(place.type) and layout.scalar_size(place.type) < WORD
+        if not (may_wait and self._joins_waiting(cursor, place)):
+            self.finish_stores()
+            self._writer = cursor
+        self._write(cursor, place, value)
+        if not may_wait:
+            self.finish_stores()
 
-    def _write(self, cursor: Cursor, place: Position, value: Value, shared: dict[int, list[_Field]]) -> None:
-        """Small numbers are only put into `shared`, beside those that are sure to be in the same word."""
+    def finish_stores(self) -> None:
+        if self._writer is not None:
+            for fields in self._waiting.values():
+                self._write_fields(self._writer, fields)
+        self._waiting, self._writer = {}, None
+
+    def _joins_waiting(self, cursor: Cursor, place: Position) -> bool:
+        """Whether it is a neighbour of theirs, and overwrites none."""
+        writer, size = self._writer, layout.scalar_size(place.type)
+        if writer is None or writer.origin != cursor.origin or not writer.knows_words_like(cursor):
+            return False
+        ahead = cursor.offset.constant - writer.offset.constant
+        return not any(
+            each.position < position + ahead + size and position + ahead < each.position + each.size
+            for position in lane_positions(cursor, place)
+            for each in self._waiting.get(cursor.unit_of(position), [])
+        )
+
+    def _write(self, cursor: Cursor, place: Position, value: Value) -> None:
         if not _is_numbers(place.type):
             for index, part in enumerate(self._parts(place)):
-                self._write(cursor, part, value[index], shared)
+                self._write(cursor, part, value[index])
             return
+        ahead = cursor.offset.constant - (self._writer or cursor).offset.constant
         size = layout.scalar_size(place.type)
         if value.kind == "bool":
             value = value.to(U32)
+        elif size == WORD:
+            value = value.bitcast(U32)
         if size < WORD and not self._keeps_half_bits(place.type):
             value = self._as_wide(value)
-        for position, lane in zip(lane_positions(place), value, strict=True):
+        for position, lane in zip(lane_positions(cursor, place), value, strict=True):
             if size < WORD:
-                shared.setdefault(cursor.word_key(position), []).append(_Field(position, size, lane))
+                field = _Field(position + ahead, size, lane)
+                self._waiting.setdefault(cursor.unit_of(position), []).append(field)
             else:
                 words = lane.bitcast(cursor.code.type(U32, size // WORD))
                 for index in range(words.lanes):
@@ -153,7 +181,7 @@ class Values:
         scalar = types.scalar_of(value_type)
         lanes: list[Value] = []
         for position in positions:
-            word, shift = cursor.load_word(position), cursor.bit_offset(position)
+            word, shift = cursor.load_word(position), cursor.bit_offset(position).instruction
             is_known_half = _is_float(scalar) and constants.is_scalar(shift)
             if not is_known_half and shift is not self._module.uint(0):
                 word >>= shift
@@ -177,9 +205,11 @@ class Values:
         if mask == _FULL:
             cursor.store_word(start, bits)
             return
-        shift = cursor.code.value(cursor.bit_offset(start))
-        ones, added = mask << shift, bits << shift
-        word = cursor.code.place(cursor.word_pointer(start))
+        shift = cursor.bit_offset(start)
+        is_known = constants.is_scalar(shift.instruction)
+        ones = cursor.code.value(mask << shift.instruction.bits) if is_known else mask << shift
+        added = bits if is_known and not shift.instruction.bits else bits << shift
+        word = cursor.element(start)
         word.atomic(op.AtomicAnd, (~ones).bitcast(word.type))
         word.atomic(op.AtomicOr, added.bitcast(word.type))
 
@@ -206,10 +236,10 @@ def _is_float(value_type: Instruction) -> bool:
     return types.scalar_of(value_type).op == op.TypeFloat
 
 
-def lane_positions(place: Position) -> list[int]:
+def lane_positions(cursor: Cursor, place: Position) -> list[int]:
     """Of a scalar or vector. Code finds a number in whole words or within one, so none may straddle."""
     positions = [place.offset + lane * place.stride() for lane in range(types.lanes(place.type))]
     alignment = min(layout.scalar_size(place.type), WORD)
-    if any(each % alignment for each in positions + [stride for _, stride in place.terms]):
+    if not all(cursor.offset.aligns(each, alignment) for each in positions):
         raise UnsupportedError(f"a number in it is not aligned to {alignment} bytes")
     return positions

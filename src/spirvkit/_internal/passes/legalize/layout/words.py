@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.layout import LINE, round_up
+from spirvkit._internal.analysis.layout import round_up
+from spirvkit._internal.analysis.pointers import Trace
 from spirvkit._internal.ir.core import NO_TYPE, Decoration, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer
@@ -13,26 +14,30 @@ from spirvkit._internal.spec import enums, op
 WORD: Final = 4
 
 # The forms of a flat block.
-LINES: Final = 0  # { uvec4[n] }, for uniforms
-ARRAY: Final = 1  # { uint[n] } or { uint[] }, for storage buffers and push constants
-MEMBERS: Final = 2  # { uint, uint, ... }, where the size must not round up to a line, or no index may vary
-BARE: Final = 3  # uint[n], for workgroup memory
+ARRAY: Final = 0  # { uint[n] } or { uint[] }; or of vectors, as a uniform must be
+MEMBERS: Final = 1  # { uint, uint, ... }, where the size must not round up to a line, or no index may vary
+BARE: Final = 2  # uint[n], for workgroup memory
 
 
 class FlatBlock:
     """Holds the bytes from `start` to `end`, or without an end to the end of the buffer."""
 
-    def __init__(self, form: int, storage_class: int, start: int, end: int | None) -> None:
+    def __init__(self, form: int, storage_class: int, start: int, end: int | None, lanes: int = 1) -> None:
         self.form = form
         self.storage_class = storage_class
         self.start = start
         self.end = end
+        self.lanes = lanes  # the words in each element of an ARRAY
         self.is_signed = False
         self.repeats: Instruction | None = None  # a specialization constant that multiplies a BARE size
 
+    def take_signedness(self, uses: Trace) -> None:
+        """WebGPU takes that of an atomic minimum or maximum from the type in memory."""
+        self.is_signed |= any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in uses.accesses)
+
     def size(self) -> int | None:
         """As declared, counted from the start of the buffer."""
-        unit = LINE if self.form == LINES else WORD
+        unit = self.lanes * WORD
         return None if self.end is None else max(round_up(self.end, unit), self.start + unit)
 
     def declare(self, module: Module, name: str | None) -> Instruction:
@@ -42,9 +47,8 @@ class FlatBlock:
         if self.form == BARE:
             return self._bare_array(module, word, words or 0)
         if self.form == ARRAY:
-            members = [module.array_type(word, words, WORD)]
-        elif self.form == LINES:
-            members = [module.array_type(module.vector_type(word, 4), (words or 0) // 4, LINE)]
+            element = module.vector_type(word, self.lanes)
+            members = [module.array_type(element, words and words // self.lanes, self.lanes * WORD)]
         else:
             members = [word] * (words or 0)
         block = module.struct_type(members, name)
@@ -69,5 +73,4 @@ class Flattening:
         self.block = block
         self.is_uniform = is_uniform
         self.reason = reason
-        # WebGPU takes the signedness of an atomic minimum or maximum from the type in memory.
-        block.is_signed |= any(each.op in (op.AtomicSMin, op.AtomicSMax) for each in buffer.uses.accesses)
+        block.take_signedness(buffer.uses)

@@ -15,6 +15,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.pointers import BUFFER_CLASSES
 from spirvkit._internal.analysis.reach import Reach, may_follow
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
@@ -35,7 +36,6 @@ _NEED_NEIGHBOURS: Final = frozenset(
     ]
 )
 _WRITES: Final = (ATOMICS | FLOAT_ATOMICS | {op.ImageWrite}) - {op.AtomicLoad}
-_BUFFERS: Final = (StorageClass.StorageBuffer, StorageClass.Uniform)
 
 
 def lower_discards(module: Module, context: Context) -> bool:
@@ -67,7 +67,7 @@ def _defer(module: Module, demotions: list[Instruction], demoting: set[Function]
         each
         for function in calls.reachable_functions(mains)
         for each in function.instructions()
-        if each.op in _WRITES or (each.op == op.Store and each.pointer.type.storage_class in _BUFFERS)
+        if each.op in _WRITES or (each.op == op.Store and each.pointer.type.storage_class in BUFFER_CLASSES)
     }
 
     def hold_back(code: Code, write: Instruction) -> Value:

@@ -1,8 +1,8 @@
 """Use the GLSL450 memory model, with only the barriers and atomics that WGSL has.
 
 WGSL's atomics are relaxed, so an order that another invocation could notice is a difference. Memory operands
-go: WebGPU's buffers need no visibility flags. Only an atomic load is sure to be repeated, so a volatile one
-becomes that.
+go, but for the alignment of an address: WebGPU's buffers need no visibility flags. Only an atomic load is
+sure to be repeated, so a volatile one becomes that.
 
     while (flag == 0) {}     =>     while (atomicLoad(flag) == 0) {}
 """
@@ -12,12 +12,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.memory import Qualifiers
 from spirvkit._internal.analysis.pointers import root_of
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.check.webgpu.refusal import refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
+from spirvkit._internal.edit.memory_operands import access_operands
 from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -28,6 +30,7 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import (
     Capability,
     Decoration,
+    ExecutionModel,
     ImageOperands,
     MemoryAccess,
     MemoryModel,
@@ -44,7 +47,11 @@ _TEXEL_FLAGS: Final = (
 _BOTH_WAYS: Final = MemorySemantics.AcquireRelease | MemorySemantics.SequentiallyConsistent
 _RELEASES: Final = MemorySemantics.Release | _BOTH_WAYS
 _ACQUIRES: Final = MemorySemantics.Acquire | _BOTH_WAYS
-_SHARED_CLASSES: Final = (StorageClass.StorageBuffer, StorageClass.Workgroup)
+_SHARED_CLASSES: Final = (
+    StorageClass.StorageBuffer,
+    StorageClass.PhysicalStorageBuffer,
+    StorageClass.Workgroup,
+)
 
 
 def lower_memory_model(module: Module, context: Context) -> bool:
@@ -54,8 +61,10 @@ def lower_memory_model(module: Module, context: Context) -> bool:
     of_vulkan = (Capability.VulkanMemoryModel, Capability.VulkanMemoryModelDeviceScope)
     module.capabilities = [each for each in module.capabilities if each not in of_vulkan]
     for each in find(module, frozenset([op.Load, op.Store])):
-        if each.literals:
-            each.become(each.op, [each.pointer] if each.op == op.Load else [each.pointer, each.stored])
+        alignment = access_operands(each).alignment() if is_address(each.pointer.type) else None
+        kept = (MemoryAccess.Aligned, alignment) if alignment else ()
+        if each.literals != kept:
+            each.become(each.op, [each.pointer] if each.op == op.Load else [each.pointer, each.stored], kept)
             changed = True
     for each in find(module, images.ACCESSES):
         access = images.ImageAccess(each)
@@ -67,6 +76,7 @@ def lower_memory_model(module: Module, context: Context) -> bool:
 
 def _keep_loads_volatile(module: Module) -> bool:
     qualifiers, changed = Qualifiers(module), False
+    may_write_heap = all(each.model != ExecutionModel.Vertex for each in module.entry_points)
     for load in find(module, frozenset([op.Load])):
         if load.pointer.type.storage_class not in _SHARED_CLASSES:
             continue
@@ -74,7 +84,8 @@ def _keep_loads_volatile(module: Module) -> bool:
         if load.mask & MemoryAccess.Volatile or qualifiers.is_volatile(root):
             root.decorate(Decoration.Volatile)  # the operand goes, and later passes must still keep the load
             is_word = load.type.op in (op.TypeInt, op.TypeFloat) and load.type.width == 32
-            if is_word and not root.has(Decoration.NonWritable):
+            may_write = not root.has(Decoration.NonWritable) and (may_write_heap or root.op == op.Variable)
+            if is_word and may_write:
                 load.become(op.AtomicLoad, relaxed(module, load.pointer))
             changed = True
     return changed

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import cfg
+from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.pointers import locate, root_of
 from spirvkit._internal.analysis.uses import UseCounts
 from spirvkit._internal.ir import images, types
@@ -32,7 +33,11 @@ IMAGES: Final = MemorySemantics.ImageMemory
 MEMORIES: Final = (SHARED, BUFFERS, IMAGES)
 _ALL: Final = SHARED | BUFFERS | IMAGES
 _SIGNAL: Final = 1  # beside the memories, in a set of accesses
-_BY_CLASS: Final = {StorageClass.Workgroup: SHARED, StorageClass.StorageBuffer: BUFFERS}
+_BY_CLASS: Final = {
+    StorageClass.Workgroup: SHARED,
+    StorageClass.StorageBuffer: BUFFERS,
+    StorageClass.PhysicalStorageBuffer: BUFFERS,
+}
 _COHERENT: Final = (Decoration.Coherent, Decoration.Volatile)
 _BEYOND_WORKGROUP: Final = (Scope.CrossDevice, Scope.Device, Scope.QueueFamily)
 
@@ -42,7 +47,10 @@ class Traffic:
 
     def __init__(self, module: Module, former_images: set[Instruction]) -> None:
         self._former_images = former_images
-        self._coherent = {each for each in module.variables() if _is_coherent(each)}
+        self._coherent = {each for each in module.variables() if _is_coherent(each, each.type.pointee)}
+        self._has_coherent_addresses = any(
+            _is_coherent(each, each.pointee) for each in module.globals if is_address(each)
+        )
         self._has_coherent_images = any(
             each.storage_class == StorageClass.UniformConstant for each in self._coherent
         )
@@ -102,7 +110,10 @@ class Traffic:
                 self._has_coherent_images
                 or ImageOperands.NonPrivateTexel in images.ImageAccess(access).options
             )
-        return root_of(access.pointer) in self._coherent or access.mask & MemoryAccess.NonPrivatePointer != 0
+        root = root_of(access.pointer)
+        if is_address(root.type) and (self._has_coherent_addresses or _is_coherent(root, root.type.pointee)):
+            return True
+        return root in self._coherent or access.mask & MemoryAccess.NonPrivatePointer != 0
 
     def _find_neighbours(self, function: Function, outside: int) -> None:
         blocks, predecessors = function.blocks, cfg.predecessors(function)
@@ -157,7 +168,7 @@ def _deciding(function: Function) -> set[Instruction]:
 
 def _member_of(module: Module, access: Instruction) -> tuple[Instruction, ...]:
     place = locate(module, access.pointer)
-    return place.variable, *place.indices[:1]
+    return () if is_address(place.variable.type) else (place.variable, *place.indices[:1])
 
 
 def _memory_of(access: Instruction) -> int:
@@ -169,6 +180,6 @@ def _memory_of(access: Instruction) -> int:
     return 0 if memory and root_of(access.pointer).has(Decoration.NonWritable) else memory
 
 
-def _is_coherent(variable: Instruction) -> bool:
-    holders = [variable, *types.nested_types(variable.type.pointee)]
+def _is_coherent(pointer: Instruction, held: Instruction) -> bool:
+    holders = [pointer, *types.nested_types(held)]
     return any(each.kind in _COHERENT for holder in holders for each in holder.decorations)

@@ -15,6 +15,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, trace_buffers
 from spirvkit._internal.passes.legalize.layout.to_words import to_words
+from spirvkit._internal.passes.webgpu.memory.float_atomics import compute_on_bits
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
 from spirvkit._internal.spec.enums import Decoration, StorageClass
 
@@ -30,18 +31,21 @@ def merge_views(module: Module, context: Context) -> bool:
     clashing: set[Instruction] = set()
     for entry_point in module.entry_points if viewed else []:
         used = set(globals_used(entry_point.function))
-        buffers = sum([each.storage_class == StorageClass.StorageBuffer for each in used])
+        count = sum([each.storage_class == StorageClass.StorageBuffer for each in used])
         for views in viewed:
             own = [each for each in views if each in used]
             is_written = not all(each.has(Decoration.NonWritable) for each in own)
             if len(own) > 1 and (
-                is_written or buffers > context.target.limit("maxStorageBuffersPerShaderStage")
+                is_written or count > context.target.limit("maxStorageBuffersPerShaderStage")
             ):
                 clashing.update(own)
     if not clashing:
         return False
     merged = [[Buffer(each) for each in views if each in clashing] for views in viewed]
-    trace_buffers(module, [each for views in merged for each in views])
+    buffers = [each for views in merged for each in views]
+    trace_buffers(module, buffers)
+    compute_on_bits(module, [access for each in buffers for access in each.uses.accesses])
+    trace_buffers(module, buffers)
     to_words(
         module, context, [views for views in merged if views], "it is one of several views of its memory"
     )

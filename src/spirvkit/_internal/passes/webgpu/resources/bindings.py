@@ -295,9 +295,11 @@ class _Numbers:
 
 
 def _requested(options: Options, kind: str) -> Slot | None:
-    if kind == bindings.PUSH_CONSTANTS:
-        return options.push_constant_binding
-    return options.draw_parameters_binding if kind == bindings.DRAW_PARAMETERS else None
+    return {
+        bindings.PUSH_CONSTANTS: options.push_constant_binding,
+        bindings.DRAW_PARAMETERS: options.draw_parameters_binding,
+        bindings.HEAP: options.heap_binding,
+    }.get(kind)
 
 
 def _spelled(slot: Slot) -> str:

@@ -60,7 +60,7 @@ def _must_inline(call: Instruction) -> bool:
     roots: set[Instruction] = set()
     for argument in call.arguments:
         held = argument.type
-        if held.op == op.TypePointer:
+        if held.op == op.TypePointer and not types.is_plain_data(held):
             root = root_of(argument)
             if held.storage_class != StorageClass.Function or root is not argument or root in roots:
                 return True

@@ -14,6 +14,7 @@ def check_hints(module: Module, context: Context) -> bool:
         "--texture": list(options.textures),
         "--sampler": list(options.samplers),
         "--array-size": list(options.array_sizes),
+        "--heap-buffer": list(options.heap_buffers),
         "--storage-format": list(options.storage_formats),
     }
     declared = {slot_of(each) for each in resources(module)} if any(hinted.values()) else set()
