@@ -1,8 +1,13 @@
 """What the edited copies of a shader add to it. Each such module has one entry point."""
 
+from collections.abc import Iterable
+
 from spirvkit._internal.analysis.descriptors import bind
 from spirvkit._internal.analysis.stage_variables import stage_parts
 from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.places import Place
+from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import WHOLE, Block, Function, Instruction
@@ -54,6 +59,12 @@ def new_word(module: Module, start: int = 0) -> Instruction:
     return variable
 
 
+def add_to(counter: Place, step: int) -> Value:
+    """Gives the new count."""
+    counter.store(count := counter.load() + step)
+    return count
+
+
 class Flags:
     """Single bits of each invocation, 32 to each of the `words`."""
 
@@ -81,19 +92,23 @@ def new_storage_buffer(module: Module, element: Instruction, binding: int) -> In
     return buffer
 
 
-def load_builtin(builder: Builder, builtin: int, unsigned: Instruction) -> Instruction:
-    """An integer input, as the type `unsigned`. It is declared if need be."""
-    module, inputs, kind = builder.module, enums.StorageClass.Input, enums.Decoration.BuiltIn
+def read_words(builder: Builder, buffer: Instruction, words: Iterable[tuple[int, Instruction]]) -> None:
+    """Start each of these variables with the word at its place in a buffer."""
+    for place, variable in words:
+        builder.store(variable, Code(builder).place(buffer)[0][place].load().instruction)
+
+
+def load_builtin(code: Code, builtin: int, lanes: int = 1) -> Value:
+    """An input of unsigned integers, which may be a member of a block. It is declared if need be."""
+    module, inputs, kind = code.module, enums.StorageClass.Input, enums.Decoration.BuiltIn
     for part in stage_parts(module.entry_points[0], inputs):
         if part.value(kind) == builtin:
-            pointer = builder.access(
-                part.variable, [] if part.member == WHOLE else [module.uint(part.member)]
-            )
-            return builder.bitcast(builder.load(pointer), unsigned)
-    return builder.load(new_stage_variable(module, inputs, unsigned, kind, builtin))
+            whole = code.place(part.variable)
+            return (whole if part.member == WHOLE else whole[part.member]).load().bitcast(U32)
+    return code.place(new_stage_variable(module, inputs, code.type(U32, lanes), kind, builtin)).load()
 
 
-def flat_index(builder: Builder, position: Instruction, counts: Instruction) -> Instruction:
+def flat_index(position: Value, counts: Value) -> Value:
     """The number of a position in a grid of three dimensions."""
-    (x, y, z), (width, height, _) = Code(builder).values([position, counts])
-    return ((z * height + y) * width + x).instruction
+    (x, y, z), (width, height, _) = position, counts
+    return (z * height + y) * width + x

@@ -9,7 +9,7 @@ import numpy as np
 from spirvkit._internal.analysis.requirements import ARITHMETIC
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.scalars import F32
-from spirvkit._internal.emit.values import select
+from spirvkit._internal.emit.values import Value, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -61,12 +61,12 @@ class Junk:
             return scalar.op == op.TypeBool
         return scalar.width == 32 or ARITHMETIC.get((scalar.op, scalar.width)) in self._module.capabilities
 
-    def is_off(self, builder: Builder) -> Instruction:
-        return builder.compare(op.IEqual, builder.load(self._seed), self._module.uint(0))
+    def is_off(self, builder: Builder) -> Value:
+        return Code(builder).place(self._seed).load() == 0
 
-    def coin(self, builder: Builder) -> Instruction:
+    def coin(self, builder: Builder) -> Value:
         """True for half of all choices, and the same everywhere."""
-        return builder.compare(op.SLessThan, builder.load(self._seed), self._module.uint(0))
+        return Code(builder).place(self._seed).load().signed < 0
 
     def value(
         self, builder: Builder, value_type: Instruction, salt: Instruction | None = None
@@ -100,8 +100,7 @@ def with_hosts_junk(edit: Callable[[Module, Junk, Junk], bool], binding: int, mo
         return False
     buffer = additions.new_storage_buffer(module, module.uint_type(), binding)
     builder, original = additions.wrap_entry_point(module)
-    for index, word in enumerate(first.words + second.words):
-        builder.store(word, builder.load(builder.access(buffer, [module.uint(0), module.uint(index)])))
+    additions.read_words(builder, buffer, enumerate(first.words + second.words))
     builder.call(original, [])
     builder.ret()
     return True

@@ -15,6 +15,7 @@ from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.flow import counted_loop
+from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -84,12 +85,12 @@ class Unset:
             stale = constants.number(module, held, STALE_WORD if scalar.op == op.TypeInt else math.nan)
             return junk.unless(builder, module.boolean(False), stale, salt)
 
-        index = additions.load_builtin(builder, BuiltIn.LocalInvocationIndex, module.uint_type())
-        width, height, depth = side_values(builder, builder.function)
-        invocations = builder.binary(op.IMul, builder.binary(op.IMul, width, height), depth)
+        code = Code(builder)
+        width, height, depth = code.values(side_values(builder, builder.function))
+        share = additions.load_builtin(code, BuiltIn.LocalInvocationIndex), width * height * depth
         for variable in self.shared:
-            _fill(builder, additions.listed(module, variable), junk, leftover, (index, invocations))
-        Code(builder).barrier()
+            _fill(builder, additions.listed(module, variable), junk, leftover, share)
+        code.barrier()
 
 
 def spoil(module: Module) -> bool:
@@ -175,14 +176,14 @@ def _fill(
     pointer: Instruction,
     junk: Junk,
     make: _Make,
-    share: tuple[Instruction, Instruction] | None = None,
+    share: tuple[Value, Value] | None = None,
     salt: Instruction | None = None,
 ) -> None:
     """A `share` of the arrays in it is a first element and a step."""
     module, held = builder.module, pointer.type.pointee
     if held.op == op.TypeArray:
-        first, step = share or (module.uint(0), module.uint(1))
-        with counted_loop(Code(builder).value(first), builder.unsigned(held.length), step) as count:
+        first, step = share or Code(builder).values([0, 1])
+        with counted_loop(first, builder.unsigned(held.length), step) as count:
             counter = count.instruction
             _fill(builder, builder.access(pointer, [counter]), junk, make, salt=counter)
     elif held.op in (op.TypeStruct, op.TypeMatrix):

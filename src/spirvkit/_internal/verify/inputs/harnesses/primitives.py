@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from spirvkit._internal.edit.inlining import inline_calls
 from spirvkit._internal.edit.rewriting import rewrite_opcodes
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.flow import when
+from spirvkit._internal.emit.functions import define, replace_opcodes
+from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.spec import enums, grammar, op
-from spirvkit._internal.spec.enums import ExecutionMode, MemorySemantics
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, MemorySemantics
 from spirvkit._internal.verify.inputs.blocks import Array
 from spirvkit._internal.verify.inputs.data import GEOMETRY, Data
 from spirvkit._internal.verify.inputs.harnesses.harness import Harness, generated, observe_slot
@@ -31,6 +34,7 @@ from spirvkit._internal.verify.instrument.wrapping.as_compute import (
     Conversion,
     Record,
     is_fed,
+    workgroup,
 )
 
 _MOST_ROWS = 1 << 22
@@ -58,10 +62,10 @@ class _ConvertedHarness(Harness):
                 f"the modules differ in the mode {grammar.label('ExecutionMode', kind)}"
             )
         conversion = Conversion(entry, self._inputs, self._outputs, self._binding)
-        self._wrap(conversion, conversion.builder)
+        self._wrap(conversion, conversion.code)
         return (conversion.finish(),)
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         raise NotImplementedError
 
     def _mode(self, kind: int) -> int:
@@ -145,13 +149,12 @@ class EvaluationHarness(_ConvertedHarness):
     _unit = "point"
     _groups = (INPUT_RECORDS, 1, 1)
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         conversion.become_compute(shares_outputs=False, size=1)
-        conversion.feed(builder)
-        conversion.blank(builder)
-        conversion.initialize(builder)
-        builder.call(conversion.original, [])
-        conversion.capture(builder, conversion.workgroup(builder))
+        conversion.feed(code)
+        conversion.initialize(code)
+        code.call(conversion.original)
+        conversion.capture(workgroup(code))
 
 
 class GeometryHarness(_ConvertedHarness):
@@ -163,46 +166,36 @@ class GeometryHarness(_ConvertedHarness):
         super().__init__(original, binding)
         self._records_per_group = max(self._mode(ExecutionMode.OutputVertices), 1)
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         module = conversion.module
         conversion.become_compute(shares_outputs=False, size=1)
         emitted, open_strips = additions.new_word(module), additions.new_word(module)
-        emit = self._emitter(conversion, emitted, open_strips)
+        body = partial(self._emit, conversion, emitted, open_strips)
+        emit = define(module, None, body, stream=module.uint_type())
 
-        def replace_use(builder: Builder, use: Instruction) -> Instruction:
-            stream = module.uint(use.operand.bits) if use.operands else module.uint(0)
+        def replace_use(code: Code, use: Instruction) -> Value:
+            stream, strips = use.operand.bits if use.operands else 0, code.place(open_strips)
             if use.op in (op.EmitVertex, op.EmitStreamVertex):
-                return builder.call(emit, [stream])
-            others = builder.binary(
-                op.BitwiseAnd, builder.load(open_strips), module.uint(~(1 << stream.bits))
-            )
-            return builder.store(open_strips, others)
+                return code.call(emit, stream)
+            return strips.store(strips.load() & ~(1 << stream))
 
         uses = (op.EmitVertex, op.EmitStreamVertex, op.EndPrimitive, op.EndStreamPrimitive)
-        rewrite_opcodes(module, frozenset(uses), replace_use)
-        conversion.feed(builder)
-        conversion.blank(builder)
-        conversion.initialize(builder)
-        builder.call(conversion.original, [])
+        replace_opcodes(module, uses, replace_use)
+        conversion.feed(code)
+        conversion.initialize(code)
+        code.call(conversion.original)
 
-    def _emitter(self, conversion: Conversion, emitted: Instruction, open_strips: Instruction) -> Function:
-        module = conversion.module
-        builder, one = additions.new_function(module), module.uint(1)
-        stream = Instruction(op.FunctionParameter, one.type, [])
-        builder.function.parameters.append(stream)
-        number, most = builder.load(emitted), module.uint(self._records_per_group)
-        with when(Code(builder).value(number) < most):
-            first = builder.binary(op.IMul, conversion.workgroup(builder), most)
-            record = builder.binary(op.IAdd, first, number)
-            strips, bit = builder.load(open_strips), builder.binary(op.ShiftLeftLogical, one, stream)
-            starts = builder.compare(op.IEqual, builder.binary(op.BitwiseAnd, strips, bit), module.uint(0))
-            conversion.save_counts(builder, record, [stream, builder.select(starts, one, module.uint(0))])
-            conversion.capture(builder, record)
-            builder.store(open_strips, builder.binary(op.BitwiseOr, strips, bit))
-            builder.store(emitted, builder.binary(op.IAdd, number, one))
-        conversion.blank(builder)  # Emitting leaves every output undefined.
-        builder.ret()
-        return builder.function
+    def _emit(
+        self, conversion: Conversion, emitted: Instruction, strips: Instruction, code: Code, stream: Value
+    ) -> None:
+        number, open_strips = code.place(emitted).load(), code.place(strips).load()
+        with when(number < self._records_per_group):
+            record = workgroup(code) * self._records_per_group + number
+            conversion.save_counts(record, [stream, ~open_strips >> stream & 1])
+            conversion.capture(record)
+            code.place(strips).store(open_strips | 1 << stream)
+            code.place(emitted).store(number + 1)
+        conversion.blank(code)  # Emitting leaves every output undefined.
 
     def _name_record(self, record: int) -> str:
         invocation, vertex = divmod(record, self._records_per_group)
@@ -216,16 +209,15 @@ class GeometryHarness(_ConvertedHarness):
 class _TeamHarness(_ConvertedHarness):
     """The invocations of a workgroup share their outputs, and the first one does the wrapper's work."""
 
-    def _run_as_team(self, conversion: Conversion, builder: Builder) -> None:
-        is_first = Code(builder).value(conversion.invocation(builder)) == 0
+    def _run_as_team(self, conversion: Conversion, code: Code) -> None:
+        is_first = additions.load_builtin(code, BuiltIn.LocalInvocationIndex) == 0
         with when(is_first):
-            conversion.blank(builder)
-            conversion.initialize(builder)
-        Code(builder).barrier()
-        builder.call(conversion.original, [])
-        Code(builder).barrier()
+            conversion.initialize(code)
+        code.barrier()
+        code.call(conversion.original)
+        code.barrier()
         with when(is_first):
-            conversion.capture(builder, conversion.workgroup(builder))
+            conversion.capture(workgroup(code))
 
 
 class ControlHarness(_TeamHarness):
@@ -237,29 +229,29 @@ class ControlHarness(_TeamHarness):
         lengths = [slot.elements for slot in original.outputs if EACH in slot.path]
         self._invocations = self._modes.get(ExecutionMode.OutputVertices, (min(lengths, default=1),))[0]
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         conversion.become_compute(shares_outputs=True, size=self._invocations)
         _order_shared_memory(conversion)
-        conversion.feed(builder)
+        conversion.feed(code)
         if own := conversion.input_named("InvocationId"):
-            builder.store(own, builder.bitcast(conversion.invocation(builder), own.type.pointee))
-        self._run_as_team(conversion, builder)
+            index = additions.load_builtin(code, BuiltIn.LocalInvocationIndex)
+            code.place(own).store(index.bitcast(own.type.pointee))
+        self._run_as_team(conversion, code)
 
 
 class MeshHarness(_TeamHarness):
     _groups = (3, 2, 2)
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         conversion.become_compute(shares_outputs=True, size=None)
         _order_shared_memory(conversion)
-
-        def save_counts(builder: Builder, use: Instruction) -> Instruction:
-            conversion.save_counts(builder, conversion.workgroup(builder), use.operands)
-            return builder.block.body[-1]
-
-        rewrite_opcodes(conversion.module, frozenset([op.SetMeshOutputsEXT]), save_counts)
-        conversion.feed(builder)
-        self._run_as_team(conversion, builder)
+        replace_opcodes(
+            conversion.module,
+            [op.SetMeshOutputsEXT],
+            lambda code, use: conversion.save_counts(workgroup(code), use.operands),
+        )
+        conversion.feed(code)
+        self._run_as_team(conversion, code)
 
     def _in_use(self, slot: Slot, rows: Array, counts: Array) -> Array:
         used = _or_zero(counts[:, int(slot.is_per_primitive)])
@@ -274,10 +266,10 @@ class TaskHarness(_TeamHarness):
     _element = "element"
     _groups = (3, 2, 2)
 
-    def _wrap(self, conversion: Conversion, builder: Builder) -> None:
+    def _wrap(self, conversion: Conversion, code: Code) -> None:
         conversion.become_compute(shares_outputs=True, size=None)
         _return_instead_of_launching(conversion)
-        self._run_as_team(conversion, builder)
+        self._run_as_team(conversion, code)
 
     def _observe_counts(self, counts: Array) -> Iterator[Observation]:
         for axis, letter in enumerate("xyz"):
@@ -295,12 +287,12 @@ def _return_instead_of_launching(conversion: Conversion) -> None:
         if op.EmitMeshTasksEXT in ends or not launching.isdisjoint(callees(function)):
             launching.add(function)
     inline_calls(module, main, lambda call: call.callee in launching)
-    module.functions = reachable_functions([conversion.builder.function, main])
+    module.functions = reachable_functions([conversion.code.builder.function, main])
     for block in main.blocks:
         if block.terminator.op == op.EmitMeshTasksEXT:
-            builder = Builder(module, main, block)
-            conversion.save_counts(builder, conversion.workgroup(builder), block.terminator.operands[:3])
-            builder.ret()
+            code = Code(Builder(module, main, block))
+            conversion.save_counts(workgroup(code), block.terminator.operands[:3])
+            code.ret()
 
 
 def _order_shared_memory(conversion: Conversion) -> None:
@@ -310,11 +302,8 @@ def _order_shared_memory(conversion: Conversion) -> None:
     def widen(builder: Builder, barrier: Instruction) -> Instruction:
         *scopes, _, semantics = barrier.operands
         bits = semantics.bits & ~MemorySemantics.OutputMemory | MemorySemantics.WorkgroupMemory
-        bits |= (
-            0
-            if bits & (MemorySemantics.Acquire | MemorySemantics.Release)
-            else MemorySemantics.AcquireRelease
-        )
+        if not bits & (MemorySemantics.Acquire | MemorySemantics.Release):
+            bits |= MemorySemantics.AcquireRelease
         barrier.operands = [*scopes, module.uint(enums.Scope.Workgroup), module.uint(bits)]
         return barrier
 

@@ -1,10 +1,14 @@
 """Testing, in a shader's own code, whether its indices are in bounds."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import is_address
 from spirvkit._internal.analysis.pointers import locate
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.values import Operand, Value, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -15,40 +19,35 @@ from spirvkit._internal.verify.instrument.junk import Junk
 _ADDRESSED_LENGTH = 1 << 14  # An array behind an address has no length. This much stays within the heap.
 
 
-class Index:
+class Index(NamedTuple):
     """One operand of an access, with the length of what it indexes."""
 
-    def __init__(
-        self,
-        builder: Builder,
-        access: Instruction,
-        position: int,
-        length: Instruction,
-        is_robust: bool = False,
-    ) -> None:
-        self._builder, self._access, self._position = builder, access, position
-        self.value = access.operands[position]
-        self.is_robust = is_robust  # The driver keeps the access within the buffer.
-        self._word, self._length = builder.unsigned(self.value), builder.unsigned(length)
-        self.is_inside = builder.compare(op.ULessThan, self._word, self._length)
+    access: Instruction
+    position: int
+    word: Value
+    length: Value
+    is_robust: bool  # The driver keeps the access within the buffer.
 
     def confine(self, junk: Junk) -> None:
         """Out of bounds it becomes the first index or the last. Without junk, a robust one stays as it is."""
-        builder, module = self._builder, self._builder.module
-        last = builder.binary(op.ISub, self._length, module.uint(1))
-        other = builder.select(junk.coin(builder), last, module.uint(0))
+        builder = self.word.code.builder
+        other = select(junk.coin(builder), self.length - 1, 0)
         if self.is_robust:
-            other = builder.select(junk.is_off(builder), self._word, other)
-        self._access.operands[self._position] = builder.select(self.is_inside, self._word, other)
+            other = select(junk.is_off(builder), self.word, other)
+        self.access.operands[self.position] = select(self.word < self.length, self.word, other).instruction
 
 
 def open_indices(
     builder: Builder, access: Instruction, descriptor_counts: Mapping[tuple[int, int], int]
 ) -> Iterator[Index]:
-    """Those that may be out of bounds. The tests are emitted, so keep `access` after them."""
-    module = builder.module
+    """Those that may be out of bounds. This emits code, so keep `access` after it."""
+
+    def index_at(position: int, length: Operand, is_robust: bool = False) -> Index:
+        word, limit = Code(builder).values([access.operands[position], length])
+        return Index(access, position, word.unsigned.to(U32), limit.unsigned.to(U32), is_robust)
+
     if access.op in (op.VectorExtractDynamic, op.VectorInsertDynamic):
-        yield Index(builder, access, -1, module.uint(types.lanes(access.operand.type)))
+        yield index_at(-1, types.lanes(access.operand.type))
     if access.op not in (op.AccessChain, op.InBoundsAccessChain):
         return
     composite = access.pointer.type.pointee
@@ -56,16 +55,16 @@ def open_indices(
         count = types.part_count(composite)
         if count != types.UNKNOWN:
             if not constants.is_scalar(index):
-                yield Index(builder, access, position, module.uint(count))
+                yield index_at(position, count)
         elif composite.op == op.TypeArray:
-            yield Index(builder, access, position, composite.length)
+            yield index_at(position, composite.length)
         elif is_address(access.type):
-            yield Index(builder, access, position, module.uint(_ADDRESSED_LENGTH))
+            yield index_at(position, _ADDRESSED_LENGTH)
         elif position == 1 and access.pointer.has(Decoration.Binding):
             if count := descriptor_counts.get(slot_of(access.pointer), 0):
-                yield Index(builder, access, position, module.uint(count))
+                yield index_at(position, count)
         elif composite.op == op.TypeRuntimeArray and (length := runtime_length(builder, access, position)):
-            yield Index(builder, access, position, length, is_robust=True)
+            yield index_at(position, length, is_robust=True)
         composite = types.indexed_type(composite, [index])
 
 

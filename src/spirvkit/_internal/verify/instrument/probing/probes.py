@@ -20,8 +20,8 @@ from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.local_handles import keep_handles_local
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.flow import only_if
-from spirvkit._internal.emit.scalars import U32
-from spirvkit._internal.emit.values import Operand, select
+from spirvkit._internal.emit.scalars import BOOL, F32, U32
+from spirvkit._internal.emit.values import Operand, Value, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
@@ -56,6 +56,7 @@ _VANISHING = (
     *(op.ShiftRightLogical, op.ShiftRightArithmetic, op.ShiftLeftLogical, op.BitwiseAnd),
 )
 _EXITS = (op.Kill, op.TerminateInvocation, op.DemoteToHelperInvocation, op.EmitMeshTasksEXT)
+_OTHER_STORES = (op.ImageWrite, op.CooperativeMatrixStoreKHR)
 _INDEXED_READS = (op.Load, op.VectorExtractDynamic, op.VectorInsertDynamic)
 _UNSHARED = (enums.StorageClass.Function, enums.StorageClass.Private)
 
@@ -144,21 +145,23 @@ class _Instrumenter:
         self._watched, self._left, self._right = (additions.new_word(module) for _ in range(3))
         self._stored, self._has_stored, self._waits = (additions.new_word(module) for _ in range(3))
 
+    @property
+    def _code(self) -> Code:
+        return Code(self._builder)
+
     def run(self) -> tuple[list[Site], list[Step]]:
         for function in self._functions:
             self._instrument(function)
         self._builder, original = additions.wrap_entry_point(self._module)
         builder = self._builder
-        builder.store(self._rations.allowed, builder.load(self._slot(Word.RATION)))
-        builder.store(self._watched, builder.load(self._slot(Word.WATCHED)))
-        for slot, word in enumerate(self._omissions.flags.words, first_switch(self._sites)):
-            builder.store(word, builder.load(self._slot(slot)))
-        for slot, word in enumerate(self._junk.words, Word.JUNK):
-            builder.store(word, builder.load(self._slot(slot)))
+        given = [(Word.RATION, self._rations.allowed), (Word.WATCHED, self._watched)]
+        given += enumerate(self._junk.words, Word.JUNK)
+        given += enumerate(self._omissions.flags.words, first_switch(self._sites))
+        additions.read_words(builder, self._buffer, given)
         self._unset.fill(builder, self._junk)
         builder.call(original, [])
         if self._rations.has_loops and self._module.entry_points[0].model == enums.ExecutionModel.Fragment:
-            self._send_starved(self._rations.is_any_of_quad_starved(builder))
+            self._send(op.AtomicOr, Word.STARVED, self._rations.is_any_of_quad_starved(builder).to(U32))
         builder.call(self._report.function, [])
         builder.ret()
         self._write_report()
@@ -212,7 +215,7 @@ class _Instrumenter:
             for scalar in types.nested_types(instruction.type):  # Its zero may be the first narrow constant.
                 if scalar.op in (op.TypeInt, op.TypeFloat) and (scalar.op, scalar.width) in ARITHMETIC:
                     self._module.require(ARITHMETIC[scalar.op, scalar.width])
-            code, access = Code(self._builder), instruction.clone()
+            code, access = self._code, instruction.clone()
             result = only_if(code.value(is_inside), lambda: code.value(self._keep(access, original)))
             instruction.replace_with(result.instruction)
 
@@ -220,10 +223,8 @@ class _Instrumenter:
         """Where another value takes its place, a clone does the work and the instruction passes that on."""
         builder = self._builder
         is_defined = self._test(instruction, original)
-        may_omit, is_shared = (
-            self._may_omit and Omissions.suits(instruction),
-            _loads_shared_words(instruction),
-        )
+        may_omit = self._may_omit and Omissions.suits(instruction)
+        is_shared = _loads_shared_words(instruction)
         if not (may_omit or is_shared or is_defined):
             self._probe(instruction, original)
             return instruction
@@ -232,10 +233,9 @@ class _Instrumenter:
             self._loop_tests[computed] = self._loop_tests[instruction]
         self._probe(computed, original)
         if is_shared:  # What was never written reads as 0, as it often does.
-            stale, zero = (constants.number(self._module, value.type, each) for each in (STALE_WORD, 0))
-            is_stale = builder.compare(op.IEqual, value, stale)
+            is_stale = self._code.value(value) == STALE_WORD
             self._mark(Site(Event.STALE, self._block, (original.pointer,), instruction=original), is_stale)
-            value = builder.select(is_stale, zero, value)
+            value = select(is_stale, 0, value).instruction
         if is_defined:
             value = self._junk.unless(builder, is_defined, value)
         if may_omit:
@@ -252,12 +252,11 @@ class _Instrumenter:
         is_inside = self._is_inside.get(instruction.operand) if instruction.operands else None
         for index in open_indices(builder, instruction, self._descriptor_counts):
             event = Event.OVERRUN if index.is_robust else Event.UNSAFE
-            site = Site(event, self._block, (self._originals[index.value],), instruction=original)
-            self._mark(site, index.is_inside, False)
+            operands = (self._originals[instruction.operands[index.position]],)
+            fits = index.word < index.length
+            self._mark(Site(event, self._block, operands, instruction=original), fits, False)
             index.confine(self._junk)
-            is_inside = (
-                builder.binary(op.LogicalAnd, is_inside, index.is_inside) if is_inside else index.is_inside
-            )
+            is_inside = (fits & is_inside if is_inside else fits).instruction
         if is_inside and effects.is_access_chain(opcode):
             self._is_inside[instruction] = is_inside
         elif is_inside and opcode == op.Store:
@@ -267,103 +266,78 @@ class _Instrumenter:
         return None
 
     def _probe(self, instruction: Instruction, original: Instruction) -> None:
-        builder, opcode = self._builder, instruction.op
+        code, opcode, operands = self._code, instruction.op, tuple(original.operands)
         if opcode in _EXITS:
             self._probe_exit(instruction)
-        builder.keep(instruction)
+        result = code.keep(instruction)
         if opcode in COMPARISONS:
-            left, right = instruction.operands
-            self._probe_comparison(instruction, left, right, tuple(original.operands))
-        elif opcode in _VANISHING:
-            if instruction.type.op == op.TypeInt:
-                is_nonzero = builder.compare(
-                    op.INotEqual, instruction, self._module.constant(instruction.type, 0)
-                )
-                self._mark(Site(Event.NONZERO, self._block, tuple(original.operands)), is_nonzero)
-                if not any(map(constants.is_scalar, instruction.operands)):
-                    is_new = builder.compare(op.INotEqual, instruction, instruction.operand)
-                    is_altered = builder.binary(op.LogicalAnd, is_nonzero, is_new)
-                    self._mark(Site(Event.ALTERED, self._block, tuple(original.operands)), is_altered)
+            self._probe_comparison(result, operands)
+        elif opcode in _VANISHING and instruction.type.op == op.TypeInt:
+            self._mark(Site(Event.NONZERO, self._block, operands), is_nonzero := result != 0)
+            if not any(map(constants.is_scalar, instruction.operands)):
+                is_altered = is_nonzero & (result != instruction.operand)
+                self._mark(Site(Event.ALTERED, self._block, operands), is_altered)
         elif opcode == op.ControlBarrier:
             if constants.is_scalar(instruction.operand) and instruction.operand.bits == enums.Scope.Workgroup:
-                self._update(self._waits, op.IAdd, self._module.uint(1))
+                additions.add_to(code.place(self._waits), 1)
         elif opcode == op.Store and instruction.pointer.type.storage_class not in _UNSHARED:
-            builder.store(self._has_stored, self._module.uint(1))
+            code.place(self._has_stored).store(1)
             if root_of(instruction.pointer).type.storage_class in BUFFER_CLASSES:
-                self._update(self._stored, op.IAdd, self._module.uint(types.lanes(instruction.stored.type)))
-        elif opcode in (op.ImageWrite, op.CooperativeMatrixStoreKHR) or (
-            effects.is_atomic(opcode) and opcode != op.AtomicLoad
-        ):
-            builder.store(self._has_stored, self._module.uint(1))
+                additions.add_to(code.place(self._stored), types.lanes(instruction.stored.type))
+        elif opcode in _OTHER_STORES or (effects.is_atomic(opcode) and opcode != op.AtomicLoad):
+            code.place(self._has_stored).store(1)
 
     def _test_domain(self, operation: Instruction, original: Instruction) -> Instruction:
         is_defined = emit_is_defined(self._builder, operation)
         site = Site(Event.UNDEFINED, self._block, (original.operands[1],), instruction=original)
         self._mark(site, is_defined, False)
         if operation.op in effects.INTEGER_DIVISIONS and not self._is_contained:
-            divisor = operation.operands[1]
-            one = constants.number(self._module, divisor.type, 1)
-            operation.operands[1] = self._builder.select(is_defined, divisor, one)
+            operation.operands[1] = select(self._code.value(is_defined), operation.operands[1], 1).instruction
         return is_defined
 
     def _probe_exit(self, instruction: Instruction) -> None:
-        builder = self._builder
         if instruction.op in _EXITS:
-            builder.store(self._has_stored, self._module.uint(1))
-            builder.call(self._report.function, [])
+            self._code.place(self._has_stored).store(1)
+            self._code.call(self._report.function)
         elif instruction.op == op.Switch:
-            selector = instruction.operand
+            selector, original = self._code.value(instruction.operand), self._originals[instruction.operand]
             for case in instruction.literals[:_MAX_CASES]:
                 value = self._module.constant(selector.type, case)
-                is_taken = builder.compare(op.IEqual, selector, value)
-                self._probe_comparison(is_taken, selector, value, (self._originals[selector], value))
+                self._probe_comparison(selector == value, (original, value))
 
-    def _probe_comparison(
-        self, result: Instruction, left: Instruction, right: Instruction, operands: tuple[Instruction, ...]
-    ) -> None:
-        builder, watch = self._builder, len(self._sites)
-        for event in (Event.TRUE, Event.FALSE):
-            self._mark(Site(event, self._block, operands, result.op, watch), result, event is Event.TRUE)
-        if result in self._loop_tests:  # What a loop carries from trip to trip shows only in a second one.
-            counter, stays = self._loop_tests[result]
-            count = self._update(counter, op.IAdd, self._module.uint(1))
-            goes_on = result if stays else builder.emit(op.LogicalNot, result.type, [result])
-            repeats = builder.binary(
-                op.LogicalAnd, goes_on, builder.compare(op.UGreaterThan, count, self._module.uint(1))
-            )
-            self._mark(
-                Site(Event.TRUE if stays else Event.FALSE, self._block, operands, result.op, watch), repeats
-            )
-        is_watched = builder.compare(op.IEqual, builder.load(self._watched), self._module.uint(watch))
-        for variable, operand in ((self._left, left), (self._right, right)):
+    def _probe_comparison(self, result: Value, originals: tuple[Instruction, ...]) -> None:
+        code, comparison, watch = self._code, result.instruction, len(self._sites)
+        sites = {
+            outcome: Site(event, self._block, originals, comparison.op, watch)
+            for outcome, event in ((True, Event.TRUE), (False, Event.FALSE))
+        }
+        for outcome, site in sites.items():
+            self._mark(site, result, outcome)
+        if comparison in self._loop_tests:  # What a loop carries from trip to trip shows only in a second.
+            counter, stays = self._loop_tests[comparison]
+            is_repeat = additions.add_to(code.place(counter), 1) > 1
+            self._mark(sites[stays], is_repeat & (result if stays else ~result))
+        is_watched = code.place(self._watched).load() == watch
+        for seen, operand in zip((self._left, self._right), comparison.operands, strict=True):
             if not constants.is_scalar(operand):
-                builder.store(
-                    variable, builder.select(is_watched, self._bits(operand), builder.load(variable))
-                )
+                lane = code.value(operand)[0]
+                bits = lane.to(F32).bitcast(U32) if lane.kind == "f" else lane.unsigned.to(U32)
+                code.place(seen).store(select(is_watched, bits, code.place(seen).load()))
 
-    def _bits(self, number: Instruction) -> Instruction:
-        """Of the first lane, as a word: a float is first given 32 bits."""
-        builder, module = self._builder, self._module
-        if number.type.op == op.TypeVector:
-            number = builder.extract(number, 0)
-        if number.type.op == op.TypeFloat and number.type.width != 32:
-            number = builder.emit(op.FConvert, module.float_type(), [number])
-        return builder.unsigned(number)
-
-    def _mark(self, site: Site, condition: Instruction | None, when: bool = True) -> None:
+    def _mark(self, site: Site, condition: Value | Instruction | None, when: bool = True) -> None:
         """Set the site's bit if any lane of `condition` is `when`."""
-        builder, module = self._builder, self._module
         self._sites.append(site)
-        (word, bit), zero = self._flags.add(), module.uint(0)
+        code, (word, mask) = self._code, self._flags.add()
+        bit = code.value(mask)
         if condition is not None:
-            if condition.type.op == op.TypeVector:
-                condition = builder.emit(op.Any if when else op.All, module.bool_type(), [condition])
-            bit = builder.select(condition, bit, zero) if when else builder.select(condition, zero, bit)
-        self._update(word, op.BitwiseOr, bit)
+            holds = code.value(condition)
+            holds = code.emit(op.Any if when else op.All, BOOL, holds) if holds.lanes > 1 else holds
+            bit = select(holds, bit, 0) if when else select(holds, 0, bit)
+        code.place(word).store(code.place(word).load() | bit)
 
     def _write_report(self) -> None:
         self._builder = builder = self._report
-        code = Code(builder)
+        code = self._code
         words, strays = code.values(map(builder.load, self._flags.words)), code.value(0)
         for number, word in enumerate(words):
             sites = enumerate(self._sites[number * 32 : (number + 1) * 32])
@@ -376,7 +350,7 @@ class _Instrumenter:
             self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number, word)
             self._send(op.AtomicOr, Word.FIRST_SITES + 2 * number + 1, select(matters, word, 0))
         turns = builder.load(self._rations.turns)
-        self._send_starved(self._rations.is_starved(builder))
+        self._send(op.AtomicOr, Word.STARVED, self._rations.is_starved(builder).to(U32))
         self._send(op.AtomicUMax, Word.MOST_TURNS, turns)
         self._send(op.AtomicUMax, Word.LEFT, builder.load(self._left))
         self._send(op.AtomicUMax, Word.RIGHT, builder.load(self._right))
@@ -387,21 +361,8 @@ class _Instrumenter:
         self._send(op.AtomicIAdd, Word.STRAYED, strayed)
         builder.ret()
 
-    def _send_starved(self, is_starved: Instruction) -> None:
-        self._send(op.AtomicOr, Word.STARVED, Code(self._builder).value(is_starved).to(U32))
-
     def _send(self, atomic: int, slot: int, value: Operand) -> None:
-        has_queues = enums.Capability.VulkanMemoryModel in self._module.capabilities
-        scope = enums.Scope.QueueFamily if has_queues else enums.Scope.Device
-        Code(self._builder).emit(atomic, U32, self._slot(slot), scope, 0, value)
-
-    def _slot(self, slot: int) -> Instruction:
-        return self._builder.access(self._buffer, [self._module.uint(0), self._module.uint(slot)])
-
-    def _update(self, variable: Instruction, opcode: int, operand: Instruction) -> Instruction:
-        value = self._builder.binary(opcode, self._builder.load(variable), operand)
-        self._builder.store(variable, value)
-        return value
+        self._code.place(self._buffer)[0][slot].atomic(atomic, value)
 
 
 def _loads_shared_words(load: Instruction) -> bool:

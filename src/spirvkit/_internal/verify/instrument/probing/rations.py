@@ -7,12 +7,14 @@ from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Constructs
 from spirvkit._internal.analysis.dominators import Dominators
 from spirvkit._internal.device.job import Dispatch, Job
-from spirvkit._internal.ir import constants
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.flow import when
+from spirvkit._internal.emit.values import Value, select
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
-from spirvkit._internal.verify.instrument.additions import new_word
+from spirvkit._internal.verify.instrument.additions import add_to, new_word
 
 # Turns of loops. lavapipe cuts a loop short after 65,535, which unrolled code would notice.
 _MOST_TURNS, _LEAST_TURNS, _TURNS_IN_ALL = 60_000, 4_000, 2_000_000
@@ -67,41 +69,32 @@ class Rations:
         if block not in self._counters:
             return
         for counter in dict.fromkeys((self.turns, self._counters[block])):
-            builder.store(counter, builder.binary(op.IAdd, builder.load(counter), self._module.uint(1)))
+            add_to(Code(builder).place(counter), 1)
         if block in self._returning:
-            self._return_if_spent(builder, block)
+            with when(self._is_spent(builder, self._counters[block])):
+                result_type = builder.function.type
+                builder.ret(None if result_type.op == op.TypeVoid else self._module.undef(result_type))
 
     def leave(self, builder: Builder, block: Block) -> None:
         """Once it is finished."""
         if (way := self._exits.get(block)) is not None:
             is_spent, branch = self._is_spent(builder, self._counters[way.header]), builder.block.terminator
-            branch.operands[0] = builder.select(is_spent, self._module.boolean(way.outcome), branch.operand)
+            test = select(is_spent, self._module.boolean(way.outcome), branch.operand)
+            branch.operands[0] = test.instruction
 
-    def is_starved(self, builder: Builder) -> Instruction:
+    def is_starved(self, builder: Builder) -> Value:
         return self._is_spent(builder, self.turns)
 
-    def is_any_of_quad_starved(self, builder: Builder) -> Instruction:
+    def is_any_of_quad_starved(self, builder: Builder) -> Value:
         """A helper invocation cannot store, so its neighbours tell. Its inputs lie beyond the triangle's."""
-        module = self._module
-        module.require(enums.Capability.DerivativeControl)
-        sign, zero = (constants.number(module, module.float_type(), each) for each in (_SIGN, 0))
+        self._module.require(enums.Capability.DerivativeControl)
         is_starved = self.is_starved(builder)
         for derivative in (op.DPdxFine, op.DPdyFine):
-            step = builder.emit(derivative, sign.type, [builder.select(is_starved, sign, zero)])
-            is_beside = builder.compare(op.FOrdEqual, builder.emit(op.GlslFAbs, sign.type, [step]), sign)
-            is_starved = builder.binary(op.LogicalOr, is_starved, is_beside)
+            is_starved |= abs(select(is_starved, _SIGN, 0.0).apply(derivative)) == _SIGN
         return is_starved
 
-    def _is_spent(self, builder: Builder, counter: Instruction) -> Instruction:
-        return builder.compare(op.UGreaterThan, builder.load(counter), builder.load(self.allowed))
-
-    def _return_if_spent(self, builder: Builder, header: Block) -> None:
-        leave, stay = Block(), Block()
-        builder.branch_if(self._is_spent(builder, self._counters[header]), leave, stay, stay)
-        builder.enter(leave)
-        result_type = builder.function.type
-        builder.ret(None if result_type.op == op.TypeVoid else self._module.undef(result_type))
-        builder.enter(stay)
+    def _is_spent(self, builder: Builder, counter: Instruction) -> Value:
+        return Code(builder).place(counter).load() > builder.load(self.allowed)
 
 
 def ration_for(job: Job) -> int:

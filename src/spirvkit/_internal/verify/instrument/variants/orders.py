@@ -7,10 +7,11 @@ from functools import partial
 
 from spirvkit._internal.analysis.pointers import locate, root_of
 from spirvkit._internal.analysis.uses import find
-from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.edit.workgroup_size import side_values
 from spirvkit._internal.emit.code import Code
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.emit.functions import replace
+from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
@@ -36,43 +37,38 @@ def _reorder(order: int, module: Module) -> bool:
         for each in function.instructions()
     )
 
-    def renumber(builder: Builder, load: Instruction) -> Instruction:
+    def renumber(code: Code, load: Instruction) -> Value:
         place = locate(module, load.pointer)
-        value = _renumbered(builder, _builtin(place.variable), order, keeps_places)
-        if place.indices:
-            value = builder.emit(op.VectorExtractDynamic, module.uint_type(), [value, *place.indices])
-        return builder.bitcast(value, load.type)
+        value = _renumbered(code, _builtin(place.variable), order, keeps_places)
+        return (value[code.value(place.indices[0])] if place.indices else value).bitcast(load.type)
 
     loads = find(module, frozenset([op.Load]))
-    return rewrite(module, {each for each in loads if _builtin(root_of(each.pointer)) in _IDS}, renumber)
+    return replace(module, [each for each in loads if _builtin(root_of(each.pointer)) in _IDS], renumber)
 
 
 def _builtin(variable: Instruction) -> int | None:
     return variable.decoration_value(enums.Decoration.BuiltIn)
 
 
-def _renumbered(builder: Builder, builtin: int | None, order: int, keeps_places: bool) -> Instruction:
-    module = builder.module
-    triple = module.vector_type(module.uint_type(), 3)
-    size = builder.construct(triple, side_values(builder, module.entry_points[0].function))
-    groups = load_builtin(builder, BuiltIn.NumWorkgroups, triple)
-    group = _moved(builder, load_builtin(builder, BuiltIn.WorkgroupId, triple), groups, order % 2)
-    local = load_builtin(builder, BuiltIn.LocalInvocationId, triple)
-    if not keeps_places:
-        local = _moved(builder, local, size, order)
+def _renumbered(code: Code, builtin: int | None, order: int, keeps_places: bool) -> Value:
+    size = code.construct(code.type(U32, 3), *side_values(code.builder, code.module.entry_points[0].function))
+    group, groups, local = (
+        load_builtin(code, each, 3)
+        for each in (BuiltIn.WorkgroupId, BuiltIn.NumWorkgroups, BuiltIn.LocalInvocationId)
+    )
+    group, local = _moved(group, groups, order % 2), local if keeps_places else _moved(local, size, order)
     if builtin == BuiltIn.GlobalInvocationId:
-        return builder.binary(op.IAdd, builder.binary(op.IMul, group, size), local)
+        return group * size + local
     if builtin == BuiltIn.LocalInvocationIndex:
-        return flat_index(builder, local, size)
+        return flat_index(local, size)
     return group if builtin == BuiltIn.WorkgroupId else local
 
 
-def _moved(builder: Builder, position: Instruction, size: Instruction, order: int) -> Instruction:
+def _moved(ids: Value, counts: Value, order: int) -> Value:
     """Backwards, or starting from the middle, or scattered."""
-    ids, counts = Code(builder).values([position, size])
     if order == 0:
-        return (counts - 1 - ids).instruction
-    return ((ids + counts / 2 if order == 1 else ids * _SCATTER + 3) % counts).instruction
+        return counts - 1 - ids
+    return (ids + counts / 2 if order == 1 else ids * _SCATTER + 3) % counts
 
 
 REORDERINGS = [partial(_reorder, order) for order in range(3)]

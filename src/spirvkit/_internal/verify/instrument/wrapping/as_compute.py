@@ -15,9 +15,11 @@ from spirvkit._internal.device.job import Shader
 from spirvkit._internal.edit.convert import move_variables
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.flow import counted_loop
+from spirvkit._internal.emit.places import Place
+from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.values import Operand, Value
 from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants, types
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Decoration, Instruction
 from spirvkit._internal.passes.legalize.local_layout import strip_local_layouts
 from spirvkit._internal.spec import enums, grammar, op
@@ -93,7 +95,7 @@ class Record:
 
 
 class Conversion:
-    """A copy of the module that is being converted, and a builder for the wrapper.
+    """A copy of the module that is being converted, and the code of the wrapper.
 
     The records are those of the first module. Their buffers are in set 0, at `binding` and the one after.
     """
@@ -110,7 +112,8 @@ class Conversion:
         row = module.vector_type(module.uint_type(), LANES)
         self._source, self._sink = (additions.new_storage_buffer(module, row, binding + n) for n in (0, 1))
         self._initializers: dict[Instruction, Instruction] = {}
-        self.builder, self.original = additions.wrap_entry_point(module)
+        builder, self.original = additions.wrap_entry_point(module)
+        self.code = Code(builder)
 
     def become_compute(self, shares_outputs: bool, size: int | None) -> None:
         """`size` is that of a workgroup, for a stage that states none."""
@@ -150,7 +153,7 @@ class Conversion:
 
     def finish(self) -> Shader:
         module = self.module
-        self.builder.ret()
+        self.code.ret()
         # What was legal for stage variables is not for their stand-ins.
         pointers = [each for each in module.globals if each.op == op.TypePointer]
         module.remove_globals([each for each in pointers if each.storage_class == _PAYLOAD])
@@ -160,67 +163,55 @@ class Conversion:
 
     # The steps of a wrapper.
 
-    def feed(self, builder: Builder) -> None:
-        record = builder.binary(op.UMod, self.workgroup(builder), self.module.uint(INPUT_RECORDS))
-        start = builder.binary(op.IMul, record, self.module.uint(self._inputs.size))
-        for slot, pointer, row in self._each_element(builder, self._read, self._inputs, start):
-            value = builder.load(builder.access(self._source, [self.module.uint(0), row]))
-            builder.store(pointer, words.from_row(builder, value, slot, pointer.type.pointee))
+    def feed(self, code: Code) -> None:
+        start = workgroup(code) % INPUT_RECORDS * self._inputs.size
+        for slot, place, row in _each_element(self._read, self._inputs, start):
+            place.store(words.from_row(code.place(self._source)[0][row].load(), slot).to(place.type))
 
-    def blank(self, builder: Builder) -> None:
+    def blank(self, code: Code) -> None:
         """Mark the outputs as not written. There is no room for that mark in fewer than 32 bits."""
-        for slot, pointer, _ in self._each_element(
-            builder, self._written, self._outputs, self.module.uint(0)
-        ):
-            held = pointer.type.pointee
-            has_room = slot.bits == 32 and types.scalar_of(held).op != op.TypeBool
-            builder.store(pointer, constants.splat(self.module, held, UNWRITTEN if has_room else 0))
+        for slot, place, _ in _each_element(self._written, self._outputs, code.value(0)):
+            has_room = slot.bits == 32 and types.scalar_of(place.type).op != op.TypeBool
+            place.store(constants.splat(self.module, place.type, UNWRITTEN if has_room else 0))
 
-    def initialize(self, builder: Builder) -> None:
+    def initialize(self, code: Code) -> None:
+        self.blank(code)
         for variable, value in self._initializers.items():
-            builder.store(variable, value)
+            code.place(variable).store(value)
 
-    def capture(self, builder: Builder, record: Instruction) -> None:
-        start = builder.binary(op.IMul, record, self.module.uint(self._outputs.size))
-        for slot, pointer, row in self._each_element(builder, self._written, self._outputs, start):
-            self._save(builder, row, slot.component, words.to_words(builder, builder.load(pointer), slot))
+    def capture(self, record: Value) -> None:
+        for slot, place, row in _each_element(self._written, self._outputs, record * self._outputs.size):
+            self._save(row, slot.component, words.to_words(place.load()))
 
-    def save_counts(self, builder: Builder, record: Instruction, counts: Sequence[Instruction]) -> None:
-        row = builder.binary(op.IMul, record, self.module.uint(self._outputs.size))
-        self._save(builder, row, 0, [builder.unsigned(each) for each in counts])
+    def save_counts(self, record: Value, counts: Sequence[Operand]) -> Value:
+        """Gives the last store."""
+        values = [each.unsigned.to(U32) for each in record.code.values(counts)]
+        return self._save(record * self._outputs.size, 0, values)
 
-    def _save(self, builder: Builder, row: Instruction, first: int, values: Sequence[Instruction]) -> None:
-        for lane, word in enumerate(values, first):
-            builder.store(
-                builder.access(self._sink, [self.module.uint(0), row, self.module.uint(lane)]), word
-            )
-
-    def _each_element(
-        self, builder: Builder, slots: Sequence[Slot], record: Record, start: Instruction
-    ) -> Iterator[tuple[Slot, Instruction, Instruction]]:
-        """A pointer to an element of each slot, and its row. Slots of one length share a loop."""
-        module = self.module
-        by_length: dict[int, list[Slot]] = {}
-        for slot in slots:
-            rows = record.rows[slot.key]
-            by_length.setdefault(min(slot.elements, rows.stop - rows.start), []).append(slot)
-        for length, alike in by_length.items():
-            with counted_loop(Code(builder).value(0), length) as index:
-                first = index + start
-                for slot in alike:
-                    path = [index.instruction if each == EACH else module.uint(each) for each in slot.path]
-                    row = (first + record.rows[slot.key].start).instruction
-                    yield slot, builder.access(slot.variable, path), row
-
-    def workgroup(self, builder: Builder) -> Instruction:
-        """Its number within the dispatch."""
-        triple = self.module.vector_type(self.module.uint_type(), 3)
-        place = additions.load_builtin(builder, BuiltIn.WorkgroupId, triple)
-        counts = additions.load_builtin(builder, BuiltIn.NumWorkgroups, triple)
-        return additions.flat_index(builder, place, counts)
-
-    def invocation(self, builder: Builder) -> Instruction:
-        return additions.load_builtin(builder, BuiltIn.LocalInvocationIndex, self.module.uint_type())
+    def _save(self, row: Value, first: int, values: Sequence[Value]) -> Value:
+        lanes = row.code.place(self._sink)[0][row]
+        *_, last = (lanes[lane].store(word) for lane, word in enumerate(values, first))
+        return last
 
     def input_named(self, builtin: str) -> Instruction | None:
         return next((slot.variable for slot in self._read if slot.builtin == builtin), None)
+
+
+def workgroup(code: Code) -> Value:
+    """Its number within the dispatch."""
+    place, counts = (additions.load_builtin(code, x, 3) for x in (BuiltIn.WorkgroupId, BuiltIn.NumWorkgroups))
+    return additions.flat_index(place, counts)
+
+
+def _each_element(slots: Sequence[Slot], record: Record, start: Value) -> Iterator[tuple[Slot, Place, Value]]:
+    """An element of each slot, and its row. Slots of one length share a loop."""
+    code = start.code
+    by_length: dict[int, list[Slot]] = {}
+    for slot in slots:
+        rows = record.rows[slot.key]
+        by_length.setdefault(min(slot.elements, rows.stop - rows.start), []).append(slot)
+    for length, alike in by_length.items():
+        with counted_loop(code.value(0), length) as index:
+            for slot in alike:
+                path = [index.instruction if each == EACH else code.module.uint(each) for each in slot.path]
+                yield slot, code.place(slot.variable, *path), start + index + record.rows[slot.key].start

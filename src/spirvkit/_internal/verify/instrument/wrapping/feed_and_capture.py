@@ -5,17 +5,19 @@ from functools import partial
 
 from spirvkit._internal.device.failures import CannotRunError
 from spirvkit._internal.device.formats import LANES, UNWRITTEN
+from spirvkit._internal.emit.code import Code
+from spirvkit._internal.emit.scalars import F32, U32
+from spirvkit._internal.emit.values import Value, vector
 from spirvkit._internal.formats.binary.writer import write
 from spirvkit._internal.ir import constants
-from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
-from spirvkit._internal.spec import enums, grammar, op
+from spirvkit._internal.spec import enums, grammar
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
 from spirvkit._internal.verify.instrument import additions
 from spirvkit._internal.verify.instrument.runnable import Entry
 from spirvkit._internal.verify.instrument.slots import Slot, SlotKey, find_slots
-from spirvkit._internal.verify.instrument.wrapping.words import from_row, slot_type, to_words
+from spirvkit._internal.verify.instrument.wrapping.words import from_row, to_words
 
 _INPUT, _OUTPUT = enums.StorageClass.Input, enums.StorageClass.Output
 
@@ -26,23 +28,23 @@ def feeding_vertex_shader(inputs: Sequence[Slot], locations: list[int]) -> bytes
     """Passes on its attributes, all raw words: the position first, then one for each of `locations`."""
     module = Module(grammar.V1_3)
     module.require(enums.Capability.Shader)
-    builder, variable = additions.new_function(module), partial(additions.new_stage_variable, module)
-    module.entry_points.append(EntryPoint(enums.ExecutionModel.Vertex, builder.function, "main", []))
-    words, floats = (module.vector_type(each, LANES) for each in (module.uint_type(), module.float_type()))
+    code, variable = Code(additions.new_function(module)), partial(additions.new_stage_variable, module)
+    module.entry_points.append(EntryPoint(enums.ExecutionModel.Vertex, code.builder.function, "main", []))
+
+    def put_out(value: Value, *decoration: int) -> Instruction:
+        code.place(output := variable(_OUTPUT, value.type, *decoration)).store(value)
+        return output
+
     position, *attributes = (
-        builder.load(variable(_INPUT, words, Decoration.Location, index))
+        code.place(variable(_INPUT, code.type(U32, LANES), Decoration.Location, index)).load()
         for index in range(len(locations) + 1)
     )
-    for builtin, value in (
-        (BuiltIn.Position, builder.bitcast(position, floats)),
-        (BuiltIn.PointSize, constants.number(module, module.float_type(), 1)),
-    ):
-        builder.store(variable(_OUTPUT, value.type, Decoration.BuiltIn, builtin), value)
+    put_out(position.bitcast(F32), Decoration.BuiltIn, BuiltIn.Position)
+    put_out(code.value(1, F32), Decoration.BuiltIn, BuiltIn.PointSize)
     for slot in inputs:
         assert slot.location is not None
-        attribute = attributes[locations.index(slot.location)]
-        value = from_row(builder, attribute, slot, slot_type(module, slot, slot.bits))
-        output = variable(_OUTPUT, value.type, Decoration.Location, slot.location)
+        value = from_row(attributes[locations.index(slot.location)], slot)
+        output = put_out(value, Decoration.Location, slot.location)
         if slot.component:
             output.decorate(Decoration.Component, slot.component)
         if slot.bits == 16:
@@ -51,8 +53,7 @@ def feeding_vertex_shader(inputs: Sequence[Slot], locations: list[int]) -> bytes
             module.require(enums.Capability.SampleRateShading)
         for kind in slot.interpolation:  # WebGPU wants both stages to agree.
             output.decorate(kind)
-        builder.store(output, value)
-    builder.ret()
+    code.ret()
     return write(module)
 
 
@@ -67,43 +68,28 @@ def capture_outputs(
     module = entry.copy()
     outputs = [slot for slot in find_slots(module, module.entry_points[0], _OUTPUT) if slot.key in rows]
     builder, original = additions.wrap_entry_point(module)
-    pointers = [
-        builder.access(slot.variable, [module.uint(index) for index in slot.path]) for slot in outputs
-    ]
-    for slot, pointer in zip(outputs, pointers, strict=True):
+    code = Code(builder)
+    places = [(slot, code.place(slot.variable, *map(module.uint, slot.path))) for slot in outputs]
+    for slot, place in places:
         if slot.variable.initializer is None and slot.bits == 32:
-            builder.store(pointer, constants.splat(module, pointer.type.pointee, UNWRITTEN))
-    builder.call(original, [])
+            place.store(constants.splat(module, place.type, UNWRITTEN))
+    code.call(original)
 
-    blank = module.uint(UNWRITTEN)
-    words = {key: [blank] * LANES for key in rows}
-    for slot, pointer in zip(outputs, pointers, strict=True):
-        words[slot.key][slot.lanes()] = to_words(builder, builder.load(pointer), slot)
-
-    instance = additions.load_builtin(builder, BuiltIn.InstanceIndex, module.uint_type())
-    vertex = additions.load_builtin(builder, BuiltIn.VertexIndex, module.uint_type())
-    record = builder.binary(op.IAdd, builder.binary(op.IMul, instance, module.uint(vertices)), vertex)
-    start = builder.binary(op.IMul, record, module.uint(len(rows)))
-    buffer = additions.new_storage_buffer(module, module.vector_type(module.uint_type(), LANES), binding)
+    words = {key: code.values([UNWRITTEN] * LANES) for key in rows}
+    for slot, place in places:
+        words[slot.key][slot.lanes()] = to_words(place.load())
+    instance, vertex = (additions.load_builtin(code, x) for x in (BuiltIn.InstanceIndex, BuiltIn.VertexIndex))
+    record = instance * vertices + vertex
+    buffer = code.place(additions.new_storage_buffer(module, code.type(U32, LANES), binding))[0]
     for number, row in enumerate(words.values()):
-        pointer = builder.access(
-            buffer, [module.uint(0), builder.binary(op.IAdd, start, module.uint(number))]
-        )
-        builder.store(pointer, builder.construct(pointer.type.pointee, row))
+        buffer[record * len(rows) + number].store(vector(*row))
     if corners is not None:
-        positions = [
-            pointer for slot, pointer in zip(outputs, pointers, strict=True) if slot.builtin == "Position"
-        ]
-        if not positions:
+        position = next((place for slot, place in places if slot.builtin == "Position"), None)
+        if position is None:
             raise CannotRunError("the vertex shader has no position")
-        _store_corner(builder, positions[0], corners, record)
-    builder.ret()
+        table = builder.local(module.array_type(position.type, len(corners)))
+        entries = [constants.from_lanes(module, position.type, each) for each in corners]
+        table.operands = [module.composite(table.type.pointee, entries)]
+        position.store(code.place(table)[record].load())
+    code.ret()
     return write(module)
-
-
-def _store_corner(builder: Builder, position: Instruction, corners: Rows, number: Instruction) -> None:
-    module, vector = builder.module, position.type.pointee
-    table = builder.local(module.array_type(vector, len(corners)))
-    rows = [constants.from_lanes(module, vector, each) for each in corners]
-    table.operands = [module.composite(table.type.pointee, rows)]
-    builder.store(position, builder.load(builder.access(table, [number])))

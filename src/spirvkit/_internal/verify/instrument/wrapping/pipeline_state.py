@@ -4,22 +4,18 @@ Each says whether it found anything to change.
 """
 
 from spirvkit._internal.analysis.pointers import root_of
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
-from spirvkit._internal.ir.builder import Builder
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.emit.functions import replace
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec.enums import BuiltIn
 
 # One plain draw leaves these at 0. A host of WebGPU supplies the first two, and has none of the others.
-SUPPLIED = (enums.BuiltIn.DrawIndex, enums.BuiltIn.ViewIndex)
+SUPPLIED = (BuiltIn.DrawIndex, BuiltIn.ViewIndex)
 STEADY = (
     *SUPPLIED,
-    *(
-        enums.BuiltIn.DeviceIndex,
-        enums.BuiltIn.Layer,
-        enums.BuiltIn.ShadingRateKHR,
-        enums.BuiltIn.ViewportIndex,
-    ),
+    *(BuiltIn.DeviceIndex, BuiltIn.Layer, BuiltIn.ShadingRateKHR, BuiltIn.ViewportIndex),
 )
 
 
@@ -29,12 +25,9 @@ def is_input_among(builtins: tuple[int, ...], variable: Instruction) -> bool:
 
 
 def advance_builtins(builtins: tuple[int, ...], module: Module) -> bool:
-    def advance(builder: Builder, load: Instruction) -> Instruction | None:
-        if not is_input_among(builtins, root_of(load.pointer)):
-            return None
-        return builder.binary(op.IAdd, builder.keep(load.clone()), module.constant(load.type, 1))
-
-    return rewrite_opcodes(module, frozenset([op.Load]), advance)
+    loads = find(module, frozenset([op.Load]))
+    chosen = [each for each in loads if is_input_among(builtins, root_of(each.pointer))]
+    return replace(module, chosen, lambda code, load: code.keep(load.clone()) + 1)
 
 
 def separate_blend_sources(module: Module) -> bool:
