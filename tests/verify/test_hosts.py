@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.command import spirvkit
 from support.running import assert_same, verdict
 from support.tools import CASES, case, compile_glsl, transform
 from support.variants import OUTPUT, kernel, noticed, shader
@@ -49,10 +50,11 @@ def test_an_accepted_difference_covers_nothing_else():
     [
         ("draw-parameters.vert", r"draw_parameters\.\w+", "0"),
         ("upside-down.vert", r"-\(?(\w+(\.\w+)*\.y)\)?", r"\1"),
+        ("negative-zero.comp", r"2147483648u|0x80000000u?", "0u"),
         ("unused-override.comp", r"@id\(1\) override[^;]*;", ""),
     ],
 )
-def test_a_result_that_loses_what_the_host_gives_is_different(name, pattern, replacement):
+def test_a_wrong_line_that_is_planted_in_the_wgsl_is_different(name, pattern, replacement):
     original = case(f"exact/{name}").spirv
     data, report = transform(original, emit="wgsl")
     assert_same(original, data, report=report)
@@ -69,6 +71,33 @@ def test_a_result_that_loses_precise_is_different(name):
     for source, expected in ((original, "same"), (lax, "different")):
         data, report = transform(source, emit="wgsl")
         assert verdict(original, data, report=report).verdict == expected
+
+
+def test_an_integer_texture_that_is_clamped_whatever_its_sampler_says_is_different():
+    declarations = "layout(binding = 1) uniform usampler2D ids; layout(location = 0) out uint color;"
+    source = shader("frag", declarations, "vec2 at = gl_FragCoord.xy / 4; color = textureLod(ids, $, 0).x;")
+    for filling, expected in (("at", "same"), ("min(at, 0.999)", "different")):
+        data, report = transform(source(filling), emit="wgsl")
+        assert verdict(source("at"), data, report=report).verdict == expected
+
+
+def test_a_sample_mask_with_the_bits_of_other_samples_is_different():
+    source = shader("frag", COLOR, "color = v + gl_SampleID + $;")
+    original = source("gl_SampleMaskIn[0]")
+    data, report = transform(original, emit="wgsl")
+    assert_same(original, data, report=report)
+    data, report = transform(source("(gl_SampleMaskIn[0] | (gl_SampleID > 0 ? 1 : 0))"), emit="wgsl")
+    assert verdict(original, data, report=report).reason.endswith("with 4 samples")
+
+
+def test_a_layout_must_take_all_the_bytes_that_the_host_pushes(tmp_path):
+    original, result, report = (tmp_path / each for each in ("k.spv", "small.spv", "report.json"))
+    original.write_bytes(case("exact/push-range-shrinks.comp").spirv)
+    run = spirvkit("opt", original, "-o", result, "-Os", "--pipeline", "--verify", "--report", report)
+    assert run.status == 0, run.err
+    report.write_text(re.sub(r'"size": *96', '"size": 68', report.read_text()))
+    run = spirvkit("verify", original, result, "--report", report)
+    assert run.out.startswith(b"different: main: the host pushes 96 bytes, but the layout ends at 68")
 
 
 @pytest.mark.parametrize("binding", "123")

@@ -133,12 +133,21 @@ class Pair:
             raise InterfaceChangedError(f"the workgroup size is {old} before, {new} after")
         if len({any(slot.blend_index for slot in each.outputs) for each in (before, after)}) > 1:
             raise InterfaceChangedError("only one module has a second source for blending")
+        if before.info.push_constants and after.info.push_constants and not request.spec_values:
+            self._check_push_ranges(before.info.push_constants.type.size or 0)
         supplied = {None, self.added_input(), *(slot.location for slot in (before.earlier or before).inputs)}
         for slot in (after.earlier or after).inputs:
             if slot.location not in supplied:
                 raise InterfaceChangedError(
                     f"only the second module has an input at location {slot.location}"
                 )
+
+    def _check_push_ranges(self, size: int) -> None:
+        """A host goes on pushing the first module's whole block, which the reported layout must allow."""
+        if self.reports and (layout := self.reports[0].vulkan):
+            end = max((each["offset"] + each["size"] for each in layout["pushConstantRanges"]), default=0)
+            if end < size:
+                raise InterfaceChangedError(f"the host pushes {size} bytes, but the layout ends at {end}")
 
     # What follows is otherwise for WebGPU.
 
