@@ -114,7 +114,7 @@ def test_a_name_stays_text_whatever_the_encoding_of_the_terminal(files):
 def test_without_a_driver_nothing_is_comparable(files, capsys, monkeypatch):
     files({"a.spv": SUM("+")})
     monkeypatch.setenv("VK_DRIVER_FILES", "none.json")
-    assert main(["verify", "a.spv", "a.spv"]) == 3
+    assert main(["verify", "a.spv", "a.spv", "--device", "0"]) == 3
     assert "mesa-vulkan-drivers" in capsys.readouterr().err
 
 

@@ -5,13 +5,13 @@ from unittest.mock import patch
 
 import pytest
 
-from spirvkit._internal.device.driver import Driver
 from spirvkit._internal.device.job import Binding, Dispatch, Job, Resource
 from spirvkit._internal.verify.compare.pairs import Pair, Request
 from spirvkit._internal.verify.instrument.probing.probes import Probes
 from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
 from spirvkit._internal.verify.search.finder import Finder
 from support import random_constructs
+from support.running import run_job
 from support.snippets import compute
 from support.tools import spirv_as, validate
 from support.variants import OUTPUT, kernel, shader
@@ -20,15 +20,14 @@ from support.variants import OUTPUT, kernel, shader
 def on_a_gpu(before, after, seen=attrgetter("push_constants"), **request):
     """The verdict, and the data of each run of `before` itself."""
     runs = []
-    with Driver(timeout=120) as driver:
 
-        def run(job):
-            if job.shaders[-1].code == before:
-                runs.append(seen(job))
-            return driver.run(job)
+    def run(job):
+        if job.shaders[-1].code == before:
+            runs.append(seen(job))
+        return run_job(job)
 
-        pair = Pair(Runnable(before), Runnable(after), Finder(run, is_contained=False))
-        return pair.verify(Request(**request)), runs
+    pair = Pair(Runnable(before), Runnable(after), Finder(run, is_contained=False))
+    return pair.verify(Request(**request)), runs
 
 
 def with_push_constants(stage, members, body):
@@ -137,8 +136,7 @@ def probed(code, is_contained, ration):
     probes = Probes(Entry(runnable), 1, {}, is_contained)
     output = Binding(0, 0, "storage-buffer", (Resource(bytes(32)),), "read-write")
     job = Job((probes.entry.shader(),), (output, probes.binding(ration)), Dispatch((1, 1, 1), 8))
-    with Driver(timeout=120) as driver:
-        resources = driver.run(job).resources
+    resources = run_job(job).resources
     return probes.read(resources), list(memoryview(resources[0, 0, 0]).cast("I"))
 
 

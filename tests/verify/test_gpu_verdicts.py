@@ -25,10 +25,16 @@ class Gpu(verifier.Verifier):
         return replace(outcome, resources={(0, 0, 0): bytes(4) + outcome.resources[0, 0, 0][4:]})
 
 
-@pytest.fixture
-def gpu():
+@pytest.fixture(scope="module")
+def open_gpu():
     with Gpu(timeout=120) as device:
         yield device
+
+
+@pytest.fixture
+def gpu(open_gpu):
+    open_gpu.unlucky = None
+    return open_gpu
 
 
 def test_a_difference_that_lavapipe_sees_too_stands(gpu):
@@ -43,6 +49,7 @@ def test_a_mismatch_that_lavapipe_does_not_see_is_only_noted(gpu):
 
 def test_without_lavapipe_a_mismatch_is_unconfirmed(gpu, monkeypatch):
     monkeypatch.setattr(verifier, "_LAVAPIPE", "not installed")
+    monkeypatch.setattr(gpu, "_lavapipe", None)
     result = gpu.verify(SOURCE("2.0"), SOURCE("3.0"))
     assert result.verdict == "not comparable" and result.reason.startswith("unconfirmed")
     assert result.difference.after == 75

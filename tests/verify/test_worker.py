@@ -16,6 +16,7 @@ from spirvkit._internal.verify.compare.pairs import Pair, Request
 from spirvkit._internal.verify.instrument.runnable import Runnable
 from spirvkit._internal.verify.search.finder import Finder
 from spirvkit._internal.verify.verifier import Verifier
+from support.running import run_job
 from support.variants import OUTPUT, kernel
 
 ANSWER = kernel("layout(binding = 0) buffer O { uint u; };", "u = 42;")
@@ -36,9 +37,10 @@ def answer(driver):
 
 
 def test_a_hang_is_an_error_and_the_next_job_runs():
-    with Driver(timeout=3) as driver:
-        with pytest.raises(DriverFailedError, match="did not finish in 3 s"):
+    with Driver(timeout=0.5) as driver:
+        with pytest.raises(DriverFailedError, match=r"did not finish in 0\.5 s"):
             driver.run(job(ENDLESS("f[0] < 1e9"), groups=65535))
+        driver._timeout = 120
         assert answer(driver) == 42
 
 
@@ -93,24 +95,22 @@ def test_a_second_module_that_is_late_differs_only_if_the_first_is_quick(monkeyp
 
 def test_a_setting_that_the_driver_rejects_is_passed_over():
     source = kernel(OUTPUT + "layout(constant_id = 0) const uint N = 1;", "f[0] = 50.0 + N * $;")
-    with Driver(timeout=120) as driver:
 
-        def run(job):
-            if any(each.value == 2 for each in job.shaders[-1].constants):
-                raise RejectedError("too large")
-            return driver.run(job)
+    def run(job):
+        if any(each.value == 2 for each in job.shaders[-1].constants):
+            raise RejectedError("too large")
+        return run_job(job)
 
-        assert Pair(Runnable(source("2")), Runnable(source("2.0")), Finder(run, False)).verify(Request())
+    assert Pair(Runnable(source("2")), Runnable(source("2.0")), Finder(run, False)).verify(Request())
 
 
 def test_a_rejection_says_which_module_it_is_of():
     source = kernel(OUTPUT, "f[0] = $;")
-    with Driver(timeout=120) as driver:
 
-        def run(job):
-            if job.shaders[-1].code == source("60.0"):
-                raise RejectedError("too odd")
-            return driver.run(job)
+    def run(job):
+        if job.shaders[-1].code == source("60.0"):
+            raise RejectedError("too odd")
+        return run_job(job)
 
-        result = Pair(Runnable(source("50.0")), Runnable(source("60.0")), Finder(run, True)).verify(Request())
+    result = Pair(Runnable(source("50.0")), Runnable(source("60.0")), Finder(run, True)).verify(Request())
     assert str(result) == "not comparable: main: with the second module only, too odd"
