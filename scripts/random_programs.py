@@ -23,6 +23,7 @@ from support import (
     random_memory,
     random_programs,
     random_references,
+    random_subgroups,
     random_widths,
 )
 from support.differential import assert_optimizer_agrees, assert_wgsl_agrees
@@ -37,6 +38,8 @@ KINDS = {
     "memory": random_memory.assert_agrees,
     "references": random_references.assert_agrees,
     "barriers": random_barriers.assert_agrees,
+    "subgroups": random_subgroups.assert_agrees_with_vulkan,
+    "subgroup-sizes": random_subgroups.assert_agrees_with_model,
     "widths": random_widths.assert_agrees,
     "hints": random_hints.assert_agrees,
     "wgsl": assert_wgsl_agrees,

@@ -230,3 +230,18 @@ def test_a_device_of_the_callers_is_told_what_it_lacks(tmp_path):
     await plain.computePipeline("wide");"""
     with pytest.raises(ThrownError, match="wide needs a maxComputeInvocationsPerWorkgroup of 512"):
         run_script(module, script)
+
+
+def test_a_device_must_promise_the_size_of_its_own_subgroups(tmp_path):
+    source = "layout(binding = 0) buffer Io { uint x; }; void main() { x = subgroupAdd(x); }"
+    script = 'return (await program.computePipeline("sum")).name'
+
+    def host(*flags):
+        return host_of(
+            tmp_path, {"sum.comp": source}, *flags, extensions=["GL_KHR_shader_subgroup_arithmetic"]
+        )
+
+    assert run_script(host("--feature", "subgroups", "--subgroup-size", "8"), script) == "sum"
+    assert run_script(host("--subgroup-size", "32"), script) == "sum"
+    with pytest.raises(ThrownError, match="sum needs subgroups of 32, and the device's have 8 to 8"):
+        run_script(host("--feature", "subgroups", "--subgroup-size", "32"), script)

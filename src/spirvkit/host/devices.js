@@ -35,7 +35,8 @@ export function deviceFor(adapter, setups, { features = [], limits = {}, heapByt
 }
 
 /** @param {GPUDevice} device @param {Setup} setup @param {string} name of the pipeline */
-export function checkDevice(device, { requiredFeatures, requiredLimits, wgslLanguageFeatures }, name) {
+export function checkDevice(device, setup, name) {
+  const { requiredFeatures, requiredLimits, wgslLanguageFeatures, subgroupSize } = setup;
   const language = globalThis.navigator?.gpu?.wgslLanguageFeatures;
   const lacking = [
     ...requiredFeatures.filter((each) => !device.features.has(each)).map((each) => `the feature ${each}`),
@@ -48,6 +49,17 @@ export function checkDevice(device, { requiredFeatures, requiredLimits, wgslLang
     const needs = lacking.join(" and ");
     const forArrays = /maxSample/.test(needs) ? ", and for arrays --texture SET:BINDING=layers" : "";
     fail(`${name} needs ${needs}, which the device lacks; see --feature and --fit-limits${forArrays}`);
+  }
+  if (subgroupSize && requiredFeatures.includes("subgroups")) checkSubgroups(device, subgroupSize, name);
+}
+
+/** @param {GPUDevice} device @param {number} size @param {string} name */
+function checkSubgroups({ adapterInfo: { subgroupMinSize: least, subgroupMaxSize: most } }, size, name) {
+  if (least !== size || most !== size) {
+    fail(
+      `${name} needs subgroups of ${size}, and the device's have ${least} to ${most} invocations; ` +
+        `pass --subgroup-size ${size} without --feature subgroups`,
+    );
   }
 }
 

@@ -31,6 +31,7 @@ export interface Setup {
   samplings: Sampling[];
   colorOutputs: Record<string, number[]>;
   sampleCount: number | null;
+  subgroupSize: number | null;
   points: PointPlan | null;
   stages: StagePlan | null;
   original: Original;

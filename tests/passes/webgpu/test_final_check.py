@@ -26,7 +26,6 @@ def pipeline_of(spirv, level="O", **options):
 @pytest.mark.parametrize(
     ("name", "code", "options"),
     [
-        ("helper-invocation-invalid-for-webgpu.frag", "instruction", {}),
         ("large-local-array-refused-by-dawn.comp", "too-large", {}),
         ("stage-limit-ignored.frag", "above-limit", {"limits": {"maxStorageBuffersInFragmentStage": 1}}),
         ("stage-limit-ignored.frag", "above-limit", {"limits": {"maxStorageBuffersInFragmentStage": 0}}),

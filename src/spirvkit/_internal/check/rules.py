@@ -64,7 +64,7 @@ _OF_WEBGPU: Final = (
     Rule("webgpu.stages:lacking_stages", FIRST),
     Rule("webgpu.stages:lacking_in_stages", EARLY),
     Rule("stages:out_of_stage", unless="compute-derivative wrong-stage"),
-    Rule("webgpu.stages:left_in_stages", unless="stage"),
+    Rule("webgpu.stages:left_in_stages", unless="stage wrong-stage"),
     Rule("webgpu.declarations:lacking_declarations", EARLY),
     Rule("webgpu.code:lacking_instructions", EARLY),
     Rule("webgpu.code:lacking_subgroups", EARLY, unless="wrong-stage"),

@@ -181,6 +181,9 @@ class Options(Record):
     flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")
     sample_count: int | None = _option(
         WEBGPU, "the samples of the target: 1 or 4", "N", check=partial(_one_of, "sample count", (1, 4)))
+    subgroup_size: int | None = _option(
+        WEBGPU, "run subgroups of this size: emulated, or with --feature subgroups the device's", "N",
+        check=partial(_one_of, "subgroup size", webgpu.SUBGROUP_SIZES))
 
     robust_access: bool = _option(ABORTS, "clamp indices and texel coordinates to their bounds")
     check_bounds: bool = _option(ABORTS, "abort instead where an index or a coordinate is out of bounds")

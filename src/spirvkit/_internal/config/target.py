@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.base.hints import TYPE_CHECKING, Final, NamedTuple
-from spirvkit._internal.config.webgpu import DEFAULT_LIMITS, ONLY_TINT
+from spirvkit._internal.config.webgpu import DEFAULT_LIMITS, ONLY_TINT, QUAD
 
 if TYPE_CHECKING:
     from spirvkit._internal.config.options import Options
@@ -31,6 +31,7 @@ class Target(NamedTuple):
     features: frozenset[str] = frozenset()  # the optional ones of WebGPU and WGSL
     stated_limits: tuple[tuple[str, int], ...] = ()
     flips_y: bool = False
+    subgroup_size: int = 0  # if it is stated
     # The layout of blocks.
     has_relaxed_layout: bool = True  # a vector needs only its scalar's alignment
     has_scalar_layout: bool = False
@@ -47,6 +48,14 @@ class Target(NamedTuple):
     # What WebGPU has instead.
     has_overrides: bool = False  # the host gives numbers rather than bytes, and an unknown id is an error
     has_fragment_stores: bool = False  # without a feature
+
+    @property
+    def emulates_subgroups(self) -> bool:
+        return self.subgroup_size > 0 and "subgroups" not in self.features
+
+    @property
+    def has_subgroups(self) -> bool:
+        return self.subgroup_size > 0 or "subgroups" in self.features
 
     def limit(self, name: str) -> int:
         return dict(self.stated_limits).get(name, DEFAULT_LIMITS[name])
@@ -111,6 +120,8 @@ def _described_by(options: Options) -> Target:
             has_standard_uniforms=options.scalar_block_layout or options.uniform_buffer_standard_layout,
         )
     is_text, features = options.emit == "wgsl", frozenset(options.features)
+    if (options.subgroup_size or QUAD) < QUAD:
+        features -= {"subgroups"}
     return plain._replace(
         is_text=is_text,
         may_meet_naga=ONLY_TINT not in features,
@@ -118,5 +129,6 @@ def _described_by(options: Options) -> Target:
         features=features - {ONLY_TINT},
         stated_limits=tuple(options.limits.items()),
         flips_y=options.flip_y is not False,
+        subgroup_size=options.subgroup_size or 0,
         has_standard_uniforms=is_text and "uniform_buffer_standard_layout" in features,
     )

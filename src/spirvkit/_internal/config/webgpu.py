@@ -33,6 +33,8 @@ FEATURES: Final = (
 ONLY_TINT: Final = (
     "tint"  # among the features that the user names, it says that naga will not read the module
 )
+SUBGROUP_SIZES: Final = (1, 2, 4, 8, 16, 32, 64, 128)  # that Vulkan allows
+QUAD: Final = 4  # no device has smaller subgroups
 
 # The image formats of SPIR-V that WebGPU can store to, and what it calls them.
 STORAGE_FORMATS: Final[dict[str, str]] = {

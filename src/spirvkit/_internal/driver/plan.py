@@ -61,7 +61,8 @@ TO_WEBGPU: Final = Group(
     "webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers webgpu-spec-constants lower-version",
     # Code.
     """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
-    webgpu-subgroups webgpu-discard""",
+    webgpu-subgroups webgpu-helpers webgpu-discard""",
+    If("target.emulates_subgroups", "webgpu-subgroup-barriers"),
     # Resources and memory.
     If("options.textures", "webgpu-layered-arrays"),
     """webgpu-resource-arrays webgpu-combined-samplers webgpu-depth-textures webgpu-storage-images
@@ -70,8 +71,9 @@ TO_WEBGPU: Final = Group(
     If("may_share_heap", "webgpu-heap-tenants"),
     "webgpu-buffer-access webgpu-memory-model",
     If("host.heap_rows", "webgpu-shared-heap"),  # which does the work of the next pass too
-    """webgpu-heap webgpu-push-constants webgpu-views webgpu-float-atomics webgpu-workgroup-memory
-    webgpu-image-operations""",
+    "webgpu-heap webgpu-push-constants webgpu-views webgpu-float-atomics",
+    If("target.emulates_subgroups", "webgpu-subgroup-emulation"),
+    "webgpu-workgroup-memory webgpu-image-operations",
     If("not target.is_text", "webgpu-layers"),
     # Inputs and outputs.
     "webgpu-stage-blocks",
@@ -89,6 +91,7 @@ TO_WEBGPU: Final = Group(
     If("target.is_text", "webgpu-barriers webgpu-non-finite webgpu-unused"),
     If(
         "not target.is_text",
+        If("target.emulates_subgroups", "webgpu-barriers"),
         "webgpu-signedness webgpu-non-finite webgpu-pointers webgpu-unused",
         If("target.may_meet_naga", "webgpu-naga-gaps"),
         "webgpu-loop-headers",

@@ -16,7 +16,7 @@ may be an operand too, and `Value.instruction` leads back to the IR.
 """
 
 from spirvkit._internal.emit import glsl
-from spirvkit._internal.emit.built_ins import built_in, built_in_for, built_in_of
+from spirvkit._internal.emit.built_ins import built_in, built_in_for, built_in_of, compute_inputs
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.flow import Loop, choose, counted_loop, only_if, repeat, switch, when
 from spirvkit._internal.emit.functions import Helper, define, epilogues, prologue, replace, replace_opcodes
@@ -30,5 +30,5 @@ __all__ = [  # noqa: RUF022
     "Code", "Operand", "Place", "Value", "glsl", "select", "vector",
     "Loop", "choose", "counted_loop", "only_if", "repeat", "switch", "when",
     "Helper", "define", "epilogues", "prologue", "replace", "replace_opcodes",
-    "block_type", "built_in", "built_in_for", "built_in_of", "zero_together",
+    "block_type", "built_in", "built_in_for", "built_in_of", "compute_inputs", "zero_together",
 ]  # fmt: skip

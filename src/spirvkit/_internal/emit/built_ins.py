@@ -1,10 +1,12 @@
-"""Reading a built-in input that the shader may not have declared."""
+"""Reading a built-in input that the shader may not have declared, and computing one that it has."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Container
 from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.functions import prologue
 from spirvkit._internal.emit.scalars import BOOL, F32, I32, U32
@@ -60,6 +62,26 @@ def built_in_of(module: Module, entry_point: EntryPoint, which: int, held: Instr
     variable.decorate(Decoration.BuiltIn, which)
     entry_point.interface.append(variable)
     return variable
+
+
+def compute_inputs(
+    module: Module, built_ins: Container[int], value_of: Callable[[Code, EntryPoint, int], Value]
+) -> bool:
+    """These built-ins become private variables, which each entry point that lists them fills first."""
+    kinds: dict[Instruction, int] = {}
+    for each in module.variables():
+        which = each.decoration_value(Decoration.BuiltIn)
+        if which is not None and which in built_ins:
+            kinds[each] = which
+    if not kinds:
+        return False
+    listed = [(each, [one for one in each.interface if one in kinds]) for each in module.entry_points]
+    make_private(module, list(kinds))
+    for entry_point, variables in listed:
+        with prologue(module, entry_point.function) as code:
+            for each in variables:
+                code.place(each).store(value_of(code, entry_point, kinds[each]).bitcast(each.type.pointee))
+    return True
 
 
 def _usual_type(module: Module, which: int) -> Instruction:

@@ -23,7 +23,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.contract import Pass
 from spirvkit._internal.passes.legalize.control.detect import unstructured_functions
 from spirvkit._internal.spec import effects, families, op
-from spirvkit._internal.spec.enums import Capability, Decoration, Dim, ExecutionModel, StorageClass
+from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, Dim, ExecutionModel, StorageClass
 
 _HAS_CALLEES: Final = module_with(lambda module: len(module.functions) > 1)
 _HAS_LOCALS: Final = function_with(lambda each: len(each.variables) > 0)
@@ -37,6 +37,10 @@ _HAS_OTHER_WIDTHS: Final = global_with(
     lambda each: each.op in (op.TypeInt, op.TypeFloat) and each.width != 32
 )
 _HAS_ATOMICS: Final = uses(*effects.ATOMICS)
+_TESTS_FOR_HELPERS: Final = either(
+    uses(op.IsHelperInvocationEXT),
+    global_with(lambda each: each.decoration_value(Decoration.BuiltIn) == BuiltIn.HelperInvocation),
+)
 _IS_FROM_CLSPV: Final = module_with(lambda module: module.imports_any("NonSemantic.ClspvReflection"))
 
 
@@ -284,6 +288,8 @@ CATALOG: Final = (
          when=uses(op.TerminateInvocation, op.DemoteToHelperInvocation), needs="no-copies",
          gives="only-kill"),
     Pass("webgpu-exits", "webgpu.interface.exits:carry_exits", when=uses(op.Kill), needs="only-kill"),
+    Pass("webgpu-helpers", "webgpu.interface.helpers:flag_helpers", when=_TESTS_FOR_HELPERS,
+         needs="no-copies"),
     Pass("webgpu-stage-locations", "webgpu.interface.locations:flatten_stage_variables",
          needs="no-stage-blocks", gives="single-locations"),
     Pass("webgpu-position", "webgpu.interface.position:add_missing_position",
@@ -334,6 +340,10 @@ CATALOG: Final = (
     Pass("webgpu-stages", "webgpu.stages.lower:emulate_stages", is_joint=True,
          when=either(*map(has_stage, EMULATED_STAGES))),
     Pass("webgpu-spec-constants", "webgpu.spec_constants:lower_spec_constants", gives="fixed-sizes"),
+    Pass("webgpu-subgroup-barriers", "webgpu.subgroups.barriers:rescope_barriers",
+         when=uses(op.ControlBarrier, op.MemoryBarrier)),
+    Pass("webgpu-subgroup-emulation", "webgpu.subgroups.operations:emulate_subgroups",
+         needs="fixed-sizes native-subgroups plain-memory"),
     Pass("webgpu-barriers", "webgpu.uniformity.barriers:make_barriers_uniform", when=uses(op.ControlBarrier),
          needs="buffer-access plain-memory no-loop-exit-from-switch"),
     Pass("webgpu-unused", "webgpu.unused:remove_unused", needs="direct-resources", gives="nothing-unused"),

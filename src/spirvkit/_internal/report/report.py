@@ -132,6 +132,7 @@ class WebGpuSetup(TypedDict):
     samplings: list[dict[str, Any]]
     colorOutputs: dict[str, list[int]]  # the locations of each fragment entry point
     sampleCount: int | None
+    subgroupSize: int | None
     points: PointPlan | None
     stages: dict[str, Any] | None
     original: dict[str, Any] | None

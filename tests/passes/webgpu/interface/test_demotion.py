@@ -2,9 +2,10 @@
 
 import pytest
 
-from support.dawn import assert_accepted
+from support.dawn import FULL_SCREEN, assert_accepted, draw
 from support.tools import opcodes, run_passes, spirv_dis, transform
 from support.webgpu import glsl, lower, lower_and_compare
+from support.wgsl import to_wgsl
 
 ODD = "(int(gl_FragCoord.x) & 1) == 1"
 GROW = "float v = a.x; for (int i = 0; i < int(gl_FragCoord.x) % 5 + 1; i++) v += 3.0;"
@@ -46,6 +47,31 @@ def test_before_1_6_only_the_instruction_knows_of_a_demotion():
         "if (a.x < 0.5) demote; o = vec4(dFdx(gl_HelperInvocation ? 1.0 : 0.0));", env="vulkan1.3"
     )
     assert opcodes(run_passes(spirv, env="vulkan1.2", target_env="vulkan1.2"))["OpIsHelperInvocationEXT"] == 1
+
+
+@pytest.mark.parametrize("env", ["vulkan1.2", "vulkan1.3"])
+@pytest.mark.parametrize("test", ["gl_HelperInvocation", "helperInvocationEXT()"])
+def test_a_neighbour_outside_the_triangle_is_a_helper(test, env):
+    source = (
+        f"layout(location = 0) out vec4 o; void main() {{ o = vec4({test}, dFdxFine(float({test})), 0, 1); }}"
+    )
+    text = to_wgsl(glsl("frag", source, env, ["GL_EXT_demote_to_helper_invocation"]))
+    wedge = FULL_SCREEN.replace(
+        "(-1, -1), vec2f(3, -1), vec2f(-1, 3)", "(0.5, -1), vec2f(0.5, 1), vec2f(-1, 0)"
+    )
+    # With one sample, lavapipe gives its helpers a full mask.
+    *_, inside, outside = draw(wedge, text, samples=4, format="rgba16float").pixels[1]
+    assert (inside[0], outside[0]) == ((0, 1, 0, 1), (0, 0, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("test", "env"), [("helperInvocationEXT()", "vulkan1.2"), ("gl_HelperInvocation", "vulkan1.3")]
+)
+def test_a_demoted_neighbour_is_a_helper(test, env):
+    source = f"""layout(location = 0) out vec4 o;
+        void main() {{ bool was = {test}; if ({ODD}) demote; o = dFdxFine(vec4(was, {test}, 0, 0)); }}"""
+    text = to_wgsl(glsl("frag", source, env, ["GL_EXT_demote_to_helper_invocation"]))
+    assert draw(FULL_SCREEN, text).pixels[0] == [(0, 1, 0, 0), (0, 0, 0, 0)] * 2
 
 
 @pytest.mark.parametrize(("count", "warnings"), [(15, 0), (16, 1)])

@@ -10,19 +10,23 @@ from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, lack, needs_feature
 from spirvkit._internal.config.target import Target
-from spirvkit._internal.config.webgpu import PACKED_FEATURE
+from spirvkit._internal.config.webgpu import PACKED_FEATURE, QUAD
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import families, grammar, op
-from spirvkit._internal.spec.enums import ImageOperands
+from spirvkit._internal.spec.enums import GroupOperation, ImageOperands
 from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_OPCODES
 
 _REWRITTEN: Final = frozenset([op.ImageTexelPointer, op.ImageQueryLod])
+_QUADS: Final = frozenset([op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap])
+_PARTITIONED: Final = frozenset(
+    range(GroupOperation.PartitionedReduceEXT, GroupOperation.PartitionedExclusiveScanEXT + 1)
+)
 _OPCODES: Final = frozenset(
     [
         *(op.Nop, op.Undef, op.FunctionCall, op.Variable, op.Load, op.Store, op.CopyMemory, op.CopyLogical),
-        *(op.AssumeTrueKHR, op.ExpectKHR, *SUBGROUP_OPCODES, *_REWRITTEN),
+        *(op.AssumeTrueKHR, op.ExpectKHR, op.IsHelperInvocationEXT, *SUBGROUP_OPCODES, *_REWRITTEN),
         *(op.AccessChain, op.InBoundsAccessChain, op.ArrayLength, op.SampledImage, op.Image, *images.USES),
         *(*families.COMPOSITE_OPERATIONS, *families.CONVERSIONS, op.QuantizeToF16, op.Bitcast),
         *(*families.ARITHMETIC, *families.EXTENDED_ARITHMETIC, *families.MATRIX_PRODUCTS),
@@ -38,7 +42,6 @@ _ON_ADDRESSES: Final = frozenset(
     [op.PtrAccessChain, op.InBoundsPtrAccessChain, op.ConvertUToPtr, op.ConvertPtrToU]
 )
 _CONSTRUCTS: Final = {
-    op.IsHelperInvocationEXT: ("test for helper invocations", "keep a flag of your own"),
     op.GlslInterpolateAtCentroid: ("interpolation functions", "declare the input as centroid"),
     op.GlslInterpolateAtSample: ("interpolation functions", "declare the input as per-sample"),
     op.GlslInterpolateAtOffset: ("interpolation functions", "step along the input's derivatives"),
@@ -78,9 +81,16 @@ def _concerns_address(instruction: Instruction) -> bool:
 
 
 def lacking_subgroups(module: Module, target: Target) -> Iterator[Diagnostic]:
-    if "subgroups" not in target.features:
-        for each in find(module, SUBGROUP_OPCODES)[:1]:
+    operations = find(module, SUBGROUP_OPCODES)
+    for each in [each for each in operations if not _PARTITIONED.isdisjoint(each.literals)][:1]:
+        yield lack("instruction", each, "partitioned subgroup operations", "loop over the parts")
+    if not target.has_subgroups:
+        for each in operations[:1]:
             yield lack("subgroups", each, "subgroup operations by default", needs_feature("subgroups"))
+    elif 0 < target.subgroup_size < QUAD:
+        for each in find(module, _QUADS)[:1]:
+            construct = f"quads in subgroups of {target.subgroup_size}"
+            yield lack("subgroups", each, construct, "pass a larger --subgroup-size, or none")
 
 
 def left_in_image_code(module: Module, target: Target) -> Iterator[Diagnostic]:

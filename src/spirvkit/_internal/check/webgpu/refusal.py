@@ -38,7 +38,8 @@ def first_use(module: Module, declaration: Instruction) -> Instruction:
 
 
 def needs_feature(name: str) -> str:
-    return f"pass --feature {name} if the device has it"
+    otherwise = ", or --subgroup-size N to do without" if name == "subgroups" else ""
+    return f"pass --feature {name} if the device has it{otherwise}"
 
 
 class Obstacles:

@@ -54,16 +54,24 @@ def lacking_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
             for each in _uses(entry_point, _DERIVATIVES)[:1]:
                 remedy = "compute them, or give the level"
                 yield lack("compute-derivative", each, "derivatives in compute shaders", remedy)
+        elif target.subgroup_size == 1:
+            continue
         elif entry_point.model == ExecutionModel.Vertex:
-            places = _uses(entry_point, SUBGROUP_OPCODES) or [
-                first_use(module, each)
-                for each in globals_used(entry_point.function)
-                if each.decoration_value(Decoration.BuiltIn) in _NEED_SUBGROUPS
-            ]
-            for each in places[:1]:
-                yield lack(
-                    "wrong-stage", each, "subgroups in vertex shaders", "let each vertex do its own work"
-                )
+            for each in _subgroup_uses(module, entry_point)[:1]:
+                yield lack("wrong-stage", each, "subgroups in vertex shaders", "pass --subgroup-size 1")
+        elif target.emulates_subgroups:
+            for each in _subgroup_uses(module, entry_point)[:1]:
+                construct = f"subgroups of {target.subgroup_size} in fragment shaders by default"
+                remedy = "pass --feature subgroups if the device has it, or --subgroup-size 1"
+                yield lack("subgroups", each, construct, remedy)
+
+
+def _subgroup_uses(module: Module, entry_point: EntryPoint) -> list[Instruction]:
+    return _uses(entry_point, SUBGROUP_OPCODES) or [
+        first_use(module, each)
+        for each in globals_used(entry_point.function)
+        if each.decoration_value(Decoration.BuiltIn) in _NEED_SUBGROUPS
+    ]
 
 
 def left_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:

@@ -99,6 +99,7 @@ def _describe(stages: list[Stage]) -> bool:
                 if each.model == ExecutionModel.Fragment
             },
             "sampleCount": context.options.sample_count,
+            "subgroupSize": context.options.subgroup_size,
             "points": _points(module, context.points),
             "stages": None if context.stages is None else _stages(context.stages),
             "original": context.original,

@@ -74,6 +74,8 @@ def check_modes(module: Module, context: Context) -> bool:
         for mode in modes:
             if len(module.entry_points) == 1 and _move_to_conversions(mode, code):
                 changed = True
+            elif mode.kind in _CONVERGENCE and context.target.emulates_subgroups:
+                continue  # emulated subgroups reconverge wherever they can
             elif _can_show(mode, entry_point, code):
                 name = grammar.label("ExecutionMode", mode.kind)
                 message = (

@@ -1,4 +1,4 @@
-"""The bits of a ballot: four words, with one bit for each invocation of a subgroup."""
+"""The bits of a ballot: up to four words, with one bit for each invocation of a subgroup."""
 
 from __future__ import annotations
 
@@ -34,12 +34,13 @@ def search(ballot: Value, is_lowest: bool) -> Value:
     """The number of the lowest or the highest bit that is set, or NO_BIT."""
     within = glsl.find_lsb(ballot) if is_lowest else glsl.find_msb(ballot)
     # An empty word gives all ones, which is the largest unsigned number and the only negative one here.
-    return (within | _STARTS).fold(op.GlslUMin if is_lowest else op.GlslSMax)
+    return (within | _STARTS[: ballot.lanes]).fold(op.GlslUMin if is_lowest else op.GlslSMax)
 
 
 def word_with(ballot: Value, invocation: Value) -> Value:
     """The word that has an invocation's bit, shifted so that it is the lowest."""
-    return ballot[invocation / WORD_BITS] >> (invocation & WORD_BITS - 1)
+    word = ballot if ballot.lanes == 1 else ballot[invocation / WORD_BITS]
+    return word >> (invocation & WORD_BITS - 1)
 
 
 def has(ballot: Value, invocation: Value) -> Value:

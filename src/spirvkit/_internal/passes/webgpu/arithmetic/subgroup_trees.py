@@ -15,7 +15,7 @@ from spirvkit._internal.passes.webgpu.arithmetic.ballots import LARGEST_SUBGROUP
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Scope
 
-_OPERATIONS: Final = {
+OPERATIONS: Final = {
     op.GroupNonUniformIAdd: op.IAdd,
     op.GroupNonUniformFAdd: op.FAdd,
     op.GroupNonUniformIMul: op.IMul,
@@ -58,7 +58,7 @@ def scan(opcode: int, value: Value, is_inclusive: bool, own: Value) -> Value:
     link = ballots.search(ballots.active(value.code) & ballots.below(own), False)
     if not is_inclusive:
         exists = link != NO_BIT
-        value = select(exists, shuffle(value, select(exists, link, own)), _identity(opcode, value.width))
+        value = select(exists, shuffle(value, select(exists, link, own)), identity(opcode, value.width))
     for level in _LEVELS:
         exists = link != NO_BIT
         source = select(exists, link, own)
@@ -69,13 +69,14 @@ def scan(opcode: int, value: Value, is_inclusive: bool, own: Value) -> Value:
 
 
 def _joined(opcode: int, value: Value, exists: Value, source: Value) -> Value:
-    return select(exists, value.apply(_OPERATIONS[opcode], shuffle(value, source)), value)
+    return select(exists, value.apply(OPERATIONS[opcode], shuffle(value, source)), value)
 
 
-def _identity(opcode: int, width: int) -> float:
-    """Of the operations that WGSL cannot scan."""
+def identity(opcode: int, width: int) -> float:
     sign = 1 << width - 1
     identities = {
+        op.GroupNonUniformIMul: 1,
+        op.GroupNonUniformFMul: 1,
         op.GroupNonUniformSMin: sign - 1,
         op.GroupNonUniformSMax: sign,
         op.GroupNonUniformUMin: -1,

@@ -2,6 +2,7 @@
 
 Counts and searches of a ballot are bit operations. Clusters, scans other than of sums and products, and
 shuffles by a distance that may vary become plain shuffles. A minimum takes its signedness from the type.
+An emulation wants less of that: it elects, scans and clusters by itself, but has only the plain shuffle.
 
     subgroupElect()         =>     subgroupExclusiveAdd(1) == 0
     subgroupAllEqual(x)     =>     subgroupAll(x == subgroupBroadcastFirst(x))
@@ -12,17 +13,27 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.config.webgpu import QUAD
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.stage_copies import make_private
-from spirvkit._internal.emit import BOOL, U32, Code, Value, built_in, built_in_for, glsl, prologue, replace
-from spirvkit._internal.ir import constants
+from spirvkit._internal.emit import (
+    BOOL,
+    U32,
+    Code,
+    Value,
+    built_in,
+    built_in_for,
+    compute_inputs,
+    glsl,
+    replace,
+)
+from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
-from spirvkit._internal.ir.module import Module
+from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.webgpu.arithmetic import ballots
 from spirvkit._internal.passes.webgpu.arithmetic.signedness import with_signedness
 from spirvkit._internal.passes.webgpu.arithmetic.subgroup_trees import reduce_in_clusters, scan, shuffle
 from spirvkit._internal.spec import effects, op
-from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, GroupOperation, Scope
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionModel, GroupOperation, Scope
 from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
 
 # Those of older extensions, which have no scope.
@@ -36,7 +47,6 @@ _OLDER: Final = {
 }
 _ON_BALLOTS: Final = range(op.GroupNonUniformInverseBallot, op.GroupNonUniformBallotFindMSB + 1)
 _QUADS: Final = (op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap)
-_QUAD: Final = 4
 _FROM_ONE: Final = (op.GroupNonUniformBroadcast, op.GroupNonUniformShuffle)
 _BY_DISTANCE: Final = {
     op.GroupNonUniformShuffleXor: op.BitwiseXor,
@@ -59,7 +69,7 @@ _ON_WORDS: Final = {
 
 
 def respell_subgroups(module: Module, context: Context) -> bool:
-    changed = "subgroups" in context.target.features and _compute_masks(module)
+    changed = context.target.has_subgroups and compute_inputs(module, SUBGROUP_MASKS, _mask)
     found = find(module, SUBGROUP_OPCODES)
     for each in found:
         if each.op in _OLDER:
@@ -68,28 +78,17 @@ def respell_subgroups(module: Module, context: Context) -> bool:
     return replace(module, found, _Respeller(module, found, context).respell) or changed
 
 
-def _compute_masks(module: Module) -> bool:
-    """The built-in masks become private variables, which each entry point fills first."""
-    masks = [
-        each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) in SUBGROUP_MASKS
-    ]
-    listed = [(each, [mask for mask in masks if mask in each.interface]) for each in module.entry_points]
-    kinds = {each: each.decoration_value(Decoration.BuiltIn) for each in masks}
-    make_private(module, masks)
-    for entry_point, own_masks in listed:
-        with prologue(module, entry_point.function) as code:
-            for mask in own_masks:
-                own = built_in(code, entry_point, BuiltIn.SubgroupLocalInvocationId)
-                size = built_in(code, entry_point, BuiltIn.SubgroupSize)
-                zero, following = code.value(0), own + 1
-                spans = [(own, following), (own, size), (following, size), (zero, following), (zero, own)]
-                ballot = ballots.between(*spans[SUBGROUP_MASKS.index(kinds[mask] or 0)])
-                code.place(mask).store(ballot.bitcast(mask.type.pointee))
-    return len(masks) > 0
+def _mask(code: Code, entry_point: EntryPoint, which: int) -> Value:
+    own = built_in(code, entry_point, BuiltIn.SubgroupLocalInvocationId)
+    size = built_in(code, entry_point, BuiltIn.SubgroupSize)
+    zero, following = code.value(0), own + 1
+    spans = [(own, following), (own, size), (following, size), (zero, following), (zero, own)]
+    return ballots.between(*spans[SUBGROUP_MASKS.index(which)])
 
 
 class _Respeller:
     def __init__(self, module: Module, found: list[Instruction], context: Context) -> None:
+        self._is_emulated = context.target.emulates_subgroups
         # naga reads no quads from SPIR-V. Only a fragment's quad may have members that a shuffle misses.
         is_for_naga = context.target.may_meet_naga and not context.target.is_text
         self._lacks_quads = is_for_naga and all(
@@ -105,23 +104,26 @@ class _Respeller:
     def _needs_position(self, instruction: Instruction) -> bool:
         opcode = instruction.op
         if opcode in _BY_DISTANCE:
-            return not _is_invocation(instruction.operands[-1])
+            return self._is_emulated or not _is_invocation(instruction.operands[-1])
         if opcode in _QUADS:
-            return self._lacks_quads
+            return self._is_emulated or self._lacks_quads
         if opcode in _ON_BALLOTS or opcode == op.GroupNonUniformRotateKHR:
             return True
-        return any(
+        # The words of a wide product cannot be multiplied apart.
+        is_wide_product = opcode == op.GroupNonUniformIMul and types.scalar_of(instruction.type).width > 32
+        return not self._is_emulated and any(
             each == GroupOperation.ClusteredReduce
+            or is_wide_product
             or (each != GroupOperation.Reduce and opcode not in _SCANNED)
             for each in instruction.literals
         )
 
     def respell(self, code: Code, instruction: Instruction) -> Value | None:
         opcode, literals = instruction.op, instruction.literals
-        if opcode == op.GroupNonUniformElect:
+        if opcode == op.GroupNonUniformElect and not self._is_emulated:
             exclusive = (GroupOperation.ExclusiveScan,)
             return code.emit(op.GroupNonUniformIAdd, U32, instruction.operand, 1, literals=exclusive) == 0
-        if opcode in _VOTES or opcode == op.GroupNonUniformBallot:
+        if opcode in _VOTES or opcode in (op.GroupNonUniformBallot, op.GroupNonUniformElect):
             return None
         scope, value = code.values(instruction.operands[:2])
         rest = code.values([code.builder.unsigned(each) for each in instruction.operands[2:]])
@@ -168,8 +170,8 @@ class _Respeller:
 
     def _by_shuffles(self, opcode: int, literals: tuple[int, ...], value: Value, rest: list[Value]) -> Value:
         own = self._own(value.code)
-        if GroupOperation.ClusteredReduce in literals:
-            return reduce_in_clusters(opcode, value, rest[0], own)
+        if GroupOperation.ClusteredReduce in literals or GroupOperation.Reduce in literals:
+            return reduce_in_clusters(opcode, value, rest[0] if rest else self._size(value.code), own)
         if literals:
             return scan(opcode, value, GroupOperation.InclusiveScan in literals, own)
         if opcode in _BY_DISTANCE:
@@ -177,7 +179,7 @@ class _Respeller:
         if opcode == op.GroupNonUniformQuadSwap:  # across, down and diagonally are 0, 1 and 2
             return shuffle(value, own ^ rest[0].instruction.bits + 1)
         if opcode == op.GroupNonUniformQuadBroadcast:
-            within, last = rest[0], own.like(_QUAD - 1)
+            within, last = rest[0], own.like(QUAD - 1)
         else:
             delta, *cluster = rest
             within, last = own + delta, (cluster[0] if cluster else self._size(value.code)) - 1

@@ -13,9 +13,8 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.workgroup_size import kernels, largest_sides
 from spirvkit._internal.context import Context
-from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.edit.workgroup_size import set_size, side_values, size_mode
-from spirvkit._internal.emit import Code, Value, built_in, prologue, vector
+from spirvkit._internal.emit import Code, Value, built_in, compute_inputs, vector
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.webgpu.override_sizes import invocations
@@ -34,14 +33,7 @@ def flatten_workgroups(module: Module, context: Context) -> bool:
         return False
     if not any(_has_subgroups_in_rows(module, each) for each in kernels(module)):
         return False
-    ids = {each: _built_in(each) for each in module.variables() if _built_in(each) in _IDS}
-    listed = [(each, [one for one in each.interface if one in ids]) for each in module.entry_points]
-    make_private(module, list(ids))
-    for entry_point, variables in listed:  # all of them, since they may share the variables
-        with prologue(module, entry_point.function) as code:
-            for variable in variables:
-                value = _id_from_index(code, entry_point, ids[variable] == BuiltIn.GlobalInvocationId)
-                code.place(variable).store(value.bitcast(variable.type.pointee))
+    compute_inputs(module, _IDS, _id_from_index)
     for function in dict.fromkeys(kernels(module)):
         set_size(function, size_mode((invocations(module, function), module.uint(1), module.uint(1))))
     return True
@@ -57,8 +49,10 @@ def _has_subgroups_in_rows(module: Module, kernel: Function) -> bool:
     )
 
 
-def _id_from_index(code: Code, entry_point: EntryPoint, is_global: bool) -> Value:
+def _id_from_index(code: Code, entry_point: EntryPoint, which: int) -> Value:
     width, height, depth = code.values(side_values(code.builder, entry_point.function))
     size, strides = vector(width, height, depth), vector(code.value(1), width, width * height)
     local = built_in(code, entry_point, BuiltIn.LocalInvocationIndex) / strides % size
-    return built_in(code, entry_point, BuiltIn.WorkgroupId) * size + local if is_global else local
+    if which == BuiltIn.LocalInvocationId:
+        return local
+    return built_in(code, entry_point, BuiltIn.WorkgroupId) * size + local
