@@ -51,6 +51,7 @@ class _Body:
         self.chance, self.functions, self.leave = chance, functions, leave
         self.budget = chance.randint(3, 14)
         self.loops = 0
+        self.counters = []  # of the loops around, where all invocations have the same
 
     def write(self, is_uniform):
         """After the uniform part, invocations may part for good."""
@@ -107,6 +108,8 @@ class _Body:
 
     def loop(self, depth, is_uniform, exits):
         self.loops += 1
+        if self.chance.random() < 0.3:
+            return self.counted_loop(depth, is_uniform, exits)
         i, limit = f"i{self.loops}", f"{self.value(is_uniform)} % 4"
         body = self.block(depth, is_uniform, [*exits, "break;", "continue;"])
         return self.chance.choice(
@@ -117,6 +120,23 @@ class _Body:
                 f"do {{ {body} }} while (false);",
             ]
         )
+
+    def counted_loop(self, depth, is_uniform, exits):
+        """Whoever enters makes the same trips."""
+        chance, i = self.chance, f"i{self.loops}"
+        limit = chance.choice(
+            ["2", "3", "gl_NumWorkGroups.x * 3", *[f"{each} + 1" for each in self.counters]]
+        )
+        self.counters.append(i)
+        body = self.block(depth, is_uniform, ["continue;", *[each for each in exits if "return" in each]])
+        self.counters.pop()
+        loop = chance.choice(
+            [
+                f"for (; {i} < {limit}; {i}++) {{ WAIT; {body} }}",
+                f"do {{ {body} WAIT; }} while (++{i} < {limit});",
+            ]
+        )
+        return f"{{ uint {i} = 0; {loop} y += {i}; }}"
 
 
 def assert_agrees(seeds):

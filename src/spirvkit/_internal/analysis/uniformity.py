@@ -180,6 +180,13 @@ def _varies_itself(module: Module, instruction: Instruction) -> bool:
     return effects.is_convergent(opcode) or not effects.only_computes(opcode)
 
 
+def loads_fixed_value(module: Module, instruction: Instruction) -> bool:
+    """Whether it reads memory that never changes, and is the same for the whole workgroup."""
+    if instruction.op != op.Load or instruction.pointer.type.storage_class == StorageClass.Function:
+        return False
+    return _holds_uniform_values(module, root_of(instruction.pointer))
+
+
 def _holds_uniform_values(module: Module, root: Instruction) -> bool:
     storage = root.type.storage_class
     if storage == StorageClass.Input:

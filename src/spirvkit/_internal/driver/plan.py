@@ -83,6 +83,10 @@ TO_WEBGPU: Final = Group(
     "webgpu-stage-locations webgpu-colors",
     If(
         "is_for_readers",
+        IfWorks(
+            "webgpu-barrier-conditions",
+            Repeat(8, "split-aggregates promote simplify dead-code simplify-cfg unroll"),
+        ),
         IfWorks("private-to-local", "split-aggregates promote simplify construct-composites"),
     ),
     # What all those have made is lowered too.

@@ -344,6 +344,8 @@ CATALOG: Final = (
          when=uses(op.ControlBarrier, op.MemoryBarrier)),
     Pass("webgpu-subgroup-emulation", "webgpu.subgroups.operations:emulate_subgroups",
          needs="fixed-sizes native-subgroups plain-memory"),
+    Pass("webgpu-barrier-conditions", "webgpu.uniformity.barriers:expose_barrier_conditions",
+         when=uses(op.ControlBarrier), needs="buffer-access plain-memory"),
     Pass("webgpu-barriers", "webgpu.uniformity.barriers:make_barriers_uniform", when=uses(op.ControlBarrier),
          needs="buffer-access plain-memory no-loop-exit-from-switch"),
     Pass("webgpu-unused", "webgpu.unused:remove_unused", needs="direct-resources", gives="nothing-unused"),

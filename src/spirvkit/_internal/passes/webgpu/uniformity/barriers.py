@@ -30,10 +30,18 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 
 
+def expose_barrier_conditions(module: Module, context: Context) -> bool:
+    """The first remedy alone, for a time when the optimizer can still fold what it brings together."""
+    tidied = _tidy(module)
+    if not _has_stranded_barrier(module):
+        return tidied
+    _expose_values(module, context)
+    return True
+
+
 def make_barriers_uniform(module: Module, context: Context) -> bool:
-    tidied = any([edges.tidy(module, function) for function in module.functions])  # noqa: C419
-    graphs = _analyze(module)
-    if not any(graph.stranded_barriers() for graph in graphs.values()):
+    tidied = _tidy(module)
+    if not _has_stranded_barrier(module):
         return tidied
     _expose_values(module, context)
     plans = _plans(module)
@@ -48,13 +56,22 @@ def make_barriers_uniform(module: Module, context: Context) -> bool:
     return True
 
 
+def _tidy(module: Module) -> bool:
+    return any([edges.tidy(module, function) for function in module.functions])  # noqa: C419
+
+
+def _has_stranded_barrier(module: Module) -> bool:
+    return any(graph.stranded_barriers() for graph in _analyze(module).values())
+
+
 def _plans(module: Module) -> dict[Function, Plan]:
     """For the entry points that the second remedy leaves with a stranded barrier."""
     for function in _entry_functions(module):
         _fence_conditions(module, function)
         lockstep.give_loops_entries(module, function)
     graphs = _analyze(module)
-    return {each: Plan(graphs[each]) for each in _entry_functions(module) if graphs[each].stranded_barriers()}
+    stranding = [each for each in _entry_functions(module) if graphs[each].stranded_barriers()]
+    return {each: Plan(module, graphs[each]) for each in stranding}
 
 
 def _entry_functions(module: Module) -> list[Function]:
@@ -82,8 +99,7 @@ def _expose_values(module: Module, context: Context) -> None:
     run_passes("private-to-local split-aggregates", module, context)
     run_passes("promote", module, context, _entry_functions(module))
     run_passes("webgpu-switch-exits", module, context)
-    for function in module.functions:
-        edges.tidy(module, function)
+    _tidy(module)
 
 
 def _hides(instruction: Instruction, hiding: set[Function]) -> bool:

@@ -2,7 +2,8 @@
 
 The varying branches that decide about the barrier are taken out. All invocations then walk through the same
 blocks in order, while each notes in `next` which block it really wants, and runs only that. A loop goes on
-for as long as any invocation wants it. So none ever acts on another's condition, and uniform branches stay.
+for as long as any invocation wants it, which a ballot or `counts` tells. So none ever acts on another's
+condition, and uniform branches stay.
 
     if (id >= n) return;          next = select(2, 0, id >= n);
     a;                     =>     if next == 2 { a; }
@@ -19,7 +20,7 @@ from spirvkit._internal.edit.merge_blocks import merge_blocks
 from spirvkit._internal.edit.repair import carry_in_variables
 from spirvkit._internal.emit import U32, Code, Value, select
 from spirvkit._internal.ir.builder import Builder
-from spirvkit._internal.ir.core import Block, Function
+from spirvkit._internal.ir.core import Block, Function, Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.uniformity.ballot import Ballot
 from spirvkit._internal.passes.webgpu.uniformity.plan import FINISHED, Plan
@@ -33,7 +34,12 @@ def give_loops_entries(module: Module, function: Function) -> None:
     for block in function.blocks:
         if block.continue_target is not None:
             outside = [each for each in predecessors[block.index] if each.index < block.index]
-            entries[block] = edges.join_edges(outside, block)
+            entry = entries[block] = edges.join_edges(outside, block)
+            if len(outside) == 1:  # a phi here would hide a counter's first value
+                entry.phi_inputs = {
+                    phi: outside[0].phi_inputs.pop(entry.phi_inputs[phi]) for phi in block.phis
+                }
+                entry.phis = []
     for block in function.blocks:
         block.merge = entries.get(block.merge, block.merge)
         if block.continue_target is not block:
@@ -67,6 +73,8 @@ class _Rewrite:
         self.kept: list[Construct] = []  # around what is being placed
         self.loops: list[Construct] = []  # the dissolved ones around it that repeat
         self.ballot = ballot
+        self.entered = {count.entry: count for count in plan.counts.loops.values()}
+        self.is_wanted: dict[Block, Value] = {}  # the ballot before each counted loop, by its test
 
     def run(self) -> None:
         builder = self.builder
@@ -99,20 +107,20 @@ class _Rewrite:
         if block in plan.resumed:
             self.number = plan.numbers[block]
             block.phis = []
-            for phi, slot in self.slots[block].items():
-                self._guard(block)
-                phi.replace_with(builder.load(slot))
         if block in plan.idle:
             return
-        for each in body:
+        slots = self.slots.get(block, {})
+        # What all compute comes first, so that the rest shares a guard.
+        for each in sorted([*slots, *body], key=lambda each: each not in plan.counts.common):
             builder.location = each.location
-            if each.op == op.ControlBarrier and block in plan.guarded:
-                self._close_guard()
+            self._guard_for(each, block)
+            if each in slots:
+                each.replace_with(builder.load(slots[each]))
             else:
-                self._guard(block)
-            builder.keep(each)
+                builder.keep(each)
         builder.location = ending.terminator.location
         self._note_target(block, ending)
+        self._count(block, ending)
         if block not in plan.unlinked:
             self._guard(block)
             builder.block.take_exit(ending)
@@ -134,15 +142,44 @@ class _Rewrite:
     def _close_loop(self, loop: Construct) -> None:
         builder, header = self.builder, loop.header
         assert header.merge is not None and header.continue_target is not None
-        again = self.next.load() == self.plan.numbers[header]
-        if loop in self.plan.waiting:
-            again = self.ballot.any(again)
-        builder.branch_if(again.instruction, header.continue_target, header.merge)
+        if loop in self.plan.counts.loops:
+            builder.branch(header.continue_target)
+        else:
+            again = self.next.load() == self.plan.numbers[header]
+            if loop in self.plan.waiting:
+                again = self.ballot.any(again)
+            builder.branch_if(again.instruction, header.continue_target, header.merge)
         builder.enter(header.continue_target)
         builder.branch(header)
         builder.enter(header.merge)
 
+    def _count(self, block: Block, ending: Block) -> None:
+        """If the block enters or tests a counted loop, do that for the whole workgroup."""
+        count = self.entered.get(block)
+        if count is not None and count.needs_ballot:
+            self._close_guard()
+            wants = self.next.load() == self.plan.numbers[ending.targets[0]]
+            self.is_wanted[count.test] = self.ballot.any(wants)
+        count = self.plan.counts.loops.get(self.loops[-1]) if self.loops else None
+        if count is not None and count.test is block:
+            self._close_guard()
+            loop, onwards = self.loops[-1], Block()
+            condition = self.code.value(ending.terminator.operand)
+            stays = ~condition if ending.targets[0] is loop.merge else condition
+            if count.needs_ballot:
+                stays &= self.is_wanted[block]
+            assert loop.header.merge is not None
+            self.builder.branch_if(stays.instruction, onwards, loop.header.merge)
+            self.builder.enter(onwards)
+
     # Guards.
+
+    def _guard_for(self, instruction: Instruction, block: Block) -> None:
+        is_for_all = instruction.op == op.ControlBarrier or instruction in self.plan.counts.common
+        if is_for_all and block in self.plan.guarded:
+            self._close_guard()
+        else:
+            self._guard(block)
 
     def _guard(self, block: Block) -> None:
         if self.guard_end is None and block in self.plan.guarded:
@@ -160,14 +197,19 @@ class _Rewrite:
         """Storing for a target that is not chosen does no harm: the next edge to it stores anew."""
         plan = self.plan
         resumed = [each for each in ending.successors() if each in plan.resumed]
-        for target in resumed:
-            for phi, slot in self.slots[target].items():
+        slots = {phi: slot for target in resumed for phi, slot in self.slots[target].items()}
+        for phi in slots:
+            if phi not in plan.counts.common:
                 self._guard(block)
-                self.builder.store(slot, ending.phi_inputs[phi])
+                self.builder.store(slots[phi], ending.phi_inputs[phi])
         # Outside loops an old number does no harm either, since its guard does not come again.
         if not plan.guarded.isdisjoint(resumed) or (self.loops and block in plan.unlinked):
             self._guard(block)
             self.next.store(self._chosen_number(ending))
+        for phi in slots:
+            if phi in plan.counts.common:
+                self._close_guard()
+                self.builder.store(slots[phi], ending.phi_inputs[phi])
 
     def _chosen_number(self, ending: Block) -> Value:
         code, terminator = self.code, ending.terminator

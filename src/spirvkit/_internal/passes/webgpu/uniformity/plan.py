@@ -12,15 +12,18 @@ from spirvkit._internal.analysis import cfg
 from spirvkit._internal.analysis.constructs import Construct
 from spirvkit._internal.analysis.uniformity import Graph
 from spirvkit._internal.ir.core import Block
+from spirvkit._internal.ir.module import Module
+from spirvkit._internal.passes.webgpu.uniformity.counts import Counts
 from spirvkit._internal.spec import op
 
 FINISHED: Final = 0  # the number of the first block, which nothing leads to
 
 
 class Plan:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, module: Module, graph: Graph) -> None:
         self.graph = graph
         self.blocks = graph.function.blocks
+        self._predecessors = cfg.predecessors(graph.function)
         self.ended_by = {each.merge: each for each in graph.constructs.all}
         self.waiting = self._find_waiting()
         self.opened: set[Construct] = set()
@@ -32,10 +35,23 @@ class Plan:
         self._choose_resumed()
         self.unlinked = {each for each in self.blocks if self._loses_branch(each)}
         self.numbers = self._number_blocks()
+        self._joint_loops = [each for each in graph.constructs.all if self._must_end_jointly(each)]
+        self.counts = Counts(module, graph, self._predecessors, set(filter(self._is_joint, self.guarded)))
+        for loop in self._joint_loops:
+            self.counts.try_loop(loop)
 
     def has_ballots(self) -> bool:
-        """Whether the invocations must agree on when a loop ends."""
-        return any(each.is_loop and self.graph.flows[each].repeats for each in self.waiting & self.dissolved)
+        counted = self.counts.loops
+        return any(each not in counted or counted[each].needs_ballot for each in self._joint_loops)
+
+    def _is_joint(self, block: Block) -> bool:
+        """Whether all invocations pass it equally often. Each leaves a loop without barriers by itself."""
+        inside = self.graph.constructs.innermost(block)
+        return inside is None or inside.loop is None or inside.loop in self.waiting
+
+    def _must_end_jointly(self, construct: Construct) -> bool:
+        is_loop = construct.is_loop and self.graph.flows[construct].repeats
+        return is_loop and construct in self.waiting and construct in self.dissolved
 
     def _find_waiting(self) -> set[Construct]:
         """The constructs that hold a stranded barrier."""
@@ -71,9 +87,8 @@ class Plan:
 
     def _choose_resumed(self) -> None:
         graph = self.graph
-        predecessors = cfg.predecessors(graph.function)
         for block in self.blocks:
-            ended, sources = self.ended_by.get(block), predecessors[block.index]
+            ended, sources = self.ended_by.get(block), self._predecessors[block.index]
             if ended is not None:
                 is_resumed = ended in self.opened and graph.varies(graph.flows[ended].end)
             else:
