@@ -85,6 +85,19 @@ def test_the_refusal_names_both_flags(value):
     assert "--subgroup-size" in message
 
 
+def test_a_subgroup_may_be_a_whole_workgroup_of_256():
+    body = """uint far = subgroupBroadcast(x, 200); if (i < 150) return;
+        data[i] = far + subgroupBroadcastFirst(x) + subgroupInclusiveAdd(1) + uint(subgroupAny(i == 255));"""
+    text = to_wgsl(kernel(body, "local_size_x = 256"), subgroup_size=256)
+    words = list(range(256))
+    assert dawn.run_compute(text, words, length=0) == words[:150] + [352 + each for each in range(106)]
+
+
+@pytest.mark.parametrize("value", ["subgroupBallot(x > 0).x", "gl_SubgroupLtMask.x"])
+def test_a_ballot_has_no_room_for_256(value):
+    assert "at most 128" in refusal(kernel(f"data[i] = {value};", "local_size_x = 256"), subgroup_size=256)
+
+
 def test_quads_need_four_invocations():
     assert "quads in subgroups of 2" in refusal(
         kernel("data[i] = subgroupQuadSwapVertical(x);"), subgroup_size=2

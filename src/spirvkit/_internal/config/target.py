@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.base.hints import TYPE_CHECKING, Final, NamedTuple
-from spirvkit._internal.config.webgpu import DEFAULT_LIMITS, ONLY_TINT, QUAD
+from spirvkit._internal.config.webgpu import DEFAULT_LIMITS, LARGEST_SUBGROUP, ONLY_TINT, QUAD
 
 if TYPE_CHECKING:
     from spirvkit._internal.config.options import Options
@@ -120,7 +120,7 @@ def _described_by(options: Options) -> Target:
             has_standard_uniforms=options.scalar_block_layout or options.uniform_buffer_standard_layout,
         )
     is_text, features = options.emit == "wgsl", frozenset(options.features)
-    if (options.subgroup_size or QUAD) < QUAD:
+    if not QUAD <= (options.subgroup_size or QUAD) <= LARGEST_SUBGROUP:
         features -= {"subgroups"}
     return plain._replace(
         is_text=is_text,

@@ -33,8 +33,9 @@ FEATURES: Final = (
 ONLY_TINT: Final = (
     "tint"  # among the features that the user names, it says that naga will not read the module
 )
-SUBGROUP_SIZES: Final = (1, 2, 4, 8, 16, 32, 64, 128)  # that Vulkan allows
+SUBGROUP_SIZES: Final = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)  # up to the largest workgroup
 QUAD: Final = 4  # no device has smaller subgroups
+LARGEST_SUBGROUP: Final = 128  # of a device, and of a ballot
 
 # The image formats of SPIR-V that WebGPU can store to, and what it calls them.
 STORAGE_FORMATS: Final[dict[str, str]] = {

@@ -10,16 +10,19 @@ from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import LEAVE_OUT, lack, needs_feature
 from spirvkit._internal.config.target import Target
-from spirvkit._internal.config.webgpu import PACKED_FEATURE, QUAD
+from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP, PACKED_FEATURE, QUAD
 from spirvkit._internal.ir import images, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import families, grammar, op
-from spirvkit._internal.spec.enums import GroupOperation, ImageOperands
-from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_OPCODES
+from spirvkit._internal.spec.enums import Decoration, GroupOperation, ImageOperands
+from spirvkit._internal.spec.families import ATOMICS, FLOAT_ATOMICS, SUBGROUP_MASKS, SUBGROUP_OPCODES
 
 _REWRITTEN: Final = frozenset([op.ImageTexelPointer, op.ImageQueryLod])
 _QUADS: Final = frozenset([op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap])
+_BALLOTS: Final = frozenset(
+    [op.SubgroupBallotKHR, *range(op.GroupNonUniformBallot, op.GroupNonUniformBallotFindMSB + 1)]
+)
 _PARTITIONED: Final = frozenset(
     range(GroupOperation.PartitionedReduceEXT, GroupOperation.PartitionedExclusiveScanEXT + 1)
 )
@@ -91,6 +94,13 @@ def lacking_subgroups(module: Module, target: Target) -> Iterator[Diagnostic]:
         for each in find(module, _QUADS)[:1]:
             construct = f"quads in subgroups of {target.subgroup_size}"
             yield lack("subgroups", each, construct, "pass a larger --subgroup-size, or none")
+    elif target.subgroup_size > LARGEST_SUBGROUP:
+        masks = [
+            each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) in SUBGROUP_MASKS
+        ]
+        for each in [*find(module, _BALLOTS), *masks][:1]:
+            construct = f"ballots or masks in subgroups of {target.subgroup_size}"
+            yield lack("subgroups", each, construct, f"pass a --subgroup-size of at most {LARGEST_SUBGROUP}")
 
 
 def left_in_image_code(module: Module, target: Target) -> Iterator[Diagnostic]:

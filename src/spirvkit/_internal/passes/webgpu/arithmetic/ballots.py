@@ -1,15 +1,15 @@
-"""The bits of a ballot: up to four words, with one bit for each invocation of a subgroup."""
+"""The bits of a ballot: four words, with one bit for each invocation of a subgroup."""
 
 from __future__ import annotations
 
 from typing import Final
 
+from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP
 from spirvkit._internal.emit import BOOL, U32, Code, Value, glsl, select
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Scope
 
 WORD_BITS: Final = 32
-LARGEST_SUBGROUP: Final = 128
 NO_BIT: Final = 0xFFFFFFFF
 _STARTS: Final = list(range(0, LARGEST_SUBGROUP, WORD_BITS))
 
@@ -34,13 +34,12 @@ def search(ballot: Value, is_lowest: bool) -> Value:
     """The number of the lowest or the highest bit that is set, or NO_BIT."""
     within = glsl.find_lsb(ballot) if is_lowest else glsl.find_msb(ballot)
     # An empty word gives all ones, which is the largest unsigned number and the only negative one here.
-    return (within | _STARTS[: ballot.lanes]).fold(op.GlslUMin if is_lowest else op.GlslSMax)
+    return (within | _STARTS).fold(op.GlslUMin if is_lowest else op.GlslSMax)
 
 
 def word_with(ballot: Value, invocation: Value) -> Value:
     """The word that has an invocation's bit, shifted so that it is the lowest."""
-    word = ballot if ballot.lanes == 1 else ballot[invocation / WORD_BITS]
-    return word >> (invocation & WORD_BITS - 1)
+    return ballot[invocation / WORD_BITS] >> (invocation & WORD_BITS - 1)
 
 
 def has(ballot: Value, invocation: Value) -> Value:

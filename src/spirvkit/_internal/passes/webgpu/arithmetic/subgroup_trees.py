@@ -8,10 +8,11 @@ from __future__ import annotations
 import math
 from typing import Final
 
+from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP
 from spirvkit._internal.emit import Value, glsl, select
 from spirvkit._internal.ir import constants
 from spirvkit._internal.passes.webgpu.arithmetic import ballots
-from spirvkit._internal.passes.webgpu.arithmetic.ballots import LARGEST_SUBGROUP, NO_BIT, WORD_BITS
+from spirvkit._internal.passes.webgpu.arithmetic.ballots import NO_BIT, WORD_BITS
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Scope
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.uses import find
-from spirvkit._internal.config.webgpu import QUAD
+from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP, QUAD
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import (
     BOOL,
@@ -140,7 +140,7 @@ class _Respeller:
         opcode = _ON_WORDS.get(opcode, opcode)
         if self._needs_position(instruction):
             result = self._by_shuffles(opcode, literals, number, rest)
-        elif opcode in _FROM_ONE and not _is_invocation(rest[0].instruction):
+        elif opcode in _FROM_ONE and not (self._is_emulated or _is_invocation(rest[0].instruction)):
             result = shuffle(number, _in_range(rest[0]))
         elif [each.instruction for each in [scope, number, *rest]] == instruction.operands:
             return None
@@ -188,12 +188,12 @@ class _Respeller:
 
 def _is_invocation(value: Instruction) -> bool:
     """WGSL wants a constant for a broadcast, and refuses one that no subgroup has."""
-    return constants.is_scalar(value) and value.bits < ballots.LARGEST_SUBGROUP
+    return constants.is_scalar(value) and value.bits < LARGEST_SUBGROUP
 
 
 def _in_range(source: Value) -> Value:
     is_known = effects.is_constant(source.instruction.op) or effects.is_spec_constant(source.instruction.op)
-    return source & ballots.LARGEST_SUBGROUP - 1 if is_known else source
+    return source & LARGEST_SUBGROUP - 1 if is_known else source
 
 
 def _with_signedness(value: Value, signed: bool) -> Value:

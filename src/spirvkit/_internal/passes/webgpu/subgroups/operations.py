@@ -11,7 +11,8 @@ those, `uniformity` later leads the others past them, so the lanes meet as under
 from __future__ import annotations
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.uniformity import analyze
@@ -19,11 +20,22 @@ from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.analysis.workgroup_size import kernels
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
-from spirvkit._internal.emit import U32, Code, Loop, Value, built_in_for, define, glsl, replace, select
+from spirvkit._internal.emit import (
+    U32,
+    Code,
+    Loop,
+    Value,
+    built_in_for,
+    define,
+    glsl,
+    replace,
+    select,
+    vector,
+)
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Function, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.passes.webgpu.arithmetic import ballots
+from spirvkit._internal.passes.webgpu.arithmetic.ballots import WORD_BITS
 from spirvkit._internal.passes.webgpu.arithmetic.subgroup_trees import OPERATIONS, identity
 from spirvkit._internal.passes.webgpu.override_sizes import invocations
 from spirvkit._internal.passes.webgpu.subgroups.built_ins import compute_built_ins
@@ -75,11 +87,12 @@ class _Emulator:
             return slot & self._size - 1 == self._leader(slot, has_gaps)
         value, *rest = code.values(operation.operands[1:])
         if opcode == op.GroupNonUniformBallot:
-            return self._ballot(slot, value).resized(types.lanes(operation.type)).bitcast(operation.type)
+            words = self._ballot(slot, value)[: types.lanes(operation.type)]  # more are refused
+            return vector(*words).resized(types.lanes(operation.type)).bitcast(operation.type)
         if opcode == op.GroupNonUniformAny:
-            return glsl.any(self._ballot(slot, value) != 0)
+            return reduce(or_, self._ballot(slot, value)) != 0
         if opcode == op.GroupNonUniformAll:
-            return glsl.all(self._ballot(slot, ~value) == 0)
+            return reduce(or_, self._ballot(slot, ~value)) == 0
         if opcode in OPERATIONS:
             return self._combine(operation, slot, value, rest, has_gaps)
         lane = rest[0].to(U32) & self._size - 1 if rest else self._leader(slot, has_gaps)
@@ -91,9 +104,13 @@ class _Emulator:
         return slot.like(0) if self._is_only_subgroup else slot & -self._size
 
     def _leader(self, slot: Value, has_gaps: bool) -> Value:
-        return ballots.search(self._ballot(slot, None), True) if has_gaps else slot.like(0)
+        if not has_gaps:
+            return slot.like(0)
+        # An empty word gives all ones, the largest number.
+        words = enumerate(self._ballot(slot, None))
+        return reduce(glsl.min, [glsl.find_lsb(word) | number * WORD_BITS for number, word in words])
 
-    def _ballot(self, slot: Value, condition: Value | None) -> Value:
+    def _ballot(self, slot: Value, condition: Value | None) -> list[Value]:
         with self._scratch.marking(slot, condition):
             slot.code.barrier()
             ballot = self._scratch.marks(self._start(slot))
@@ -127,14 +144,13 @@ class _Emulator:
     def _fold(
         self, opcode: int, held: Instruction, has_gaps: bool, code: Code, first: Value, count: Value
     ) -> Value:
-        present = self._scratch.marks(self._start(first)) if has_gaps else None
         with Loop(code, 0, code.value(identity(opcode, held.width), held)) as loop:
             done, total = loop.carried
             loop.only_while(done < count)
             slot = first + done
             joined = total.apply(OPERATIONS[opcode], self._scratch.scalar(slot, held))
-            if present is not None:
-                joined = select(ballots.has(present, slot & self._size - 1), joined, total)
+            if has_gaps:
+                joined = select(self._scratch.is_marked(slot), joined, total)
             loop.continuing()
             loop.carry(done + 1, joined)
         return total

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from spirvkit._internal.analysis.evaluation import evaluate
-from spirvkit._internal.emit import F32, U32, Place, Value, select, vector
+from spirvkit._internal.emit import F32, U32, Place, Value, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import NO_TYPE, Instruction
 from spirvkit._internal.ir.module import Module
@@ -55,12 +55,15 @@ class Scratch:
         yield
         word.atomic(op.AtomicAnd, ~bit)
 
-    def marks(self, first: Value) -> Value:
+    def is_marked(self, slot: Value) -> Value:
+        return self._word_of(slot).atomic(op.AtomicLoad) >> (slot & WORD_BITS - 1) & 1 == 1
+
+    def marks(self, first: Value) -> list[Value]:
         """The bits of the subgroup that starts at this slot, in as many words as they need."""
         slots = [first, *[first + each for each in range(WORD_BITS, self._size, WORD_BITS)]]
-        words = vector(*[self._word_of(each).atomic(op.AtomicLoad) for each in slots])
+        words = [self._word_of(each).atomic(op.AtomicLoad) for each in slots]
         if self._size < WORD_BITS:
-            words = words >> (first & WORD_BITS - 1) & (1 << self._size) - 1
+            return [words[0] >> (first & WORD_BITS - 1) & (1 << self._size) - 1]
         return words
 
     def _word_of(self, slot: Value) -> Place:
