@@ -98,6 +98,11 @@ def test_a_ballot_has_no_room_for_256(value):
     assert "at most 128" in refusal(kernel(f"data[i] = {value};", "local_size_x = 256"), subgroup_size=256)
 
 
+def test_a_vote_that_nothing_reads_is_valid_text():
+    spirv = kernel("uvec4 unread = subgroupBallot(x > 0); if (subgroupAny(x > 9)) data[i] = subgroupAdd(x);")
+    assert dawn.run_compute(to_wgsl(spirv, "O0", subgroup_size=16), WORDS)[:16] == [sum(WORDS)] * 16
+
+
 def test_quads_need_four_invocations():
     assert "quads in subgroups of 2" in refusal(
         kernel("data[i] = subgroupQuadSwapVertical(x);"), subgroup_size=2

@@ -19,12 +19,20 @@ def fenced_loads(function: Function) -> dict[Instruction, tuple[Instruction, Ins
     """Each load of workgroup memory that has a barrier on either side, with those barriers."""
     found: dict[Instruction, tuple[Instruction, Instruction]] = {}
     for block in function.blocks:
-        acting = [each for each in block.body if not effects.is_pure(each.op)]
+        acting = [each for each in block.body if not (effects.is_pure(each.op) or _is_local(each))]
         for position in range(1, len(acting) - 1):
             before, load, after = acting[position - 1], acting[position], acting[position + 1]
             if is_shared_load(load) and is_workgroup_barrier(before) and is_workgroup_barrier(after):
                 found[load] = before, after
     return found
+
+
+def _is_local(instruction: Instruction) -> bool:
+    """Late rewrites pass values through variables and empty functions, which no barrier concerns."""
+    if instruction.op == op.FunctionCall:
+        return len(instruction.callee.blocks) == 1 and not instruction.callee.entry.body
+    is_access = instruction.op == op.Load or instruction.op == op.Store
+    return is_access and instruction.pointer.type.storage_class == StorageClass.Function
 
 
 def is_workgroup_barrier(instruction: Instruction) -> bool:

@@ -85,7 +85,7 @@ TO_WEBGPU: Final = Group(
         "is_for_readers",
         IfWorks(
             "webgpu-barrier-conditions",
-            Repeat(8, "split-aggregates promote simplify dead-code simplify-cfg unroll"),
+            Repeat(8, _SIMPLIFY, "dead-code simplify-cfg unroll"),
         ),
         IfWorks("private-to-local", "split-aggregates promote simplify construct-composites"),
     ),

@@ -101,7 +101,7 @@ class BlockWriter:
         elif instruction in self._folding.counts:
             value = self._expression(instruction)
             body.append(Assign.to(self._variable(instruction), value))
-        elif instruction.op == op.Load:
+        elif instruction.op == op.Load or instruction in values.scope.acting:
             body.append(Assign(Expression("_"), self._expression(instruction)))
         else:
             body.append(Perform(self._expression(instruction)))

@@ -16,6 +16,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.pointers import steps
+from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import Code, Helper, Value, replace
 from spirvkit._internal.ir import constants, types
@@ -26,7 +27,6 @@ from spirvkit._internal.spec import effects, op
 _WIDTH: Final = 32
 _LARGEST_EXPONENT: Final = 15  # of a half
 _CLAMPS: Final = (op.GlslFClamp, op.GlslNClamp, op.GlslUClamp, op.GlslSClamp)
-_LARGEST_SUBGROUP: Final = 128
 _LAST: Final = -1
 # These cannot fail once their last operand has passed `_may_refuse_last`.
 _HARMLESS: Final = frozenset(
@@ -107,7 +107,7 @@ class _Risks:
         if op.GroupNonUniformShuffle <= opcode <= op.GroupNonUniformShuffleDown or (
             opcode == op.GroupNonUniformBroadcast and self._is_text
         ):
-            return lanes is None or max(lanes) >= _LARGEST_SUBGROUP
+            return lanes is None or max(lanes) >= LARGEST_SUBGROUP
         if opcode == op.GlslLdexp:
             return (
                 lanes is None

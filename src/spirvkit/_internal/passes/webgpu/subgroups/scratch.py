@@ -60,7 +60,10 @@ class Scratch:
 
     def marks(self, first: Value) -> list[Value]:
         """The bits of the subgroup that starts at this slot, in as many words as they need."""
-        slots = [first, *[first + each for each in range(WORD_BITS, self._size, WORD_BITS)]]
+        count = -(-self._size // WORD_BITS)
+        if constants.is_scalar(first.instruction):  # the only subgroup, so all the bits are its own
+            return [first.code.place(self._bits)[each].atomic(op.AtomicLoad) for each in range(count)]
+        slots = [first, *[first + each * WORD_BITS for each in range(1, count)]]
         words = [self._word_of(each).atomic(op.AtomicLoad) for each in slots]
         if self._size < WORD_BITS:
             return [words[0] >> (first & WORD_BITS - 1) & (1 << self._size) - 1]
