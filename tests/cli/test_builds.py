@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import spirvkit
-from support.command import only_error
+from support.command import COMMAND, only_error
 from support.command import spirvkit as command
-from support.tools import spirv_as, spirv_dis, spirv_opt
+from support.tools import spirv_as, spirv_dis, spirv_opt, tool
 from support.webgpu import glsl
 
 VERTEX = "layout(location = 0) out vec2 uv; void main() { uv = vec2(gl_VertexIndex); gl_Position = vec4(1); }"
@@ -60,6 +60,13 @@ def test_a_manifest_makes_each_pipeline_with_its_constants(folder):
     assert len(spirvkit.read_reports(folder / "report.json")) == 6
     results = spirvkit.build_manifest(folder / "all.toml", jobs=1)
     assert results["again"] is results["dark"]
+
+
+def test_a_manifest_builds_in_a_new_process(folder):
+    """There the command starts without `typing`, which pytest has loaded."""
+    (folder / "all.toml").write_text(MANIFEST)
+    tool(*COMMAND, "build", folder / "all.toml", "-j1")
+    assert len(list((folder / "out").iterdir())) == 6
 
 
 @pytest.mark.parametrize(

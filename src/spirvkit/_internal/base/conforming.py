@@ -41,7 +41,8 @@ def choices_of(hint: Any) -> tuple[Any, ...]:
 def conformed(name: str, value: Any, hint: Any) -> Any:
     """The value with plain numbers, with a tuple for any list, and a dict for any mapping."""
     choices = choices_of(hint)
-    if Any in choices or bytes in choices:  # whoever reads bytes knows best what else would do
+    is_open = any(getattr(each, "__name__", "") == "Any" for each in choices)  # typing's, or its stand-in
+    if is_open or bytes in choices:  # whoever reads bytes knows best what else would do
         return value
     value = plain(value)
     for choice in choices:
