@@ -7,6 +7,7 @@ a round is of any use.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _LEAST_PATIENCE, _MOST_PATIENCE, _RUNS_PER_KNOB = 150, 500, 25  # runs in a row 
 _SLACK = 0.05  # in soundness, below that of the best round for a block
 _PARENTS = 64
 _REPAIRS = 6
+_ALL = slice(None)
 
 
 class Influence:
@@ -65,7 +67,8 @@ class Influence:
     def _next(self, step: int) -> Round:
         variations = self._variations
         generator = variations.generator
-        parents = [each for each in self._parents if self._is_sound(each)[step]][-_PARENTS:]
+        sound = (each for each in reversed(self._parents) if self._is_sound(each, step))
+        parents = [*islice(sound, _PARENTS)][::-1]
         start = max(generator.choices(parents, k=3), key=lambda each: each.quality).round
         choice = generator.random()
         if choice < 0.15:
@@ -81,11 +84,11 @@ class Influence:
         if (seen := self._trials.run(round)) is None:
             return
         trial, observations = seen
-        if self._is_sound(trial)[step]:
+        if self._is_sound(trial, step):
             self._parents.append(trial)
         if self._hear(trial, observations):
             self._found.append(trial)
-        is_usable = self._reached(trial)[step] and trial.soundness and not trial.is_unsafe
+        is_usable = self._reached(trial, step) and trial.soundness and not trial.is_unsafe
         least = self._flawed[step].soundness if step in self._flawed else 0
         is_best_of_flawed = least <= trial.soundness < self._standard[step] - _SLACK
         if is_usable and is_best_of_flawed and self._has_say(trial, observations, [step]):
@@ -115,11 +118,11 @@ class Influence:
     def _candidates(self, trial: Trial) -> Array:
         return np.flatnonzero(self._is_silent & self._is_sound(trial))
 
-    def _is_sound(self, trial: Trial) -> Array:
+    def _is_sound(self, trial: Trial, steps: int | slice = _ALL) -> Array:
         """For each step: it runs in this round, which is about as sound as any in which it does."""
-        is_sound: Array = self._reached(trial) & (trial.soundness >= self._standard - _SLACK)
+        is_sound: Array = self._reached(trial, steps) & (trial.soundness >= self._standard[steps] - _SLACK)
         return is_sound & (not trial.is_unsafe)
 
-    def _reached(self, trial: Trial) -> Array:
-        reached: Array = trial.reading.happened[self._entering]
+    def _reached(self, trial: Trial, steps: int | slice = _ALL) -> Array:
+        reached: Array = trial.reading.happened[self._entering[steps]]
         return reached

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Trial:
     def harm(self) -> Harm:
         return max([Harm.PLACES if self.splits_barrier else Harm.NONE, *(each.harm for each in self.faults)])
 
-    @property
+    @cached_property
     def is_unsafe(self) -> bool:
         return any(each.event is Event.UNSAFE for each in self.faults)
 
