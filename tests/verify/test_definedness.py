@@ -33,6 +33,13 @@ def test_a_float_that_says_nothing_does_not_count_as_compared():
     assert count_bits(seen("f4", 1, 1, np.nan, 0), Mask(reach=np.array([0.01, 9, 0, 0]))) == (96, 32)
 
 
+def test_the_low_bits_of_an_integer_that_rounding_moves_do_not_count_as_compared():
+    exact = seen("u4", 7, 0x100, 0x100)
+    mask = of_noise([exact, seen("u4", 7, 0x110, 0x80000100)], False)
+    assert not mismatches(exact, mask, seen("u4", 7, 0x13F, 0xDEADBEEF)).any()
+    assert count_bits(exact, mask) == (96, 32 + 25 + 0)
+
+
 def one_undefined_byte(old="", new=""):
     return compile_glsl((CASES / "verify/one-undefined-byte.comp").read_text().replace(old, new))
 

@@ -78,13 +78,16 @@ def count_bits(expected: Observation, mask: Mask) -> tuple[int, int]:
     written = expected.written()
     if not expected.undefined_unless_written:
         written |= mask.open_bits != 0
-    is_firm = written
+    is_firm, open_bits = written, mask.open_bits
     if expected.values.dtype.kind == "f":
         with np.errstate(invalid="ignore"):
             most = _VAGUE * np.abs(expected.values.astype(float)) + tolerance(expected.values)
         is_firm = written & np.isfinite(expected.values) & (mask.reach <= most)
+    elif np.any(mask.reach):  # An integer that may be so far off says nothing in its low bits.
+        low = np.frexp(np.where(mask.holds_float, 0, mask.reach))[1].astype(expected.bits.dtype)
+        open_bits = open_bits | ~(~np.zeros((), low.dtype) << low)
     width = 8 * expected.values.itemsize
-    open_bits = np.broadcast_to(mask.open_bits, written.shape)[is_firm]
+    open_bits = np.broadcast_to(open_bits, written.shape)[is_firm]
     open_count = np.unpackbits(open_bits[open_bits != 0].view("u1")).sum()
     return width * int(written.sum()), width * int(is_firm.sum()) - int(open_count)
 
