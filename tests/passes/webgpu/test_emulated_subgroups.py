@@ -62,6 +62,14 @@ def test_the_output_as_spirv_verifies():
     lower_and_compare(kernel(body), "O", front_ends=["naga"], subgroup_size=8)
 
 
+@pytest.mark.parametrize(("size", "verdict"), [(8, "different"), (16, "not comparable")])
+def test_a_difference_counts_only_at_the_drivers_size(size, verdict):
+    other = transform(kernel("data[i] = subgroupMax(x);"), emit="wgsl", subgroup_size=size)
+    result = running.verdict(kernel("data[i] = subgroupAdd(x);"), other.data, report=other.report)
+    assert result.verdict == verdict
+    assert ("8 invocations, not 16" in result.reason) == (size == 16)
+
+
 @pytest.mark.parametrize("stage", ["vert", "frag"])
 def test_size_one_fits_any_stage(stage):
     spirv = drawing(stage, "subgroupAdd(a), subgroupExclusiveMul(a), subgroupElect(), gl_SubgroupSize")

@@ -10,6 +10,7 @@ from spirvkit._internal.formats.text.loading import Source, binary_of, checked
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.compare.pairs import Pair, Request
 from spirvkit._internal.verify.compare.renaming import as_before, moved_apart
+from spirvkit._internal.verify.compare.subgroups import at_stated_size
 from spirvkit._internal.verify.compare.webgpu_pairs import WebGpuPair
 from spirvkit._internal.verify.inputs.given import Given
 from spirvkit._internal.verify.instrument.runnable import Entry, Runnable
@@ -42,6 +43,8 @@ def compare(
     notes: list[str] = []
     if reports and reports[0].target_env == "webgpu":
         result = WebGpuPair(first, second, finder, reports[0], run_webgpu).verify(request)
+        if reports[0].webgpu and (size := reports[0].webgpu.get("subgroupSize")):
+            result = at_stated_size(result, first.module, size, finder.run)
     else:
         first, second, notes = moved_apart(first, second)
         result = Pair(first, second, finder, reports).verify(request)
