@@ -3,14 +3,16 @@
 import _signal  # type: ignore[import-not-found]  # `signal` only adds enums, which are slow to make
 import os
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
 from spirvkit._internal.base.errors import Error
 from spirvkit._internal.base.hints import Final
 
 _ENDING_SIGNALS: Final = [getattr(_signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(_signal, name)]
-_NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_BINARY: Final = getattr(os, "O_BINARY", 0)
+_NEW_FILE: Final = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+_CHUNK: Final = 1 << 16  # bytes
 _MOST_LINKS: Final = 40
 _ACCESS_LIST: Final = "system.posix_acl_access"
 
@@ -20,7 +22,7 @@ def write_together(files: Mapping[str, bytes], make_folders: bool, only_if_chang
     streams: list[_Output] = []
     staged: list[_Output] = []
     path = ""
-    with unwinding_on_signals():
+    with UnwindingOnSignals():
         try:
             for path, data in files.items():
                 output = _Output(path)
@@ -127,34 +129,46 @@ def holds(path: str, data: bytes) -> bool:
 
 def first_bytes(path: str, count: int) -> bytes:
     """Nothing, of a file that cannot be read."""
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read(count)
+    with suppress(OSError):
+        return start_of(path, count)
     return b""
 
 
-@contextmanager
-def unwinding_on_signals() -> Iterator[None]:
-    """A signal that would end the process at once does so only after the block has cleaned up."""
-    caught: list[int] = []
-
-    def unwind(number: int, _: object) -> None:
-        caught.append(number)
-        if len(caught) == 1:
-            raise SystemExit(128 + number)
-
-    taken = []
+def start_of(path: str, count: int) -> bytes:
+    """At most so many bytes. A file object would cost more than reading a small shader does."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
     try:
-        with suppress(ValueError):  # only the main thread may set handlers
-            for number in _ENDING_SIGNALS:
-                if _signal.getsignal(number) == _signal.SIG_DFL:
-                    _signal.signal(number, unwind)
-                    taken.append(number)
-        yield
+        chunks = []
+        while count > 0 and (chunk := os.read(descriptor, min(count, _CHUNK))):
+            chunks.append(chunk)
+            count -= len(chunk)
+        return b"".join(chunks)
     finally:
-        for number in taken:
+        os.close(descriptor)
+
+
+class UnwindingOnSignals:
+    """A signal that would end the process at once does so only after the block has cleaned up."""
+
+    def __enter__(self) -> None:
+        self._caught: list[int] = []
+        self._taken = [each for each in _ENDING_SIGNALS if _signal.getsignal(each) == _signal.SIG_DFL]
+        try:
+            for number in self._taken:
+                _signal.signal(number, self._unwind)
+        except ValueError:  # only the main thread may set handlers
+            self._taken = []
+
+    def __exit__(self, *error: object) -> None:
+        for number in self._taken:
             _signal.signal(number, _signal.SIG_DFL)
-        if caught:
-            _signal.raise_signal(caught[0])
+        if self._caught:
+            _signal.raise_signal(self._caught[0])
+
+    def _unwind(self, number: int, _: object) -> None:
+        self._caught.append(number)
+        if len(self._caught) == 1:
+            raise SystemExit(128 + number)
 
 
 def _descriptor_of(path: str) -> int | None:

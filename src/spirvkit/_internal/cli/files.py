@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from spirvkit._internal.base.errors import Error, UsageError, about, error_for
-from spirvkit._internal.base.files import cannot_write, write_together
+from spirvkit._internal.base.errors import Error, UsageError, about, error_for, named
+from spirvkit._internal.base.files import cannot_write, start_of, write_together
 from spirvkit._internal.cli.console import discard, printable
 from spirvkit._internal.config.options import OUTPUT_SUFFIXES
 from spirvkit._internal.driver.destinations import STANDARD_STREAM as STANDARD_STREAM
@@ -26,11 +26,7 @@ def read_input(path: str) -> bytes:
     try:
         if path == STANDARD_STREAM:
             return sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
-        with open(path, "rb") as file:
-            size = (
-                os.fstat(file.fileno()).st_size or limits.INPUT_BYTES
-            )  # `read` allocates all it is asked for
-            return file.read(min(size, limits.INPUT_BYTES) + 1)
+        return start_of(path, limits.INPUT_BYTES + 1)
     except OSError as error:
         raise Error(f"{display_name(path)}: cannot read: {error.strerror}") from None
 
@@ -39,11 +35,10 @@ def read_input(path: str) -> bytes:
 def opened(path: str) -> Iterator[bytes]:
     """The bytes of a file. Whatever goes wrong in the block is an error with its name."""
     source = read_input(path)
-    with about(display_name(path)):
-        try:
-            yield source
-        except Exception as fault:
-            raise error_for(fault) from None
+    try:
+        yield source
+    except Exception as fault:
+        raise named(display_name(path), error_for(fault)) from None
 
 
 @contextmanager
@@ -106,7 +101,7 @@ def modules_in(folder: str) -> list[str]:
     for parent, _, names in os.walk(folder, onerror=refuse):
         within = os.path.join(parent, "").removeprefix(os.path.join(folder, ""))
         found.update([within + name for name in names if is_module_name(name)])
-    return sorted(path for path in found if binary_name(path) == path or binary_name(path) not in found)
+    return sorted(path for path in found if (name := binary_name(path)) == path or name not in found)
 
 
 def some_modules_in(folder: str, out_dir: str | None = None) -> list[str]:

@@ -174,7 +174,8 @@ def _plan(arguments: Arguments, emit: str) -> list[Task]:
     for path in inputs:
         named = {path: os.path.basename(path)}
         if os.path.isdir(path):
-            named = {os.path.join(path, name): name for name in some_modules_in(path, out_dir)}
+            folder = os.path.join(path, "")
+            named = {folder + name: name for name in some_modules_in(path, out_dir)}
         for source, name in named.items():
             written = output_name(name, emit)
             if sources.setdefault(written, source) != source:
@@ -183,9 +184,9 @@ def _plan(arguments: Arguments, emit: str) -> list[Task]:
     if not out_dir:
         return [Task(source, "", name) for name, source in sources.items()]
     tasks = []
-    real = cache(os.path.realpath)
+    real, folder = cache(os.path.realpath), os.path.join(out_dir, "")
     for name, source in sources.items():
-        path = os.path.join(out_dir, name)
+        path = folder + name
         is_beside = emit != "spirv" and real(os.path.dirname(path)) == real(os.path.dirname(source))
         tasks.append(Task(source, path, name, is_beside))
     return tasks

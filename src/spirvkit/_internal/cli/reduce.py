@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from spirvkit._internal.base.errors import Error, UsageError, about
-from spirvkit._internal.base.files import is_stream, unwinding_on_signals
+from spirvkit._internal.base.files import UnwindingOnSignals, is_stream
 from spirvkit._internal.check.ir import validate
 from spirvkit._internal.cli import console, flags
 from spirvkit._internal.cli.files import (
@@ -84,7 +84,7 @@ def run(arguments: Arguments) -> int:
 def _test_for(original: bytes, name: str, options: Options, arguments: Arguments, stack: ExitStack) -> Test:
     if arguments.test is None:
         return stack.enter_context(closing(OwnTest(original, options, arguments.timeout)))
-    stack.enter_context(unwinding_on_signals())
+    stack.enter_context(UnwindingOnSignals())
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="spirvkit-"))
     path = Path(folder, binary_name(os.path.basename(name)))
     return CommandTest(original, arguments.test, path, arguments.timeout)

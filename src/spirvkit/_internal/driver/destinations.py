@@ -1,6 +1,7 @@
 """Seeing, before anything is written, that no file of a run takes the place of another."""
 
 import os
+import stat
 from collections.abc import Iterable
 
 from spirvkit._internal.base.errors import UsageError
@@ -26,7 +27,10 @@ class Destinations:
         if path == os.devnull:
             return
         written = "/dev/stdout" if path == STANDARD_STREAM else path
-        status, real = _status(written), self._real_path(written)
+        own = _status(written, follows_links=False)
+        is_link = own is not None and stat.S_ISLNK(own.st_mode)
+        status = _status(written) if is_link else own
+        real = os.path.realpath(written) if is_link else self._real_path(written)
         place = real if status is None else self._place(written, status)
         if place in self._inputs and not (may_replace is not None and self._is_binary_at(may_replace, place)):
             raise UsageError(f"{path} is also an input, which would be lost")
@@ -42,12 +46,12 @@ class Destinations:
 
     def _place(self, path: str, status: os.stat_result | None) -> object:
         """Equal for all paths to one file."""
-        return self._real_path(path) if status is None else (status.st_dev, status.st_ino)
+        return os.path.realpath(path) if status is None else (status.st_dev, status.st_ino)
 
     def _real_path(self, path: str) -> str:
-        """`realpath` looks at every folder on the way, and the files of a batch share theirs."""
+        """Of what is no link. `realpath` looks at every folder on the way, and a batch shares those."""
         name = os.path.basename(path)
-        if name in ("", os.curdir, os.pardir) or os.path.islink(path):
+        if name in ("", os.curdir, os.pardir):
             return os.path.realpath(path)
         folder = path.removesuffix(name)
         if folder not in self._real_folders:
@@ -64,10 +68,10 @@ def _readable(path: str) -> str:
     return "/dev/stdin" if path == STANDARD_STREAM else path
 
 
-def _status(path: str) -> os.stat_result | None:
+def _status(path: str, follows_links: bool = True) -> os.stat_result | None:
     if "\0" in path:
         raise UsageError(f"{path!r} is no path")
-    return status_of(path)
+    return status_of(path, follows_links)
 
 
 def _folded(path: str) -> str:
