@@ -19,7 +19,7 @@ COMPILED = """
     driver/inputs.py driver/plan.py driver/runner.py driver/steps.py driver/writing.py"""
 INTERPRETED = {
     "Only the tests read it.": "check/facts.py",
-    "It is data, which loads faster as bytecode.": "spec/tables.py",
+    "It is data, which loads faster as bytecode.": "spec/enums.py spec/op.py spec/tables.py",
     "It does little for each instruction, or serves a command that is in no hurry.": """
         formats/host formats/text/declarations.py formats/text/disassembler.py formats/text/embedding.py
         formats/text/listing.py formats/text/loading.py formats/text/mistakes.py formats/text/names.py

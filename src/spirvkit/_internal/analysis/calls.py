@@ -23,6 +23,8 @@ def reachable_functions(roots: list[Function]) -> list[Function]:
 
 
 def _callees_first(roots: list[Function], known_callees: dict[Function, list[Function]]) -> list[Function]:
+    if len(roots) == 1 and not _distinct_callees(roots[0], known_callees):
+        return roots.copy()  # as for most shaders, once they are inlined
     order: list[Function] = []
     finished: dict[Function, bool] = {}
     path: list[Function] = []
@@ -37,12 +39,18 @@ def _callees_first(roots: list[Function], known_callees: dict[Function, list[Fun
         if function not in finished:
             finished[function] = False
             path.append(function)
-            if function not in known_callees:
-                known_callees[function] = list(dict.fromkeys(callees(function)))
-            waiting.append(known_callees[function][::-1])
+            waiting.append(_distinct_callees(function, known_callees)[::-1])
         elif not finished[function]:
             raise InvalidModuleError(f"{function!r} calls itself, and recursion is not allowed")
     return order
+
+
+def _distinct_callees(function: Function, known: dict[Function, list[Function]]) -> list[Function]:
+    found = known.get(function)
+    if found is None:
+        found = callees(function)
+        found = known[function] = list(dict.fromkeys(found)) if len(found) > 1 else found
+    return found
 
 
 def callees_first(module: Module) -> list[Function]:
@@ -81,10 +89,12 @@ class GlobalUsage:
 
 def _own_globals(function: Function) -> dict[Instruction, None]:
     used: dict[Instruction, None] = {}
-    for instruction in function.instructions():
-        if not effects.is_debug(instruction.op):
-            for operand in instruction.operands:
-                _note_global(operand, used)
+    for variable in function.variables:
+        _note_globals(variable, used)
+    for block in function.blocks:
+        for instruction in block.body:
+            _note_globals(instruction, used)
+        _note_globals(block.terminator, used)
     for block in function.blocks:
         for value in block.phi_inputs.values():
             _note_global(value, used)
@@ -93,6 +103,12 @@ def _own_globals(function: Function) -> dict[Instruction, None]:
 
 def is_global_variable(value: Instruction) -> bool:
     return effects.is_variable(value.op) and value.storage_class != enums.StorageClass.Function
+
+
+def _note_globals(user: Instruction, used: dict[Instruction, None]) -> None:
+    for operand in user.operands:
+        if effects.is_variable(operand.op) and not effects.is_debug(user.op):
+            _note_global(operand, used)
 
 
 def _note_global(value: Instruction, used: dict[Instruction, None]) -> None:

@@ -137,7 +137,7 @@ class _Survey:
         self._has_longs = any(each.op == op.TypeInt and each.width == 64 for each in module.globals)
         self._opcodes = OpcodeSet()
         self._decorations: set[int] = set()
-        self._variants: set[tuple[int, tuple[int, ...]]] = set()
+        self._variants: set[object] = set()
         self._enumerants: set[tuple[str, int]] = set()
         self._scan(module.globals + module.preamble + module.epilogue)
         for function in module.functions:
@@ -213,7 +213,9 @@ class _Survey:
             self._possibly(place, Capability.ImageGatherExtended)
 
     def _literals(self, place: Instruction) -> None:
-        variant = (place.op, place.literals)
+        variant: object = (place.op, place.literals)
+        if len(place.literals) == 1:  # as for every pointer and variable, and a number is quicker to hash
+            variant = place.literals[0] * op.LIMIT + place.op
         if variant in self._variants:
             return
         self._variants.add(variant)

@@ -23,6 +23,24 @@ def users(function: Function) -> dict[Instruction, list[Instruction]]:
     return found
 
 
+def users_among(functions: list[Function], values: list[Instruction]) -> dict[Instruction, list[Instruction]]:
+    """`users` for a few values. Each has an entry."""
+    found: dict[Instruction, list[Instruction]] = {each: [] for each in values}
+    wanted = fresh_mark()
+    for each in values:
+        each.mark = wanted
+    for function in functions:
+        for instruction in function.instructions():
+            for operand in instruction.operands:
+                if operand.mark == wanted and not effects.is_debug(instruction.op):
+                    found[operand].append(instruction)
+        for block in function.blocks:
+            for phi, value in block.phi_inputs.items():
+                if value.mark == wanted:
+                    found[value].append(phi)
+    return found
+
+
 class UseCounts:
     """How often each value is used. The numbers lie in the values, and hold until the next count."""
 

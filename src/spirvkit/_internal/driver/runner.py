@@ -41,6 +41,7 @@ class Progress:
         self.error: Error | None = None  # which has ended its way
         self.is_refused = False  # and goes on only for its other obstacles to be heard
         self.lacking: set[str] = set()  # the facts that this has left it without
+        self.disabled = set(context.options.disable_passes)
         self.census = Census(module)
         self.now = 0
         self.changers: set[Pass] = set()
@@ -202,7 +203,7 @@ def chosen_steps(options: Options) -> list[Step]:
 
 
 def _is_needless(what: Pass, stage: Progress) -> bool:
-    return stage.last_visit.get(what) == stage.now or what.name in stage.context.options.disable_passes
+    return stage.last_visit.get(what) == stage.now or what.name in stage.disabled
 
 
 def _has_changed(stage: Progress, step: IfChanged) -> bool:

@@ -32,6 +32,9 @@ def _rewrite_function(module: Module, function: Function, chosen: set[Instructio
     changed = False
     builder = Builder(module, function)
     for block in builder.take_blocks():
+        if chosen.isdisjoint(block.body):
+            builder.enter(block)
+            continue
         for instruction in builder.rebuild(block):
             result: Instruction | None = None
             if instruction in chosen:

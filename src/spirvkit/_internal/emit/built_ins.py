@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
-from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.emit.code import Code
 from spirvkit._internal.emit.functions import prologue

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Protocol
-
+from spirvkit._internal.base.hints import TYPE_CHECKING
 from spirvkit._internal.emit.scalars import BOOL, F32, U32
 from spirvkit._internal.emit.values import Operand, Value
 from spirvkit._internal.ir import types
 from spirvkit._internal.spec import op
 
+if TYPE_CHECKING:
+    from typing import Protocol
 
-class _Function(Protocol):
-    def __call__(self, first: Value, /, *others: Operand) -> Value: ...
+    class _Function(Protocol):
+        def __call__(self, first: Value, /, *others: Operand) -> Value: ...
 
 
 def _lanewise(**opcodes: int) -> _Function:

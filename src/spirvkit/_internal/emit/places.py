@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from spirvkit._internal.base.hints import TYPE_CHECKING
 from spirvkit._internal.edit.memory_operands import device_scope
 from spirvkit._internal.emit.scalars import U32, Type
 from spirvkit._internal.emit.values import Operand, Value

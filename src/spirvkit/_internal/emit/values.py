@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from spirvkit._internal.base.hints import TYPE_CHECKING
 from spirvkit._internal.emit.scalars import F32, U32, Scalar, Type, kind_of
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction

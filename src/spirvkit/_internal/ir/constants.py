@@ -69,6 +69,10 @@ def is_ieee(float_type: Instruction) -> bool:
 
 
 def to_float(bits: int, width: int) -> float:
+    exponent = bits >> 23 & 0xFF
+    if width == 32 and 0 < exponent < 0xFF:  # the usual case, for which `struct` is slow
+        size = math.ldexp(float(bits & 0x7FFFFF | 0x800000), exponent - 150)
+        return -size if bits >> 31 else size
     value: float = struct.unpack(_FLOAT_FORMATS[width], bits.to_bytes(width // 8, "little"))[0]
     return value
 

@@ -178,11 +178,9 @@ class Instruction:
     def resolve_operands(self) -> None:
         if self.type.replacement is not None:
             self.type = self.type.resolved()
-        operands = self.operands
-        for position in range(len(operands)):
-            operand = operands[position]
+        for position, operand in enumerate(self.operands):
             if operand.replacement is not None:
-                operands[position] = operand.resolved()
+                self.operands[position] = operand.resolved()
         for decoration in self.decorations:
             if decoration.operands:
                 self.decorations = resolved_decorations(self.decorations)
@@ -225,7 +223,8 @@ class Instruction:
         self.decorations = (*self.decorations, Decoration(kind, literals, member))
 
     def undecorate(self, kind: int, member: int = WHOLE) -> None:
-        self.decorations = tuple([d for d in self.decorations if d.kind != kind or d.member != member])
+        if self.has(kind, member):
+            self.decorations = tuple([d for d in self.decorations if d.kind != kind or d.member != member])
 
     # Operands of types.
 

@@ -70,6 +70,10 @@ def indexed_type(composite: Instruction, indices: list[Instruction]) -> Instruct
 
 def nested_types(value_type: Instruction) -> list[Instruction]:
     """A type and all that it holds by value, each once."""
+    if value_type.op in families.SCALAR_TYPES:
+        return [value_type]
+    if value_type.op == op.TypeVector:
+        return [value_type, value_type.element]
     found = [value_type]
     seen = {value_type}
     for current in found:

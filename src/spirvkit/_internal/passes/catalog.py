@@ -36,6 +36,10 @@ _HAS_VARIABLE_POINTERS: Final = has_capability(
 _HAS_OTHER_WIDTHS: Final = global_with(
     lambda each: each.op in (op.TypeInt, op.TypeFloat) and each.width != 32
 )
+_HAS_DOT_PRODUCTS: Final = has_capability(
+    *range(Capability.DotProductInputAll, Capability.DotProduct + 1),
+    *(Capability.DotProductFloat16AccFloat32VALVE, Capability.DotProductFloat16AccFloat16VALVE),
+)
 _HAS_ATOMICS: Final = uses(*effects.ATOMICS)
 _TESTS_FOR_HELPERS: Final = either(
     uses(op.IsHelperInvocationEXT),
@@ -166,7 +170,8 @@ CATALOG: Final = (
          "Rewrite the blocks whose layout the target does not allow", needs="no-push-constants",
          gives="native-buffers"),
     Pass("emulate-dot-products", "legalize.numbers.dot_products:emulate_dot_products",
-         "Spell out the dot products that the target lacks", gives="native-dot-products"),
+         "Spell out the dot products that the target lacks", when=_HAS_DOT_PRODUCTS,
+         gives="native-dot-products"),
     Pass("emulate-numbers", "legalize.numbers.emulate:emulate_numbers", when=_HAS_OTHER_WIDTHS,
          needs="numbers-as-values native-buffers", gives="native-numbers"),
     Pass("isolate-numbers", "legalize.numbers.emulate:isolate_numbers", when=_HAS_OTHER_WIDTHS,
@@ -220,7 +225,7 @@ CATALOG: Final = (
     Pass("webgpu-float-tests", "webgpu.arithmetic.float_tests:respell_float_tests",
          when=uses(op.IsNan, op.IsInf, *families.FLOAT_COMPARISONS), gives="no-float-tests"),
     Pass("webgpu-linear-algebra", "webgpu.arithmetic.linear_algebra:expand_linear_algebra",
-         gives="native-matrices"),
+         when=uses(op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct), gives="native-matrices"),
     Pass("webgpu-non-finite", "webgpu.arithmetic.non_finite:cast_non_finite_literals", needs="fixed-sizes",
          gives="finite-literals"),
     Pass("webgpu-precise", "webgpu.arithmetic.precise:separate_precise"),

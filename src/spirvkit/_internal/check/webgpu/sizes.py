@@ -7,7 +7,7 @@ Between the two there is a warning, since a browser that takes less says so itse
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Final, NamedTuple
+from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import Layouter
@@ -21,11 +21,12 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import StorageClass
 
 
-class _Limit(NamedTuple):
-    what: str  # with a place for the number
-    promised: int | None
-    most: int | None
-    remedy: str
+class _Limit:
+    def __init__(self, what: str, promised: int | None, most: int | None, remedy: str) -> None:
+        self.what = what  # with a place for the number
+        self.promised = promised
+        self.most = most
+        self.remedy = remedy
 
 
 _TO_BUFFER: Final = "keep the data in a storage buffer"
@@ -80,7 +81,7 @@ def _of_types(module: Module) -> Iterator[_Measure]:
             depths[each] = 1 + depths.get(each.element, 0)
             dimensions[each] = 1 + dimensions.get(each.element, 0)
             yield _DIMENSIONS, dimensions[each], each
-        if each in depths:
+        if depths.get(each, 0) > (_DEPTH.promised or 0):
             yield _DEPTH, depths[each], each
 
 
@@ -101,7 +102,7 @@ def _of_memory(module: Module) -> Iterator[_Measure]:
     for each in module.variables():
         if each.storage_class == StorageClass.Private:
             yield _VALUE, sizes.get(each.type.pointee, 0), each
-        elif each.storage_class != StorageClass.StorageBuffer:
+        elif each.storage_class != StorageClass.StorageBuffer and each.type.pointee in sizes:
             arrays = [held for held in types.nested_types(each.type.pointee) if held.op == op.TypeArray]
             yield _ELEMENTS, max(map(types.part_count, arrays), default=0), each
     for function in module.functions:

@@ -42,7 +42,7 @@ def trim_annotations(module: Module, context: Context) -> bool:
     needs_interning = False
     blocks = dict.fromkeys([each.type.pointee for each in resources(module)])
     in_buffers = {part for block in blocks for part in types.nested_types(block)}
-    for each in module.globals:
+    for each in [declaration for declaration in module.globals if declaration.decorations]:
         understood = _UNDERSTOOD_ON_VARIABLES if each.op == op.Variable else _UNDERSTOOD
         if each in in_buffers:
             understood = _UNDERSTOOD_IN_BUFFERS
@@ -50,7 +50,8 @@ def trim_annotations(module: Module, context: Context) -> bool:
         needs_interning = needs_interning or (len(kept) < len(each.decorations) and is_interned(each.op))
         each.decorations = kept
     for function in module.functions:
-        for each in [function, *function.parameters, *function.instructions()]:
+        function.decorations = ()
+        for each in function.parameters + function.instructions():
             each.decorations = ()
     if needs_interning:
         module.resolve()

@@ -8,7 +8,7 @@ Above a default limit there is a warning, since the host can ask for more. Above
 from __future__ import annotations
 
 import math
-from typing import Final, NamedTuple
+from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import LINE, Layouter, round_up
@@ -36,21 +36,24 @@ _COUNTED_AS: Final = {
 }
 
 
-class Demand(NamedTuple):
-    limit: str
-    amount: int
-    fact: str
+class Demand:
+    def __init__(self, limit: str, amount: int, fact: str) -> None:
+        self.limit = limit
+        self.amount = amount
+        self.fact = fact
 
 
 def required_limits(demands: list[Demand], context: Context) -> dict[str, int]:
     """Those above the default, which the host must ask for."""
     required: dict[str, int] = {}
-    for limit, amount, fact in demands:
-        if amount > context.target.limit(limit):
+    stated: dict[str, int] = context.options.limits
+    for demand in demands:
+        limit, amount, fact = demand.limit, demand.amount, demand.fact
+        if amount > stated.get(limit, DEFAULT_LIMITS[limit]):
             can_fit = limit in ("maxBindGroups", "maxBindingsPerBindGroup")
             advice = "pass --fit-limits" if can_fit else None
-            if limit in context.options.limits:
-                message = f"{fact}, and the device's {limit} is {context.options.limits[limit]}"
+            if limit in stated:
+                message = f"{fact}, and the device's {limit} is {stated[limit]}"
                 raise UnsupportedError(Diagnostic("above-limit", message, advice))
             message = f"{fact}, and WebGPU's default limit is {DEFAULT_LIMITS[limit]}"
             context.report.warn(Diagnostic("above-limit", message, advice or f"ask the device for {limit}"))

@@ -18,7 +18,7 @@ from spirvkit._internal.formats.wgsl.code.textures import mentions_coordinate_tw
 from spirvkit._internal.formats.wgsl.discards import is_discard
 from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import NO_TYPE, Block, Function, Instruction
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import StorageClass
 
 # The most operations and names in one expression. Browsers limit how deep it may be.
@@ -40,7 +40,7 @@ def mentions(user: Instruction) -> list[Instruction]:
         return user.operands[:1]
     if opcode == op.FMod or opcode == op.AtomicCompareExchange:
         return user.operands * 2
-    if opcode in images.ACCESSES and mentions_coordinate_twice(user):
+    if opcode in families.IMAGE_OPERATIONS and opcode in images.ACCESSES and mentions_coordinate_twice(user):
         return [*user.operands, user.operands[1]]
     return user.operands
 
@@ -64,7 +64,7 @@ def writes_memory(function: Function, acting: set[Instruction]) -> bool:
 def _acts(instruction: Instruction, acting: set[Instruction]) -> bool:
     if instruction.op == op.FunctionCall:
         return instruction.operands[0] in acting
-    return not effects.only_computes(instruction.op) or instruction in acting
+    return not effects.only_computes(instruction.op) or (instruction.op == op.Load and instruction in acting)
 
 
 class Folding:
@@ -100,13 +100,11 @@ class Folding:
         weights: dict[Instruction, int] = {}
         for each in block.body:
             operands = mentions(each)
-            # A value with a name is folded into the next value of that name, and weighs on it.
-            borne = [
-                weights.get(part, 1) if not part.name or part.name == each.name else 1 for part in operands
-            ]
-            weight = 1 + sum(borne)
+            weight = 1
+            for part in operands:
+                weight += _borne(each, part, weights)
             if weight > self._heaviest:
-                heavy = [(own, -place) for place, own in enumerate(borne)]
+                heavy = [(_borne(each, part, weights), -place) for place, part in enumerate(operands)]
                 for own, place in sorted(heavy, reverse=True):
                     if weight > self._heaviest and own > _LIGHT:
                         self._apart.add(operands[-place])
@@ -159,6 +157,11 @@ class Folding:
             is_named = whole.op == op.Phi or whole.op == op.FunctionParameter or bool(whole.name)
             return is_named or self.counts[whole] > 1 or _is_fixed_load(whole)
         return _is_fixed_load(value)
+
+
+def _borne(user: Instruction, part: Instruction, weights: dict[Instruction, int]) -> int:
+    """A value with a name is folded into the next value of that name, and weighs on it."""
+    return weights.get(part, 1) if not part.name or part.name == user.name else 1
 
 
 def _is_fixed_load(load: Instruction) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Final
 
 from spirvkit._internal.formats.wgsl.syntax import expressions
@@ -50,6 +51,7 @@ def _scalar(scalar: str, bits: int) -> Expression:
     return Expression(text + "h", level) if scalar == "f16" else Expression(text, level, ABSTRACT, scalar[0])
 
 
+@lru_cache(maxsize=1024)  # the search is slow, and shaders share most of their numbers
 def _float(bits: int, width: int) -> str:
     value = constants.to_float(bits, width)
     assert math.isfinite(value), "WGSL has no such literal"

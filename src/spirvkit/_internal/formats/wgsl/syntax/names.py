@@ -12,7 +12,6 @@ from unicodedata import ucd_3_2_0
 from spirvkit._internal.formats.wgsl.syntax.reserved import KEYWORDS, PREDECLARED
 
 _TAKEN_IN_CODE: Final = KEYWORDS | PREDECLARED
-_WORD: Final = re.compile(r"\w+")
 _LETTERS: Final = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -23,7 +22,7 @@ def identifier(name: str | None) -> str:
     if not name.isascii():
         name = "".join([each if each.isascii() or _is_letter(each) else " " for each in name])
     if not name.isidentifier():
-        name = "_".join(_WORD.findall(name.partition("(")[0] or name))  # glslang appends the signature
+        name = "_".join(re.findall(r"\w+", name.partition("(")[0] or name))  # glslang appends the signature
     if name.startswith("__") or name == "_":
         name = name.lstrip("_")
     return "_" + name if name[:1].isdigit() else name

@@ -64,8 +64,9 @@ def remove_dead_globals(module: Module, context: Context) -> bool:
     for function in reached.describing_globals:
         remove_instructions(function, set(variables))
     module.remove_globals(others)
-    remove_variables(module, variables)
-    report_removed(context.report, module, variables)
+    if variables:
+        remove_variables(module, variables)
+        report_removed(context.report, module, variables)
     return True
 
 
@@ -107,7 +108,19 @@ class _Reached:
         for mode in function.execution_modes:
             for operand in mode.operands:
                 self._need(operand)
-        for instruction in function.parameters + function.instructions():
+        self._need_all(function.parameters, function)
+        self._need_all(function.variables, function)
+        for block in function.blocks:
+            self._need_all(block.phis, function)
+            self._need_all(block.body, function)
+            self._need(block.terminator)
+        for block in function.blocks:
+            if block.phi_inputs:
+                for value in block.phi_inputs.values():
+                    self._need(value)
+
+    def _need_all(self, instructions: list[Instruction], function: Function) -> None:
+        for instruction in instructions:
             if instruction.mark != self.mark:
                 instruction.mark = self.mark
                 self._need_references(instruction)
@@ -115,9 +128,6 @@ class _Reached:
                 for operand in instruction.operands:
                     if calls.is_global_variable(operand):
                         self.describing_globals[function] = None
-        for block in function.blocks:
-            for value in block.phi_inputs.values():
-                self._need(value)
 
     def _need_references(self, instruction: Instruction) -> None:
         self._need(instruction.type)

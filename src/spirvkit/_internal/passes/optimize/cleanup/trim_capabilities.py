@@ -68,14 +68,16 @@ def trim_capabilities(module: Module, context: Context) -> bool:
         return False
     needs = requirements(module)
     # Where there is a choice of capabilities or extensions, all of them count as needed.
-    idle = _JUDGED.difference([capability for each in needs for capability in each.capabilities])
-    capabilities = [each for each in module.capabilities if each not in idle]
+    asked_for = {capability for each in needs for capability in each.capabilities}
+    kept = [each for each in with_implied(module.capabilities) if each in asked_for or each not in _JUDGED]
+    capabilities = [each for each in module.capabilities if each in kept]
     provided = with_implied(capabilities)
-    for capability in with_implied(module.capabilities):  # one that went may have stood for another
-        if capability not in provided and capability not in idle:
+    for capability in kept:  # one that went may have stood for another
+        if capability not in provided:
             capabilities.append(capability)
             provided = with_implied(capabilities)
-    needs += [capability_requirement(each) for each in provided]
+    if module.extensions:
+        needs += [capability_requirement(each) for each in provided]
     needed = {name for each in needs if not each.is_core_in(module.version) for name in each.extensions}
     extensions = [each for each in module.extensions if each not in _JUDGED_EXTENSIONS or each in needed]
     changed = capabilities != module.capabilities or extensions != module.extensions

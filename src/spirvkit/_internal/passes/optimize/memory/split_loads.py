@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis import layout, memory
-from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.analysis.uses import users_among
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.non_uniform import forward
 from spirvkit._internal.edit.removal import remove_instructions
@@ -79,10 +79,11 @@ class _Splitter:
         self._fixed: dict[Instruction, bool] = {}
 
     def run(self, function: Function) -> bool:
-        users_of = users(function)
+        instructions = function.instructions()
+        users_of = users_among([function], [each for each in instructions if _is_aggregate(each.type)])
         plans: dict[Instruction, list[_Part]] = {}
         gone: set[Instruction] = set()
-        for load in function.instructions():
+        for load in instructions:
             if _is_candidate(load) and self._may_split(load):
                 steps: list[Instruction] = []
                 parts = self._parts_read(load, users_of, steps)

@@ -10,10 +10,10 @@ Casts are left to `webgpu-signedness`.
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
-from spirvkit._internal.emit import F32, U32, Code, Value, glsl, replace_opcodes, select
+from spirvkit._internal.emit import F32, U32, Code, Value, glsl, replace, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -38,13 +38,16 @@ def expand_arithmetic(module: Module, context: Context) -> bool:
     opcodes = [op.SMod, op.QuantizeToF16, *_WITH_CARRY, *_WIDENING, *_SPLITTING, *_GEOMETRY]
     if not context.target.is_text:  # only the readers of SPIR-V get these wrong
         opcodes += [*_HYPERBOLIC, *_LOGIC]
-    return replace_opcodes(module, opcodes, _expand)
+    found = find(module, frozenset(opcodes))
+    return replace(
+        module, [it for it in found if it.op not in _GEOMETRY or it.type.op == op.TypeFloat], _expand
+    )
 
 
 def _expand(code: Code, instruction: Instruction) -> Value | None:
     opcode, operands = instruction.op, code.values(instruction.operands)
     if opcode in _GEOMETRY:
-        return _scalar_geometry(opcode, operands) if instruction.type.op == op.TypeFloat else None
+        return _scalar_geometry(opcode, operands)
     if opcode in _SPLITTING:
         return _split_float(code, instruction)
     if opcode in _HYPERBOLIC:

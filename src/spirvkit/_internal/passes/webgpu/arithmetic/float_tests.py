@@ -8,8 +8,7 @@ WGSL has no such tests, and naga reads an unordered comparison as the ordered on
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import F32, U32, Code, Value, replace_opcodes
 from spirvkit._internal.ir.core import Instruction

@@ -10,8 +10,9 @@ from __future__ import annotations
 
 from functools import cache
 
+from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
-from spirvkit._internal.emit import Code, Value, replace_opcodes, vector
+from spirvkit._internal.emit import Code, Value, replace, vector
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -21,14 +22,20 @@ _Choice = tuple[int, ...]  # of columns or rows
 
 
 def expand_linear_algebra(module: Module, context: Context) -> bool:
-    return replace_opcodes(module, [op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct], _expand)
+    found = find(module, frozenset([op.OuterProduct, op.GlslMatrixInverse, op.CompositeConstruct]))
+    return replace(module, [it for it in found if it.op != op.CompositeConstruct or _repeats(it)], _expand)
 
 
-def _expand(code: Code, instruction: Instruction) -> Value | None:
+def _repeats(construct: Instruction) -> bool:
+    parts = construct.operands
+    is_pair = len(parts) == 2 and parts[0] is parts[1] and construct.type.op == op.TypeVector
+    return is_pair and types.lanes(parts[0].type) > 1
+
+
+def _expand(code: Code, instruction: Instruction) -> Value:
     parts = instruction.operands
     if instruction.op == op.CompositeConstruct:
-        repeats = instruction.type.op == op.TypeVector and len(parts) == 2 and parts[0] is parts[1]
-        return vector(*list(code.value(parts[0])) * 2) if repeats and types.lanes(parts[0].type) > 1 else None
+        return vector(*list(code.value(parts[0])) * 2)
     if instruction.op == op.GlslMatrixInverse:
         return _inverse(code.value(instruction.operand))
     column, row = code.values(parts)

@@ -10,11 +10,10 @@ read as plain values cannot be filtered, so a sampler that also reads other text
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis.pointers import Reference, is_handle
 from spirvkit._internal.analysis.textures import TextureUse, texture_uses
 from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.emit import Code, Value, replace

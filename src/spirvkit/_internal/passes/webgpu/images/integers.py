@@ -8,8 +8,7 @@ has it in the last lane, and wraps as the sampler says.
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.emit import F32, I32, Code, Value, glsl, select, vector
 from spirvkit._internal.ir import constants, images
 from spirvkit._internal.ir.core import Instruction

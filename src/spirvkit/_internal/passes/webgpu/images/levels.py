@@ -10,10 +10,9 @@ and one whose sampler has a border or is dynamic to `samplers`, which knows all 
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis.pointers import locate, locate_sampler
 from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import F32, I32, Code, Value, glsl, replace, select
 from spirvkit._internal.ir import images

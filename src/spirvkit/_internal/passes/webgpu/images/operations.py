@@ -10,8 +10,7 @@ becomes four gathers, as does a sample of integers.
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.check.webgpu.refusal import Obstacles, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import F32, I32, Code, Value, replace_opcodes, vector

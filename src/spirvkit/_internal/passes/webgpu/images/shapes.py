@@ -9,10 +9,9 @@ can be. The binding map gives the new view dimension.
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis.textures import texture_uses
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
 from spirvkit._internal.emit import Code, Value, replace, vector

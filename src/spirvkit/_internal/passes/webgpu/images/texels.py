@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.emit import I32, U32, Value, glsl, vector
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.passes.webgpu.images.formats import Format

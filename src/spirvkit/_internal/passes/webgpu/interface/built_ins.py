@@ -8,9 +8,8 @@ Those that no code uses go silently, and so does a point size of 1. Draw paramet
 
 from __future__ import annotations
 
-from typing import Final
-
-from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.analysis.uses import users_among
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.check.webgpu.refusal import Obstacles, needs_feature, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.stage_copies import make_private
@@ -64,11 +63,7 @@ def replace_built_ins(module: Module, context: Context) -> bool:
             lacking[variable] = built_in
     if not lacking:
         return changed or len(ignored) > 0
-    uses: dict[Instruction, list[Instruction]] = {each: [] for each in lacking}
-    for function in module.functions:
-        for value, found in users(function).items():
-            if value in uses:
-                uses[value] += found
+    uses = users_among(module.functions, list(lacking))
     replaced: list[Instruction] = []
     with Obstacles() as obstacles:
         for each in lacking:
@@ -149,7 +144,7 @@ def _note_points(code: str, place: Instruction, message: str, context: Context) 
 
 def _read_from_host(module: Module, names: dict[Instruction, str], context: Context) -> None:
     host = HostValues(module, context)
-    for entry_point in module.entry_points:
+    for entry_point in module.entry_points if names else []:
         with prologue(module, entry_point.function) as code:
             for variable in [each for each in entry_point.interface if each in names]:
                 code.place(variable).store(host.load(code, names[variable]).bitcast(variable.type.pointee))

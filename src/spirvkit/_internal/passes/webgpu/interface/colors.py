@@ -9,8 +9,7 @@ now zero, and alpha is one. Each location must already be one variable.
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.stage_copies import make_private
 from spirvkit._internal.emit import epilogues, vector

@@ -10,8 +10,7 @@ to the new outputs at the end. Variables that share a location by `Component` ar
 
 from __future__ import annotations
 
-from typing import Final
-
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.stage_copies import make_private

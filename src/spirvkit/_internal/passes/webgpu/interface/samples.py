@@ -11,10 +11,10 @@ whole mask, gives the centre of the pixel, and fixes where the samples are once 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.uses import users
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.check.webgpu.refusal import first_use
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.stage_copies import make_private

@@ -8,9 +8,8 @@ Vulkan lets an output be wider than the input, or missing, and takes interpolati
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.base.diagnostics import Diagnostic
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.edit.stage_copies import by_location, make_private
 from spirvkit._internal.emit import epilogues
 from spirvkit._internal.ir import types

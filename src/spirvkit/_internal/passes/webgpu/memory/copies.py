@@ -5,12 +5,11 @@ OpCopyMemory %to %from     =>     OpStore %to (OpLoad %from)
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis.uses import find
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
-from spirvkit._internal.edit.rewriting import rewrite_opcodes
+from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.emit import Code, Value, replace
 from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
@@ -19,14 +18,18 @@ from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration
 
 _HINTS: Final = (op.Nop, op.AssumeTrueKHR, op.ExpectKHR)
+_EXPANDED: Final = frozenset([op.CopyMemory, op.CopyObject, *_HINTS])
+_CHAINS: Final = frozenset([op.AccessChain, op.InBoundsAccessChain])
 
 
 def expand_copies(module: Module, context: Context) -> bool:
-    opcodes = frozenset([op.CopyMemory, op.CopyObject, op.AccessChain, op.InBoundsAccessChain, *_HINTS])
-    changed = rewrite_opcodes(module, opcodes, _expand)
+    empty_chains = [each for each in find(module, _CHAINS) if len(each.operands) == 1]
+    changed = rewrite(module, {*find(module, _EXPANDED), *empty_chains}, _expand)
     masks = {
         each for each in module.variables() if each.decoration_value(Decoration.BuiltIn) == BuiltIn.SampleMask
     }
+    if not masks:
+        return changed
     whole = {each for each in find(module, frozenset([op.Load, op.Store])) if each.pointer in masks}
     return replace(module, whole, _access_first_word) or changed
 
@@ -39,7 +42,7 @@ def _access_first_word(code: Code, access: Instruction) -> Value:
     return code.value(code.module.null(access.type)).with_part(0, word.load())
 
 
-def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
+def _expand(builder: Builder, instruction: Instruction) -> Instruction:
     if instruction.op == op.CopyMemory:
         return expand_copy(builder, instruction)
     if instruction.op == op.ExpectKHR:
@@ -47,4 +50,4 @@ def _expand(builder: Builder, instruction: Instruction) -> Instruction | None:
         return value
     if instruction.op in _HINTS:
         return builder.block  # nothing uses it, so any other instruction may take its place
-    return instruction.operand if len(instruction.operands) == 1 else None
+    return instruction.operand
