@@ -16,7 +16,8 @@ from support.command import spirvkit as command
 def options_of(words):
     parser = Parser("opt", None, "")
     opt.configure(parser)
-    return flags.options_from(parser.parse(shlex.split(words)))
+    arguments = parser.parse(shlex.split(words))
+    return flags.options_from(arguments, arguments.output)
 
 
 @pytest.mark.parametrize(

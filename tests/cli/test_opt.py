@@ -114,7 +114,8 @@ def test_flags_become_options(words, expected):
     )
     parser = Parser("opt", None, "")
     opt.configure(parser)
-    assert repr(flags.options_from(parser.parse(shlex.split(words)))) == repr(Options(**expected))
+    arguments = parser.parse(shlex.split(words))
+    assert repr(flags.options_from(arguments, arguments.output)) == repr(Options(**expected))
 
 
 @pytest.mark.parametrize(
@@ -190,6 +191,14 @@ def test_a_folder_can_be_optimized_in_place():
     expected = optimized("in.spv")
     assert spirvkit("opt", ".", "--out-dir", ".").status == 0
     assert Path("in.spv").read_bytes() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [("a.h", "a_spv[]"), ("a.hpp", "a_spv[]"), ("a.spvasm", "OpStore")]
+)
+def test_the_size_of_a_listing_is_that_of_its_module(name, word):
+    assert f"-> {len(optimized('in.spv'))} bytes" in spirvkit("opt", "in.spv", "-o", name).err
+    assert word in Path(name).read_text()
 
 
 def test_the_report_has_sizes_times_and_removed_resources():

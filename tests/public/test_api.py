@@ -125,6 +125,16 @@ def test_load_names_the_file_and_save_keeps_it_from_a_mistake(tmp_path):
     assert path.read_text().startswith("#version")
 
 
+@pytest.mark.parametrize(("name", "emit"), [("a.spvasm", "assembly"), ("a.h", "c"), ("a.wgsl", "wgsl")])
+def test_save_puts_no_binary_into_a_text_file(tmp_path, name, emit):
+    shader = spirvkit.load(LIGHTING)
+    with pytest.raises(spirvkit.UsageError, match=f'emit="{emit}"'):
+        spirvkit.save(tmp_path / name, shader)
+    text = spirvkit.optimize(shader, spirvkit.Options(emit=emit)).data
+    spirvkit.save(tmp_path / name, text)
+    assert (tmp_path / name).read_bytes() == text
+
+
 def test_a_report_file_reads_back(tmp_path):
     command = ["opt", LIGHTING, "-o", "out.spv", "--report", "report.json"]
     subprocess.run([sys.executable, "-m", "spirvkit", *command], cwd=tmp_path, check=True)

@@ -35,7 +35,7 @@ _PARTLY_PUBLIC = {
     "FunctionBuilder": ["parameters", *[name for name in dir(build.FunctionBuilder) if name[0] != "_"]],
     "Image": [],
     "Label": [],
-    "Place": ["type", *_SPECIAL],
+    "Place": ["type", "__getitem__", "__iter__"],
     "Report": [*spirvkit.Report().to_dict(), "from_dict", "to_dict", "warn"],
     "Sampler": [],
     "Type": [],

@@ -23,7 +23,7 @@ from spirvkit._internal.base.errors import (
     about,
 )
 from spirvkit._internal.base.files import cannot_write, write_together
-from spirvkit._internal.config.options import OUTPUT_SUFFIXES, Options
+from spirvkit._internal.config.options import Options, format_named_by
 from spirvkit._internal.config.spec_info import spelled_constants
 from spirvkit._internal.driver import batch, linking, runs
 from spirvkit._internal.driver.linking import EntryResult
@@ -105,11 +105,11 @@ def save(path: str | os.PathLike[str], data: BytesLike, *, only_if_changed: bool
 
     With `only_if_changed`, a file that has these bytes already keeps its modification time.
     """
-    holds_text = os.fspath(path).lower().endswith((OUTPUT_SUFFIXES["c"], OUTPUT_SUFFIXES["assembly"]))
-    if os.fspath(path).lower().endswith(OUTPUT_SUFFIXES["wgsl"]):
-        if not isinstance(data, BytesLike) or is_binary(bytes(data)):
-            raise UsageError('a .wgsl file takes the `data` of a result that was made with emit="wgsl"')
-    elif not isinstance(data, BytesLike) or not (holds_text or is_binary(bytes(data))):
+    emit = format_named_by(os.fspath(path)) or "spirv"
+    if not isinstance(data, BytesLike) or is_binary(bytes(data)) != (emit == "spirv"):
+        if emit != "spirv":
+            suffix = Path(path).suffix
+            raise UsageError(f'a {suffix} file takes the `data` of a result that was made with emit="{emit}"')
         raise UsageError("save takes a SPIR-V binary, such as the `data` of a result")
     write_together({os.fspath(path): bytes(data)}, False, only_if_changed)
 

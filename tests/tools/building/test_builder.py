@@ -171,6 +171,23 @@ def test_mistakes_are_explained(words):
         module.to_bytes()
 
 
+@pytest.mark.parametrize(
+    "use", [lambda p: p == 0, lambda p: p != p[0], lambda p: p + 1, lambda p: 2 * p, lambda p: p[p[0]]]
+)
+def test_a_place_is_not_mistaken_for_its_value(use):
+    place = ModuleBuilder().shared(vector(u32, 2))
+    with pytest.raises(UsageError, match="use `load`"):
+        use(place)
+    assert place in {place} and place not in (None, "name")
+
+
+def test_a_module_that_offers_nothing_is_refused():
+    module = ModuleBuilder()
+    module.function("helper")
+    with pytest.raises(UsageError, match="needs an entry point"):
+        module.to_bytes()
+
+
 def test_the_expression_compiler(tmp_path):
     tool(sys.executable, EXAMPLE, "gcd(x[0], x[1]) + 100 / x[2]", tmp_path / "shader.spv")
     spirv = (tmp_path / "shader.spv").read_bytes()

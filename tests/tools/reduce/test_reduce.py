@@ -283,6 +283,9 @@ def test_a_terminal_shows_progress_on_one_line():
         (["-o", "./in.spv"], 2, "would be lost"),
         (["--time-limit", "0"], 2, "the time limit must be positive"),
         (["-o", "-"], 2, "needs a file"),
+        (["-o", "out.wgsl"], 2, "--emit chooses what is tested"),
+        (["--emit", "wgsl"], 1, "there is nothing to reduce: no pass faults, and the output is the same"),
+        (["--emit", "c"], 1, "there is nothing to reduce: no pass faults, and the output is the same"),
     ],
 )
 def test_a_wrong_call_writes_nothing(words, status, text):
@@ -304,3 +307,9 @@ def test_a_long_table_that_plays_no_part_goes_in_the_first_steps():
 
     Reducer(compile_glsl(source), fails).run()
     assert not any(tables[2:])
+
+
+def test_the_result_may_be_assembly():
+    test = script('spirv-dis "$1" | grep -q OpUDiv')
+    assert reduce("-q", "--test", test, "-o", "out.spvasm") == (0, b"", "")
+    assert "OpUDiv" in Path("out.spvasm").read_text()

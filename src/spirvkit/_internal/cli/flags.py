@@ -20,6 +20,7 @@ from spirvkit._internal.config.options import (
     TARGET,
     WEBGPU,
     Options,
+    format_named_by,
 )
 from spirvkit._internal.config.target import TARGETS
 from spirvkit._internal.driver.runner import chosen_steps
@@ -75,7 +76,8 @@ def _declare_fields(group: Group) -> None:
             )
 
 
-def options_from(arguments: Arguments) -> Options:
+def options_from(arguments: Arguments, output: str | None) -> Options:
+    """`output` is the file that takes the result, whose suffix may choose the format."""
     given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
     for field in [Options._fields[name] for name in given]:
         if field.shape is Mapping:
@@ -88,10 +90,12 @@ def options_from(arguments: Arguments) -> Options:
     if given.get("target_env") not in TARGETS:
         given["target_env"] = None
     has_host = getattr(arguments, "host", None) is not None
-    given["emit"] = _output_format(given.get("emit", "wgsl" if has_host else None), arguments.output)
+    given["emit"] = _output_format(given.get("emit", "wgsl" if has_host else None), output)
     if has_host and given["emit"] != "wgsl":
         raise UsageError(f"--host is for WGSL, and does not go with --emit {given['emit']}")
-    given["for_host"] = has_host or (given["emit"] == "wgsl" and arguments.report is not None)
+    given["for_host"] = has_host or (
+        given["emit"] == "wgsl" and getattr(arguments, "report", None) is not None
+    )
     options = Options(**given)
     chosen_steps(options)  # so that a batch reports a wrong name once
     return options
@@ -123,8 +127,7 @@ def _mapping(field: Field, pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
 
 def _output_format(emit: str | None, output: str | None) -> str:
     """What `--emit` says, or else the name of the output."""
-    suffix = os.path.splitext(output or "")[1].lower()
-    named = next((name for name, each in OUTPUT_SUFFIXES.items() if each == suffix), None)
+    named = format_named_by(output or "")
     if emit in OUTPUT_SUFFIXES and named not in (None, emit):
         raise UsageError(f"--emit {emit} does not go with an output named {output}")
     return (named or "spirv") if emit is None else emit

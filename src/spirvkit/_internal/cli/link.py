@@ -55,7 +55,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Arguments) -> int:
-    options = flags.options_from(arguments)
+    options = flags.options_from(arguments, arguments.output)
     suffix = OUTPUT_SUFFIXES[options.emit]
     output = _destination(arguments, suffix)
     outcomes = Outcomes(arguments.split_entry_points, arguments.only_if_changed)

@@ -67,7 +67,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Arguments) -> int:
-    options = flags.options_from(arguments)
+    options = flags.options_from(arguments, arguments.output)
     tasks = _plan(arguments, options.emit)
     if arguments.explain is not None and len(tasks) > 1:
         raise UsageError("--explain takes one module")

@@ -24,8 +24,9 @@ from spirvkit._internal.cli.files import (
     write_output,
 )
 from spirvkit._internal.cli.parser import Arguments, Parser
-from spirvkit._internal.config.options import Options
+from spirvkit._internal.config.options import Options, format_named_by
 from spirvkit._internal.formats.binary.reader import read
+from spirvkit._internal.formats.text.embedding import as_text
 from spirvkit._internal.tools.reduce.command_test import CommandTest
 from spirvkit._internal.tools.reduce.failures import OwnTest
 from spirvkit._internal.tools.reduce.reducer import Reducer, Test, size_of
@@ -55,7 +56,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(arguments: Arguments) -> int:
-    options = flags.options_from(arguments)
+    options = flags.options_from(arguments, None)
     if arguments.test is not None and options != Options():
         raise UsageError("with --test, the flags of opt have no effect; put them into the test")
     if not arguments.timeout > 0:
@@ -64,6 +65,8 @@ def run(arguments: Arguments) -> int:
         raise UsageError(f"the time limit must be positive, and at most {_LONGEST_TIME:,} seconds")
     if arguments.output == STANDARD_STREAM or is_stream(arguments.output):
         raise UsageError("-o needs a file, which is rewritten after each step")
+    if format_named_by(arguments.output) in ("wgsl", "c"):
+        raise UsageError("-o takes the smallest input, as .spv or .spvasm; --emit chooses what is tested")
     check_output(arguments.input, arguments.output)
     name = display_name(arguments.input)
     with opened_module(arguments.input) as original:
@@ -99,18 +102,23 @@ def _reduce(original: bytes, arguments: Arguments, fails: Test, deadline: float)
 
     def on_test(reducer: Reducer, has_improved: bool) -> None:
         if has_improved:
-            write_output(arguments.output, reducer.best)
+            _keep(arguments.output, reducer.best)
         if not arguments.quiet:
             console.status(f"{state(reducer)}: {reducer.activity}", is_news=has_improved)
 
-    write_output(arguments.output, original)
+    _keep(arguments.output, original)
     reducer = Reducer(original, fails, on_test, deadline)
     try:
         with alarm(max(deadline - started, 1e-3)):
             reducer.run(fails.shortcut() if isinstance(fails, OwnTest) else None)
     except OutOfTime:
-        write_output(arguments.output, reducer.best)  # The alarm may have cut its writing short.
+        _keep(arguments.output, reducer.best)  # The alarm may have cut its writing short.
         console.warning("the time is up; reduce the output again to go on, or raise --time-limit")
     finally:
         if not arguments.quiet:
             console.note(f"{arguments.output}: {state(reducer)}")
+
+
+def _keep(path: str, module: bytes) -> None:
+    is_assembly = format_named_by(path) == "assembly"
+    write_output(path, as_text(module, Options(emit="assembly")) if is_assembly else module)

@@ -1,5 +1,6 @@
 """What the user asks of a run. Each field is a keyword, a command-line flag and a key of manifests."""
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
@@ -42,6 +43,12 @@ PIPELINES: Final = "pipelines and bindings"
 CHECKING: Final = "checking and reporting"
 
 _option: Callable[..., Any] = Field  # so that it passes for the default of any type
+
+
+def format_named_by(path: str) -> str | None:
+    """The value of `emit` that a file's suffix stands for."""
+    suffix = os.path.splitext(path)[1].lower()
+    return {each: name for name, each in OUTPUT_SUFFIXES.items()}.get(".h" if suffix == ".hpp" else suffix)
 
 
 def _one_of(what: str, choices: Collection[object], *item: object) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 
 from spirvkit._internal.base.conforming import conformed, suggestion
 from spirvkit._internal.base.errors import Error, UsageError, about
-from spirvkit._internal.config.options import OUTPUT_SUFFIXES, Options
+from spirvkit._internal.config.options import Options, format_named_by
 from spirvkit._internal.driver import batch
 from spirvkit._internal.driver.destinations import Destinations
 from spirvkit._internal.driver.runner import chosen_steps
@@ -69,15 +69,14 @@ def _pipeline(key: str, table: object, shared: dict[str, Any], folder: Path) -> 
     ]
     if not inputs or (len(inputs) != len(outputs) and (outputs or "for_host" not in shared)):
         raise UsageError(
-            f"{key}: there are {len(inputs)} stages and {len(outputs)} outputs; give one for each"
+            f"{key}: `stages` has {len(inputs)} and `outputs` has {len(outputs)}; give one for each stage"
         )
     fields = shared | option_fields(f"{key}.options", table.get("options", {}))
     if "freeze_spec_constants" in table:
         fields |= option_fields(key, {"freeze_spec_constants": table["freeze_spec_constants"]})
     own = option_fields(key, {"spec_constants": table.get("spec_constants", {})})["spec_constants"]
     fields["spec_constants"] = fields.get("spec_constants", {}) | own
-    by_suffix = {suffix: name for name, suffix in OUTPUT_SUFFIXES.items()}
-    formats = [by_suffix.get(each.suffix.lower(), fields.get("emit", "spirv")) for each in outputs]
+    formats = [format_named_by(each.name) or fields.get("emit", "spirv") for each in outputs]
     formats = formats or ["wgsl"] * len(inputs)
     with about(key):
         if "emit" in fields and set(formats) != {fields["emit"]}:

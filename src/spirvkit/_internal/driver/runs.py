@@ -124,6 +124,7 @@ def _written(stage: Progress) -> bytes | Error:
 
 
 def _result(data: bytes, context: Context) -> Result | Error:
+    context.report.output_bytes = len(data)  # of the module, not of a listing of it
     if context.options.emit in ("c", "assembly"):
         from spirvkit._internal.formats.text.embedding import as_text
 
@@ -131,7 +132,6 @@ def _result(data: bytes, context: Context) -> Result | Error:
             data = as_text(data, context.options)
         except Error as error:
             return error
-    context.report.output_bytes = len(data)
     return Result(data, context.report)
 
 

@@ -46,6 +46,8 @@ def finish(
         calls.reject_recursion(module)
     except InvalidModuleError as error:
         raise UsageError(str(error)) from None
+    if not module.entry_points and Capability.Linkage not in module.capabilities:
+        raise UsageError("a module needs an entry point, or something to export")
     _declare_needs(module)
     complete_interfaces(module, Context(Options(), Report()))
     for entry_point in sorted(module.entry_points, key=lambda each: each.model != ExecutionModel.Fragment):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from typing import NoReturn
 
 from spirvkit._internal.base.errors import UsageError
 from spirvkit._internal.ir.core import Instruction
@@ -45,6 +46,8 @@ class Place:
         return f"<a place of type {self.type}>"
 
     def __getitem__(self, key: Key | Value) -> Place:
+        if isinstance(key, Place):
+            key._not_loaded()
         if isinstance(key, Value):
             if self.lanes or not key.type.is_integer or self.type.kind not in ("array", "vector", "matrix"):
                 raise UsageError(f"this {self.type} cannot be indexed by a value of type {key.type}")
@@ -59,6 +62,20 @@ class Place:
         return self._narrowed(of_lanes(self.type.scalar, len(lanes)), (), lanes)
 
     __iter__ = None  # or Python would count up through a runtime array
+
+    def _not_loaded(self, *_: object) -> NoReturn:
+        raise UsageError(f"{self!r} is not a value; use `load` on a place")
+
+    def __eq__(self, other: object) -> bool:
+        """Python's own answer to `place == 0` would be taken for a constant condition."""
+        if other is not self and isinstance(other, Place | Value | int | float | tuple):
+            self._not_loaded()
+        return other is self
+
+    __hash__ = object.__hash__
+    __add__ = __sub__ = __mul__ = __truediv__ = __mod__ = __and__ = __or__ = __xor__ = _not_loaded
+    __lshift__ = __rshift__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __invert__ = _not_loaded
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rmod__ = __rand__ = __ror__ = __rxor__ = _not_loaded
 
     def _narrowed(self, part: Type, steps: tuple[int | Value, ...], lanes: tuple[int, ...] = ()) -> Place:
         narrowed = copy.copy(self)

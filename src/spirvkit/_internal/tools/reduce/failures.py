@@ -53,7 +53,8 @@ class OwnTest:
     """Whether a module fails as `original` does, when it is transformed with these options. Close it."""
 
     def __init__(self, original: bytes, options: Options, timeout: float = 10.0) -> None:
-        self._original, self._options = original, options
+        self._original = original
+        self._options = options if options.emit == "wgsl" else options.replace(emit="spirv")  # not a listing
         self._thorough = _Impatient(Verifier, options.device, timeout)
         self._quick = _Impatient(Glancer, options.device, timeout)
         started = time.monotonic()
@@ -115,7 +116,8 @@ class OwnTest:
             complaints = [gist(each) for each in fault.diagnostics if each.code == "spirv-val"]
             return Failure(complaints[0] if complaints else _origin(fault), str(fault))
         try:
-            validate(read(result.data))
+            if self._options.emit != "wgsl":  # which wgpu judges, when it is run
+                validate(read(result.data))
         except Error as error:
             return Failure("invalid", f"the output is invalid: {error}")
         return self._difference(data, result) if may_run else "no pass faults"
