@@ -11,6 +11,7 @@ from spirvkit._internal.cli import flags, opt
 from spirvkit._internal.cli.parser import Parser
 from support.command import only_error
 from support.command import spirvkit as command
+from support.tools import compile_glsl
 
 
 def options_of(words):
@@ -36,6 +37,15 @@ def options_of(words):
 def test_a_line_stands_for_options_and_runs(words, expected):
     assert options_of(words) == Options(**expected)
     assert command("opt", "in.spv", "-o", "out.spv", *words.split()).status == 0
+
+
+@pytest.mark.parametrize("env", ["vulkan1.0", "vulkan1.3"])  # a built-in, and an execution mode
+def test_a_workgroup_size_cannot_be_frozen_at_zero(env):
+    source = "#version 450\nlayout(local_size_x_id = 2) in; void main() {}"
+    Path("in.spv").write_bytes(compile_glsl(source, env=env))
+    words = ["opt", "in.spv", "-o", "out.spv", "--freeze-spec-const", "--set-spec-const"]
+    assert "no invocations" in only_error(command(*words, "2=0"))
+    assert command(*words, "2=8").status == 0
 
 
 def test_a_level_runs_without_a_disabled_pass():

@@ -38,6 +38,13 @@ def side_constants(module: Module, kernel: Function) -> list[Instruction]:
     return [each for each in _sides(size_constants(module), kernel) if isinstance(each, Instruction)]
 
 
+def all_side_constants(module: Module) -> list[Instruction]:
+    """Of every kernel, from one look at the globals."""
+    built_ins = size_constants(module)
+    sides = [_sides(built_ins, each) for each in kernels(module)]
+    return [each for three in sides for each in three if isinstance(each, Instruction)]
+
+
 def _sides(built_ins: list[Instruction], kernel: Function) -> list[Instruction] | list[int]:
     for size in built_ins:
         return size.operands * 3 if len(size.operands) == 1 else size.operands  # one may stand for all

@@ -9,6 +9,7 @@ Freezing also computes what is derived from them, array lengths and workgroup si
 from __future__ import annotations
 
 from spirvkit._internal.analysis.spec_defaults import spec_number
+from spirvkit._internal.analysis.workgroup_size import all_side_constants
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.arrays import empty_arrays
@@ -73,6 +74,11 @@ def _freeze(module: Module, context: Context, kept: set[Instruction]) -> bool:
     module.resolve()
     for fault in empty_arrays(module, context.target):
         raise UnsupportedError(fault)
+    if any(constants.is_scalar(each) and each.bits == 0 for each in all_side_constants(module)):
+        message = "the specialization constants leave a workgroup with no invocations"
+        raise UnsupportedError(
+            Diagnostic("spec-value-out-of-range", message, "give its size with --set-spec-const")
+        )
     return True
 
 
