@@ -151,3 +151,13 @@ def test_the_stages_of_a_pipeline_agree_on_what_lives_in_the_heap():
     results = spirvkit.optimize_pipeline([vertex, fragment], options)
     rows = [{each["binding"]: each["offset"] for each in x.report.webgpu["heapBuffers"]} for x in results]
     assert rows == [{0: 0, 1: 8}, {1: 8}]
+
+
+def test_verify_lets_no_long_index_read_the_bits_of_an_address():
+    source = """layout(buffer_reference) buffer Words { uint at[]; };
+        layout(buffer_reference) buffer Holder { Words words; };
+        layout(push_constant) uniform Push { Holder holder; Words own; };
+        void main() { for (uint i = 1; i < 4000; i++) own.at[0] += own.at[i] * holder.words.at[1]; }"""
+    spirv = shader("comp", source)
+    result = transform(spirv, emit="wgsl")
+    assert_same(spirv, result.data, report=result.report, search_time=0)

@@ -30,14 +30,18 @@ class Heap:
         self._objects: list[_Object] = []
         self._size = 0
         pending = [pointer for block in blocks for pointer in block.pointers]
+        targets: dict[DataType, Block] = {}
         while pending:
             pointer = pending.pop()
-            if pointer not in self.addresses and pointer.pointee is not None:
+            if pointer not in targets and pointer.pointee is not None:
                 block = Block(_with_neighbours(pointees[pointer.pointee], pointer.stride), runtime_length)
-                self.addresses[pointer] = [
-                    self._allocate(f"target {number} of {pointer.name}", block) for number in range(_OBJECTS)
-                ]
+                targets[pointer] = block
                 pending += block.pointers
+        # Numbers come last. An index beyond them then reads no address, whose bits differ between devices.
+        for pointer, block in sorted(targets.items(), key=lambda each: not each[1].pointers):
+            self.addresses[pointer] = [
+                self._allocate(f"target {number} of {pointer.name}", block) for number in range(_OBJECTS)
+            ]
 
     def _allocate(self, where: str, block: Block) -> int:
         start = self._size
