@@ -24,10 +24,9 @@ VERIFIED_STAGES = WEBGPU_STAGES | {
 }
 # The keywords of Options with which shaders go to WebGPU: for any device, and when porting an engine.
 PORTABLE = {"storage_format": "rgba8"}
-PORTING = PORTABLE | {
-    "features": ("shader-f16", "subgroups", "clip-distances", "dual-source-blending", "primitive-index"),
-    "fit_limits": True,
-    "array_size": 4,
+FITTING = PORTABLE | {"fit_limits": True, "array_size": 4}
+PORTING = FITTING | {
+    "features": ("shader-f16", "subgroups", "clip-distances", "dual-source-blending", "primitive-index")
 }
 _HEADER_WORDS = 5
 
@@ -77,9 +76,8 @@ def is_portable(spirv):
 
 
 def counts_for_porting(spirv):
-    """Of WebGPU's stages, with neither cooperative matrices nor buffer addresses."""
-    names = ("CooperativeMatrixKHR", "CooperativeMatrixNV", "PhysicalStorageBufferAddresses")
-    beyond = {getattr(enums.Capability, each) for each in names}
+    """Of WebGPU's stages, without cooperative matrices."""
+    beyond = {enums.Capability.CooperativeMatrixKHR, enums.Capability.CooperativeMatrixNV}
     return set() < stages(spirv) <= WEBGPU_STAGES and not capabilities(spirv) & beyond
 
 

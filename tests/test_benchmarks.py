@@ -44,6 +44,7 @@ RUNS = {
         "valid at -O for webgpu: 3 of 3",
     ],
     "reach SET --all --allow point-size": [r"\[stage\].*\n +dots.geom", "written: 3 of 4", "Dawn: 3 of 3"],
+    "reach SET --bare --only comp": ["Dawn: 1 of 1"],
     "reach SET --spirv --verify --search-time 0": ["tint: 3 of 3", "same: 3 of 3", "in wgpu: 1 of 1"],
     "link-stages SET --verify": [
         "packed and same: 1 of 1",

@@ -9,17 +9,33 @@ from contextlib import ExitStack
 
 import spirvkit
 from benchmarks.arguments import add_folder, add_options, modules_in, options_from
-from benchmarks.modules import PORTABLE, PORTING, counts_for_porting, is_portable, stage_pairs
+from benchmarks.modules import (
+    FITTING,
+    PORTABLE,
+    PORTING,
+    counts_for_porting,
+    is_portable,
+    stage_pairs,
+    stages,
+)
 from benchmarks.rules import invalidity, is_for_vulkan
 from benchmarks.tally import NAMES_SHOWN, Tally
 from testkit.dawn import Dawn
 from testkit.front_ends import FRONT_ENDS, Oracle
 from testkit.render_pipelines import creation_failure
 
+BARE_SUBGROUP = 32
 
-def wgsl_checks(stack, options):
+
+def wgsl_checks(stack, options, is_bare):
     """By name, functions that give a result's failure or None."""
     dawn = stack.enter_context(Dawn())
+
+    def dawn_refusal(result):
+        if is_bare:
+            return dawn.refusal(result.data.decode(), layouts=result.report.webgpu["bindGroupLayouts"])
+        return dawn.refusal_as_reported(result.data.decode(), result.report)
+
     # naga has subgroups under another name, and without the directive.
     naga = stack.enter_context(
         Oracle("naga", [it.replace("subgroups", "subgroup") for it in options.features])
@@ -28,7 +44,7 @@ def wgsl_checks(stack, options):
         "accepted by naga": lambda result: naga.refusal(
             result.data.decode().replace("enable subgroups;", "")
         ),
-        "a pipeline in Dawn": lambda result: dawn.refusal_as_reported(result.data.decode(), result.report),
+        "a pipeline in Dawn": dawn_refusal,
     }
 
 
@@ -57,8 +73,14 @@ def add_arguments(parser):
     parser.add_argument(
         "--port",
         action="store_true",
-        help="take each module of WebGPU's stages without cooperative matrices or buffer addresses, "
+        help="take each module of WebGPU's stages without cooperative matrices, "
         "and add five features, --fit-limits and --array-size 4",
+    )
+    parser.add_argument(
+        "--bare",
+        action="store_true",
+        help="as --port, but for a device with no optional feature and the default limits; "
+        f"subgroups have {BARE_SUBGROUP} lanes in compute shaders, and else one",
     )
     parser.add_argument("--all", action="store_true", help="take every valid module")
     parser.add_argument(
@@ -78,6 +100,8 @@ def add_arguments(parser):
 def run(arguments):
     output = {"target_env": "webgpu"} if arguments.spirv else {"emit": "wgsl"}
     keywords, counts = (PORTING, counts_for_porting) if arguments.port else (PORTABLE, is_portable)
+    if arguments.bare:
+        keywords, counts = FITTING | {"subgroup_size": BARE_SUBGROUP}, counts_for_porting
     options = options_from(arguments, level=arguments.level, **output, **keywords)
     modules = {
         name: spirv
@@ -86,11 +110,12 @@ def run(arguments):
     }
     tally, warnings = Tally(), Counter()
     with ExitStack() as stack:
-        checks = spirv_checks(stack) if arguments.spirv else wgsl_checks(stack, options)
+        checks = spirv_checks(stack) if arguments.spirv else wgsl_checks(stack, options, arguments.bare)
         verifier = stack.enter_context(spirvkit.Verifier()) if arguments.verify else None
         for name, spirv in modules.items():
+            is_alone = arguments.bare and stages(spirv) != {"compute"}
             try:
-                result = spirvkit.optimize(spirv, options)
+                result = spirvkit.optimize(spirv, options.replace(subgroup_size=1) if is_alone else options)
             except spirvkit.Error as error:
                 tally.record_refusal("written", name, error)
                 continue
