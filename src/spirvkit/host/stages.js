@@ -27,7 +27,7 @@ export class Scratch {
     this.overflow = new Log(device, 8, [], (_, view, print) => {
       const [dropped, words] = [view.getUint32(0, true), view.getUint32(4, true)];
       const advice = `raise scratchBytes from ${bytes} to at least ${4 * words}, or draw less in one pass`;
-      if (dropped) print(`spirvkit: ${dropped} draws found no scratch memory, and are lost; ${advice}`, true);
+      if (dropped) print(`spirvkit: no scratch memory for ${dropped} of the draws; ${advice}`, true);
     });
     /** @type {Record<string, GPUBufferBinding | undefined>} by the kinds of their sources */
     this.bindings = {

@@ -121,8 +121,11 @@ def _verified(records: list[VerificationRecord]) -> str:
     """With the mean shares of the modules."""
     from spirvkit._internal.verify.result import describe_shares
 
-    ran = sum(each["percent_ran"] for each in records) / len(records)
-    compared = sum(each["percent_compared"] for each in records) / len(records)
     codes = sorted({example.partition(":")[0] for each in records for example in each["accepted"]})
     but = f" but for what was accepted: {', '.join(codes)}" if codes else ""
+    measured = [each for each in records if "percent_ran" in each]
+    if not measured:
+        return f"verified{but} by the picture"
+    ran = sum(each["percent_ran"] for each in measured) / len(measured)
+    compared = sum(each["percent_compared"] for each in measured) / len(measured)
     return f"verified{but} ({describe_shares(ran, compared)})"

@@ -33,6 +33,7 @@ from spirvkit._internal.config.options import OUTPUT_SUFFIXES
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.report.file import ReportEntry, parse_report_file
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.report.stages import has_stage_plan
 from spirvkit._internal.verify.result import Coverage, Verification, describe_shares
 from spirvkit._internal.verify.verifier import LEAST_SHARE, SEARCH_TIME, Verifier
 
@@ -55,6 +56,27 @@ class Task(NamedTuple):
     name: str  # within the folders; empty for a lone pair
     values: Mapping[str, Any] = {}  # arguments of `verify`, from --values
     number: int = 0  # from 1, if there are several sets of those
+
+
+class Planned:
+    """A pipeline whose stages became kernels. All its modules share one verdict."""
+
+    def __init__(self) -> None:
+        self.modules: dict[tuple[str, str], Report] = {}  # by their files, before and after
+        self._verdict: Verification | None = None
+
+    def verify(self, verifier: Verifier, options: dict[str, Any]) -> Verification:
+        if self._verdict is None:
+            try:
+                self._verdict = verifier.verify_picture(
+                    [_load(before) for before, _ in self.modules],
+                    [_load_result(after) for _, after in self.modules],
+                    reports=list(self.modules.values()),
+                    **{name: options[name] for name in ("seed", "spec_constants")},
+                )
+            except Exception as fault:
+                self._verdict = Verification("not comparable", str(error_for(fault)))
+        return self._verdict
 
 
 def configure(parser: Parser) -> None:
@@ -131,6 +153,7 @@ def _compare_all(arguments: Arguments) -> int:
     if arguments.report is not None:
         with opened(arguments.report) as source:
             entries = parse_report_file(source)
+    planned = _planned_pipelines(tasks, entries or [])
     verdicts: Counter[str] = Counter()
     shares: list[Coverage] = []
     with Verifier(device=arguments.device, timeout=arguments.timeout) as verifier:
@@ -143,6 +166,8 @@ def _compare_all(arguments: Arguments) -> int:
                     result = _verify_picture(
                         verifier, task, Task(arguments.fragment[0], arguments.fragment[1], ""), entries, own
                     )
+                elif task.after in planned:
+                    result = planned[task.after].verify(verifier, own)
                 else:
                     result = _verify(verifier, task, entries, own)
                 verdicts[result.verdict] += 1
@@ -159,6 +184,18 @@ def _compare_all(arguments: Arguments) -> int:
         share = f"; {_total(shares)}" if shares and tasks[1:] else ""
         console.note(f"{counts} on {device}{share}")
     return next(status for verdict, status in _STATUSES.items() if verdicts[verdict])
+
+
+def _planned_pipelines(tasks: list[Task], entries: list[ReportEntry]) -> dict[str, Planned]:
+    """Those whose modules are all among the tasks, by the file of each result."""
+    wanted = Counter(each.pipeline for each in entries if each.report and has_stage_plan(each.report))
+    pipelines = {name: Planned() for name in wanted}
+    for task in tasks if wanted else ():
+        entry = _entry_for(task, entries)
+        if entry and entry.report and has_stage_plan(entry.report):
+            pipelines[entry.pipeline].modules[task.before, task.after] = entry.report
+    whole = [each for name, each in pipelines.items() if len(each.modules) == wanted[name]]
+    return {after: each for each in whole for _, after in each.modules}
 
 
 def _total(shares: list[Coverage]) -> str:
@@ -221,10 +258,9 @@ def _verify(
     verifier: Verifier, task: Task, entries: list[ReportEntry] | None, options: dict[str, Any]
 ) -> Verification:
     try:
-        is_text = task.after.lower().endswith(OUTPUT_SUFFIXES["wgsl"])
-        before, after = _load(task.before), read_input(task.after) if is_text else _load(task.after)
+        before, after = _load(task.before), _load_result(task.after)
         report = None if entries is None else _report_for(task, entries)
-        if is_text and (report is None or report.wgsl is None):
+        if _is_text(task.after) and (report is None or report.wgsl is None):
             raise UsageError(f"{task.after}: WGSL needs the --report of the run that wrote it")
         return verifier.verify(before, after, report=report, **options)
     except Exception as fault:
@@ -265,7 +301,22 @@ def _load(path: str) -> bytes:
         return data
 
 
+def _is_text(path: str) -> bool:
+    return path.lower().endswith(OUTPUT_SUFFIXES["wgsl"])
+
+
+def _load_result(path: str) -> bytes:
+    return read_input(path) if _is_text(path) else _load(path)
+
+
 def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
+    entry = _entry_for(task, entries)
+    if entry is None or entry.report is None:
+        raise UsageError(f"the report says nothing about {task.after}")
+    return entry.report
+
+
+def _entry_for(task: Task, entries: list[ReportEntry]) -> ReportEntry | None:
     """The report may have been written in another folder, so the longest match of a path's end wins."""
 
     def shared_ending(entry: ReportEntry) -> int:
@@ -274,9 +325,7 @@ def _report_for(task: Task, entries: list[ReportEntry]) -> Report:
 
     best = max(entries, key=shared_ending, default=None)
     is_only_choice = len(entries) == 1 and not task.name
-    if best is None or best.report is None or not (is_only_choice or shared_ending(best)):
-        raise UsageError(f"the report says nothing about {task.after}")
-    return best.report
+    return best if best and (is_only_choice or shared_ending(best)) else None
 
 
 def _details(task: Task, result: Verification, arguments: Arguments) -> list[str]:

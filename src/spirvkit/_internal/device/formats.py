@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 
 TARGET_SIZE = 16
-"""The width and height of every render target."""
+"""The width and height of a render target, unless a whole pipeline draws to it."""
 
 UNWRITTEN = 0x4B1DC0DE
 """What each word of a stage output holds until the shader writes it. As a float it is about 1e7."""

@@ -3,9 +3,12 @@
 Nothing here knows SPIR-V, and the same description serves Vulkan and WebGPU.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from spirvkit._internal.device.formats import TARGET_SIZE
+from spirvkit._internal.report import bindings
 
 HEAP_ADDRESS = 0x5EED_ADD0_8000_0000
 """Where a job's data says that its heap is. The backend puts the real address in its place, and back."""
@@ -25,7 +28,7 @@ class Specialization:
 
 @dataclass(frozen=True)
 class Shader:
-    stage: str  # compute, vertex or fragment
+    stage: str  # as in reflection
     code: bytes
     entry: str
     capabilities: tuple[str, ...] = ()
@@ -146,9 +149,21 @@ class Raster:
     """The state of a pipeline after its vertex shader."""
 
     targets: tuple[Attribute, ...] = ()
-    topology: str = "triangle"  # or line, point; always a list
+    topology: str = "triangle"  # or line, point, patch, line-with-adjacency and so on; always a list
     samples: int = 1  # Of several, the colours are resolved, and the depth is not read back.
     tests_depth: bool = False  # If so, only what is nearer than the middle is drawn.
+    # These are for a pipeline with other stages.
+    patch_size: int = 0
+    size: tuple[int, int] = (TARGET_SIZE, TARGET_SIZE)
+    layers: int = 1
+    viewports_across: int = 1  # and as many down
+    is_upright: bool = False  # Otherwise Vulkan's viewports are upside down, as wgpu has them.
+
+    def viewports(self) -> list[tuple[int, int, int, int]]:
+        """The corner and the size of each."""
+        across = range(self.viewports_across)
+        width, height = (each // len(across) for each in self.size)
+        return [(x * width, y * height, width, height) for y in across for x in across]
 
     @property
     def clear_depth(self) -> float:
@@ -156,8 +171,17 @@ class Raster:
 
 
 @dataclass(frozen=True)
+class Plan:
+    """For WebGPU, what the reports say of a pipeline whose stages became kernels."""
+
+    stages: Mapping[str, Any]
+    bindings: Sequence[bindings.Binding]
+    host_values: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
 class Draw:
-    """A job with no fragment shader rasterizes nothing."""
+    """A job with only a vertex shader rasterizes nothing."""
 
     vertices: int
     instances: int
@@ -167,6 +191,8 @@ class Draw:
     first_vertex: int = 0
     first_instance: int = 0
     raster: Raster = Raster()
+    groups: tuple[int, int, int] | None = None  # of a task or mesh shader, in place of vertices
+    plan: Plan | None = None
 
 
 @dataclass(frozen=True)
@@ -179,7 +205,7 @@ class Job:
     push_ranges: tuple[tuple[int, int, int], ...] = ()  # stage flags, offset and size; by default one for all
 
     def rasterizes(self) -> bool:
-        return self.shaders[-1].stage == "fragment"
+        return len(self.shaders) > 1
 
     def set_count(self) -> int:
         return max((each.set + 1 for each in self.bindings), default=0)

@@ -92,8 +92,9 @@ def verify_results(stages: list[Progress], results: list[bytes]) -> list[Error |
     errors: list[Error | None] = [None] * len(stages)
     linked: dict[object, list[tuple[Progress, bytes, bytes]]] = {}  # by pipeline
     for index, (stage, result) in enumerate(zip(stages, results, strict=True)):
+        is_joined = stage.context.options.link_stages or stage.context.stages is not None
         for observer in stage.observers:
-            if isinstance(observer, Verifying) and stage.context.options.link_stages:
+            if isinstance(observer, Verifying) and is_joined:
                 linked.setdefault(stage.context.pipeline, []).append((stage, observer.original, result))
             elif isinstance(observer, Verifying):
                 try:
@@ -106,11 +107,11 @@ def verify_results(stages: list[Progress], results: list[bytes]) -> list[Error |
 
 
 def _verify_picture(stages: Sequence[Progress], originals: Sequence[bytes], results: Sequence[bytes]) -> None:
-    """Linked stages can be compared only as a whole."""
+    """Linked stages, and those that became kernels, can be compared only as a whole."""
     options, models = stages[0].context.options, [each.module.entry_points[0].model for each in stages]
     verification = Verification("not comparable", "only a vertex and a fragment shader can be drawn together")
-    if sorted(models) == [ExecutionModel.Vertex, ExecutionModel.Fragment]:
-        order = [models.index(each) for each in sorted(models)]
+    if stages[0].context.stages or sorted(models) == [ExecutionModel.Vertex, ExecutionModel.Fragment]:
+        order = sorted(range(len(stages)), key=models.__getitem__)
         before, after = [_specialized(originals[at], options) for at in order], [results[at] for at in order]
         reports = [stages[at].context.report for at in order]
         verification = _asking(
@@ -153,10 +154,11 @@ def _record(verification: Verification, report: Report) -> None:
     report.verification = {
         "verdict": verification.verdict,
         "reason": verification.reason,
-        "percent_ran": shares.percent if shares else 0.0,
-        "percent_compared": shares.compared_percent if shares else 0.0,
         "accepted": list(verification.accepted),
     }
+    if shares or not verification:  # The picture of a plan has none.
+        report.verification["percent_ran"] = shares.percent if shares else 0.0
+        report.verification["percent_compared"] = shares.compared_percent if shares else 0.0
     for note in verification.notes:
         report.warn(f"verify: {note}")
     if not verification:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from spirvkit._internal.base.hints import Any, Final, NamedTuple
 from spirvkit._internal.ir.module import EntryPoint
-from spirvkit._internal.report.report import Site
+from spirvkit._internal.report.report import Report, Site
 
 # How the vertices of a draw make primitives.
 LIST: Final = 0
@@ -39,3 +39,8 @@ class StagePlan:
         self.has_viewports = False
         self.drawn_with: list[EntryPoint] = []  # the vertex and the fragment shader
         self.printf_sites: list[Site] = []  # of all its modules, which print to one buffer
+
+
+def has_stage_plan(report: Report) -> bool:
+    """A stored report may lack the key."""
+    return report.webgpu is not None and report.webgpu.get("stages") is not None

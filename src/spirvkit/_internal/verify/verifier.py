@@ -12,6 +12,7 @@ from spirvkit._internal.device.driver import Driver
 from spirvkit._internal.device.job import Job, Outcome, Run
 from spirvkit._internal.formats.text.loading import Source
 from spirvkit._internal.report.report import Report
+from spirvkit._internal.report.stages import has_stage_plan
 from spirvkit._internal.verify.result import DataPlace, Verification
 
 if TYPE_CHECKING:
@@ -46,6 +47,11 @@ class Verifier:
         self._lavapipe: Verifier | None = None  # beside a GPU
         self._timeout = timeout
         self._vulkan = Driver("vulkan", device=device, validate=validate, timeout=timeout)
+        # Without LLVM's optimizer, lavapipe crashes on some tessellation shaders.
+        optimizing = {"GALLIVM_PERF": ""}
+        self._tessellating = Driver(
+            "vulkan", device=device, validate=validate, timeout=timeout, environment=optimizing
+        )
         self._webgpu = Driver("webgpu", device=device, timeout=timeout)
 
     @property
@@ -113,16 +119,22 @@ class Verifier:
         """Draw with two pipelines, each a vertex and then a fragment shader, and compare the pictures.
 
         What passes between the stages may differ. `reports` are those of the run that made `after`.
-        The coverage is that of the fragment shader.
+        The coverage is that of the fragment shader. If stages became kernels for WebGPU, each side has all
+        the modules of its pipeline, and there is no coverage.
         """
         _require_package("numpy")
         from spirvkit._internal.verify.compare.pairs import Request
 
-        if any(isinstance(each, Source) or len(each) != 2 for each in (before, after)) or len(
-            reports
-        ) not in (0, 2):
-            raise UsageError("a picture takes two modules on each side: a vertex and a fragment shader")
-        if any(each.target_env == "webgpu" for each in reports):
+        is_planned = any(map(has_stage_plan, reports))
+        count = len(reports) if is_planned else 2
+        if any(isinstance(each, Source) or len(each) != count for each in (before, after, reports or after)):
+            modules = "two modules on each side: a vertex and a fragment shader"
+            raise UsageError(
+                f"a picture takes {'a module on each side for each report' if is_planned else modules}"
+            )
+        if is_planned:
+            _require_package("wgpu")
+        elif any(each.target_env == "webgpu" for each in reports):
             return Verification("not comparable", "pictures are drawn only on Vulkan")
         request = Request(seed, spec_values=spec_constants or {}, search_time=search_time)
         return _unless_thin(self._compare(before, after, reports, request), LEAST_SHARE, LEAST_SHARE)
@@ -130,10 +142,14 @@ class Verifier:
     def _compare(
         self, before: Sequence[Source], after: Sequence[Source], reports: Sequence[Report], request: "Request"
     ) -> Verification:
-        from spirvkit._internal.verify.compare.verdicts import compare, decided_on_lavapipe
+        from spirvkit._internal.verify.compare.verdicts import compare, compare_planned, decided_on_lavapipe
 
-        result = compare(before, after, reports, request, self._bench)
-        if result.repeat is None or self._is_lavapipe() or request.is_glance:
+        if any(map(has_stage_plan, reports)):
+            runs = self._run_on_vulkan, self._webgpu.run
+            result = compare_planned(before, after, reports, request, runs)
+        else:
+            result = compare(before, after, reports, request, self._bench)
+        if not (result.repeat or result.difference) or self._is_lavapipe() or request.is_glance:
             return result
         lavapipe = self._open_lavapipe()
         return decided_on_lavapipe(
@@ -157,12 +173,14 @@ class Verifier:
         return self._finder, self._webgpu.run
 
     def _run_on_vulkan(self, job: Job) -> Outcome:
-        outcome = self._vulkan.run(job)
+        tessellates = any(each.stage == "tessellation-control" for each in job.shaders)
+        outcome = (self._tessellating if tessellates else self._vulkan).run(job)
         self.messages += outcome.messages
         return outcome
 
     def close(self) -> None:
         self._vulkan.close()
+        self._tessellating.close()
         self._webgpu.close()
         if self._lavapipe:
             self._lavapipe.close()

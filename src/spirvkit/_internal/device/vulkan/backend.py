@@ -6,8 +6,8 @@ from itertools import cycle, islice, pairwise
 from typing import Any
 
 from spirvkit._internal.device.devices import PipelineCache
-from spirvkit._internal.device.formats import DEPTH_TARGET, FORMATS, TARGET_SIZE, WIDE
-from spirvkit._internal.device.job import Binding, Draw, Element, Image, Job, Outcome, Scene
+from spirvkit._internal.device.formats import DEPTH_TARGET, FORMATS, WIDE
+from spirvkit._internal.device.job import Binding, Draw, Element, Image, Job, Outcome, Raster, Scene
 from spirvkit._internal.device.vulkan.api import vk
 from spirvkit._internal.device.vulkan.device import Device, Scope, barrier
 from spirvkit._internal.device.vulkan.heap import DeviceHeap
@@ -15,8 +15,8 @@ from spirvkit._internal.device.vulkan.pipeline import (
     DESCRIPTOR_TYPES,
     Pipeline,
     input_attachments,
+    rectangle,
     resolved_targets,
-    whole_target,
 )
 from spirvkit._internal.device.vulkan.resources import (
     DeviceImage,
@@ -166,8 +166,10 @@ class _Run:
             info.sampler = create_sampler(self._scope, resource.sampler)
         return "pImageInfo", info
 
-    def _target(self, format_name: str, usage: int, samples: int) -> DeviceImage:
-        image = Image("2d", format_name, (TARGET_SIZE, TARGET_SIZE, 1), ())
+    def _target(self, raster: Raster, format_name: str, usage: int, samples: int) -> DeviceImage:
+        image = Image(
+            "2d-array" if raster.layers > 1 else "2d", format_name, (*raster.size, raster.layers), ()
+        )
         return DeviceImage(self._scope, self._commands, image, usage, samples)
 
     def _draw(self, draw: Draw) -> tuple[dict[int, DeviceImage], DeviceImage | None]:
@@ -175,28 +177,30 @@ class _Run:
         commands, render_pass, raster = self._commands, self._pipeline.render_pass, draw.raster
         colors, resolved = (
             {
-                x.location: self._target(x.format, vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT, samples)
+                x.location: self._target(raster, x.format, vk.IMAGE_USAGE_COLOR_ATTACHMENT_BIT, samples)
                 for x in targets
             }
             for samples, targets in ((raster.samples, raster.targets), (1, resolved_targets(raster)))
         )
-        depth = self._target(DEPTH_TARGET, vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT, raster.samples)
+        depth = self._target(
+            raster, DEPTH_TARGET, vk.IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT, raster.samples
+        )
         inputs = [
             self._images[each.set, each.binding, element] for each, element in input_attachments(self._job)
         ]
         framebuffer = vk.FramebufferCreateInfo(
             renderPass=render_pass,
             pAttachments=[image.view for image in (*colors.values(), depth, *resolved.values(), *inputs)],
-            width=TARGET_SIZE,
-            height=TARGET_SIZE,
-            layers=1,
+            width=raster.size[0],
+            height=raster.size[1],
+            layers=raster.layers,
         )
         clears = [clear_color(each.format, FORMATS[each.format].unwritten_color()) for each in raster.targets]
         clears.append(clear_color(WIDE["float"], (raster.clear_depth, 0.0, 0.0, 0.0)))
         begin = vk.RenderPassBeginInfo(
             renderPass=render_pass,
             framebuffer=self._scope.create(vk.CreateFramebuffer, vk.DestroyFramebuffer, framebuffer),
-            renderArea=whole_target(),
+            renderArea=rectangle(0, 0, *raster.size),
             pClearValues=[vk.ClearValue(color=color) for color in clears],
         )
         if draw.attributes:
@@ -204,6 +208,9 @@ class _Run:
             vk.CmdBindVertexBuffers(commands, 0, 1, [buffer], [0])
         barrier(commands)
         vk.CmdBeginRenderPass(commands, begin, vk.SUBPASS_CONTENTS_INLINE)
-        vk.CmdDraw(commands, draw.vertices, draw.instances, draw.first_vertex, draw.first_instance)
+        if draw.groups:
+            vk.CmdDrawMeshTasksEXT(commands, *draw.groups)
+        else:
+            vk.CmdDraw(commands, draw.vertices, draw.instances, draw.first_vertex, draw.first_instance)
         vk.CmdEndRenderPass(commands)
         return resolved or colors, depth if self._job.rasterizes() and raster.samples == 1 else None

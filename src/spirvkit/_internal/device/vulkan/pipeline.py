@@ -5,7 +5,7 @@ import struct
 from typing import Any
 
 from spirvkit._internal.device.failures import CannotRunError
-from spirvkit._internal.device.formats import ATTRIBUTE_SIZE, DEPTH_TARGET, TARGET_SIZE
+from spirvkit._internal.device.formats import ATTRIBUTE_SIZE, DEPTH_TARGET
 from spirvkit._internal.device.job import Attribute, Binding, Draw, Job, Raster, Shader
 from spirvkit._internal.device.vulkan.api import vk
 from spirvkit._internal.device.vulkan.device import Device, Scope
@@ -40,17 +40,25 @@ _STAGES = {
     "compute": vk.SHADER_STAGE_COMPUTE_BIT,
     "vertex": vk.SHADER_STAGE_VERTEX_BIT,
     "fragment": vk.SHADER_STAGE_FRAGMENT_BIT,
+    "geometry": vk.SHADER_STAGE_GEOMETRY_BIT,
+    "tessellation-control": vk.SHADER_STAGE_TESSELLATION_CONTROL_BIT,
+    "tessellation-evaluation": vk.SHADER_STAGE_TESSELLATION_EVALUATION_BIT,
+    "task": vk.SHADER_STAGE_TASK_BIT_EXT,
+    "mesh": vk.SHADER_STAGE_MESH_BIT_EXT,
 }
 _TOPOLOGIES = {
     "point": vk.PRIMITIVE_TOPOLOGY_POINT_LIST,
     "line": vk.PRIMITIVE_TOPOLOGY_LINE_LIST,
     "triangle": vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST,
+    "line-with-adjacency": vk.PRIMITIVE_TOPOLOGY_LINE_LIST_WITH_ADJACENCY,
+    "triangle-with-adjacency": vk.PRIMITIVE_TOPOLOGY_TRIANGLE_LIST_WITH_ADJACENCY,
+    "patch": vk.PRIMITIVE_TOPOLOGY_PATCH_LIST,
 }
 _UNUSED_ATTACHMENT = 0xFFFFFFFF
 
 
-def whole_target() -> Any:
-    return vk.Rect2D(extent=vk.Extent2D(width=TARGET_SIZE, height=TARGET_SIZE))
+def rectangle(x: int, y: int, width: int, height: int) -> Any:
+    return vk.Rect2D(offset=vk.Offset2D(x=x, y=y), extent=vk.Extent2D(width=width, height=height))
 
 
 def resolved_targets(raster: Raster) -> tuple[Attribute, ...]:
@@ -73,7 +81,6 @@ class Pipeline:
     def __init__(self, device: Device, job: Job, compute_flags: int = 0) -> None:
         _require_support(device, job)
         self.scope = Scope(device)
-        # Only the last shader has resources; the first of two is generated to feed it.
         self.stage = sum({_STAGES[each.stage] for each in job.shaders})
         whole = ((self.stage, 0, len(job.push_constants)),) if job.push_constants else ()
         self.push_ranges = job.push_ranges or whole
@@ -202,9 +209,13 @@ class Pipeline:
             stride=len(attributes) * ATTRIBUTE_SIZE,
             inputRate=vk.VERTEX_INPUT_RATE_INSTANCE if draw.per_instance else vk.VERTEX_INPUT_RATE_VERTEX,
         )
-        # Upside down, as wgpu has it, so that both APIs draw the same picture.
-        viewport = vk.Viewport(y=TARGET_SIZE, width=TARGET_SIZE, height=-TARGET_SIZE, maxDepth=1.0)
         raster = draw.raster
+        viewports = [
+            vk.Viewport(x=x, y=y, width=width, height=height, maxDepth=1.0)
+            if raster.is_upright
+            else vk.Viewport(x=x, y=y + height, width=width, height=-height, maxDepth=1.0)
+            for x, y, width, height in raster.viewports()
+        ]
         color_count = max((target.location + 1 for target in raster.targets), default=0)
         return vk.GraphicsPipelineCreateInfo(
             pStages=stages,
@@ -215,8 +226,9 @@ class Pipeline:
             pInputAssemblyState=vk.PipelineInputAssemblyStateCreateInfo(
                 topology=_TOPOLOGIES[raster.topology]
             ),
+            pTessellationState=vk.PipelineTessellationStateCreateInfo(patchControlPoints=raster.patch_size),
             pViewportState=vk.PipelineViewportStateCreateInfo(
-                pViewports=[viewport], pScissors=[whole_target()]
+                pViewports=viewports, pScissors=[rectangle(*each) for each in raster.viewports()]
             ),
             pRasterizationState=vk.PipelineRasterizationStateCreateInfo(
                 rasterizerDiscardEnable=not job.rasterizes(), lineWidth=1.0

@@ -70,7 +70,8 @@ class DeviceImage:
         self._handle = scope.create(vk.CreateImage, vk.DestroyImage, info)
         requirements = vk.MemoryRequirements()
         vk.GetImageMemoryRequirements(device, self._handle, requirements)
-        vk.BindImageMemory(device, self._handle, scope.allocate(requirements, 0).handle, 0)
+        memory = scope.allocate(requirements, vk.MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+        vk.BindImageMemory(device, self._handle, memory.handle, 0)
         self._whole = vk.ImageSubresourceRange(
             aspectMask=self._aspect, levelCount=info.mipLevels, layerCount=layers
         )

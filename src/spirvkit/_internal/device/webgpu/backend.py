@@ -1,20 +1,25 @@
 """Running one job through wgpu, whose front end, naga, translates the SPIR-V."""
 
-import re
+from functools import partial
 from typing import Any
 
 import wgpu
 
 from spirvkit._internal.device.devices import PipelineCache, choose_device
 from spirvkit._internal.device.failures import CannotRunError, RejectedError
-from spirvkit._internal.device.formats import ATTRIBUTE_SIZE, DEPTH_TARGET, FORMATS, TARGET_SIZE
-from spirvkit._internal.device.job import Draw, Job, Outcome, Shader
+from spirvkit._internal.device.formats import ATTRIBUTE_SIZE, DEPTH_TARGET, FORMATS
+from spirvkit._internal.device.job import Draw, Job, Outcome
+from spirvkit._internal.device.webgpu.plans import PlannedDraw, PlannedPipeline
 from spirvkit._internal.device.webgpu.resources import (
     cleared,
+    cleared_depth,
+    color_targets,
     create_resource,
+    create_target,
+    depth_state,
     read_texture,
 )
-from spirvkit._internal.formats.binary.words import is_binary
+from spirvkit._internal.device.webgpu.shaders import stage_for
 
 # What generated data and captured outputs need, and what a target may have been told that the device has.
 _FEATURES = {
@@ -28,13 +33,7 @@ _FEATURES = {
     "texture-format16bit-norm",
     "vertex-writable-storage",
 }
-# naga does not know the names of some features that it has. It refuses the use of any that it lacks.
-_DIRECTIVES = re.compile(r"\b(requires\s[\w\s,]+|enable subgroups);")
 _VERTEX_FORMATS = {"float": "float32x4", "sint": "sint32x4", "uint": "uint32x4"}
-
-
-def for_naga(text: str) -> str:
-    return _DIRECTIVES.sub("", text)
 
 
 class WebGpuBackend:
@@ -50,28 +49,29 @@ class WebGpuBackend:
         features = sorted(_FEATURES & adapter.features)
         self._device = adapter.request_device_sync(required_features=features, required_limits=adapter.limits)
         self._pipelines = PipelineCache(self._build, lambda _: None)
+        self._planned = PipelineCache(partial(PlannedPipeline, self._device), lambda _: None)
 
     def run(self, job: Job) -> Outcome:
         if job.push_constants:
             raise CannotRunError("WebGPU has no push constants")
         try:
-            return self._run(job)
+            return self._follow_plan(job) if isinstance(job.work, Draw) and job.work.plan else self._run(job)
         except wgpu.GPUError as error:
             raise RejectedError("wgpu: " + " ".join(str(error).split())) from None
 
-    def _stage(self, shader: Shader) -> dict[str, Any]:
-        return {
-            "module": self._device.create_shader_module(
-                code=shader.code if is_binary(shader.code) else for_naga(shader.code.decode())
-            ),
-            "entry_point": shader.entry,
-            "constants": {constant.id: constant.value for constant in shader.constants},
-        }
+    def _follow_plan(self, job: Job) -> Outcome:
+        draw, encoder = (
+            PlannedDraw(self._device, self._planned.get(job), job),
+            self._device.create_command_encoder(),
+        )
+        draw.encode(encoder)
+        self._device.queue.submit([encoder.finish()])
+        return draw.picture()
 
     def _build(self, job: Job) -> tuple[Any, list[Any]]:
         device = self._device
         visibility = getattr(wgpu.ShaderStage, job.shaders[-1].stage.upper())
-        stages = [self._stage(shader) for shader in job.shaders]
+        stages = [stage_for(device, shader) for shader in job.shaders]
         groups = [
             device.create_bind_group_layout(
                 entries=[
@@ -87,20 +87,13 @@ class WebGpuBackend:
         if not isinstance(draw, Draw):
             return device.create_compute_pipeline(layout=layout, compute=stages[0]), groups
         raster = draw.raster
-        targets = [{"format": FORMATS[each.format].webgpu} for each in raster.targets]
-        if any(each.location != index for index, each in enumerate(raster.targets)):
-            raise CannotRunError("wgpu-py cannot leave gaps between colour targets")
         pipeline = device.create_render_pipeline(
             layout=layout,
             vertex=stages[0] | {"buffers": [_vertex_buffer(draw)] if draw.attributes else []},
             primitive={"topology": f"{raster.topology}-list"},
             multisample={"count": raster.samples},
-            depth_stencil={
-                "format": FORMATS[DEPTH_TARGET].webgpu,
-                "depth_write_enabled": True,
-                "depth_compare": "less" if raster.tests_depth else "always",
-            },
-            fragment=stages[-1] | {"targets": targets} if job.rasterizes() else None,
+            depth_stencil=depth_state(raster),
+            fragment=stages[-1] | {"targets": color_targets(raster)} if job.rasterizes() else None,
         )
         return pipeline, groups
 
@@ -110,8 +103,8 @@ class WebGpuBackend:
         made = [(each, create_resource(device, each.kind, each.resources[0])) for each in job.bindings]
         encoder = device.create_command_encoder()
         if isinstance(work, Draw):
-            colors = [self._target(each.format, 1) for each in work.raster.targets]
-            depth = self._target(DEPTH_TARGET, work.raster.samples)
+            colors = [create_target(device, each.format, work.raster) for each in work.raster.targets]
+            depth = create_target(device, DEPTH_TARGET, work.raster, work.raster.samples)
             commands = self._begin_drawing(encoder, work, colors, depth)
         else:
             commands = encoder.begin_compute_pass()
@@ -144,25 +137,17 @@ class WebGpuBackend:
                 outcome.depth = read_texture(device, depth, FORMATS[DEPTH_TARGET].size)
         return outcome
 
-    def _target(self, texel_format: str, samples: int) -> Any:
-        usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.COPY_SRC
-        size, name = (TARGET_SIZE, TARGET_SIZE, 1), FORMATS[texel_format].webgpu
-        return self._device.create_texture(size=size, format=name, usage=usage, sample_count=samples)
-
     def _begin_drawing(self, encoder: Any, draw: Draw, colors: list[Any], depth: Any) -> Any:
         attachments, samples = [], draw.raster.samples
         for target, texture in zip(draw.raster.targets, colors, strict=True):
-            drawn = self._target(target.format, samples) if samples > 1 else texture
+            drawn = (
+                create_target(self._device, target.format, draw.raster, samples) if samples > 1 else texture
+            )
             attachments.append(cleared(drawn, FORMATS[target.format].unwritten_color()))
             attachments[-1]["resolve_target"] = texture.create_view() if samples > 1 else None
         commands = encoder.begin_render_pass(
             color_attachments=attachments,
-            depth_stencil_attachment={
-                "view": depth.create_view(),
-                "depth_clear_value": draw.raster.clear_depth,
-                "depth_load_op": "clear",
-                "depth_store_op": "store",
-            },
+            depth_stencil_attachment=cleared_depth(depth, draw.raster),
         )
         if draw.attributes:
             buffer = self._device.create_buffer_with_data(

@@ -4,8 +4,9 @@ from typing import Any
 
 import wgpu
 
-from spirvkit._internal.device.formats import FORMATS
-from spirvkit._internal.device.job import Image, Resource, Sampler
+from spirvkit._internal.device.failures import CannotRunError
+from spirvkit._internal.device.formats import DEPTH_TARGET, FORMATS
+from spirvkit._internal.device.job import Image, Raster, Resource, Sampler
 
 _COPYABLE = wgpu.TextureUsage.COPY_SRC | wgpu.TextureUsage.COPY_DST
 
@@ -58,9 +59,42 @@ def _create_texture(device: Any, image: Image, usage: int) -> Any:
     return texture
 
 
-def cleared(texture: Any, color: tuple[float, ...]) -> dict[str, Any]:
+def create_target(device: Any, texel_format: str, raster: Raster, samples: int = 1) -> Any:
+    usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.COPY_SRC
+    size, name = (*raster.size, raster.layers), FORMATS[texel_format].webgpu
+    return device.create_texture(size=size, format=name, usage=usage, sample_count=samples)
+
+
+def color_targets(raster: Raster) -> list[dict[str, str]]:
+    if any(each.location != index for index, each in enumerate(raster.targets)):
+        raise CannotRunError("wgpu-py cannot leave gaps between colour targets")
+    return [{"format": FORMATS[each.format].webgpu} for each in raster.targets]
+
+
+def depth_state(raster: Raster) -> dict[str, Any]:
+    return {
+        "format": FORMATS[DEPTH_TARGET].webgpu,
+        "depth_write_enabled": True,
+        "depth_compare": "less" if raster.tests_depth else "always",
+    }
+
+
+def cleared(texture: Any, color: tuple[float, ...], layer: int = 0) -> dict[str, Any]:
     """A colour attachment that starts as `color`."""
-    return {"view": texture.create_view(), "clear_value": color, "load_op": "clear", "store_op": "store"}
+    return {"view": _layer(texture, layer), "clear_value": color, "load_op": "clear", "store_op": "store"}
+
+
+def cleared_depth(texture: Any, raster: Raster, layer: int = 0) -> dict[str, Any]:
+    return {
+        "view": _layer(texture, layer),
+        "depth_clear_value": raster.clear_depth,
+        "depth_load_op": "clear",
+        "depth_store_op": "store",
+    }
+
+
+def _layer(texture: Any, layer: int) -> Any:
+    return texture.create_view(dimension="2d", base_array_layer=layer, array_layer_count=1)
 
 
 def _create_sampler(device: Any, sampler: Sampler) -> Any:

@@ -2,8 +2,9 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class VertexQuads:
         """Also gives the words that were captured, by instance, point, corner, row and lane."""
         contents = {
             binding_map.POINTS: struct.pack("<2I2f", draw.first_vertex, 0, *viewport),
-            binding_map.VERTEX_LAYOUT: self._table(draw),
+            binding_map.VERTEX_LAYOUT: vertex_table(self._plan, self._locations, draw),
             binding_map.VERTEX_BUFFER: draw.vertex_data,
         }
         bindings = [rebind(each, Resource(contents[each["source"]["kind"]])) for each in self._entries]
@@ -87,15 +88,16 @@ class VertexQuads:
         words = np.frombuffer(outcome.resources[self._place], "u4").copy()
         return words.reshape(draw.first_instance + draw.instances, -1, max(len(self._rows), 1), LANES)
 
-    def _table(self, draw: Draw) -> bytes:
-        """The attributes take turns among the buffers, which all hold the same."""
-        plan, stride = self._plan, len(draw.attributes) * ATTRIBUTE_SIZE
-        step = plan["stepModes"]["instance" if draw.per_instance else "vertex"]
-        rows = {}
-        for index, each in enumerate(draw.attributes):
-            code = plan["formats"][f"{FORMATS[each.format].numeric}32x4"] + step
-            rows[each.location] = (index * ATTRIBUTE_SIZE, stride, code, index % plan["buffers"])
-        return np.array([(0, 0, 0, 0), *(rows[each] for each in self._locations)], "u4").tobytes()
+
+def vertex_table(plan: Mapping[str, Any], locations: Sequence[int], draw: Draw) -> bytes:
+    """The attributes take turns among the buffers, which all hold the same."""
+    stride = len(draw.attributes) * ATTRIBUTE_SIZE
+    step = plan["stepModes"]["instance" if draw.per_instance else "vertex"]
+    rows = {}
+    for index, each in enumerate(draw.attributes):
+        code = plan["formats"][f"{FORMATS[each.format].numeric}32x4"] + step
+        rows[each.location] = (index * ATTRIBUTE_SIZE, stride, code, index % plan["buffers"])
+    return np.array([(0, 0, 0, 0), *(rows[each] for each in locations)], "u4").tobytes()
 
 
 def _sizes(corners: Array) -> Array:

@@ -76,24 +76,27 @@ class WebGpuRebinding:
         self,
         entries: Sequence[binding_map.Binding],
         setup: Mapping[str, Any],
-        kept: BindingSlot,
+        kept: BindingSlot | None,
         step: int,
-        run: Run,
     ) -> None:
-        self._entries, self._kept, self._step, self._run = entries, kept, step, run
+        self._entries, self._kept, self._step = entries, kept, step
         self._samplings, self._heap_rows = setup.get("samplings", []), setup.get("heapBuffers", [])
 
-    def run(self, job: Job) -> Outcome:
+    def rebound(self, job: Job) -> tuple[Job, WebHeap]:
         sources = {(each.set, each.binding): each for each in job.bindings}
         heap = WebHeap(job, self._heap_rows)
         bindings = [
             rebind(each, stand_in(each, heap.to_device(self._feed(each, sources, job, heap))))
             for each in self._entries
         ]
-        entries = {(each["group"], each["binding"], 0): each for each in self._entries}
-        if self._kept in sources:
+        if self._kept and self._kept in sources:
             bindings.append(replace(sources[self._kept], layout={"buffer": {"type": "storage"}}))
-        outcome = self._run(Job(job.shaders, tuple(bindings), job.work))
+        return Job(job.shaders, tuple(bindings), job.work), heap
+
+    def run(self, run: Run, job: Job) -> Outcome:
+        rebound, heap = self.rebound(job)
+        outcome = run(rebound)
+        entries = {(each["group"], each["binding"], 0): each for each in self._entries}
         initial = _initial_contents(job)
         resources, addressed = dict(initial), job.heap
         for place, data in outcome.resources.items():

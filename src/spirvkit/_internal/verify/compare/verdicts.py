@@ -9,6 +9,7 @@ from spirvkit._internal.device.job import Run
 from spirvkit._internal.formats.text.loading import Source, binary_of, checked
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.verify.compare.pairs import Pair, Request
+from spirvkit._internal.verify.compare.planned import compare_pictures, whole_pipeline
 from spirvkit._internal.verify.compare.renaming import as_before, moved_apart
 from spirvkit._internal.verify.compare.subgroups import at_stated_size
 from spirvkit._internal.verify.compare.webgpu_pairs import WebGpuPair
@@ -30,8 +31,6 @@ def compare(
     bench: Bench,
 ) -> Verification:
     """Each side is one module, or a vertex and a fragment shader."""
-    if reports and reports[0].webgpu and reports[0].webgpu.get("stages"):
-        return Verification("not comparable", "its pipeline has stages that became kernels")
     try:
         first = _load("the first module", before, ())
         second = _load("the second module", after, reports)
@@ -53,20 +52,44 @@ def compare(
     return replace(result, notes=(*result.notes, *notes))
 
 
+def compare_planned(
+    before: Sequence[Source],
+    after: Sequence[Source],
+    reports: Sequence[Report],
+    request: Request,
+    runs: tuple[Run, Run],
+) -> Verification:
+    """Each side is a pipeline, of which stages became kernels. `runs` are those on Vulkan and on WebGPU."""
+    try:
+        first = whole_pipeline(before)
+        modules = [
+            _load("the second pipeline", [x], [report]) for x, report in zip(after, reports, strict=True)
+        ]
+        return compare_pictures(first, modules, reports, request.seed, request.spec_values, runs)
+    except CannotRunError as error:
+        return Verification("not comparable", str(error))
+    except InterfaceChangedError as error:
+        return Verification("different", str(error))
+
+
 def decided_on_lavapipe(
     suspect: Verification, request: Request, again: Callable[[Request], Verification] | None
 ) -> Verification:
     """On a GPU a race can look like a difference. `again` compares on lavapipe, which repeats its order."""
-    assert suspect.repeat is not None
     if again is None:
-        reason = f"unconfirmed, since a race may cause it and lavapipe is not installed: {suspect.reason}"
+        cause = "a race" if suspect.repeat else "the order of primitives"
+        reason = f"unconfirmed, since {cause} may cause it and lavapipe is not installed: {suspect.reason}"
         return replace(suspect, verdict="not comparable", reason=reason)
-    repeat = suspect.repeat
-    given = Given(repeat["data"], repeat["push_constants"], repeat["groups"])
-    same_data = Request(request.seed, repeat["entry"], repeat["spec_constants"], True, given, search_time=0)
-    if again(same_data).verdict == "different":
-        return suspect
+    if repeat := suspect.repeat:
+        given = Given(repeat["data"], repeat["push_constants"], repeat["groups"])
+        same_data = Request(
+            request.seed, repeat["entry"], repeat["spec_constants"], True, given, search_time=0
+        )
+        if again(same_data).verdict == "different":
+            return suspect
     result = again(request)
+    if not repeat and result.verdict == "different":
+        return result
     return replace(
         result,
         notes=(*result.notes, f"lavapipe decided, and did not confirm this of the GPU: {suspect.reason}"),
@@ -94,9 +117,4 @@ def _load(side: str, sources: Sequence[Source], reports: Sequence[Report]) -> Ru
                 f"a picture needs a module with just one {stage} shader, first the vertex shader"
             )
     assert runnable is not None
-    if runnable.earlier and runnable.earlier.runnable.reflection.pointees not in (
-        (),
-        runnable.reflection.pointees,
-    ):
-        raise CannotRunError("its two stages reach different types through buffer addresses")
     return runnable

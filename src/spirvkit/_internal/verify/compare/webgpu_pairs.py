@@ -39,34 +39,13 @@ class WebGpuPair(Pair):
         entries = [self._entry_for(each) for each in after.info.descriptors]
         if isinstance(self.after, WgslRunnable):
             entries = [each for each in self._map.values() if after.info.stage in each["visibility"]]
-        for group, binding in before.usage.compared & before.usage.filtered:
-            if any(each.kind.endswith("sampler") for each in self.declared_at((group, binding))):
-                place = f"set {group} binding {binding}"
-                raise CannotRunError(
-                    f"{place} is used with and without comparison, which no Vulkan sampler can be"
-                )
-        fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
         setup: Mapping[str, Any] = self._setup or {}
-        in_heap = setup.get("heapBuffers", [])
-        used = {(each.set, each.binding) for each in before.info.descriptors}
-        slots = [*map(source_slot, fed), *[(each["set"], each["binding"]) for each in in_heap]]
-        unused = [each for slot in slots if slot not in used for each in self.declared_at(slot)]
-        samplings = setup.get("samplings", [])
-        depth = {(each["texture"][0], each["texture"][1]): DEPTH for each in samplings if each["isDepth"]}
-        shared = [source_slot(each) for each in fed if _stands_for(each) == binding_map.SHARED_SAMPLER]
-        stated = Stated(
-            required_formats(fed) | depth, self._sample_count(after), self._points, samplings, shared
-        )
+        descriptors, stated = surroundings(before, entries, setup)
+        stated = replace(stated, sample_count=self._sample_count(after), points=self._points)
         others = [each for each in entries if each["source"]["kind"] not in OWN_KINDS]
         lowered = self._as_planned(before, after, [each for each in entries if each not in others])
-        run = WebGpuRebinding(others, setup, (0, self.free_binding()), step, lowered).run
-        second = Second(after, run, False, self.accepted, self._as_on_vulkan)
-        single = [
-            each["source"]
-            for each in fed
-            if _stands_for(each) not in (binding_map.LAYERS, binding_map.SHARED_SAMPLER)
-        ] + in_heap
-        return [_sized(each, single) for each in (*before.info.descriptors, *unused)], stated, second
+        run = partial(WebGpuRebinding(others, setup, (0, self.free_binding()), step).run, lowered)
+        return descriptors, stated, Second(after, run, False, self.accepted, self._as_on_vulkan)
 
     def counterpart(self, index: int) -> Entry:
         """Lowering renames entry points that WGSL could not name, but keeps their order."""
@@ -126,6 +105,37 @@ class WebGpuPair(Pair):
             replace(each, constants=tuple(c for c in each.constants if c.id in kept)) for each in job.shaders
         ]
         return self._run(replace(job, shaders=tuple(shaders)))
+
+
+def surroundings(
+    before: Entry, entries: Sequence[binding_map.Binding], setup: Mapping[str, Any]
+) -> tuple[list[Descriptor], Stated]:
+    """What the original must be given, so that these entries of the binding map can be fed from it."""
+
+    def declared_at(slot: tuple[int, int]) -> list[Descriptor]:
+        return [each for each in before.runnable.descriptors() if (each.set, each.binding) == slot]
+
+    for group, binding in before.usage.compared & before.usage.filtered:
+        if any(each.kind.endswith("sampler") for each in declared_at((group, binding))):
+            place = f"set {group} binding {binding}"
+            raise CannotRunError(
+                f"{place} is used with and without comparison, which no Vulkan sampler can be"
+            )
+    fed = [each for each in entries if each["source"]["kind"] == binding_map.DESCRIPTOR]
+    in_heap = setup.get("heapBuffers", [])
+    used = {(each.set, each.binding) for each in before.info.descriptors}
+    slots = [*map(source_slot, fed), *[(each["set"], each["binding"]) for each in in_heap]]
+    unused = [each for slot in slots if slot not in used for each in declared_at(slot)]
+    samplings = setup.get("samplings", [])
+    depth = {(each["texture"][0], each["texture"][1]): DEPTH for each in samplings if each["isDepth"]}
+    shared = [source_slot(each) for each in fed if _stands_for(each) == binding_map.SHARED_SAMPLER]
+    stated = Stated(required_formats(fed) | depth, samplings=samplings, shared_samplers=shared)
+    single = [
+        each["source"]
+        for each in fed
+        if _stands_for(each) not in (binding_map.LAYERS, binding_map.SHARED_SAMPLER)
+    ] + in_heap
+    return [_sized(each, single) for each in (*before.info.descriptors, *unused)], stated
 
 
 def _stands_for(entry: binding_map.Binding) -> str | None:

@@ -26,6 +26,7 @@ class Stated:
     points: PointPlan | None = None  # if it draws nothing else
     samplings: Sequence[Mapping[str, Any]] = ()  # as in the report
     shared_samplers: Collection[tuple[int, int]] = ()  # arrays in which all are alike
+    flips_y: bool = False
 
 
 @dataclass(frozen=True)

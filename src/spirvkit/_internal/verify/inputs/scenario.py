@@ -29,6 +29,7 @@ from spirvkit._internal.verify.inputs.given import Given, Stated, exactly, fitti
 from spirvkit._internal.verify.inputs.harnesses.graphics import FragmentHarness, PictureHarness, VertexHarness
 from spirvkit._internal.verify.inputs.harnesses.harness import ComputeHarness, Harness
 from spirvkit._internal.verify.inputs.harnesses.primitives import CONVERTED_STAGES
+from spirvkit._internal.verify.inputs.harnesses.whole_pipeline import WholePipelineHarness, stages_of
 from spirvkit._internal.verify.inputs.heap import Heap
 from spirvkit._internal.verify.inputs.observations import Observation
 from spirvkit._internal.verify.inputs.specialization import Setting
@@ -78,7 +79,9 @@ class Scenario:
         self._largest_index = min(counts) - 1 if counts else None
         blocks = filter(None, [self._push, *(plan.block for plan in self.plans)])
         follows = original.usage.follows_addresses
-        pointees = original.runnable.reflection.pointees
+        pointees, *others = {each.runnable.reflection.pointees for each in stages_of(original)} - {()} or {()}
+        if others:
+            raise CannotRunError("its stages reach different types through buffer addresses")
         self._heap = Heap(blocks if follows else (), pointees, self.harness.runtime_length)
         if follows and not self._heap.addresses:
             raise CannotRunError("it follows an address that comes from no buffer or push constant")
@@ -181,6 +184,8 @@ def _streams(values: Iterable[Instruction]) -> set[Key]:
 
 def _harness(original: Entry, free_binding: int, stated: Stated) -> Harness:
     stage = original.info.stage
+    if original.earlier and any(each.info.stage in CONVERTED_STAGES for each in stages_of(original)):
+        return WholePipelineHarness(original, stated)
     if stage in CONVERTED_STAGES:
         return CONVERTED_STAGES[stage](original, free_binding)
     if stage == "vertex":

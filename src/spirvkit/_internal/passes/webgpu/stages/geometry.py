@@ -50,7 +50,7 @@ class Geometry:
         self._drawing = Drawing(pipeline, shader, _OUTPUTS[shader.mode(*_OUTPUTS)])
         self._record = Record(shader.written, reserved={BuiltIn.Position: 4})
         (self._invocations,) = shader.modes.get(ExecutionMode.Invocations, (1,))
-        (self._most_vertices,) = shader.modes[ExecutionMode.OutputVertices]
+        self._most_vertices = shader.number(ExecutionMode.OutputVertices)
         self._most_indices = max(self._most_vertices - self._drawing.corners + 1, 0) * self._drawing.indices
         names = ("next_vertex", "end_of_vertices", "next_index", "strip_length")
         self._vertex, self._end, self._index, self._length = [Register(shader.module, x) for x in names]

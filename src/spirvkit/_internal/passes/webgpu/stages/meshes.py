@@ -93,8 +93,8 @@ class Meshes:
         indices = _INDICES[drawing.corners]
         self._primitive = Record(filter(_is_of_primitive, mesh.written), reserved={indices: drawing.corners})
         self._indices = self._primitive.offset_of_built_in(indices)
-        (most_vertices,) = mesh.modes[ExecutionMode.OutputVertices]
-        (self._most_primitives,) = mesh.modes[ExecutionMode.OutputPrimitivesEXT]
+        most_vertices = mesh.number(ExecutionMode.OutputVertices)
+        self._most_primitives = mesh.number(ExecutionMode.OutputPrimitivesEXT)
         self._first_primitive = _MESH_HEADER + most_vertices * self._vertex.size
         self._mesh_size = self._first_primitive + self._most_primitives * self._primitive.size
 

@@ -26,11 +26,10 @@ from spirvkit._internal.passes.webgpu.stages.memory import EVALUATION, PATCHES, 
 from spirvkit._internal.passes.webgpu.stages.planning import Planner, counter, product
 from spirvkit._internal.passes.webgpu.stages.records import Record
 from spirvkit._internal.passes.webgpu.stages.routing import Register, Words, in_a_row, in_private_words, route
-from spirvkit._internal.passes.webgpu.stages.shaders import Pipeline, Shader
+from spirvkit._internal.passes.webgpu.stages.shaders import Pipeline, Shader, stated_mode
 from spirvkit._internal.passes.webgpu.stages.spacing import ONE, SPACINGS, Spacing
 from spirvkit._internal.passes.webgpu.stages.vertices import run_vertices
 from spirvkit._internal.report.stages import LIST
-from spirvkit._internal.spec import grammar
 from spirvkit._internal.spec.enums import BuiltIn, ExecutionMode, ExecutionModel
 
 # The header of a patch: its id, and the numbers of its first point and its first primitive.
@@ -52,17 +51,16 @@ class Tessellation:
         self._pipeline = pipeline
         self._control = control = pipeline.shaders[ExecutionModel.TessellationControl]
         self._evaluation = evaluation = pipeline.shaders[ExecutionModel.TessellationEvaluation]
-        modes = evaluation.modes | control.modes
-        self._sides = _SIDES[self._stated(tuple(_SIDES), None)]
-        self._spacing = Spacing(self._stated(SPACINGS, ExecutionMode.SpacingEqual))
-        self._is_clockwise = self._stated(_ORDERS, _ORDERS[0]) == ExecutionMode.VertexOrderCw
+        both, modes = [control, evaluation], evaluation.modes | control.modes
+        self._sides = _SIDES[stated_mode(both, tuple(_SIDES))]
+        self._spacing = Spacing(stated_mode(both, SPACINGS, ExecutionMode.SpacingEqual))
+        self._is_clockwise = stated_mode(both, _ORDERS, _ORDERS[0]) == ExecutionMode.VertexOrderCw
         self._corners = 1 if ExecutionMode.PointMode in modes else min(self._sides, 3)
-        self._stated((ExecutionMode.OutputVertices,), None)
-        (self._control_points,) = modes[ExecutionMode.OutputVertices]
+        (self._control_points,) = modes[stated_mode(both, (ExecutionMode.OutputVertices,))]
         self._next = geometry or Drawing(pipeline, evaluation, self._corners)
         if geometry is not None and geometry.corners != self._corners:
             message = "the geometry shader takes other primitives than the tessellator makes"
-            raise UnsupportedError(diagnose("stage", geometry.shader.main, message))
+            raise UnsupportedError(diagnose("stages-do-not-fit", geometry.shader.main, message))
 
         passed = control.written + evaluation.read
         self._patch = Record([each for each in passed if not each.is_arrayed], 1 + len(_FIRSTS), _LEVELS)
@@ -82,16 +80,6 @@ class Tessellation:
         else:
             self._evaluate_in_kernel()
             self._next.run(self._point, self._primitive)
-
-    def _stated(self, choices: tuple[int, ...], default: int | None) -> int:
-        """Either shader may have a mode."""
-        found = [each for each in choices if each in self._control.modes or each in self._evaluation.modes]
-        if len(found) > 1 or (default is None and not found):
-            names = [grammar.label("ExecutionMode", each) for each in found or choices]
-            fault = f"both {' and '.join(names)}" if found else f"no {' or '.join(names)}"
-            message = f"the tessellation shaders state {fault}, which Vulkan forbids"
-            raise UnsupportedError(diagnose("stage", self._evaluation.main, message))
-        return found[0] if found else default or 0
 
     def _route_patch(self, shader: Shader, words: Words) -> Register:
         """The register is for the address of the patch."""

@@ -7,11 +7,12 @@ from typing import Final
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.analysis.pointers import locate, trace
 from spirvkit._internal.analysis.stage_variables import StagePart, stage_parts
+from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.config.webgpu import EMULATED_STAGES
 from spirvkit._internal.context import Stage
 from spirvkit._internal.ir import types
-from spirvkit._internal.ir.core import WHOLE, Instruction
+from spirvkit._internal.ir.core import WHOLE, Instruction, diagnose
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.webgpu.resources.storage_buffers import first_writes
 from spirvkit._internal.passes.webgpu.stages.memory import Memory
@@ -66,7 +67,11 @@ class Shader:
 
     def mode(self, *kinds: int) -> int:
         """Which of these it has."""
-        return next(each for each in kinds if each in self.modes)
+        return stated_mode([self], kinds)
+
+    def number(self, kind: int) -> int:
+        """That of a mode which it must have."""
+        return self.modes[self.mode(kind)][0]
 
 
 class Pipeline:
@@ -84,6 +89,17 @@ class Pipeline:
         for shader in self.before_drawing:
             for part in shader.read + shader.written:
                 _check_part(shader.module, part)
+
+
+def stated_mode(shaders: list[Shader], choices: tuple[int, ...], default: int | None = None) -> int:
+    """The one that any of the shaders has."""
+    found = [each for each in choices if any(each in shader.modes for shader in shaders)]
+    if len(found) > 1 or (default is None and not found):
+        names = [grammar.label("ExecutionMode", each) for each in found or choices]
+        fault = f"both {' and '.join(names)}" if found else f"no {' or '.join(names)}"
+        message = f"the {_label(shaders[-1].entry_point.model)} stage has {fault}, which Vulkan forbids"
+        raise UnsupportedError(diagnose("not-vulkan", shaders[-1].main, message))
+    return found[0] if found else default or 0
 
 
 def emulated_in(stages: list[Stage]) -> list[EntryPoint]:

@@ -46,9 +46,9 @@ class FragmentHarness(Harness):
     """Covers the target with small triangles, each with its own inputs, depth, perspective and facing."""
 
     def __init__(self, original: Entry, stated: Stated) -> None:
-        self._inputs = _located(original.inputs)
-        self._outputs = _located(original.outputs)
-        self._locations = _locations(self._inputs)
+        self._inputs = located(original.inputs)
+        self._outputs = located(original.outputs)
+        self._locations = locations_of(self._inputs)
         self._states, self._is_for_quads = _states(original, stated), stated.points is not None
         if stated.points and (location := stated.points["coordinateLocation"]) is not None:
             self._locations.append(location)
@@ -61,7 +61,7 @@ class FragmentHarness(Harness):
         if isinstance(entry.runnable, WgslRunnable):
             feeder = entry.runnable.feeding(entry.info.name, self._locations)
         else:
-            feeder = feeding_vertex_shader(_located(entry.inputs), self._locations)
+            feeder = feeding_vertex_shader(located(entry.inputs), self._locations)
         return Shader("vertex", feeder, "main"), entry.shader()
 
     def work(self, data: Data) -> Draw:
@@ -72,13 +72,13 @@ class FragmentHarness(Harness):
             if self._is_for_quads:  # At odd eighths of a pixel, points and quads are snapped alike.
                 centres = (np.floor(centres * 2 * TARGET_SIZE) + 0.5) / (2 * TARGET_SIZE)
             positions[:, :2] = centres * positions[:, 3:]
-        values = _input_words(data, self._inputs, self._locations, len(positions))
+        values = input_words(data, self._inputs, self._locations, len(positions))
         words = np.concatenate([positions.view("u4")[:, None, :], values], axis=1)
         attributes = tuple(Attribute(index, WIDE["uint"]) for index in range(len(self._locations) + 1))
         return Draw(len(positions), 1, attributes, words.tobytes(), raster=raster)
 
     def _raster(self, data: Data) -> Raster:
-        return replace(self._states[data.round % len(self._states)], targets=_attributes(self._outputs))
+        return replace(self._states[data.round % len(self._states)], targets=attributes_of(self._outputs))
 
     def observe(self, job: Job, outcome: Outcome) -> Iterator[Observation]:
         def pixel(index: int) -> str:
@@ -122,7 +122,7 @@ class VertexHarness(Harness):
     ) -> None:
         """With `corners`, those are drawn in place of the positions, and only built-ins are recorded."""
         self._corners = corners
-        self._inputs = _located(original.inputs)
+        self._inputs = located(original.inputs)
         self._outputs = narrow([slot for slot in original.outputs if corners is None or slot.builtin])
         self._rows = captured_rows(self._outputs)
         self._binding = free_binding
@@ -153,10 +153,12 @@ class VertexHarness(Harness):
 
     def work(self, data: Data) -> Draw:
         count = self._instances if self._per_instance else self._vertices
-        words = _input_words(data, self._inputs, _locations(self._inputs), count)
+        words = input_words(data, self._inputs, locations_of(self._inputs), count)
         vertex, instance = (0, 0) if data.round % 2 else (self._first_vertex, self._first_instance)
         counts = (self._vertices - vertex, self._instances - instance)
-        return Draw(*counts, _attributes(self._inputs), words.tobytes(), self._per_instance, vertex, instance)
+        return Draw(
+            *counts, attributes_of(self._inputs), words.tobytes(), self._per_instance, vertex, instance
+        )
 
     def observe(self, job: Job, outcome: Outcome) -> Iterator[Observation]:
         def vertex(index: int) -> str:
@@ -212,20 +214,20 @@ def _keep_visible_sizes(sizes: Array, positions: Array) -> None:
     sizes[:] = np.where(sizes == UNWRITTEN, sizes, visible.astype("f4").view("u4"))
 
 
-def _located(slots: Sequence[Slot]) -> Sequence[Slot]:
+def located(slots: Sequence[Slot]) -> Sequence[Slot]:
     return narrow([slot for slot in slots if slot.location is not None])
 
 
-def _locations(slots: Sequence[Slot]) -> list[int]:
+def locations_of(slots: Sequence[Slot]) -> list[int]:
     return sorted({slot.location for slot in slots if slot.location is not None})
 
 
-def _attributes(slots: Sequence[Slot]) -> tuple[Attribute, ...]:
+def attributes_of(slots: Sequence[Slot]) -> tuple[Attribute, ...]:
     kinds = {slot.location: slot.kind for slot in slots}
-    return tuple(Attribute(location, WIDE[kinds[location]]) for location in _locations(slots))
+    return tuple(Attribute(location, WIDE[kinds[location]]) for location in locations_of(slots))
 
 
-def _input_words(data: Data, slots: Sequence[Slot], locations: list[int], count: int) -> Array:
+def input_words(data: Data, slots: Sequence[Slot], locations: list[int], count: int) -> Array:
     """Indexed by vertex, place in `locations` and component."""
     words = np.zeros((count, len(locations), LANES), "u4")
     for slot in slots:
