@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from support.hosting import write_shaders
 from support.tools import CASES, ROOT, compile_glsl, spirv_opt, tool
 from testkit.tools import TOOLS
 
@@ -24,6 +25,18 @@ SHADERS = {
 WITH_A_WORKLOAD = """#version 450
 layout(push_constant) uniform Sizes { uint KX; }; layout(binding = 0) buffer Io { uint data[]; };
 void main() { data[gl_WorkGroupID.x] = KX; }"""
+MESHES = {
+    "flag.mesh": """layout(triangles, max_vertices = 3, max_primitives = 1) out;
+        layout(location = 0) out vec4 tint[];
+        void main() {
+            SetMeshOutputsEXT(3, 1);
+            for (int i = 0; i < 3; i++)
+                gl_MeshVerticesEXT[i].gl_Position = tint[i] = vec4(i & 1, i / 2, 0, 1);
+            gl_PrimitiveTriangleIndicesEXT[0] = uvec3(0, 1, 2);
+        }""",
+    "sky.frag": SHADERS["sky.frag"],
+}
+FOR_MESHES = {"env": "vulkan1.2", "extensions": ["GL_EXT_mesh_shader"]}
 # A command, and patterns that its output must hold.
 RUNS = {
     "race SET --turns 1 --processes 1 --parts optimize wgsl processes jobs io": [
@@ -62,6 +75,10 @@ RUNS = {
     "mutants SET --stage compute --count 1": ["different: 1 of 1"],
     "reduce SET --crash --instructions 0 1000": [r"sum.comp.spv, IMul of BitwiseXor: \d+ to \d+"],
     "gpu-time SET SET --statistics": ["Compile ms of 1 kernels"],
+    "stages STAGES": ["written: 1 of 1", "in verify same: 1 of 1", "the same in Dawn: 1 of 1"],
+    "gpu-terrain --size 64 48 --turns 1": [
+        r"triangles: .* [\d.]+ times as long; 0.\d+% of the pixels differ"
+    ],
     "gpu-ported KERNELS --turns 1": ["1 kernels without", r"1 kernels with wgpu.* [\d.]+ times as long"],
 }
 
@@ -82,6 +99,9 @@ def test_a_subcommand_gives_its_figures(command, folder, tmp_path, monkeypatch):
     paths = {"SET": folder, "PRODUCT": tmp_path / "product.spv", "KERNELS": tmp_path}
     (tmp_path / "argmax_f32.spv").write_bytes(compile_glsl(WITH_A_WORKLOAD))
     paths["PRODUCT"].write_bytes(compile_glsl((CASES / "quantized" / "product.comp").read_text()))
+    paths["STAGES"] = (
+        write_shaders(tmp_path / "stages", MESHES, **FOR_MESHES) if "STAGES" in command else None
+    )
     monkeypatch.chdir(ROOT)
     output = tool(sys.executable, "-m", "benchmarks", *[paths.get(it, it) for it in command.split()]).decode()
     assert [each for each in RUNS[command] if not re.search(each, output, re.MULTILINE)] == [], output

@@ -13,7 +13,7 @@ from spirvkit._internal.device.vulkan.resources import create_buffer
 from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
 
-DISPATCHES = 10  # between two timestamps
+REPEATS = 10  # between two timestamps
 PUSH_BYTES = 256
 
 
@@ -68,35 +68,43 @@ class Kernel:
         vk.UpdateDescriptorSets(device, len(writes), writes, 0, None)
 
     def seconds(self, push_constants, groups):
-        """Of one dispatch, by the device's own clock."""
-        pipeline, stage = self._pipeline, vk.PIPELINE_STAGE_ALL_COMMANDS_BIT
-        with Scope(self._device) as scope:
-            info = vk.QueryPoolCreateInfo(queryType=vk.QUERY_TYPE_TIMESTAMP, queryCount=2)
-            pool = scope.create(vk.CreateQueryPool, vk.DestroyQueryPool, info)
-            commands = scope.begin_commands()
-            vk.CmdResetQueryPool(commands, pool, 0, 2)
+        """Of one dispatch."""
+        pipeline, padded = self._pipeline, push_constants.ljust(PUSH_BYTES, b"\0")
+
+        def dispatch(commands):
             vk.CmdBindPipeline(commands, pipeline.bind_point, pipeline.handle)
             vk.CmdBindDescriptorSets(
                 commands, pipeline.bind_point, pipeline.layout, 0, 1, pipeline.sets, 0, None
             )
-            padded = push_constants.ljust(PUSH_BYTES, b"\0")
             vk.CmdPushConstants(commands, pipeline.layout, pipeline.stage, 0, PUSH_BYTES, padded)
-            for turn in range(DISPATCHES + 1):  # the first warms the caches
-                vk.CmdDispatch(commands, *groups)
-                barrier(commands)
-                if turn in (0, DISPATCHES):
-                    vk.CmdWriteTimestamp(commands, stage, pool, turn // DISPATCHES)
-            scope.run_commands(commands)
-            ticks = (ctypes.c_uint64 * 2)()
-            vk.GetQueryPoolResults(self._device.handle, pool, 0, 2, 16, ticks, 8, vk.QUERY_RESULT_64_BIT)
-        return (ticks[1] - ticks[0]) * self._device.limits.timestampPeriod * 1e-9 / DISPATCHES
+            vk.CmdDispatch(commands, *groups)
+
+        return timed(self._device, dispatch)
+
+
+def timed(device, record):
+    """The seconds that the commands which `record` adds take, by the device's own clock."""
+    with Scope(device) as scope:
+        info = vk.QueryPoolCreateInfo(queryType=vk.QUERY_TYPE_TIMESTAMP, queryCount=2)
+        pool = scope.create(vk.CreateQueryPool, vk.DestroyQueryPool, info)
+        commands = scope.begin_commands()
+        vk.CmdResetQueryPool(commands, pool, 0, 2)
+        for turn in range(REPEATS + 1):  # the first warms the caches
+            record(commands)
+            barrier(commands)
+            if turn in (0, REPEATS):
+                vk.CmdWriteTimestamp(commands, vk.PIPELINE_STAGE_ALL_COMMANDS_BIT, pool, turn // REPEATS)
+        scope.run_commands(commands)
+        ticks = (ctypes.c_uint64 * 2)()
+        vk.GetQueryPoolResults(device.handle, pool, 0, 2, 16, ticks, 8, vk.QUERY_RESULT_64_BIT)
+    return (ticks[1] - ticks[0]) * device.limits.timestampPeriod * 1e-9 / REPEATS
 
 
 def upload(scope, data):
     """A buffer in the device's own memory, as a descriptor."""
     device = scope.device.handle
     usage = vk.BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.BUFFER_USAGE_UNIFORM_BUFFER_BIT
-    usage |= vk.BUFFER_USAGE_TRANSFER_DST_BIT
+    usage |= vk.BUFFER_USAGE_VERTEX_BUFFER_BIT | vk.BUFFER_USAGE_TRANSFER_DST_BIT
     buffer = scope.create(vk.CreateBuffer, vk.DestroyBuffer, vk.BufferCreateInfo(size=len(data), usage=usage))
     requirements = vk.MemoryRequirements()
     vk.GetBufferMemoryRequirements(device, buffer, requirements)

@@ -6,8 +6,8 @@ import wgpu
 from wgpu.backends.wgpu_native._api import lib, libf
 
 import spirvkit
-from benchmarks.gpu.timing import DISPATCHES
-from spirvkit._internal.device.webgpu.backend import for_naga
+from benchmarks.gpu.timing import REPEATS
+from spirvkit._internal.device.webgpu.shaders import for_naga
 
 _FEATURES = {"timestamp-query", "shader-f16", "subgroup"}
 
@@ -50,30 +50,41 @@ class PortedKernel:
             for each in result.report.bindings
         ]
         self._group = device.create_bind_group(layout=layout, entries=bound)
-        self._queries = device.create_query_set(type="timestamp", count=2)
-        self._stamps = device.create_buffer(size=16, usage="QUERY_RESOLVE|COPY_SRC")
+        self._stopwatch = Stopwatch(device)
 
     def seconds(self, groups):
-        """Of one dispatch, by the device's own clock."""
-        device = self._device
-        writes = {
-            "query_set": self._queries,
-            "beginning_of_pass_write_index": 0,
-            "end_of_pass_write_index": 1,
-        }
-        encoder = device.create_command_encoder()
+        """Of one dispatch."""
+        encoder = self._device.create_command_encoder()
         # The first pass warms the caches.
-        for count, more in ((1, {}), (DISPATCHES, {"timestamp_writes": writes})):
+        for count, more in ((1, {}), (REPEATS, {"timestamp_writes": self._stopwatch.writes()})):
             work = encoder.begin_compute_pass(**more)
             work.set_pipeline(self._pipeline)
             work.set_bind_group(0, self._group)
             for _ in range(count):
                 work.dispatch_workgroups(*groups)
             work.end()
+        return self._stopwatch.seconds(encoder)
+
+
+class Stopwatch:
+    """The device's own clock."""
+
+    def __init__(self, device):
+        self._device = device
+        self._queries = device.create_query_set(type="timestamp", count=2)
+        self._stamps = device.create_buffer(size=16, usage="QUERY_RESOLVE|COPY_SRC")
+
+    def writes(self, start=True, end=True):
+        """For a pass that starts it, ends it, or both."""
+        starting = {"beginning_of_pass_write_index": 0} if start else {}
+        return {"query_set": self._queries} | starting | ({"end_of_pass_write_index": 1} if end else {})
+
+    def seconds(self, encoder):
+        """Submits the encoder, and gives the time of one of its repeats."""
         encoder.resolve_query_set(self._queries, 0, 2, self._stamps, 0)
-        device.queue.submit([encoder.finish()])
-        start, end = device.queue.read_buffer(self._stamps).cast("Q")
-        return (end - start) * 1e-9 / DISPATCHES
+        self._device.queue.submit([encoder.finish()])
+        start, end = self._device.queue.read_buffer(self._stamps).cast("Q")
+        return (end - start) * 1e-9 / REPEATS
 
 
 def source_of(binding):

@@ -45,7 +45,7 @@ class Sampled:
 
 @_thing
 class DescriptorSet:
-    """For each binding from 0: a buffer, a storage image, a `Sampled`, a list of those, or None."""
+    """For each binding from 0: a buffer, an image, a sampler, a `Sampled`, a list of those, or None."""
 
     bindings: list
 
@@ -101,13 +101,13 @@ class Mipmaps:
 
 @_thing
 class Scene:
-    """Each step sees all that those before it wrote. The last one renders the picture."""
+    """Each step sees all that those before it wrote. The last one renders the picture, or else a depth."""
 
     steps: list[Render | Compute | Mipmaps]
 
     @property
     def picture(self):
-        return self.steps[-1].color
+        return self.steps[-1].color or self.steps[-1].depth
 
     @property
     def pipelines(self):

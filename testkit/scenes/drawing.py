@@ -21,9 +21,9 @@ const { default: things } = await import("./scene.json", { with: { type: "json" 
 return Buffer.from(await draw(%s, things)).toString("base64");"""
 
 
-def on_vulkan(scene):
+def on_vulkan(scene, validates=True):
     done = subprocess.run(
-        [sys.executable, "-m", "testkit.scenes.vulkan"],
+        [sys.executable, "-m", "testkit.scenes.vulkan", *["--validate"] * validates],
         input=pickle.dumps(scene),
         capture_output=True,
         cwd=ROOT,

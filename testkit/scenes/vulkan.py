@@ -1,4 +1,4 @@
-"""Draws the pickled scene on standard input on Vulkan, under the validation layer, and prints its pixels."""
+"""Draws the pickled scene on standard input on Vulkan, and prints its pixels. `--validate` adds the layer."""
 
 import pickle
 import struct
@@ -87,7 +87,7 @@ def draw(device, scene):
 
 
 def main():
-    device = Device(None, validate=True)
+    device = Device(None, validate="--validate" in sys.argv)
     pixels = draw(device, pickle.load(sys.stdin.buffer))
     if faults := [message for message in device.messages if message.startswith("VUID")]:
         sys.exit("\n".join(faults))

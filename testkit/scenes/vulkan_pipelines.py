@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+import spirvkit
 from testkit.scenes.vulkan_api import constant, create, vk
 from testkit.scenes.vulkan_resources import FORMATS, GENERAL
 
@@ -106,7 +107,7 @@ def _stages(scope, pipeline):
         vk.PipelineShaderStageCreateInfo(
             stage=constant("SHADER_STAGE", _STAGES[stage]),
             module=create(scope, "ShaderModule", codeSize=len(code), pCode=code),
-            pName="main",
+            pName=spirvkit.reflect(code).entry_points[0].name,
         )
         for stage, code in pipeline.stages.items()
     ]

@@ -4,7 +4,7 @@ import ctypes
 from functools import cache
 from typing import NamedTuple
 
-from testkit.scenes.description import Buffer, Image, Sampled
+from testkit.scenes.description import Buffer, Image, Sampled, Sampler
 from testkit.scenes.vulkan_api import barrier, constant, create, create_buffer, vk
 
 GENERAL = vk.IMAGE_LAYOUT_GENERAL
@@ -147,7 +147,11 @@ class Resources:
                 info = vk.DescriptorBufferInfo(buffer=self.buffer(resource), range=len(resource.data))
                 elements = {"pBufferInfo": [info]}
             case Image():
-                kind, elements = "storage-image", {"pImageInfo": [self._image_info(resource)]}
+                kind = "storage-image" if resource.is_storage else "sampled-image"
+                elements = {"pImageInfo": [self._image_info(resource)]}
+            case Sampler():
+                kind = "sampler"
+                elements = {"pImageInfo": [vk.DescriptorImageInfo(sampler=self.sampler(resource))]}
             case _:
                 array = [resource] if isinstance(resource, Sampled) else resource
                 infos = [self._image_info(each.image, self.sampler(each.sampler)) for each in array]

@@ -17,7 +17,7 @@ export async function draw(program, things) {
   const { steps } = made.at(-1);
   const encoder = program.device.createCommandEncoder();
   for (const step of steps) await STEPS[step.kind](program, encoder, step);
-  return pixelsOf(program, encoder, steps.at(-1).color);
+  return pixelsOf(program, encoder, steps.at(-1).color ?? steps.at(-1).depth);
 }
 
 const RESOURCES = {

@@ -105,15 +105,13 @@ def rim_of(primitives, sides):
 
 
 def test_the_tessellator_makes_lavapipes_primitives_and_no_cracks(tmp_path):
-    """TESSELLATOR_SEED runs every mode, on other levels."""
+    """TESSELLATOR_SEED runs every domain and spacing on other levels. Three in a row run every mode."""
     seed = os.environ.get("TESSELLATOR_SEED")
     modes = [f"quads, {SPACINGS[2]}, cw", f"triangles, {SPACINGS[1]}, ccw", f"isolines, {SPACINGS[0]}"]
     modes += [f"triangles, {SPACINGS[0]}, point_mode"]
     if seed:
-        modes = [
-            ", ".join(each)
-            for each in product(SIDES, SPACINGS, ["cw", "ccw", "point_mode"][int(seed) % 3 :][:1])
-        ]
+        kinds = enumerate(product(SIDES, SPACINGS), int(seed))
+        modes = [", ".join([*each, ("cw", "ccw", "point_mode")[number % 3]]) for number, each in kinds]
     levels = random_levels(np.random.default_rng(int(seed or 0)), 120)
     scene = recording_scene(modes, levels)
     ours, theirs = primitives_in(in_dawn(scene, built(scene, tmp_path))), primitives_in(on_vulkan(scene))

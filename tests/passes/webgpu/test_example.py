@@ -1,4 +1,4 @@
-"""The example of a port draws the picture that its GLSL describes."""
+"""The examples of ports draw the pictures that their GLSL describes."""
 
 import subprocess
 import sys
@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import spirvkit
-from support.running import assert_same
+from support.running import assert_same, verifier
 from support.tools import ROOT, compile_glsl
+from testkit import terrain
 
 EXAMPLE = ROOT / "examples" / "webgpu_port"
 SIZE = 256
@@ -40,3 +41,11 @@ def test_the_example_draws_a_tinted_card(tmp_path):
 def test_the_assembly_is_that_of_the_glsl(stage):
     compiled = compile_glsl((EXAMPLE / f"card.{stage}").read_text(), stage, "vulkan1.0")
     assert_same(compiled, spirvkit.load(EXAMPLE / f"card.{stage}.spvasm"))
+
+
+def test_the_terrains_assembly_is_that_of_the_glsl():
+    shared = (terrain.FOLDER / "view.glsl").read_text()
+    for stage, assembled in terrain.stages().items():
+        source = (terrain.FOLDER / f"terrain.{stage}").read_text().replace('#include "view.glsl"', shared)
+        result = verifier().verify(compile_glsl(source, stage, "vulkan1.0"), assembled, search_time=0)
+        assert result, (stage, result.reason)
