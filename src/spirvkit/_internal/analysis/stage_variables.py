@@ -8,11 +8,15 @@ from spirvkit._internal.analysis.layout import array_length, scalar_size
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, diagnose
-from spirvkit._internal.ir.module import EntryPoint
+from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
 
+INTERPOLATION: Final = (
+    *(enums.Decoration.Flat, enums.Decoration.NoPerspective),
+    *(enums.Decoration.Centroid, enums.Decoration.Sample),
+)
 _LOCATION_BYTES: Final = 16
-_MOST_LOCATIONS: Final = 1024  # far above any device's limit
+MOST_LOCATIONS: Final = 1024  # far above any device's limit
 _OF_A_VERTEX: Final = (
     *(enums.BuiltIn.Position, enums.BuiltIn.PointSize),
     *(enums.BuiltIn.ClipDistance, enums.BuiltIn.CullDistance),
@@ -51,7 +55,7 @@ class StagePart:
     def cells(self) -> dict[Cell, tuple[int, int]]:
         """The opcode and the width of the number in each component that it takes."""
         location, first = self.location or 0, self.value(enums.Decoration.Component) or 0
-        if location_count(self.single_type) > _MOST_LOCATIONS:
+        if location_count(self.single_type) > MOST_LOCATIONS:
             raise UnsupportedError(
                 diagnose("too-many-locations", self.variable, "no device has so many locations")
             )
@@ -80,6 +84,12 @@ def stage_parts(entry_point: EntryPoint, storage_class: int) -> list[StagePart]:
     for part in parts:
         part.is_arrayed = types.is_array(part.variable.type.pointee) and _is_arrayed(part, entry_point.model)
     return parts
+
+
+def all_stage_parts(module: Module) -> list[list[StagePart]]:
+    """For each entry point, its inputs and then its outputs."""
+    sides = (enums.StorageClass.Input, enums.StorageClass.Output)
+    return [stage_parts(entry_point, side) for entry_point in module.entry_points for side in sides]
 
 
 def _is_arrayed(part: StagePart, model: int) -> bool:

@@ -10,6 +10,14 @@ from spirvkit._internal.spec import effects
 from spirvkit._internal.spec.opcode_set import OpcodeSet
 
 
+def all_values(module: Module) -> list[Instruction]:
+    """The globals, and then each function with its parameters and its code."""
+    found = module.globals.copy()
+    for function in module.functions:
+        found += [function, *function.parameters, *function.instructions()]
+    return found
+
+
 def users(function: Function) -> dict[Instruction, list[Instruction]]:
     """The users of each value, once per use. A phi uses what its predecessors pass to it."""
     found: dict[Instruction, list[Instruction]] = {}

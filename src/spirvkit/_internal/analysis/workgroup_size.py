@@ -14,14 +14,14 @@ from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel
 
 SIZE_MODES: Final = (ExecutionMode.LocalSize, ExecutionMode.LocalSizeId)
-_WITH_WORKGROUPS: Final = (
+WITH_WORKGROUPS: Final = (
     *(ExecutionModel.GLCompute, ExecutionModel.Kernel, ExecutionModel.TaskNV, ExecutionModel.MeshNV),
     *(ExecutionModel.TaskEXT, ExecutionModel.MeshEXT),
 )
 
 
 def kernels(module: Module) -> list[Function]:
-    return [each.function for each in module.entry_points if each.model in _WITH_WORKGROUPS]
+    return [each.function for each in module.entry_points if each.model in WITH_WORKGROUPS]
 
 
 def size_constants(module: Module) -> list[Instruction]:

@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from spirvkit._internal.analysis.stage_variables import Cell, StagePart, location_count, stage_parts
+from spirvkit._internal.analysis.stage_variables import (
+    Cell,
+    StagePart,
+    all_stage_parts,
+    location_count,
+)
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import types
@@ -26,7 +31,6 @@ _NAMES_BY_SHAPE: Final = {  # the scalar's opcode and the lanes, arrays aside
 BUILT_IN_SHAPES: Final = {name: shape for shape, names in _NAMES_BY_SHAPE.items() for name in names.split()}
 BUILT_IN_ARRAYS: Final = ("SampleMask", "ClipDistance", "CullDistance")
 
-_SIDES: Final = (StorageClass.Input, StorageClass.Output)
 _NEVER_LOCATED: Final = (
     *(StorageClass.UniformConstant, StorageClass.Uniform, StorageClass.StorageBuffer),
     *(StorageClass.PushConstant, StorageClass.Workgroup, StorageClass.Private),
@@ -38,7 +42,7 @@ def interface_faults(module: Module, target: Target) -> Iterator[Diagnostic]:
     for each in module.variables():
         if each.storage_class in _NEVER_LOCATED and each.has(Decoration.Location):
             yield _fault(each, "this variable has a location, but is no input or output")
-    for parts in _sides(module):
+    for parts in all_stage_parts(module):
         yield from _built_in_faults(parts)
         for first, second in _collisions(parts):
             other = repr(first.name or first.variable)
@@ -47,11 +51,9 @@ def interface_faults(module: Module, target: Target) -> Iterator[Diagnostic]:
 
 def colliding_variables(module: Module) -> list[Instruction]:
     """Those that take a component of a location which another takes too."""
-    return [part.variable for parts in _sides(module) for pair in _collisions(parts) for part in pair]
-
-
-def _sides(module: Module) -> list[list[StagePart]]:
-    return [stage_parts(entry_point, side) for entry_point in module.entry_points for side in _SIDES]
+    return [
+        part.variable for parts in all_stage_parts(module) for pair in _collisions(parts) for part in pair
+    ]
 
 
 def _fault(variable: Instruction, message: str) -> Diagnostic:

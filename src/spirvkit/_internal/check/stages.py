@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from spirvkit._internal.analysis import calls
+from spirvkit._internal.analysis.workgroup_size import WITH_WORKGROUPS
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.config.target import Target
 from spirvkit._internal.ir import images
@@ -14,10 +15,6 @@ from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import Capability, ExecutionMode, ExecutionModel, StorageClass
 
-WITH_WORKGROUPS: Final = (
-    *(ExecutionModel.GLCompute, ExecutionModel.Kernel, ExecutionModel.TaskNV, ExecutionModel.MeshNV),
-    *(ExecutionModel.TaskEXT, ExecutionModel.MeshEXT),
-)
 _DERIVATIVES: Final = images.IMPLICIT_LEVELS | frozenset(
     [
         *families.DERIVATIVES,

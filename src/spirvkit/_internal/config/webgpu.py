@@ -81,6 +81,7 @@ TIER1_STORAGE_FORMATS: Final[dict[str, str]] = {
     "Rgb10a2ui": "rgb10a2uint",
     "R11fG11fB10f": "rg11b10ufloat",
 }
+ALL_STORAGE_FORMATS: Final = STORAGE_FORMATS | TIER1_STORAGE_FORMATS
 
 # What every WebGPU device has. A shader decides only some, but a host may well state them all.
 DEFAULT_LIMITS: Final = {
@@ -142,7 +143,7 @@ def check_feature(name: str) -> None:
 def storage_format_named(name: str) -> str:
     """SPIR-V's name of a format, from GLSL's (`rgba8_snorm`), WebGPU's (`rgba8snorm`) or its own."""
     wanted = name.lower().replace("_", "")
-    for spirv_name, webgpu_name in (STORAGE_FORMATS | TIER1_STORAGE_FORMATS).items():
+    for spirv_name, webgpu_name in ALL_STORAGE_FORMATS.items():
         if wanted == spirv_name.lower() or wanted == webgpu_name:
             return spirv_name
     raise UsageError(f"unknown storage format {name!r}: choose from {', '.join(STORAGE_FORMATS).lower()}")

@@ -19,13 +19,12 @@ from spirvkit._internal.edit.removal import remove_if_unused
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import WHOLE, Instruction
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 _FOLLOWERS: Final = (
     *(op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain, op.CopyObject),
     *(op.Phi, op.Select, op.FunctionParameter, op.Function, op.FunctionCall),
 )
-_CONSTRUCTORS: Final = (op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite)
 
 
 class TypeConverter:
@@ -164,7 +163,7 @@ def keep_members(module: Module, kept: dict[Instruction, list[int]]) -> None:
 
 
 def _drop_parts(instruction: Instruction, numbering: dict[Instruction, dict[int, int]]) -> list[Instruction]:
-    kept = numbering.get(instruction.type) if instruction.op in _CONSTRUCTORS else None
+    kept = numbering.get(instruction.type) if instruction.op in families.CONSTRUCTORS else None
     if kept is None:
         return []
     parts = instruction.operands

@@ -50,6 +50,11 @@ def remove_variables(module: Module, variables: list[Instruction]) -> None:
     module.remove_globals(variables)
 
 
+def remove_decorations(target: Instruction, kinds: tuple[int, ...]) -> None:
+    """Those of its members too."""
+    target.decorations = tuple([each for each in target.decorations if each.kind not in kinds])
+
+
 def report_removed(report: Report, module: Module, removed: list[Instruction]) -> None:
     """Tell the host which of its bindings went with these variables. One may have other views left."""
     bound = [each for each in removed if each.has(enums.Decoration.Binding)]

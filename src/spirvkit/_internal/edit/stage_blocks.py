@@ -13,7 +13,7 @@ from spirvkit._internal.analysis.pointers import Trace
 from spirvkit._internal.analysis.stage_variables import StagePart
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.edit.convert import with_element
-from spirvkit._internal.edit.removal import remove_variables
+from spirvkit._internal.edit.removal import remove_decorations, remove_variables
 from spirvkit._internal.edit.rewriting import rewrite
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
@@ -67,8 +67,7 @@ def split_blocks(module: Module, parts: list[StagePart]) -> None:
 
     rewrite(module, {each for each in find(module, _USES) if each.pointer in members}, split)
     for variable in members:  # the type may live on as that of a value
-        block = types.without_arrays(variable.type.pointee)
-        block.decorations = tuple([each for each in block.decorations if each.kind != Decoration.BuiltIn])
+        remove_decorations(types.without_arrays(variable.type.pointee), (Decoration.BuiltIn,))
     remove_variables(module, list(members))
 
 

@@ -23,6 +23,7 @@ class Family:
 
 # Types.
 SCALAR_TYPES: Final = Family(op.TypeBool, op.TypeFloat)
+SCALARS_AND_VECTORS: Final = Family(op.TypeBool, op.TypeVector)
 NUMBER_TYPES: Final = Family(op.TypeInt, op.TypeFloat)
 VECTORS_AND_MATRICES: Final = Family(op.TypeVector, op.TypeMatrix)
 BASIC_TYPES: Final = Family(op.TypeBool, op.TypeMatrix)  # scalars, vectors and matrices
@@ -39,6 +40,7 @@ SPEC_CONSTANTS: Final = Family(op.SpecConstantTrue, op.SpecConstantOp)
 LOADS_AND_STORES: Final = Family(op.Load, op.CopyMemorySized)  # and copies
 POINTER_COMPARISONS: Final = Family(op.PtrEqual, op.PtrDiff)
 INTEGER_ATOMICS: Final = Family(op.AtomicLoad, op.AtomicXor)
+MOVING_ATOMICS: Final = Family(op.AtomicLoad, op.AtomicCompareExchange)  # which need only the bits
 
 # Composites.
 COMPOSITE_OPERATIONS: Final = Family(op.VectorExtractDynamic, op.Transpose)
@@ -47,6 +49,7 @@ CONSTRUCTS_AND_PARTS: Final = Family(op.CompositeConstruct, op.CompositeInsert)
 # Numbers.
 CONVERSIONS: Final = Family(op.ConvertFToU, op.FConvert)
 INTEGER_FLOAT_CONVERSIONS: Final = Family(op.ConvertFToU, op.ConvertUToF)
+WIDTH_CONVERSIONS: Final = Family(op.UConvert, op.FConvert)
 ARITHMETIC: Final = Family(op.SNegate, op.FMod)
 BINARY_ARITHMETIC: Final = Family(op.IAdd, op.FRem)  # but for the floored remainder of floats
 MATRIX_PRODUCTS: Final = Family(op.VectorTimesScalar, op.MatrixTimesMatrix)  # and a vector times a scalar
@@ -86,6 +89,7 @@ GROUP_MAXIMA: Final = Family(op.GroupNonUniformSMax, op.GroupNonUniformFMax)
 
 # GLSL.std.450.
 GLSL_FUNCTIONS: Final = Family(op.GlslRound, op.GlslNClamp)
+TRIGONOMETRY: Final = Family(op.GlslRadians, op.GlslAtanh)  # of one operand
 PACKS: Final = Family(op.GlslPackSnorm4x8, op.GlslPackHalf2x16)
 UNPACKS: Final = Family(op.GlslUnpackSnorm2x16, op.GlslUnpackUnorm4x8)
 BIT_SEARCHES: Final = Family(op.GlslFindILsb, op.GlslFindUMsb)
@@ -94,6 +98,8 @@ INTERPOLATIONS: Final = Family(op.GlslInterpolateAtCentroid, op.GlslInterpolateA
 # Those that are scattered, or are searched for.
 ATOMICS: Final = frozenset(INTEGER_ATOMICS)
 FLOAT_ATOMICS: Final = frozenset([op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT])
+BARRIERS: Final = frozenset([op.ControlBarrier, op.MemoryBarrier])
+CONSTRUCTORS: Final = frozenset([op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite])
 SUBGROUP_OPCODES: Final = frozenset(
     [
         *GROUP_OPERATIONS,

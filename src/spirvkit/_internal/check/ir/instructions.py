@@ -159,7 +159,7 @@ def _composite_fits(instruction: Instruction) -> bool:
     if opcode == op.CompositeConstruct and result.op == op.TypeVector:
         has_all_lanes = sum([types.lanes(each) for each in given]) == types.lanes(result)
         return has_all_lanes and all(types.scalar_of(each) is result.element for each in given)
-    if opcode in (op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite):
+    if opcode in families.CONSTRUCTORS:
         has_parts = types.part_count(result) == len(given) or (
             result.op == op.TypeArray and result.length.op != op.Constant
         )

@@ -36,7 +36,7 @@ _OPCODES: Final = frozenset(
         *(op.OuterProduct, op.Dot, op.Any, op.All, op.IsNan, op.IsInf, *families.DERIVATIVES),
         *(*families.LOGIC, *families.INTEGER_COMPARISONS, *families.FLOAT_COMPARISONS),
         *(*families.BITWISE, *families.BIT_FIELDS, op.BitReverse, op.BitCount),
-        *(op.ControlBarrier, op.MemoryBarrier, *ATOMICS, *FLOAT_ATOMICS),
+        *(*families.BARRIERS, *ATOMICS, *FLOAT_ATOMICS),
         *(op.Phi, *families.CORE_TERMINATORS, op.TerminateInvocation, op.DemoteToHelperInvocation),
         *[each for each in families.GLSL_FUNCTIONS if each not in families.INTERPOLATIONS],
     ]

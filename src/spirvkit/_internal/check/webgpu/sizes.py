@@ -11,6 +11,7 @@ from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
 from spirvkit._internal.analysis.layout import Layouter
+from spirvkit._internal.analysis.pointers import is_local
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import first_use, lack
 from spirvkit._internal.config.target import Target
@@ -117,8 +118,7 @@ def _of_memory(module: Module) -> Iterator[_Measure]:
 def _of_values(module: Module, sizes: dict[Instruction, int]) -> Iterator[_Measure]:
     code = [each for function in module.functions for each in function.instructions()]
     for each in module.globals + code:
-        is_local = each.op == op.Variable and each.storage_class == StorageClass.Function
-        held = each.type.pointee if is_local else each.type
+        held = each.type.pointee if is_local(each) else each.type
         if held in sizes:
             yield _VALUE, sizes[held], each
             if held.op == op.TypeArray and each.op in (op.ConstantComposite, op.CompositeConstruct):

@@ -18,7 +18,6 @@ from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, S
 from spirvkit._internal.spec.families import SUBGROUP_MASKS, SUBGROUP_OPCODES
 
 _DERIVATIVES: Final = images.IMPLICIT_LEVELS | {*families.DERIVATIVES, op.ImageQueryLod}
-_BARRIERS: Final = frozenset([op.ControlBarrier, op.MemoryBarrier])
 _OF_SUBGROUPS: Final = (BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId)
 _NEED_SUBGROUPS: Final = frozenset([*_OF_SUBGROUPS, *SUBGROUP_MASKS])
 _BUILT_INS: Final[dict[tuple[int, int], tuple[int, ...]]] = {
@@ -79,7 +78,7 @@ def left_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
     for entry_point in module.entry_points:
         shaders = f"{STAGE_NAMES[entry_point.model]} shaders"
         if entry_point.model != ExecutionModel.GLCompute:
-            for each in _uses(entry_point, _BARRIERS)[:1]:
+            for each in _uses(entry_point, families.BARRIERS)[:1]:
                 yield lack("barrier", each, f"barriers in {shaders}", "do that work in a compute shader")
         for each in globals_used(entry_point.function):
             built_in = each.decoration_value(Decoration.BuiltIn)

@@ -28,7 +28,6 @@ Paths = frozenset[tuple[int, ...]]  # each has a member's number, or 0 for any e
 NO_ATOMICS: Final[Paths] = frozenset()
 
 _DIMS: Final = {Dim.Dim1D: "1d", Dim.Dim2D: "2d", Dim.Dim3D: "3d", Dim.Cube: "cube"}
-_FORMATS: Final = webgpu.STORAGE_FORMATS | webgpu.TIER1_STORAGE_FORMATS
 _PADDED_MEMBER: Final = "value"
 _WORD: Final = 4
 
@@ -67,7 +66,7 @@ def texture_name(image: ImageType, access: str) -> str:
 
 
 def _format_name(image: ImageType) -> str:
-    return _FORMATS[grammar.label("ImageFormat", image.format)]
+    return webgpu.ALL_STORAGE_FORMATS[grammar.label("ImageFormat", image.format)]
 
 
 class Types:

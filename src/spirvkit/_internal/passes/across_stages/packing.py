@@ -11,13 +11,13 @@ from __future__ import annotations
 import itertools
 from typing import Final
 
+from spirvkit._internal.analysis.stage_variables import INTERPOLATION
 from spirvkit._internal.context import Program
 from spirvkit._internal.ir import types
 from spirvkit._internal.passes.across_stages.boundaries import Side, Varying, boundaries, sides
 from spirvkit._internal.passes.across_stages.varyings import is_captured
 from spirvkit._internal.spec.enums import Decoration
 
-_INTERPOLATION: Final = (Decoration.Flat, Decoration.NoPerspective, Decoration.Centroid, Decoration.Sample)
 _RATES: Final = (Decoration.Patch, Decoration.PerPrimitiveEXT, Decoration.PerVertexKHR)
 _COMPONENTS: Final = 4
 
@@ -37,7 +37,7 @@ def _pack(outputs: Side, inputs: Side) -> bool:
         kind = (
             types.scalar_of(output.type),
             types.scalar_of(wanted.type),
-            *map(wanted.has, _INTERPOLATION + _RATES),
+            *map(wanted.has, INTERPOLATION + _RATES),
         )
         locations, lanes = filled.setdefault(kind, {}), len(output.cells)
         roomy = [each for each, count in locations.items() if count + lanes <= _COMPONENTS]

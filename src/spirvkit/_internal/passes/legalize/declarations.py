@@ -10,7 +10,7 @@ import math
 from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.legality import is_located_twice, is_nested_array
 from spirvkit._internal.analysis.pointers import Trace, locate, trace
-from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.analysis.stage_variables import all_stage_parts
 from spirvkit._internal.check.interfaces import colliding_variables
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.convert import retype_variable
@@ -21,7 +21,7 @@ from spirvkit._internal.ir.builder import Builder
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Decoration, StorageClass
+from spirvkit._internal.spec.enums import Decoration
 
 
 def flatten_descriptor_arrays(module: Module, context: Context) -> bool:
@@ -71,9 +71,8 @@ def flat_index(builder: Builder, indices: list[Instruction], lengths: list[int])
 def locate_members(module: Module, context: Context) -> bool:
     parts = [
         part
-        for entry_point in module.entry_points
-        for storage_class in (StorageClass.Input, StorageClass.Output)
-        for part in stage_parts(entry_point, storage_class)
+        for side in all_stage_parts(module)
+        for part in side
         if is_located_twice(part.variable) and part.location is not None
     ]
     blocks = {part.variable: types.without_arrays(part.variable.type.pointee) for part in parts}

@@ -10,8 +10,9 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.layout import is_address
+from spirvkit._internal.analysis.uses import all_values
 from spirvkit._internal.edit.convert import TypeConverter
-from spirvkit._internal.edit.removal import remove_unused_declarations
+from spirvkit._internal.edit.removal import remove_decorations, remove_unused_declarations
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
@@ -41,16 +42,16 @@ def replace_inert_addresses(module: Module) -> bool:
     """Each type of address that nothing follows, casts or compares becomes two words."""
     if module.addressing_model != AddressingModel.PhysicalStorageBuffer64:
         return False
-    values = _values(module)
+    values = all_values(module)
     addresses = {each for each in module.globals if is_address(each)}
     inert = addresses - _computed_with(values)
     if not inert or any(each.has(Decoration.LinkageAttributes) for each in values):
         return False
     for each in values:
         if each.type in inert:
-            _undecorate(each, (*_OF_ADDRESSES, *_OF_POINTEES))
+            remove_decorations(each, (*_OF_ADDRESSES, *_OF_POINTEES))
         elif each.type.op == op.TypePointer and types.without_arrays(each.type.pointee) in inert:
-            _undecorate(each, _OF_HOLDERS)
+            remove_decorations(each, _OF_HOLDERS)
     words = module.vector_type(module.uint_type(), 2)
     TypeConverter(module, dict.fromkeys(inert, words).get).convert_everywhere()
     remove_unused_declarations(module)
@@ -69,7 +70,7 @@ def replace_inert_doubles(module: Module) -> bool:
     if not doubles:
         return False
     (double,) = doubles
-    values = _values(module)
+    values = all_values(module)
     pinned = _computed_with(values)
     held: set[Instruction] = set()
     for each in values:
@@ -86,11 +87,6 @@ def replace_inert_doubles(module: Module) -> bool:
     return True
 
 
-def _values(module: Module) -> list[Instruction]:
-    code = [each for f in module.functions for each in [f, *f.parameters, *f.instructions()]]
-    return module.globals + code
-
-
 def _computed_with(values: list[Instruction]) -> set[Instruction]:
     """The types of all that is more than copied, with the lanes of vectors."""
     found: set[Instruction] = set()
@@ -100,7 +96,3 @@ def _computed_with(values: list[Instruction]) -> set[Instruction]:
         elif not (each.op in _COPIES or effects.is_type(each.op) or effects.is_debug(each.op)):
             found.update([types.scalar_of(value.type) for value in [each, *each.operands]])
     return found
-
-
-def _undecorate(target: Instruction, kinds: tuple[int, ...]) -> None:
-    target.decorations = tuple([each for each in target.decorations if each.kind not in kinds])

@@ -25,6 +25,7 @@ from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.config.target import Target
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.memory_operands import expand_copy
+from spirvkit._internal.edit.removal import remove_decorations
 from spirvkit._internal.edit.rewriting import rewrite, rewrite_opcodes
 from spirvkit._internal.edit.workgroup_size import lower_size_ids
 from spirvkit._internal.ir import constants, images, types
@@ -184,7 +185,7 @@ def _drop_hints(module: Module) -> None:
                 block.control = (block.control[0] & (LoopControl.Unroll | LoopControl.DontUnroll),)
     for each in values:
         if each.decorations:
-            each.decorations = tuple([kept for kept in each.decorations if kept.kind not in _HINTS])
+            remove_decorations(each, _HINTS)
             if types.is_pointer(each.type) and each.type.storage_class in _OWN_MEMORY:
                 each.undecorate(enums.Decoration.NonWritable)
 

@@ -27,13 +27,7 @@ ONE_EACH: Final = (
     *(StorageClass.PushConstant, StorageClass.IncomingRayPayloadKHR, StorageClass.IncomingCallableDataKHR),
     *(StorageClass.HitAttributeKHR, StorageClass.ShaderRecordBufferKHR, StorageClass.TaskPayloadWorkgroupEXT),
 )
-_BARRIERS: Final = (op.ControlBarrier, op.MemoryBarrier)
-_ORDERED: Final = frozenset(
-    [
-        *(*_BARRIERS, *families.INTEGER_ATOMICS),
-        *(op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT),
-    ]
-)
+_ORDERED: Final = families.BARRIERS | families.ATOMICS | families.FLOAT_ATOMICS
 _ACQUIRE: Final = MemorySemantics.Acquire
 _RELEASE: Final = MemorySemantics.Release
 _BOTH: Final = MemorySemantics.AcquireRelease | MemorySemantics.SequentiallyConsistent
@@ -95,9 +89,11 @@ def _legal_semantics(bits: int, possible: int, user: Instruction) -> int:
     """An order and a kind of memory go together. Vulkan has always read the strongest order as both ways."""
     order = (_ACQUIRE | _RELEASE if bits & _BOTH else bits) & possible
     memories = bits & _MEMORIES
-    if user.op in _BARRIERS and memories and not order:
+    if user.op in families.BARRIERS and memories and not order:
         order = possible
-    if user.op not in _BARRIERS and order and not memories:  # Drivers take an atomic to order its own kind.
+    if (
+        user.op not in families.BARRIERS and order and not memories
+    ):  # Drivers take an atomic to order its own kind.
         memories = _MEMORY_OF.get(user.pointer.type.storage_class, MemorySemantics.UniformMemory)
     if user.op == op.MemoryBarrier and not memories:  # which may not be relaxed
         order, memories = order or possible, MemorySemantics.UniformMemory

@@ -12,13 +12,14 @@ from __future__ import annotations
 from typing import Final
 
 from spirvkit._internal.analysis.descriptors import resources
+from spirvkit._internal.analysis.stage_variables import INTERPOLATION
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.check.webgpu.refusal import first_use, needs_feature, refusal
 from spirvkit._internal.context import Context
+from spirvkit._internal.edit.removal import remove_decorations
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module, is_interned
-from spirvkit._internal.passes.webgpu.interface.varyings import INTERPOLATION
 from spirvkit._internal.passes.webgpu.modes import NATIVE_MODES
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
@@ -136,8 +137,6 @@ def _settle_qualifiers(entry_point: EntryPoint, variable: Instruction) -> None:
         is_integer or (variable.has(Decoration.Flat) and variable.has(Decoration.Location))
     )
     if is_flat or not is_varying or not variable.has(Decoration.Location):
-        variable.decorations = tuple(
-            [each for each in variable.decorations if each.kind not in INTERPOLATION]
-        )
+        remove_decorations(variable, INTERPOLATION)
     if is_flat:
         variable.decorate(Decoration.Flat)

@@ -52,7 +52,6 @@ PREDECLARED: Final = frozenset(
     [
         *_BUILT_IN.split(),
         *[shape + scalar for shape in _SHAPES for scalar in ("", "f", "h", "i", "u")],
-        *webgpu.STORAGE_FORMATS.values(),
-        *webgpu.TIER1_STORAGE_FORMATS.values(),
+        *webgpu.ALL_STORAGE_FORMATS.values(),
     ]
 )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.uses import all_values
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.context import Context
-from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, Location, Span, diagnose
+from spirvkit._internal.ir.core import WHOLE, Decoration, Location, Span, diagnose
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.spec import enums, grammar, op
@@ -12,11 +13,11 @@ from spirvkit._internal.spec import enums, grammar, op
 
 def settle_decorations(module: Module, context: Context) -> None:
     """Raise the deferred errors ("zombies") on what is reachable, and drop the private decorations."""
-    if any(_private_text(d).startswith("Z") for each in _everything(module) for d in each.decorations):
+    if any(_private_text(d).startswith("Z") for each in all_values(module) for d in each.decorations):
         while run_passes("dce promote simplify-parameters", module, context):
             pass  # a parameter that goes may leave its argument unused, and so on up the calls
     changed = False
-    for instruction in _everything(module):
+    for instruction in all_values(module):
         texts = [_private_text(decoration) for decoration in instruction.decorations]
         for text in texts:
             if text.startswith("Z"):
@@ -33,7 +34,7 @@ def settle_decorations(module: Module, context: Context) -> None:
 def remove_private_set(module: Module) -> None:
     """Locations become `OpLine`s, and frames and imports go."""
     plain: dict[Location, Location] = {}
-    for instruction in _everything(module):
+    for instruction in all_values(module):
         old = instruction.location
         if old is not None:
             if old not in plain:
@@ -50,12 +51,3 @@ def _private_text(decoration: Decoration) -> str:
     if decoration.kind != enums.Decoration.UserTypeGOOGLE or decoration.member != WHOLE:
         return ""
     return decoration.text if decoration.text.startswith(("L", "Z")) else ""
-
-
-def _everything(module: Module) -> list[Instruction]:
-    found = module.globals.copy()
-    for function in module.functions:
-        found.append(function)
-        found.extend(function.parameters)
-        found.extend(function.instructions())
-    return found

@@ -15,7 +15,6 @@ from spirvkit._internal.spec import families, grammar, op
 from spirvkit._internal.spec.enums import StorageClass
 
 CASTS: Final = (op.PtrCastToGeneric, op.GenericCastToPtr)
-_COMPOSITES: Final = (op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite)
 
 
 class Unknown:
@@ -128,7 +127,7 @@ class Solver:
             return [(own[:1], given[0][:1])]
         if opcode == op.ImageTexelPointer:
             return [(own, [Unknown(StorageClass.Image, each)])]
-        if opcode in _COMPOSITES:
+        if opcode in families.CONSTRUCTORS:
             return [(own[part(each.type, [index])], operand) for index, operand in enumerate(given)]
         if opcode == op.CompositeExtract:
             return [(own, given[0][part(each.operand.type, each.literals)])]

@@ -95,10 +95,11 @@ def record_rewrite(
             where = (buffer.descriptor_set, buffer.binding)
         elif origin.kind == DESCRIPTOR:  # the variable's own number is provisional
             where = (origin.set, origin.binding)
-    for each in context.report.uniform_layouts if buffer.name else []:
-        if (each["set"], each["binding"], each["name"]) == (*where, buffer.name):
-            each["flattened"], each["size"] = flattened or each["flattened"], size
-            return
+    if buffer.name:
+        for each in context.report.uniform_layouts:
+            if (each["set"], each["binding"], each["name"]) == (*where, buffer.name):
+                each["flattened"], each["size"] = flattened or each["flattened"], size
+                return
     context.report.uniform_layouts.append(
         {
             "set": where[0],

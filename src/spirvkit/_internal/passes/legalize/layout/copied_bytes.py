@@ -26,7 +26,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer
 from spirvkit._internal.passes.legalize.layout.padding import CARRIERS
 from spirvkit._internal.passes.legalize.layout.words import WORD
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 from spirvkit._internal.spec.enums import Decoration
 
 _SINGLE: Final = 0  # in place of the length of an array
@@ -106,9 +106,10 @@ def _owns_words(module: Module, length: int) -> bool:
             or layout.is_address(holder)
         ):
             return False
-        for member in layout.member_layouts(holder) if holder.op == op.TypeStruct else []:
-            if (member.offset or 0) % WORD and (is_ragged or not own.isdisjoint(_parts(member.type))):
-                return False
+        if holder.op == op.TypeStruct:
+            for member in layout.member_layouts(holder):
+                if (member.offset or 0) % WORD and (is_ragged or not own.isdisjoint(_parts(member.type))):
+                    return False
     return True
 
 
@@ -149,7 +150,7 @@ class _Usage:
             self._note([held for held, _ in path] + [each.type for each in instruction.indices])
         elif opcode == op.CompositeInsert:
             self._note([_whole_of(instruction)])
-        elif opcode in (op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite):
+        elif opcode in families.CONSTRUCTORS:
             if _is_byte_array(instruction.type) and not _is_blank(instruction):
                 self._note([instruction.type])
         elif opcode not in CARRIERS and opcode != op.Constant and opcode != op.ArrayLength:

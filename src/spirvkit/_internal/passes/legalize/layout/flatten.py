@@ -37,10 +37,9 @@ from spirvkit._internal.passes.legalize.layout.places import Places, Position
 from spirvkit._internal.passes.legalize.layout.sharing import forget_layouts
 from spirvkit._internal.passes.legalize.layout.values import Values, lane_positions
 from spirvkit._internal.passes.legalize.layout.words import BARE, MEMBERS, WORD, FlatBlock, Flattening
-from spirvkit._internal.spec import effects, enums, op
+from spirvkit._internal.spec import effects, enums, families, op
 from spirvkit._internal.spec.enums import StorageClass
 
-_MOVING_ATOMICS: Final = range(op.AtomicLoad, op.AtomicCompareExchange + 1)  # which need only the bits
 _TRUE_OF_ALL_IF_OF_ANY: Final = (enums.Decoration.Coherent, enums.Decoration.Volatile)
 _TRUE_OF_ALL_IF_OF_EACH: Final = (enums.Decoration.NonWritable, enums.Decoration.NonReadable)
 _OWN_MEMORY: Final = (StorageClass.Function, StorageClass.Private, StorageClass.Output)
@@ -180,7 +179,7 @@ class Flattener:
                 if instruction in self.accesses:
                     self._rewrite_access(code, instruction, users_of.get(instruction, []), gone)
                     continue
-                is_conversion = op.ConvertFToU <= instruction.op <= op.FConvert
+                is_conversion = instruction.op in families.CONVERSIONS
                 value = self._values.widened(builder, instruction) if is_conversion else None
                 if value is None:
                     builder.keep(instruction)
@@ -308,7 +307,9 @@ class Flattener:
 
     def _atomic(self, code: Code, access: Access, atomic: Instruction) -> None:
         place, builder = access.place, code.builder
-        if (place.type.op != op.TypeInt and atomic.op not in _MOVING_ATOMICS) or place.type.width != 32:
+        if (
+            place.type.op != op.TypeInt and atomic.op not in families.MOVING_ATOMICS
+        ) or place.type.width != 32:
             raise UnsupportedError(
                 "only an atomic on a 32-bit integer can be rewritten with it; use one of those"
             )

@@ -56,7 +56,13 @@ def legalize_uniforms(module: Module, context: Context) -> bool:
     has_changed = is_blocked and replace_inert_addresses(module)
     if has_changed:
         rules = Rules(module, context.target)
-    for declaration in module.globals if is_blocked else []:
+    if is_blocked:
+        _refuse_addressed(module, rules)
+    return _legalize(module, context, find_buffers(module)) or has_changed
+
+
+def _refuse_addressed(module: Module, rules: Rules) -> None:
+    for declaration in module.globals:
         reason = rules.addressed_violation(declaration) if declaration.op == op.TypePointer else None
         if reason is not None:
             raise UnsupportedError(
@@ -67,7 +73,6 @@ def legalize_uniforms(module: Module, context: Context) -> bool:
                     "pass --scalar-block-layout if the device has that feature",
                 )
             )
-    return _legalize(module, context, find_buffers(module)) or has_changed
 
 
 def buffer_to_uniform(module: Module, context: Context) -> bool:

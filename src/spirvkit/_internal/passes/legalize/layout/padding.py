@@ -18,13 +18,13 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, can_retype
 from spirvkit._internal.passes.legalize.layout.sharing import shared_types
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 CARRIERS: Final = frozenset(  # these pass a value on whole, whatever its members
     [
         *(op.Load, op.Store, op.CopyMemory, op.CopyObject, op.Phi, op.Select, op.Variable, op.Undef),
         *(op.ConstantNull, op.FunctionCall, op.ReturnValue),
-        *(op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite),
+        *families.CONSTRUCTORS,
     ]
 )
 

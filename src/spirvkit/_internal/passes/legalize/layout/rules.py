@@ -101,10 +101,11 @@ class _Offsets:
                 name = (struct.member_names or {}).get(members.index(member))
                 return f"{repr(name) if name else 'the member'} at offset {offset} {complaint}"
             inner = types.without_arrays(member.type)
-            for position in self._starts(member.type, start + offset) if inner.op == op.TypeStruct else []:
-                complaint = self.violation(inner, position)
-                if complaint is not None:
-                    return complaint
+            if inner.op == op.TypeStruct:
+                for position in self._starts(member.type, start + offset):
+                    complaint = self.violation(inner, position)
+                    if complaint is not None:
+                        return complaint
             free = offset + self._extent(member.type, member.matrix)
         return None
 

@@ -14,6 +14,7 @@ from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import UnsupportedError
 from spirvkit._internal.edit.convert import retype_variables, with_element
+from spirvkit._internal.edit.removal import remove_decorations
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, diagnose
 from spirvkit._internal.ir.module import Module
@@ -77,10 +78,11 @@ def ends_in_runtime_array(block: Instruction) -> bool:
 def promote(module: Module, buffer: Buffer, limit: int) -> bool:
     """Make it a uniform buffer with the same members. False if that takes more than new pointer types."""
     variable = buffer.variable
-    variable.decorations = tuple([d for d in variable.decorations if d.kind not in _MEMORY_QUALIFIERS])
-    for of_storage, of_uniforms in _INDEXING.items() if types.is_array(variable.type.pointee) else []:
-        if of_storage in module.capabilities:
-            module.require(of_uniforms)
+    remove_decorations(variable, _MEMORY_QUALIFIERS)
+    if types.is_array(variable.type.pointee):
+        for of_storage, of_uniforms in _INDEXING.items():
+            if of_storage in module.capabilities:
+                module.require(of_uniforms)
     if not can_retype(buffer, {buffer.block}):
         return False
     block = buffer.block.clone()
@@ -90,7 +92,7 @@ def promote(module: Module, buffer: Buffer, limit: int) -> bool:
         if bounded is None:
             return False
         block.operands[-1] = bounded
-    block.decorations = tuple([d for d in block.decorations if d.kind not in _MEMORY_QUALIFIERS])
+    remove_decorations(block, _MEMORY_QUALIFIERS)
     block.undecorate(Decoration.BufferBlock)
     block.decorate(Decoration.Block)
     held = with_element(module, variable.type.pointee, module.declare(block))

@@ -19,7 +19,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.legalize.layout.cursor import Cursor
 from spirvkit._internal.passes.legalize.layout.places import Places, Position
 from spirvkit._internal.passes.legalize.layout.words import WORD
-from spirvkit._internal.spec import enums, op
+from spirvkit._internal.spec import enums, families, op
 
 MAX_NUMBERS: Final = 1 << 15  # in one value that is moved whole
 _FULL: Final = 0xFFFFFFFF
@@ -84,7 +84,7 @@ class Values:
             value = extended(
                 Code(builder).value(value), types.scalar_of(narrow.type).width, is_signed
             ).instruction
-        if width == 32 and op.UConvert <= opcode <= op.FConvert:
+        if width == 32 and opcode in families.WIDTH_CONVERSIONS:
             return builder.bitcast(value, conversion.type)
         return builder.emit(opcode, conversion.type, [value])
 
@@ -229,7 +229,7 @@ class Values:
 
 
 def _is_numbers(value_type: Instruction) -> bool:
-    return op.TypeBool <= value_type.op <= op.TypeVector or types.is_pointer(value_type)
+    return value_type.op in families.SCALARS_AND_VECTORS or types.is_pointer(value_type)
 
 
 def _is_float(value_type: Instruction) -> bool:

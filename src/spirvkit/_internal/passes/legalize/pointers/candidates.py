@@ -31,10 +31,9 @@ from spirvkit._internal.spec.enums import Decoration
 
 MAX_CANDIDATES: Final = 1024  # of one use, each of which becomes a case of a switch
 _ANY_ELEMENT: Final = -1
-_CONSTRUCTORS: Final = (op.CompositeConstruct, op.ConstantComposite, op.SpecConstantComposite)
 _CARRIERS: Final = (
     *(op.Phi, op.Select, op.CopyLogical, op.CompositeExtract, op.CompositeInsert, op.ConstantNull, op.Undef),
-    *_CONSTRUCTORS,
+    *families.CONSTRUCTORS,
 )
 
 Path = tuple[int, ...]
@@ -143,7 +142,7 @@ class Candidates:
         if opcode == op.CompositeInsert:
             part, whole = [self._read(value, each) for each in operands]
             return whole + _below(_collapsed(value.type, value.literals), part)
-        if opcode in _CONSTRUCTORS:
+        if opcode in families.CONSTRUCTORS:
             parts = [
                 _below(_collapsed(value.type, (at,)), self._read(value, each))
                 for at, each in enumerate(operands)

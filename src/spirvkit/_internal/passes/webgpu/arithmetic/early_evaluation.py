@@ -9,7 +9,7 @@ from spirvkit._internal.config.webgpu import LARGEST_SUBGROUP
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import Instruction, fresh_mark
 from spirvkit._internal.ir.module import Module
-from spirvkit._internal.spec import effects, op
+from spirvkit._internal.spec import effects, families, op
 
 _WIDTH: Final = 32
 _LARGEST_EXPONENT: Final = 15  # of a half
@@ -21,7 +21,7 @@ _HARMLESS: Final = frozenset(
         *(op.VectorShuffle, op.CompositeConstruct, op.CompositeExtract),
         *(op.SNegate, op.IAdd, op.ISub, op.IMul, op.UDiv, op.UMod),
         *(op.ShiftRightLogical, op.ShiftRightArithmetic, op.BitwiseOr, op.BitwiseXor, op.BitwiseAnd, op.Not),
-        *range(op.LogicalEqual, op.FUnordGreaterThanEqual + 1),
+        *(*families.LOGIC, *families.INTEGER_COMPARISONS, *families.FLOAT_COMPARISONS),
     ]
 )
 
@@ -76,11 +76,9 @@ class Risks:
         opcode, lanes = instruction.op, constants.lane_bits(last)
         if opcode in effects.INTEGER_DIVISIONS:
             return lanes is None or 0 in lanes
-        if op.ShiftRightLogical <= opcode <= op.ShiftLeftLogical:
+        if opcode in families.SHIFTS:
             return lanes is None or max(lanes) >= _WIDTH
-        if op.GroupNonUniformShuffle <= opcode <= op.GroupNonUniformShuffleDown or (
-            opcode == op.GroupNonUniformBroadcast and self._is_text
-        ):
+        if opcode in families.GROUP_SHUFFLES or (opcode == op.GroupNonUniformBroadcast and self._is_text):
             return lanes is None or max(lanes) >= LARGEST_SUBGROUP
         if opcode == op.GlslLdexp:
             return (
@@ -92,7 +90,7 @@ class Risks:
         if opcode in _CLAMPS:
             _, low, high = instruction.operands
             return self._is_early(low) and not _rises(instruction, low, high)
-        if op.BitFieldInsert <= opcode <= op.BitFieldUExtract:
+        if opcode in families.BIT_FIELDS:
             *_, offset, count = instruction.operands
             is_known = constants.is_scalar(offset) and constants.is_scalar(count)
             return self._is_early(offset) and not (is_known and offset.bits + count.bits <= _WIDTH)

@@ -65,8 +65,9 @@ def images_to_buffers(module: Module, context: Context) -> bool:
     for function in module.functions:
         stale.update([each for each in function.instructions() if _points_to_texel(each)])
     replace(module, rules, lambda code, use: rules[use][0].access(code, use, rules[use][1]))
-    for function in module.functions if rules else []:
-        remove_instructions(function, stale)
+    if rules:
+        for function in module.functions:
+            remove_instructions(function, stale)
     remove_variables(module, [each for each in uses if each in sources])
     remove_unused_declarations(module)
     return len(rules) > 0

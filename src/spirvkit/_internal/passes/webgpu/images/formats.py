@@ -22,7 +22,7 @@ _TIER2_READ_WRITE: Final = (
     *("R8", "R8ui", "R8i", "Rgba8", "Rgba8ui", "Rgba8i", "R16f", "R16ui", "R16i"),
     *("Rgba16f", "Rgba16ui", "Rgba16i", "Rgba32f", "Rgba32ui", "Rgba32i"),
 )
-WEBGPU_NAMES: Final = webgpu.STORAGE_FORMATS | webgpu.TIER1_STORAGE_FORMATS
+WEBGPU_NAMES: Final = webgpu.ALL_STORAGE_FORMATS
 _PACKED_WIDTHS: Final = {
     "R11fG11fB10f": (11, 11, 10),
     "Rgb10A2": (10, 10, 10, 2),

@@ -78,7 +78,7 @@ def undo_projection(code: Code, access: ImageAccess) -> None:
 def _drop_idle_levels(access: ImageAccess) -> None:
     """WGSL has no level in these places, and level 0 is what it reads without one."""
     has_level = access.instruction.op in images.SAMPLES or access.instruction.op == op.ImageFetch
-    for bit in [ImageOperands.MinLod] + [ImageOperands.Lod] * (not has_level):
+    for bit in [ImageOperands.MinLod] if has_level else [ImageOperands.MinLod, ImageOperands.Lod]:
         if bit in access.options and is_at_most_zero(access.options[bit][0]):
             del access.options[bit]
 

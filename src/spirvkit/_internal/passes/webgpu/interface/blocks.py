@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spirvkit._internal.analysis.stage_variables import stage_parts
+from spirvkit._internal.analysis.stage_variables import all_stage_parts
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit.materialize import store_initializers
 from spirvkit._internal.edit.stage_blocks import split_blocks
@@ -19,9 +19,8 @@ def split_stage_blocks(module: Module, context: Context) -> bool:
     store_initializers(module, initialized)
     parts = [
         part
-        for entry_point in module.entry_points
-        for storage_class in (StorageClass.Input, StorageClass.Output)
-        for part in stage_parts(entry_point, storage_class)
+        for side in all_stage_parts(module)
+        for part in side
         if part.member != WHOLE and part.variable.type.pointee.op == op.TypeStruct
     ]
     if parts:

@@ -26,7 +26,7 @@ def widen_colors(module: Module, context: Context) -> bool:
     shared = {variable for each in others for variable in each.interface}
     widened: dict[Instruction, Instruction] = {}
     for entry_point in module.entry_points:
-        for color in entry_point.interface.copy() if entry_point.model == ExecutionModel.Fragment else []:
+        for color in entry_point.interface.copy():
             if _is_narrow_color(color) and color not in shared:
                 if color not in widened:
                     widened[color] = _wide_twin(module, color)

@@ -10,6 +10,7 @@ to the new outputs at the end. Variables that share a location by `Component` ar
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.stage_variables import INTERPOLATION, MOST_LOCATIONS
 from spirvkit._internal.base.hints import Final
 from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.context import Context
@@ -21,12 +22,8 @@ from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.spec import enums, op
 from spirvkit._internal.spec.enums import StorageClass
 
-_MOST_LOCATIONS: Final = 1024  # far above any device's limit
 _COMPONENTS: Final = 4  # of one location
-_INHERITED: Final = (
-    *(enums.Decoration.Flat, enums.Decoration.NoPerspective, enums.Decoration.Centroid),
-    *(enums.Decoration.Sample, enums.Decoration.Index),
-)
+_INHERITED: Final = (*INTERPOLATION, enums.Decoration.Index)
 
 
 def flatten_stage_variables(module: Module, context: Context) -> bool:
@@ -77,7 +74,7 @@ def _pieces_of(module: Module, variable: Instruction) -> list[_Piece]:
         if types.is_scalar(types.scalar_of(held)):
             pieces.append(_Piece(variable, path, start + len(pieces), decorations))
             continue
-        if len(pieces) + len(pending) + types.part_count(held) > _MOST_LOCATIONS:
+        if len(pieces) + len(pending) + types.part_count(held) > MOST_LOCATIONS:
             raise refusal(
                 "too-many-locations",
                 first_use(module, variable),

@@ -8,8 +8,8 @@ Vulkan lets an output be wider than the input, or missing, and takes interpolati
 
 from __future__ import annotations
 
+from spirvkit._internal.analysis.stage_variables import INTERPOLATION
 from spirvkit._internal.base.diagnostics import Diagnostic
-from spirvkit._internal.base.hints import Final
 from spirvkit._internal.edit.stage_copies import by_location, make_private
 from spirvkit._internal.emit import epilogues
 from spirvkit._internal.ir import types
@@ -18,8 +18,6 @@ from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.report.report import Report
 from spirvkit._internal.spec import op
 from spirvkit._internal.spec.enums import Capability, Decoration, StorageClass
-
-INTERPOLATION: Final = (Decoration.Flat, Decoration.NoPerspective, Decoration.Centroid, Decoration.Sample)
 
 
 def match_varyings(module: Module, vertex: EntryPoint, fragment: EntryPoint, report: Report) -> None:

@@ -23,14 +23,16 @@ def zero_workgroup_memory(module: Module, context: Context) -> bool:
     zeroed = {
         each for each in module.variables() if each.storage_class == StorageClass.Workgroup and each.operands
     }
-    for entry_point in module.entry_points if zeroed else []:
+    if not zeroed:
+        return False
+    for entry_point in module.entry_points:
         used = [each for each in globals_used(entry_point.function) if each in zeroed]
         if used:
             with prologue(module, entry_point.function) as code:
                 code.call(define(module, None, partial(_zero, used, entry_point)))
     for variable in zeroed:
         variable.operands = []
-    return len(zeroed) > 0
+    return True
 
 
 def _zero(variables: list[Instruction], entry_point: EntryPoint, code: Code) -> None:

@@ -55,9 +55,7 @@ class Layouts:
         image = ImageType(held)
         view = _VIEWS[image.dim] + ("-array" if image.is_arrayed else "")
         if image.is_storage:
-            name = (webgpu.STORAGE_FORMATS | webgpu.TIER1_STORAGE_FORMATS)[
-                grammar.label("ImageFormat", image.format)
-            ]
+            name = webgpu.ALL_STORAGE_FORMATS[grammar.label("ImageFormat", image.format)]
             return "storage_texture", {"access": _access(variable), "format": name, "view_dimension": view}
         sample_type = _sample_type(image, variable in self._filtered)
         return "texture", {

@@ -11,12 +11,11 @@ from itertools import count
 from typing import Final
 
 from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.stage_variables import StagePart, stage_parts
+from spirvkit._internal.analysis.stage_variables import INTERPOLATION, StagePart, stage_parts
 from spirvkit._internal.check.webgpu.refusal import first_use, refusal
 from spirvkit._internal.emit import F32, U32, Place, Value, select
 from spirvkit._internal.ir import constants, types
 from spirvkit._internal.ir.core import WHOLE, Decoration, Instruction, diagnose
-from spirvkit._internal.passes.webgpu.interface.varyings import INTERPOLATION
 from spirvkit._internal.passes.webgpu.stages import records
 from spirvkit._internal.passes.webgpu.stages.kernels import Entry, new_entry
 from spirvkit._internal.passes.webgpu.stages.memory import NOWHERE
