@@ -11,7 +11,7 @@ import wgpu
 
 import spirvkit
 from benchmarks.arguments import add_folder, add_options, modules_in, options_from
-from benchmarks.gpu.timing import PUSH_BYTES, Kernel, upload
+from benchmarks.gpu.timing import PUSH_BYTES, Kernel, upload, warm_up
 from benchmarks.gpu.webgpu_timing import PortedKernel, fastest_device
 from benchmarks.gpu.workloads import fresh_data, workload_of
 from spirvkit._internal.device.failures import CannotRunError, RejectedError
@@ -70,6 +70,7 @@ class Race:
                 for each in ports
                 for is_checked in (False, True)
             ]
+            warm_up(original.seconds, pushed, workload.groups)
             rounds = [
                 [original.seconds(pushed, workload.groups), *[it.seconds(workload.groups) for it in ported]]
                 for _ in range(self._turns)

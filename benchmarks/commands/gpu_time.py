@@ -16,7 +16,7 @@ import numpy as np
 
 import spirvkit
 from benchmarks.arguments import add_device, add_folder, modules_in
-from benchmarks.gpu.timing import Kernel, upload
+from benchmarks.gpu.timing import Kernel, upload, warm_up
 from benchmarks.gpu.workloads import fresh_data, workload_of
 from benchmarks.measuring import disable_shader_caches, in_own_process
 from benchmarks.modules import stages
@@ -85,6 +85,7 @@ def show_times(device_name, folders, names):
             buffers = {at: upload(scope, data) for at in {each.binding for each in reflection.descriptors}}
             for each in kernels:
                 each.bind(buffers)
+            warm_up(kernels[0].seconds, *arguments)
             turns = [[each.seconds(*arguments) for each in kernels] for _ in range(TURNS)]
         times = [median(each) for each in zip(*turns, strict=True)]
         first = min(times[:2])

@@ -14,6 +14,7 @@ from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.spec import grammar
 
 REPEATS = 10  # between two timestamps
+WARM_UP_SECONDS = 0.6
 PUSH_BYTES = 256
 
 
@@ -98,6 +99,13 @@ def timed(device, record):
         ticks = (ctypes.c_uint64 * 2)()
         vk.GetQueryPoolResults(device.handle, pool, 0, 2, 16, ticks, 8, vk.QUERY_RESULT_64_BIT)
     return (ticks[1] - ticks[0]) * device.limits.timestampPeriod * 1e-9 / REPEATS
+
+
+def warm_up(work, *arguments):
+    """A GPU slows its clock to a fifth while it waits for the compilers."""
+    end = time.monotonic() + WARM_UP_SECONDS
+    while time.monotonic() < end:
+        work(*arguments)
 
 
 def upload(scope, data):
