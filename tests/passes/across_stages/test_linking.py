@@ -103,7 +103,7 @@ def test_the_layer_is_silent_on_the_reported_layout_and_not_on_another():
     with spirvkit.Verifier(validate=True) as checking:
         assert checking.verify_picture(binaries, binaries, reports=reports)
         assert checking.messages == []
-        layout["pushConstantRanges"][1]["offset"] = 0
+        layout["pushConstantRanges"][1]["offset"] = 24
         layout["pushConstantRanges"][1]["size"] = 8
         checking.verify_picture(binaries, binaries, reports=reports)
         assert checking.messages != []
