@@ -11,6 +11,7 @@ import numpy as np
 
 import spirvkit
 from benchmarks.gpu.drawing import Frame, PortedFrame
+from benchmarks.gpu.timing import warm_up
 from benchmarks.gpu.webgpu_timing import fastest_device
 from spirvkit._internal.device.driver import Driver
 from spirvkit._internal.device.formats import WIDE
@@ -47,6 +48,7 @@ def run(arguments):
         ported = PortedFrame(webgpu, second.job_for(replace(job, shaders=second.shaders(first, {}))))
         with Scope(vulkan) as scope:
             original = Frame(scope, job)
+            warm_up(original.seconds)
             rounds = [(original.seconds(), ported.seconds()) for _ in range(arguments.turns)]
         theirs, ours = [median(each) * 1e3 for each in zip(*rounds, strict=True)]
         with Driver(timeout=60, environment={"GALLIVM_PERF": ""}) as driver:
