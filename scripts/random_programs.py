@@ -24,6 +24,7 @@ from support import (
     random_programs,
     random_references,
     random_subgroups,
+    random_turns,
     random_widths,
 )
 from support.differential import assert_optimizer_agrees, assert_wgsl_agrees
@@ -40,6 +41,7 @@ KINDS = {
     "barriers": random_barriers.assert_agrees,
     "subgroups": random_subgroups.assert_agrees_with_vulkan,
     "subgroup-sizes": random_subgroups.assert_agrees_with_model,
+    "turns": random_turns.assert_agrees,
     "widths": random_widths.assert_agrees,
     "hints": random_hints.assert_agrees,
     "wgsl": assert_wgsl_agrees,

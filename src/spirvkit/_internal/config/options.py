@@ -182,7 +182,7 @@ class Options(Record):
     limits: Table[str, int] = _option(
         WEBGPU, "a limit of the device, such as maxBindGroups=4", "NAME=VALUE",
         flag="--limit", check=webgpu.check_limit)
-    fit_limits: bool = _option(WEBGPU, "fold groups, and move buffers into the heap, to fit the limits")
+    fit_limits: bool = _option(WEBGPU, "fit groups, buffers and workgroups into the limits")
     for_host: bool = _option(WEBGPU, "report the shader's own names and layouts, as a host needs", flag="")
     points: bool = _option(WEBGPU, "draw points as quads, where they have a size or a coordinate")
     flip_y: bool | None = _option(WEBGPU, "negate y in positions, for Vulkan's picture (the default)")

@@ -59,6 +59,7 @@ TO_WEBGPU: Final = Group(
     early-check webgpu-attachments""",
     If("is_in_pipeline", "webgpu-survey"),
     "webgpu-image-buffers webgpu-levels webgpu-modes isolate-numbers webgpu-spec-constants lower-version",
+    If("options.fit_limits", "webgpu-large-workgroups"),
     # Code.
     """webgpu-precise webgpu-copies webgpu-arithmetic webgpu-linear-algebra webgpu-rounding webgpu-halves
     webgpu-subgroups webgpu-helpers webgpu-discard""",

@@ -345,6 +345,8 @@ CATALOG: Final = (
     Pass("webgpu-stages", "webgpu.stages.lower:emulate_stages", is_joint=True,
          when=either(*map(has_stage, EMULATED_STAGES))),
     Pass("webgpu-spec-constants", "webgpu.spec_constants:lower_spec_constants", gives="fixed-sizes"),
+    Pass("webgpu-large-workgroups", "webgpu.workgroups.shrink:shrink_workgroups",
+         when=has_stage(ExecutionModel.GLCompute), needs="fixed-sizes"),
     Pass("webgpu-subgroup-barriers", "webgpu.subgroups.barriers:rescope_barriers",
          when=uses(op.ControlBarrier, op.MemoryBarrier)),
     Pass("webgpu-subgroup-emulation", "webgpu.subgroups.operations:emulate_subgroups",

@@ -25,6 +25,11 @@ from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
 
 _VARYINGS: Final = "maxInterStageShaderVariables"
+_CAN_FIT: Final = (
+    *("maxBindGroups", "maxBindingsPerBindGroup", "maxStorageBuffersPerShaderStage"),
+    *("maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX", "maxComputeWorkgroupSizeY"),
+    "maxComputeWorkgroupSizeZ",
+)
 _COUNTED_BUILT_INS: Final = (
     *(BuiltIn.FrontFacing, BuiltIn.SampleId, BuiltIn.SampleMask, BuiltIn.PrimitiveId),
     *(BuiltIn.SubgroupLocalInvocationId, BuiltIn.SubgroupSize),
@@ -50,8 +55,7 @@ def required_limits(demands: list[Demand], context: Context) -> dict[str, int]:
     for demand in demands:
         limit, amount, fact = demand.limit, demand.amount, demand.fact
         if amount > stated.get(limit, DEFAULT_LIMITS[limit]):
-            can_fit = limit in ("maxBindGroups", "maxBindingsPerBindGroup")
-            advice = "pass --fit-limits" if can_fit else None
+            advice = "pass --fit-limits" if limit in _CAN_FIT and not context.options.fit_limits else None
             if limit in stated:
                 message = f"{fact}, and the device's {limit} is {stated[limit]}"
                 raise UnsupportedError(Diagnostic("above-limit", message, advice))

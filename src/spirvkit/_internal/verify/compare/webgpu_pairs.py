@@ -61,8 +61,10 @@ class WebGpuPair(Pair):
         return asked | lost
 
     def workgroup_sizes(self, before: Entry) -> list[object]:
-        """One that is made flat keeps its ids."""
-        return [*super().workgroup_sizes(before), (math.prod(before.info.workgroup_size or ()), 1, 1)]
+        """A workgroup may be flattened, and its invocations may take several turns."""
+        total = math.prod(before.info.workgroup_size or ())
+        flat = [(width, 1, 1) for width in range(1, total + 1) if total % width == 0]
+        return [*super().workgroup_sizes(before), *flat]
 
     def added_input(self) -> int | None:
         return self._points["coordinateLocation"] if self._points else None

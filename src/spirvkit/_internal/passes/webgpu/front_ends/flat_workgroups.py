@@ -25,7 +25,7 @@ _OF_SUBGROUPS: Final = (
     *(BuiltIn.SubgroupSize, BuiltIn.SubgroupLocalInvocationId),
     *(BuiltIn.SubgroupId, BuiltIn.NumSubgroups),
 )
-_IDS: Final = (BuiltIn.LocalInvocationId, BuiltIn.GlobalInvocationId)
+IDS: Final = (BuiltIn.LocalInvocationId, BuiltIn.GlobalInvocationId)
 
 
 def flatten_workgroups(module: Module, context: Context) -> bool:
@@ -33,7 +33,7 @@ def flatten_workgroups(module: Module, context: Context) -> bool:
         return False
     if not any(_has_subgroups_in_rows(module, each) for each in kernels(module)):
         return False
-    compute_inputs(module, _IDS, _id_from_index)
+    compute_inputs(module, IDS, _id_from_index)
     for function in dict.fromkeys(kernels(module)):
         set_size(function, size_mode((invocations(module, function), module.uint(1), module.uint(1))))
     return True
@@ -50,9 +50,14 @@ def _has_subgroups_in_rows(module: Module, kernel: Function) -> bool:
 
 
 def _id_from_index(code: Code, entry_point: EntryPoint, which: int) -> Value:
+    return id_at(code, entry_point, which, built_in(code, entry_point, BuiltIn.LocalInvocationIndex))
+
+
+def id_at(code: Code, entry_point: EntryPoint, which: int, index: Value) -> Value:
+    """One of the `IDS`, for the invocation with this index in the workgroup."""
     width, height, depth = code.values(side_values(code.builder, entry_point.function))
     size, strides = vector(width, height, depth), vector(code.value(1), width, width * height)
-    local = built_in(code, entry_point, BuiltIn.LocalInvocationIndex) / strides % size
+    local = index / strides % size
     if which == BuiltIn.LocalInvocationId:
         return local
     return built_in(code, entry_point, BuiltIn.WorkgroupId) * size + local

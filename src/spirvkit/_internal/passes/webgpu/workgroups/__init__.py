@@ -1,0 +1,1 @@
+"""Workgroups with more invocations than the device has."""
