@@ -74,11 +74,13 @@ def share_variables(
     """
     variables = {each.value: each for each in declarations if effects.is_variable(each.value.op)}
     scopes: list[tuple[EntryPoint | None, list[Declaration]]] = []
+    usage = calls.GlobalUsage()
     for entry_point in module.entry_points:
-        reached = dict.fromkeys(entry_point.interface + calls.globals_used(entry_point.function))
+        reached = dict.fromkeys(entry_point.interface + usage.of(entry_point.function))
         scopes.append((entry_point, [variables[each] for each in reached if each in variables]))
     if is_library:
         scopes.append((None, list(variables.values())))
+    scopes = [(user, scope) for user, scope in scopes if len({each.unit for each in scope}) > 1]
     has_merged = False
     for _, scope in scopes:
         has_merged = _merge_like(scope) or has_merged
@@ -141,8 +143,6 @@ def _served_by(variable: Instruction) -> str:
 
 def _check_overlaps(user: EntryPoint, scope: list[Declaration]) -> None:
     """Variables that start at different locations may still share one, and blocks may share a built-in."""
-    if len({each.unit for each in scope}) < 2:
-        return
     owners: dict[tuple[int, str], Declaration] = {}
     for declaration in scope:
         variable = declaration.value
@@ -179,10 +179,11 @@ def _check_workgroup_blocks(module: Module) -> None:
     """An entry point's workgroup variables are all blocks, which overlap, or none is."""
     if Capability.WorkgroupMemoryExplicitLayoutKHR not in module.capabilities:
         return
+    usage = calls.GlobalUsage()
     for user in module.entry_points:
         shared = [
             each
-            for each in calls.globals_used(user.function)
+            for each in usage.of(user.function)
             if each.op == op.Variable and each.storage_class == StorageClass.Workgroup
         ]
         blocks = [each for each in shared if each.type.pointee.has(Decoration.Block)]

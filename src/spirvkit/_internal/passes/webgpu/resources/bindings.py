@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.calls import globals_used
+from spirvkit._internal.analysis.calls import GlobalUsage
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.analysis.textures import TextureUse
 from spirvkit._internal.base.diagnostics import Diagnostic
@@ -163,8 +163,9 @@ def _demands(stages: list[Stage]) -> list[_Demand]:
         layouts = Layouts(module, unfilterable)
         _note_unfiltered(layouts.unfiltered, context)
         users: dict[Instruction, list[EntryPoint]] = {}
+        usage = GlobalUsage()
         for entry_point in module.entry_points:
-            for variable in globals_used(entry_point.function):
+            for variable in usage.of(entry_point.function):
                 users.setdefault(variable, []).append(entry_point)
         demands += [_Demand(module, each, origins[each], users.get(each, []), layouts) for each in origins]
     return demands
