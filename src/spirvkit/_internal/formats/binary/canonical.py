@@ -19,7 +19,7 @@ from spirvkit._internal.spec import effects, op, strings
 
 _LAST_ID: Final = 65_534  # drivers keep a table as long as the bound
 _LAST_LEGAL_ID: Final = 4_194_302
-_DECLARATION_IDS: Final = 8191  # kept apart, so that they seldom displace the ids of code
+_DECLARATION_IDS: Final = 4095  # kept apart, so that they seldom displace the ids of code
 # The first few instructions of a shape are only counted, so that unrelated shaders agree on them. Later ones
 # also depend on the two before them, so that an edit renumbers only its neighbours.
 _MOST_COUNTED: Final = 8
