@@ -15,6 +15,7 @@ from spirvkit._internal.ir import core
 from spirvkit._internal.passes.registry import nameable_passes
 from support.command import COMMAND, only_error, spirvkit
 from support.tools import ROOT, tool
+from testkit.shapes import compile_shape
 
 
 def test_version_names_the_build():
@@ -97,7 +98,8 @@ def test_a_closed_pipe_ends_the_command_in_silence():
     assert run.returncode == 141
 
 
-def test_one_small_shader_imports_nothing_heavy():
+def test_one_small_shader_imports_nothing_heavy(folder):
+    compile_shape("functions", 2, folder / "in.spv")  # with calls and loops, so that most passes run
     code = "import sys, spirvkit.__main__ as program; program.main(); print(*sys.modules)"
     imported = set(tool(sys.executable, "-c", code, "opt", "in.spv", "-o", "out.spv").decode().split())
     assert "spirvkit._internal.driver.runs" in imported

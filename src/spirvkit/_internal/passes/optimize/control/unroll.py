@@ -11,7 +11,7 @@ of one trip, which the breaks leave.
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from spirvkit._internal.analysis.code_size import block_size
 from spirvkit._internal.analysis.constructs import Construct
@@ -60,13 +60,16 @@ def _most_hinted_trips(context: Context) -> int:
     return _MAX_HINTED_TRIPS if context.target.has_unroll_hints and not is_named else _MAX_UNROLLED_SIZE
 
 
-class _Choice(NamedTuple):
-    loop: Construct
-    blocks: list[Block]
-    test: Block
-    trips: int
-    size: int
-    breaks: bool  # other than at its test
+class _Choice:
+    def __init__(
+        self, loop: Construct, blocks: list[Block], test: Block, trips: int, size: int, breaks: bool
+    ) -> None:
+        self.loop = loop
+        self.blocks = blocks
+        self.test = test
+        self.trips = trips
+        self.size = size
+        self.breaks = breaks  # other than at its test
 
 
 class _Unrolling:
