@@ -35,11 +35,9 @@ class Node:
     def __init__(self, instruction: Instruction | None, causes: int) -> None:
         self.instruction = instruction
         self.causes = causes  # what it depends on outside the graph
-        self.sources: list[Node] = []
         self.users: list[Node] = []
 
     def follow(self, source: Node) -> None:
-        self.sources.append(source)
         source.users.append(self)
 
 
@@ -71,7 +69,7 @@ class Graph:
         self.leaving: list[Node] = []  # control once each block has chosen its target
         self.flows: dict[Construct, Flow] = {}
         self.result = self.node()
-        self.calls: list[Instruction] = []
+        self.calls: dict[Instruction, Node] = {}  # control at each
         self.varying_causes = _ALWAYS  # and those that vary at some call
         for position, parameter in enumerate(function.parameters):
             self.node(parameter, _FIRST_PARAMETER << position)
@@ -106,14 +104,22 @@ class Graph:
         ]
 
 
-def analyze(module: Module, uniform_loads: set[Instruction], soft_kills: set[Block]) -> dict[Function, Graph]:
-    """`uniform_loads` vary only as their pointers do. `soft_kills` discard and then carry on."""
+def analyze(
+    module: Module, uniform_loads: set[Instruction], soft_kills: set[Block], keeps_edges: bool = False
+) -> dict[Function, Graph]:
+    """`uniform_loads` vary only as their pointers do. `soft_kills` discard and then carry on.
+
+    The edges are cycles, which would leave the module to the collector. Only `relied_on` needs them.
+    """
     graphs: dict[Function, Graph] = {}
     for function in calls.callees_first(module):
         graph = Graph(function)
         _connect_control(graph, soft_kills)
         _connect_values(module, graph, graphs, uniform_loads)
         _spread(graph.nodes)
+        if not keeps_edges:
+            for each in graph.nodes:
+                each.users.clear()
         graphs[function] = graph
     for graph in reversed(graphs.values()):
         for call in graph.calls:
@@ -122,6 +128,22 @@ def analyze(module: Module, uniform_loads: set[Instruction], soft_kills: set[Blo
                 if node is not None and graph.varies(node):
                     callee.varying_causes |= _CALL_SITE << position
     return graphs
+
+
+def relied_on(graph: Graph, nodes: list[Node]) -> set[Node]:
+    """These nodes, and all that they depend on."""
+    sources: dict[Node, list[Node]] = {each: [] for each in graph.nodes}
+    for each in graph.nodes:
+        for user in each.users:
+            sources[user].append(each)
+    found = set(nodes)
+    pending = nodes.copy()
+    while pending:
+        for source in sources[pending.pop()]:
+            if source not in found:
+                found.add(source)
+                pending.append(source)
+    return found
 
 
 def _spread(nodes: list[Node]) -> None:
@@ -147,6 +169,7 @@ def _connect_values(
             node = values[each]
             node.follow(control)
             if each.op == op.FunctionCall:
+                graph.calls[each] = control
                 _connect_call(graph, each, callees[each.callee])
                 continue
             _follow_all(graph, node, each.operands)
@@ -201,12 +224,11 @@ def _holds_uniform_values(module: Module, root: Instruction) -> bool:
 
 def _passed(graph: Graph, call: Instruction) -> list[Node | None]:
     """What stands for each cause in the callee, from `_CALL_SITE` on. Constants have no node."""
-    control: Node | None = graph.values[call].sources[0]
+    control: Node | None = graph.calls[call]
     return [control] + [graph.values.get(each) for each in call.arguments]
 
 
 def _connect_call(graph: Graph, call: Instruction, callee: Graph) -> None:
-    graph.calls.append(call)
     passed = _passed(graph, call)
     _apply_summary(graph.values[call], callee.result.causes, passed)
     for argument, parameter in zip(call.arguments, callee.function.parameters, strict=True):

@@ -83,8 +83,11 @@ def remove_unused_declarations(module: Module) -> None:
         current = pending.pop()
         if current.mark != used:
             current.mark = used
-            pending.append(current.type)
-            pending += current.operands
+            if current.type.mark != used:
+                pending.append(current.type)
+            for operand in current.operands:
+                if operand.mark != used:
+                    pending.append(operand)
             for decoration in current.decorations:
                 pending += decoration.operands
     module.remove_globals([each for each in module.globals if each.mark != used])

@@ -17,7 +17,8 @@ class OpcodeSet:
         self._has = bytearray(_NONE)
 
     def add(self, opcode: i64) -> None:
-        self._has[opcode >> 3] |= 1 << (opcode & 7)
+        if not self.has(opcode):  # storing a byte is a slow call
+            self._has[opcode >> 3] |= 1 << (opcode & 7)
 
     def has(self, opcode: i64) -> bool:
         return self._has[opcode >> 3] >> (opcode & 7) & 1 != 0

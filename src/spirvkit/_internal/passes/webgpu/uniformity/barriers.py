@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from spirvkit._internal.analysis import calls
 from spirvkit._internal.analysis.fenced_loads import fenced_loads, is_shared_load
-from spirvkit._internal.analysis.uniformity import Graph, analyze
+from spirvkit._internal.analysis.uniformity import Graph, analyze, relied_on
 from spirvkit._internal.context import Context
 from spirvkit._internal.edit import edges
 from spirvkit._internal.edit.inlining import inline_calls
@@ -116,19 +116,14 @@ def _fence_conditions(module: Module, function: Function) -> None:
     loads = {each for block in function.blocks for each in block.body if is_shared_load(each)}
     if not loads:
         return
-    graph = analyze(module, loads, set())[function]
-    pending = [
+    graph = analyze(module, loads, set(), keeps_edges=True)[function]
+    controls = [
         graph.entering[block.index]
         for block in function.blocks
         if _waits(block) and not graph.varies_in(block)
     ]
-    relied_on = set(pending)
-    while pending:
-        for source in pending.pop().sources:
-            if source not in relied_on:
-                relied_on.add(source)
-                pending.append(source)
-    needed = {each for each in loads if graph.values[each] in relied_on}
+    sources = relied_on(graph, controls)
+    needed = {each for each in loads if graph.values[each] in sources}
     fence_loads(module, function, needed.difference(fenced_loads(function)))
 
 
