@@ -85,3 +85,31 @@ def test_a_program_without_a_heap_says_so(tmp_path):
     module = host_of(tmp_path, {"shift.comp": SHIFT})
     message = run_script(module, HELPERS + "return thrown(() => program.allocate(4));")
     assert "no shader of this program uses the heap" in message
+
+
+def test_a_geometry_shader_follows_addresses(tmp_path):
+    shaders = {
+        "dots.vert": "void main() { gl_Position = vec4(0, 0, 0, 1); }",
+        "dots.geom": """layout(points) in; layout(triangle_strip, max_vertices = 3) out;
+            layout(buffer_reference) readonly buffer Corners { vec4 at[]; };
+            layout(push_constant) uniform Push { Corners corners; };
+            void main() { for (int i = 0; i < 3; i++) { gl_Position = corners.at[i]; EmitVertex(); } }""",
+        "dots.frag": "layout(location = 0) out uint color; void main() { color = 7; }",
+    }
+    script = """
+        const dots = await program.renderPipeline("dots", {
+          targets: [{ format: "r32uint" }], primitive: { topology: "point-list" },
+        });
+        const corners = program.allocate(new Float32Array([0, -3, 0, 1, 0, 3, 0, 1, 6, 0, 0, 1]));
+        const target = texture([2, 1], "r32uint", new Uint32Array(2));
+        const encoder = device.createCommandEncoder();
+        const colorAttachments = [{ view: target.createView(), loadOp: "clear", storeOp: "store" }];
+        const pass = program.beginRenderPass(encoder, { colorAttachments });
+        pass.setPipeline(dots);
+        pass.pushConstants({ corners: corners.address });
+        pass.draw(1);
+        pass.end();
+        await program.submit(encoder);
+        return read(target);"""
+    module = host_of(tmp_path, shaders, "--fit-limits", env="vulkan1.2", extensions=EXTENSIONS)
+    assert run_script(module, script) == [[0, 7]]

@@ -7,6 +7,7 @@ may store, since that decides the form of the heap.
 
 import random
 import struct
+from functools import partial
 
 from spirvkit._internal.device.job import HEAP_ADDRESS, Binding, Dispatch, Job, Outcome, Resource
 from spirvkit._internal.verify.compare.rebinding import WebGpuRebinding
@@ -82,17 +83,19 @@ def assert_agrees(seeds):
 
     level, overlaps = choice.choice(["O", "O", "Os", "O0"]), choice.random() < 0.4
     result = transform(spirv, emit="wgsl", level=level, overlapping_buffers=overlaps)
-    report = result.report
-    rebinding = WebGpuRebinding(
-        report.bindings, report.webgpu, None, 0, lambda job: _in_dawn(result.data, job)
-    )
-    outcome = rebinding.run(job)
+    outcome = run_lowered(result, job)
     for name, found, wanted in (
         ("heap", outcome.heap, expected.heap),
         ("results", outcome.resources[0, 0, 0], expected.resources[0, 0, 0]),
     ):
         wrong = [at for at in range(len(wanted)) if found[at] != wanted[at]]
         assert not wrong, f"-{level} changes the {name} of {seeds} at the bytes {wrong[:8]}"
+
+
+def run_lowered(result, job):
+    """In Dawn, with the original's job rebound as the report says."""
+    report, run = result.report, partial(_in_dawn, result.data)
+    return WebGpuRebinding(report.bindings, report.webgpu, None, 0).run(run, job)
 
 
 def _in_dawn(wgsl, job):

@@ -3,6 +3,7 @@
 import pytest
 
 import spirvkit
+from spirvkit._internal.device.job import Binding, Dispatch, Job, Resource
 from support import random_addresses
 from support.dawn import assert_accepted
 from support.running import assert_same, verdict
@@ -161,3 +162,17 @@ def test_verify_lets_no_long_index_read_the_bits_of_an_address():
     spirv = shader("comp", source)
     result = transform(spirv, emit="wgsl")
     assert_same(spirv, result.data, report=result.report, search_time=0)
+
+
+def test_robust_access_keeps_an_index_within_its_part_of_the_heap():
+    source = """layout(binding = 0) buffer Short { uint v[]; }; layout(binding = 1) buffer Next { uint w[]; };
+        void main() { for (uint i = 0; i < 64; i++) v[i] = i + 1; w[0] += 100; }"""
+    spirv = glsl("comp", source, "vulkan1.0")
+    buffers = tuple(
+        Binding(0, each, "storage-buffer", (Resource(bytes(16)),), "read-write") for each in (0, 1)
+    )
+    job = Job((), buffers, Dispatch())
+    for is_robust in (False, True):
+        result = transform(spirv, emit="wgsl", overlapping_buffers=True, robust_access=is_robust)
+        after = random_addresses.run_lowered(result, job).resources[0, 1, 0]
+        assert (after == bytes([100]) + bytes(15)) == is_robust
