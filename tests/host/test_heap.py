@@ -42,7 +42,8 @@ def test_a_shader_walks_a_list_and_misuse_names_its_remedy(tmp_path):
         return [await read(total), await read(last), ...clashes];"""
     total, last, with_addresses, with_reader = run_script(module_of(tmp_path), HELPERS + script)
     assert (total, last) == ([42], [0, 0, 31])
-    assert "Out (0:0) of walk writes in the heap" in with_addresses and "--heap-buffer 0:0," in with_addresses
+    assert "Out (0:0) of walk may write a buffer that is also bound as the heap" in with_addresses
+    assert "--heap-buffer 0:0," in with_addresses
     assert "--heap-buffer 0:1 --heap-buffer 0:0, or --overlapping-buffers" in with_reader
 
 

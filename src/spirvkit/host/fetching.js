@@ -63,7 +63,7 @@ export class Fetching {
     for (const { slot, what, offset, arrayStride, code } of this.attributes)
       this.#fillRow(++row, vertices[slot], what, offset, arrayStride, code);
     if (buffers.length > plan.buffers) {
-      const advice = "merge some, or raise --limit maxStorageBuffersPerShaderStage";
+      const advice = "merge some, pass --fit-limits, or raise --limit maxStorageBuffersPerShaderStage";
       fail(`${pipeline.name} has room for ${plan.buffers} vertex and index buffers; ${advice}`);
     }
     let sets = this.#sets;

@@ -3,13 +3,8 @@
 import { bytesOf, fail, roundUp } from "./basics.js";
 
 /** @import { Allocation, Bytes } from "./library.js" */
-/** @import { Entry, Tenant } from "./pipelines.js" */
-/** @import { BoundGroup, DescriptorSet } from "./sets.js" */
-
-/**
- * A binding of the heap, or of a part of it.
- * @typedef {{entry: Entry, offset: number, size: number}} HeapUse
- */
+/** @import { Tenant } from "./pipelines.js" */
+/** @import { DescriptorSet } from "./sets.js" */
 
 const HEAP_ALIGNMENT = 16; // of each buffer that a shader finds by the table
 
@@ -102,28 +97,6 @@ export class Heap {
     return range;
   }
 
-  /** @param {BoundGroup} bound @returns {HeapUse[]} */
-  usesIn({ group, fed }) {
-    return group.entries.flatMap((entry, n) => {
-      const resource = /** @type {GPUBufferBinding | undefined} */ (fed[n]?.resource ?? entry.own);
-      const { buffer, offset = 0, size = this.size } = resource ?? {};
-      return this.is(buffer) ? [{ entry, offset, size }] : [];
-    });
-  }
-
-  /**
-   * WebGPU lets no draw or dispatch bind one buffer both to read and to write, or write one range twice.
-   * @param {BoundGroup[]} bound @param {number} count of those groups that the pipeline has
-   */
-  checkUses(bound, count) {
-    for (let one = 0; one < count; one++) {
-      if (bound[one].heapUses.length === 0) continue;
-      for (const use of bound[one].heapUses)
-        for (let other = 0; other < count && writes(use); other++)
-          for (const each of bound[other].heapUses) if (each !== use) checkBeside(use, each);
-    }
-  }
-
   /** WebGPU writes whole words. @param {number} offset @param {Uint8Array} bytes */
   #fill(offset, bytes) {
     const whole = bytes.length - (bytes.length % 4);
@@ -132,21 +105,4 @@ export class Heap {
     this.device.queue.writeBuffer(this.buffer, offset, bytes.buffer, bytes.byteOffset, whole);
     if (last.length) this.device.queue.writeBuffer(this.buffer, offset + whole, last);
   }
-}
-
-/** @param {HeapUse} use */
-const writes = (use) => use.entry.layout.buffer?.type === "storage";
-
-/** @param {HeapUse} writer @param {HeapUse} other */
-function checkBeside(writer, other) {
-  const isApart = other.offset >= writer.offset + writer.size || writer.offset >= other.offset + other.size;
-  const mayMove = writer.entry.layout.buffer?.hasDynamicOffset || other.entry.layout.buffer?.hasDynamicOffset;
-  if (writes(other) && (isApart || mayMove)) return;
-  const named = [writer.entry, other.entry].filter((each) => each.isOfSet);
-  const uniform = named.find((each) => each.layout.buffer?.type === "uniform");
-  const advice = uniform
-    ? `give ${uniform.where} a buffer of its own`
-    : `pass ${named.map((each) => `--heap-buffer ${each.slot}`).join(" ")}, or --overlapping-buffers`;
-  const both = `${writer.entry.where} writes in the heap while ${other.entry.where} binds it too`;
-  if (named.length) fail(`${both}, which WebGPU forbids; ${advice}`);
 }

@@ -83,9 +83,10 @@ function arrayPacker({ count = Infinity, stride = 0 }, element, path) {
 function scalarPacker({ kind, name, bits = 32 }, path) {
   const isBig = kind !== "float" && bits === 64;
   const setter = kind === "float" ? `setFloat${bits}` : isBig ? "setBigUint64" : `setUint${bits}`;
+  const what = kind === "pointer" ? "address, such as that of an allocation" : name;
   const set = /** @type {any} */ (DataView.prototype)[setter];
   return (view, at, value) => {
-    if (typeof value === "object" || typeof value === "string") fail(`${path} takes one ${name}`);
+    if (typeof value === "object" || typeof value === "string") fail(`${path} takes one ${what}`);
     set.call(view, at, isBig ? BigInt(value) : value, true);
   };
 }

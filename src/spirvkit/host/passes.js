@@ -1,6 +1,7 @@
 // What render and compute passes share: Vulkan's state, and turning it into bind groups for a draw.
 
 import { bytesOf, fail, isBytes } from "./basics.js";
+import { checkOverlaps } from "./overlaps.js";
 import { Pipeline } from "./pipelines.js";
 import { DescriptorSet } from "./sets.js";
 
@@ -34,6 +35,8 @@ export class Pass {
   #changedSets = -1;
   /** @type {import("./sets.js").BoundGroup[]} */
   #bound = [];
+  /** @type {import("./sets.js").BoundGroup[]} */
+  #boundForKernel = [];
 
   /** @param {Program} program @param {GPUCommandEncoder} encoder */
   constructor(program, encoder) {
@@ -85,8 +88,8 @@ export class Pass {
       for (const set of group.sets) isStale ||= (this.#changedSets & (1 << set)) !== 0;
       if (isStale) this.#bound[number] = this.#bind(this.tape, pipeline, number, group);
     }
+    if (this.#changedSets !== 0 && pipeline.mayWrite) checkOverlaps(this.#bound, pipeline.groups.length);
     this.#changedSets = 0;
-    pipeline.heap?.checkUses(this.#bound, pipeline.groups.length);
   }
 
   /**
@@ -98,7 +101,9 @@ export class Pass {
     const pipeline = /** @type {Pipeline} */ (this.pipeline);
     const { immediateSize } = pipeline.setup;
     if (immediateSize > 0) tape.setImmediates(this.#push, immediateSize >> 2);
-    for (let number = 0; number < groups.length; number++) this.#bind(tape, pipeline, number, groups[number]);
+    const bound = this.#boundForKernel;
+    for (let n = 0; n < groups.length; n++) bound[n] = this.#bind(tape, pipeline, n, groups[n]);
+    if (pipeline.mayWrite) checkOverlaps(bound, groups.length);
   }
 
   /** @param {Tape} tape @param {Pipeline} pipeline @param {number} number @param {Group} group */

@@ -69,9 +69,8 @@ export class Group {
   #withoutSets;
 
   /** @param {Pipeline} pipeline @param {Entry[]} entries in the order of their bindings */
-  constructor({ device, heap, samplings: all }, entries) {
+  constructor({ device, samplings: all }, entries) {
     this.device = device;
-    this.heap = heap;
     this.entries = entries;
     this.layout = device.createBindGroupLayout({ entries: entries.map((each) => each.layout) });
     const feeding = entries.filter((each) => !each.block && !each.own).map((each) => each.source.set);
@@ -152,6 +151,7 @@ export class Pipeline {
     this.drawParameters = this.blocks.find((block) =>
       block.values.some(({ name }) => name.startsWith("base_")),
     );
+    this.mayWrite = this.entries.some((each) => each.layout.buffer?.type === "storage");
     this.needsUpkeep = this.entries.some(({ emulates }) =>
       ["image", "read-copy", "layers"].includes(emulates?.kind ?? ""),
     );
@@ -269,7 +269,7 @@ export class Pipeline {
     };
     if (source.kind === "sampler-states") return entry;
     if (source.kind === "heap" && this.heap)
-      return { ...entry, where: this.name, own: { buffer: this.heap.buffer } };
+      return { ...entry, where: `the heap of ${this.name}`, own: { buffer: this.heap.buffer } };
     const log = this.#logFor(source.kind, isSame);
     if (log) {
       this.logs.push(log);
@@ -277,8 +277,10 @@ export class Pipeline {
     }
     const own = this.scratch?.bindings[source.kind];
     if (own) return { ...entry, own };
-    if (source.kind === "vertex-buffer")
-      return { ...entry, source: { ...source, set: VERTEX_SET }, isOfSet: true };
+    if (source.kind === "vertex-buffer") {
+      const where = `the vertex data of ${this.name}`;
+      return { ...entry, where, source: { ...source, set: VERTEX_SET }, isOfSet: true };
+    }
     if (layout.buffer)
       layout.buffer.hasDynamicOffset = source.kind !== "descriptor" || this.dynamic.some(isSame);
     if (source.kind === "descriptor") return { ...entry, isOfSet: true };

@@ -3,6 +3,7 @@
 import { cached, fail, requireUsage, roundUp } from "./basics.js";
 import { asLayers } from "./copies.js";
 import { imageResource, partOf } from "./images.js";
+import { usesIn } from "./overlaps.js";
 import { samplerResource, samplerTable } from "./samplers.js";
 
 /** @import { Upkeep } from "./images.js" */
@@ -113,8 +114,8 @@ export class BoundGroup {
         : null;
     });
     this.upkeep = this.fed.flatMap((each) => each?.upkeep ?? []);
-    /** @type {import("./heap.js").HeapUse[]} */
-    this.heapUses = group.heap?.usesIn(this) ?? [];
+    /** @type {import("./overlaps.js").Use[]} */
+    this.uses = usesIn(this);
   }
 
   /** @param {Entry} entry @param {(DescriptorSet | undefined)[]} sets */

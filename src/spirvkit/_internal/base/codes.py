@@ -19,3 +19,6 @@ WARNINGS: Final = """
     spec-constant-widened storage-access storage-format-widened varying-missing version-too-old view-index
     viewports warning call-not-inlinable misplaced-handle misplaced-pointer variable-offset
 """.split()  # noqa: SIM905
+
+# The warnings that leave nothing to do for a user of the host library.
+MET_BY_LIBRARY: Final = ("draw-parameter", "entry-point-renamed", "image-now-buffer", "storage-access")

@@ -31,12 +31,12 @@ def run(arguments: Arguments) -> int:
     pipelines, destinations = read_manifest(Path(arguments.manifest), arguments.host is not None)
     hosting.claim(destinations, arguments.host)
     claim_side_files(destinations, arguments.report)
-    outcomes = Outcomes(True, arguments.only_if_changed)
+    outcomes = Outcomes(True, arguments.only_if_changed, arguments.host)
     for each, outcome in zip(pipelines, run_pipelines(pipelines, arguments.jobs), strict=True):
         if isinstance(outcome, Error):
             outcomes.take(each.name, "", named(each.name, outcome))
         else:
             outputs = [str(path) for path in each.outputs] or [""] * len(outcome)
             outcomes.take_together(list(zip(map(str, each.inputs), outputs, outcome, strict=True)), each.name)
-    outcomes.write_host(arguments.host)
+    outcomes.write_host()
     return outcomes.finish(arguments.report, arguments.quiet)

@@ -6,7 +6,7 @@ import os
 from functools import cache, partial
 
 from spirvkit._internal.base.collector import CollectorPaused
-from spirvkit._internal.base.errors import Error, UsageError, WorkerLostError
+from spirvkit._internal.base.errors import Error, UsageError, WorkerLostError, named
 from spirvkit._internal.base.files import first_bytes, holds
 from spirvkit._internal.base.hints import NamedTuple
 from spirvkit._internal.cli import flags, hosting, values
@@ -73,7 +73,7 @@ def run(arguments: Arguments) -> int:
         raise UsageError("--explain takes one module")
     _check_destinations(tasks, options, arguments)
     is_port = options.target_env == "webgpu" and any(os.path.isdir(each) for each in arguments.inputs)
-    outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, is_port)
+    outcomes = Outcomes(arguments.out_dir is not None, arguments.only_if_changed, arguments.host, is_port)
     units = _units(tasks, arguments, options)
     with Progress(len(units), arguments.quiet) as progress:
 
@@ -81,6 +81,8 @@ def run(arguments: Arguments) -> int:
             name, own = units[index]
             if isinstance(results, WorkerLostError):
                 results = Error(f"{own[0].source}: {results}")
+            elif isinstance(results, Error) and arguments.host and name and len(own) > 1:
+                results = named(name, results)  # no one file is at fault
             if isinstance(results, Error):
                 results = [results, *[None] * (len(own) - 1)]
             stages = [
@@ -91,17 +93,17 @@ def run(arguments: Arguments) -> int:
             progress.advance()
 
         batch.run_each(partial(_optimize, options, arguments.explain), units, take, jobs=arguments.jobs)
-    outcomes.write_host(arguments.host)
+    outcomes.write_host()
     return outcomes.finish(arguments.report, arguments.quiet)
 
 
 def _units(tasks: list[Task], arguments: Arguments, options: Options) -> list[Unit]:
     if arguments.host is None and not flags.is_pipeline(arguments, options):
         return [(None, [each]) for each in tasks]
-    named = hosting.pipelines_by_name([each.name for each in tasks])
+    pipelines = hosting.pipelines_by_name([each.name for each in tasks])
     if arguments.host is None or arguments.pipeline:
-        return [(named[0][0], tasks)]
-    return [(name, [tasks[each] for each in positions]) for name, positions in named]
+        return [(pipelines[0][0], tasks)]
+    return [(name, [tasks[each] for each in positions]) for name, positions in pipelines]
 
 
 def _optimize_together(tasks: list[Task], options: Options) -> list[Result | Error | None]:
@@ -172,11 +174,11 @@ def _plan(arguments: Arguments, emit: str) -> list[Task]:
         raise UsageError("standard input has no name for --out-dir; use -o")
     sources: dict[str, str] = {}
     for path in inputs:
-        named = {path: os.path.basename(path)}
+        found = {path: os.path.basename(path)}
         if os.path.isdir(path):
             folder = os.path.join(path, "")
-            named = {folder + name: name for name in some_modules_in(path, out_dir)}
-        for source, name in named.items():
+            found = {folder + name: name for name in some_modules_in(path, out_dir)}
+        for source, name in found.items():
             written = output_name(name, emit)
             if sources.setdefault(written, source) != source:
                 target = os.path.join(out_dir or "", written)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 
+from spirvkit._internal.base.codes import MET_BY_LIBRARY
+from spirvkit._internal.base.diagnostics import Diagnostic
 from spirvkit._internal.base.errors import Error, UsageError
 from spirvkit._internal.cli import console
 from spirvkit._internal.cli.files import display_name, write_output, write_outputs
@@ -14,12 +16,16 @@ _NOT_VERIFIED = 3  # the status, as for `verify`
 
 
 class Outcomes:
-    def __init__(self, make_folders: bool, only_if_changed: bool, is_port: bool = False) -> None:
+    def __init__(
+        self, make_folders: bool, only_if_changed: bool, host: str | None = None, is_port: bool = False
+    ) -> None:
+        self._host = host
         self._only_if_changed = only_if_changed
         self._is_port = is_port
         self._make_folders = make_folders
         self._started = time.perf_counter()
         self._records: list[tuple[str, str, Report | Error, str | None]] = []
+        self._given_up: set[Error] = set()
         self._pipelines: list[tuple[str, list[Result]]] = []
 
     def take(self, source: str, output: str, outcome: Result | Error) -> None:
@@ -32,8 +38,7 @@ class Outcomes:
         results = [(source, output, each) for source, output, each in stages if isinstance(each, Result)]
         failure = None
         if len(results) == len(stages):
-            for source, _, each in results:
-                _warn(source, each.report)
+            self._warn([(source, each.report) for source, _, each in results])
             try:
                 files = {output: each.data for _, output, each in results if output}
                 write_outputs(files, self._make_folders, self._only_if_changed)
@@ -49,11 +54,13 @@ class Outcomes:
                 outcome = failure
             elif not isinstance(outcome, Error):
                 outcome = Error(f"{source}: not written, since another stage of the pipeline failed")
+                self._given_up.add(outcome)
             console.error(str(outcome))
             self._records.append((source, output, outcome, pipeline))
 
-    def write_host(self, path: str | None) -> None:
+    def write_host(self) -> None:
         """With the pipelines that were made. Like their outputs, an earlier one stays if none was."""
+        path = self._host
         if path is not None and self._pipelines:
             from spirvkit._internal.formats.host.bundle import host_module
 
@@ -69,13 +76,23 @@ class Outcomes:
         if not quiet and self._is_port:
             from spirvkit._internal.cli.overview import overview
 
-            for line in overview(reports, errors):
+            for line in overview(reports, errors, self._given_up):
                 console.note(line)
         if not quiet and (reports or len(errors) > 1):
             console.note(self._summary(reports, len(errors)))
         if not errors:
             return _NOT_VERIFIED if any(map(_lacks_verdict, reports)) else 0
         return 2 if not reports and all(isinstance(error, UsageError) for error in errors) else 1
+
+    def _warn(self, stages: list[tuple[str, Report]]) -> None:
+        """What concerns a whole pipeline is in the report of each stage, and is said once."""
+        said: set[Diagnostic] = set()
+        for source, report in stages:
+            silent = [*report.allowed, *(MET_BY_LIBRARY if self._host else ())]
+            for each in report.diagnostics:
+                if each.code not in silent and not (each.code == "above-limit" and each in said):
+                    console.warning(f"{display_name(source)}: {each}")
+                said.add(each)
 
     def _write_report(self, path: str) -> None:
         from spirvkit._internal.report.file import ReportEntry, format_report_file
@@ -105,12 +122,6 @@ class Outcomes:
         if refused:
             parts.append(f"{refused:,} failed")
         return ", ".join(parts)
-
-
-def _warn(source: str, report: Report) -> None:
-    for each in report.diagnostics:
-        if each.code not in report.allowed:
-            console.warning(f"{display_name(source)}: {each}")
 
 
 def _lacks_verdict(report: Report) -> bool:

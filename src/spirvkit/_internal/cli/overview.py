@@ -12,9 +12,10 @@ from spirvkit._internal.report.report import Report
 
 _FLAG = re.compile(r"--(?:feature|allow) [\w-]+|--[a-z][a-z-]+")
 _Row = tuple[str, str]  # a cause, and the flags that remove it
+_BY_ANOTHER = ("another stage of its pipeline", "")
 
 
-def overview(reports: list[Report], errors: list[Error]) -> list[str]:
+def overview(reports: list[Report], errors: list[Error], given_up: set[Error]) -> list[str]:
     """A shader that ports counts once for each warning, and a blocked one for one cause."""
     needy = [each.diagnostics for each in reports if each.diagnostics]
     warned = [
@@ -25,7 +26,7 @@ def overview(reports: list[Report], errors: list[Error]) -> list[str]:
         (len(needy), "port with the host's help, or a warning", ""),
         *_counted(warned),
         (len(errors), "are blocked", ""),
-        *_counted([_blocker(each.diagnostics) for each in errors]),
+        *_counted([_BY_ANOTHER if each in given_up else _blocker(each.diagnostics) for each in errors]),
     ]
     width = max(len(cause) for _, cause, _ in rows)
     return [f"{count:6,}  {cause:{width}}  {flags}".rstrip() for count, cause, flags in rows]

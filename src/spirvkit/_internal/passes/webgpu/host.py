@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.analysis.layout import Layouter
 from spirvkit._internal.analysis.spec_defaults import default_number
 from spirvkit._internal.analysis.uses import find
@@ -21,6 +19,7 @@ from spirvkit._internal.passes.legalize.layout.buffers import find_buffers
 from spirvkit._internal.passes.legalize.layout.rules import Rules
 from spirvkit._internal.passes.webgpu import limits
 from spirvkit._internal.passes.webgpu.images.formats import feature_for
+from spirvkit._internal.passes.webgpu.resources.bindings import bound_together, slots_used
 from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import Binding
 from spirvkit._internal.report.host import HEAP_ROW_SIZE, HostPlan
@@ -63,7 +62,7 @@ def _describe(stages: list[Stage]) -> bool:
     features = {each for module, _ in stages for each in _device_features(module)} | _format_features(merged)
     language = {each for module, context in stages for each in language_features(module, context.target)}
     immediate_size = max([_immediate_size(module) for module, _ in stages], default=0)
-    shared = limits.binding_demands(merged, stages[0][1].options)
+    shared = limits.binding_demands(bound_together(stages), stages[0][1].options)
     shared.append(
         limits.Demand("maxImmediateSize", immediate_size, f"there are {immediate_size} immediate bytes")
     )
@@ -123,8 +122,7 @@ def _points(module: Module, plan: PointPlan | None) -> PointPlan | None:
 
 def _stages(plan: StagePlan) -> dict[str, Any]:
     def used_by(*entry_points: EntryPoint) -> list[list[int]]:
-        used = [each for entry_point in entry_points for each in globals_used(entry_point.function)]
-        return sorted(map(list, {slot_of(each) for each in used if each.has(Decoration.Binding)}))
+        return sorted(map(list, slots_used(list(entry_points))))
 
     return {
         "steps": [

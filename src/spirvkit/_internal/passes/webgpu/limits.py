@@ -112,7 +112,13 @@ def _location_needs(entry_point: EntryPoint) -> list[tuple[str, int, str]]:
     return [("maxVertexAttributes", input_count, "input locations"), (_VARYINGS, output_count, what)]
 
 
-def binding_demands(bindings: list[Binding], options: Options) -> list[Demand]:
+def binding_demands(layouts: list[list[Binding]], options: Options) -> list[Demand]:
+    """For each limit, that of the pipeline layout which asks the most."""
+    demands = [each for bindings in layouts for each in _layout_demands(bindings, options)]
+    return list({each.limit: each for each in sorted(demands, key=lambda each: each.amount)}.values())
+
+
+def _layout_demands(bindings: list[Binding], options: Options) -> list[Demand]:
     groups = max([binding["group"] + 1 for binding in bindings], default=0)
     highest = max([binding["binding"] for binding in bindings], default=-1)
     demands = [

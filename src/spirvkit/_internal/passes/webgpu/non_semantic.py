@@ -7,6 +7,8 @@ Source lines stay, as `OpLine`. A `DebugPrintf` that is still here is dropped, w
 
 from __future__ import annotations
 
+from typing import Final
+
 from spirvkit._internal.analysis.uses import find
 from spirvkit._internal.context import Context
 from spirvkit._internal.ir.core import Location, Span, diagnose
@@ -15,12 +17,13 @@ from spirvkit._internal.passes.optimize.cleanup.strip import remove_sets
 from spirvkit._internal.passes.registry import run_passes
 from spirvkit._internal.spec import grammar, op
 
+_UNRECORDED: Final = "it prints a double, runs as a vertex shader, or follows early fragment tests"
+
 
 def remove_non_semantic(module: Module, context: Context) -> bool:
     for printf in find(module, frozenset([op.DebugPrintf]))[:1]:
-        context.report.warn(
-            diagnose("printf-dropped", printf, "DebugPrintf is dropped, since WebGPU cannot print")
-        )
+        reason = _UNRECORDED if context.options.for_host else "WebGPU cannot print"
+        context.report.warn(diagnose("printf-dropped", printf, f"DebugPrintf is dropped, since {reason}"))
     changed = len(module.preamble) > 0
     module.preamble = []
     plain: dict[Location, Location | None] = {}

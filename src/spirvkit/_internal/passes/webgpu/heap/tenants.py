@@ -8,6 +8,7 @@ goes last, since it makes every access to the heap atomic.
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 from spirvkit._internal.analysis.calls import globals_used, reachable_functions
 from spirvkit._internal.analysis.layout import is_address
@@ -18,6 +19,7 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, find_buffers, trace_buffers
+from spirvkit._internal.passes.webgpu.points.fetching import LEAST_BUFFERS
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
 from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
 from spirvkit._internal.spec import effects, op
@@ -30,8 +32,8 @@ def choose_tenants(program: Program) -> bool:
         survey.add(*each)
     chosen = {each for each in survey.elements if options.overlapping_buffers or each in options.heap_buffers}
     program.host.written |= chosen  # maybe through another binding
-    for stage in sorted(survey.bindings) if options.fit_limits else []:
-        chosen |= survey.surplus(stage, chosen, _limit(stage, context))
+    for user in sorted(survey.bindings) if options.fit_limits else []:
+        chosen |= survey.surplus(user, chosen, _limit(user.stage, context))
     elements = sorted([(*slot, element) for slot in chosen for element in survey.elements[slot]])
     program.host.heap_rows = {each: row for row, each in enumerate(elements)}
     return False
@@ -39,14 +41,22 @@ def choose_tenants(program: Program) -> bool:
 
 def _limit(stage: str, context: Context) -> int:
     limit = context.target.limit("maxStorageBuffersPerShaderStage")
-    return min(limit, context.options.limits.get(f"maxStorageBuffersIn{stage.title()}Stage", limit))
+    limit = min(limit, context.options.limits.get(f"maxStorageBuffersIn{stage.title()}Stage", limit))
+    return limit - LEAST_BUFFERS if stage == "vertex" and context.options.points else limit
+
+
+class _User(NamedTuple):
+    """What a limit is held against."""
+
+    stage: str
+    kernel: str = ""  # of an emulated stage, which has a layout of its own
 
 
 class _Survey:
     def __init__(self) -> None:
         self.elements: dict[Slot, set[int]] = {}  # of the descriptors that could move
-        self.bindings: dict[str, dict[object, Slot | None]] = {}  # of each stage; None for those that stay
-        self._with_addresses: set[str] = set()
+        self.bindings: dict[_User, dict[object, Slot | None]] = {}  # None for those that stay
+        self._with_addresses: set[_User] = set()
         self._written: set[Slot] = set()
         self._atomic: set[Slot] = set()
 
@@ -58,13 +68,14 @@ class _Survey:
             if _can_move(origins[each.variable], context):
                 self._note(each, origins[each.variable])
         for entry_point in module.entry_points:
-            stage = STAGE_NAMES[entry_point.model]
+            is_step = context.stages is not None and entry_point not in context.stages.drawn_with
+            user = _User(STAGE_NAMES[entry_point.model], entry_point.name if is_step else "")
             used = [origins[each] for each in globals_used(entry_point.function) if each in origins]
-            self.bindings.setdefault(stage, {}).update(
+            self.bindings.setdefault(user, {}).update(
                 {each.key(): each.slot() if _can_move(each, context) else None for each in used}
             )
             if _follows_addresses(entry_point):
-                self._with_addresses.add(stage)
+                self._with_addresses.add(user)
 
     def _note(self, buffer: Buffer, origin: Origin) -> None:
         self.elements.setdefault(origin.slot(), set()).add(origin.element)
@@ -74,15 +85,15 @@ class _Survey:
         if any(map(_needs_atomics, writes)):
             self._atomic.add(origin.slot())
 
-    def surplus(self, stage: str, chosen: set[Slot], limit: int) -> set[Slot]:
+    def surplus(self, user: _User, chosen: set[Slot], limit: int) -> set[Slot]:
         """What else must move for a stage to fit; nothing if that cannot be done."""
-        slots = list(self.bindings[stage].values())
+        slots = list(self.bindings[user].values())
         staying = Counter([each for each in slots if each not in chosen])
         count = staying.total()
-        if count + (stage in self._with_addresses or count < len(slots)) <= limit:
+        if count + (user in self._with_addresses or count < len(slots)) <= limit:
             return set()
         # A vertex shader cannot read a heap that its fragment shader writes.
-        shunned = set(self.bindings.get("vertex", {}).values() if stage == "fragment" else [])
+        shunned = set(self.bindings.get(_User("vertex"), {}).values() if user.stage == "fragment" else [])
 
         def cost(slot: Slot) -> tuple[object, ...]:
             return slot in shunned, slot in self._atomic, slot in self._written, -staying[slot], slot

@@ -42,6 +42,7 @@ from spirvkit._internal.report.bindings import VERTEX_BUFFER, VERTEX_LAYOUT, Ori
 from spirvkit._internal.spec import grammar
 from spirvkit._internal.spec.enums import BuiltIn, Decoration, StorageClass
 
+LEAST_BUFFERS: Final = 2  # for the indices and the vertices
 _FORMAT: Final = 2  # of the words of a row, which are the offset, the stride, the format and the buffer
 _ROW_BYTES: Final = 16
 _LANES: Final = (0, 1, 2, 3)
@@ -49,10 +50,12 @@ _DEFAULTS: Final = (0, 0, 0, 1)  # of the lanes that a format lacks
 
 
 class Fetcher:
-    """Declares the table, and at least one buffer. Attributes mostly share them, so few may well do."""
+    """Declares the table and the buffers. Attributes mostly share them, so few may well do."""
 
     def __init__(self, module: Module, attributes: int, room: int, context: Context) -> None:
-        self.buffers = max(min(1 + attributes, room), 1)
+        if room < 1 or context.options.fit_limits:  # the limit is passed anyway, or the heap makes room
+            room = max(room, LEAST_BUFFERS)
+        self.buffers = min(1 + attributes, room)
         self._table, buffers = _declare(module, 1 + attributes, self.buffers, context)
         self._fetch = Helper("fetch_attribute", partial(_fetch, buffers))
 
@@ -84,7 +87,7 @@ def fetch_vertices(
 ) -> tuple[dict[str, list[int]], int]:
     """Gives the locations that each has rows for, and the number of buffers."""
     inputs = {each: dict(sorted(by_location(each, StorageClass.Input).items())) for each in vertex_shaders}
-    fetcher = Fetcher(module, max(map(len, inputs.values())), _room(vertex_shaders, context), context)
+    fetcher = Fetcher(module, max(map(len, inputs.values())), room_in(vertex_shaders, context), context)
     host = HostValues(module, context)
     make_private(module, list({each: None for own in inputs.values() for each in own.values()}))
     vertex_indices = take_over(module, BuiltIn.VertexIndex)
@@ -103,11 +106,15 @@ def fetch_vertices(
     return {each.name: list(inputs[each]) for each in inputs}, fetcher.buffers
 
 
-def _room(vertex_shaders: list[EntryPoint], context: Context) -> int:
+def room_in(vertex_shaders: list[EntryPoint], context: Context) -> int:
     """How many buffers can be added."""
-    used = {each for entry_point in vertex_shaders for each in globals_used(entry_point.function)}
-    own = sum([each.storage_class == StorageClass.StorageBuffer for each in used])
-    return context.target.limit("maxStorageBuffersPerShaderStage") - own
+    own = {
+        each
+        for entry_point in vertex_shaders
+        for each in globals_used(entry_point.function)
+        if each.storage_class == StorageClass.StorageBuffer or each.type.pointee.has(Decoration.BufferBlock)
+    }
+    return context.target.limit("maxStorageBuffersPerShaderStage") - len(own)
 
 
 def _declare(

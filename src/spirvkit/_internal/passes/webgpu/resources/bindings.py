@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from spirvkit._internal.analysis.calls import GlobalUsage
+from spirvkit._internal.analysis.calls import GlobalUsage, globals_used
 from spirvkit._internal.analysis.descriptors import bind, resources, slot_of
 from spirvkit._internal.analysis.textures import TextureUse
 from spirvkit._internal.base.diagnostics import Diagnostic
@@ -34,7 +34,7 @@ from spirvkit._internal.report import bindings
 from spirvkit._internal.report.bindings import READ_COPY, Binding, Origin
 from spirvkit._internal.report.samplings import ALL_AXES, Sampling
 from spirvkit._internal.spec import op
-from spirvkit._internal.spec.enums import Dim
+from spirvkit._internal.spec.enums import Decoration, Dim
 
 _FOLDING_STEP: Final = 100  # between the bindings of sets that share the last group
 
@@ -80,10 +80,27 @@ def assign_together(stages: list[Stage]) -> bool:
                     record_move(context.report, each["name"], old, (each["group"], each["binding"]))
         context.origins = bindings.origins_of(context.report.bindings)
     for pipeline in by_pipeline(stages):
-        merged = bindings.merge_bindings([maps[module] for module, _ in pipeline])
-        for _, context in pipeline:
-            _note_conflicts(merged, context)
+        for bound in bound_together(pipeline):
+            for _, context in pipeline:
+                _note_conflicts(bound, context)
     return changed
+
+
+def bound_together(stages: list[Stage]) -> list[list[Binding]]:
+    """The bindings of each pipeline layout. Emulated stages have one for each kernel, and one to draw."""
+    merged = bindings.merge_bindings([context.report.bindings for _, context in stages])
+    plain = [context.report.bindings for _, context in stages if context.stages is None]
+    layouts = [{(each["group"], each["binding"]) for own in plain for each in own}]
+    present = {each for module, _ in stages for each in module.entry_points}
+    for plan in dict.fromkeys([context.stages for _, context in stages if context.stages is not None]):
+        for users in [plan.drawn_with, *[[step.entry_point] for step in plan.steps]]:
+            layouts.append(slots_used([each for each in users if each in present]))
+    return [[each for each in merged if (each["group"], each["binding"]) in slots] for slots in layouts]
+
+
+def slots_used(entry_points: list[EntryPoint]) -> set[Slot]:
+    used = [each for entry_point in entry_points for each in globals_used(entry_point.function)]
+    return {slot_of(each) for each in used if each.has(Decoration.Binding)}
 
 
 def _note_conflicts(merged: list[Binding], context: Context) -> None:

@@ -16,13 +16,13 @@ from spirvkit._internal.analysis.descriptors import resources
 from spirvkit._internal.analysis.memory import has_throughout
 from spirvkit._internal.analysis.pointers import trace
 from spirvkit._internal.check.webgpu.refusal import refusal
-from spirvkit._internal.context import Context, Stage
+from spirvkit._internal.context import Context, Stage, by_pipeline
 from spirvkit._internal.edit.buffer_blocks import replace_buffer_blocks
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
-from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
+from spirvkit._internal.report.bindings import DESCRIPTOR, HEAP, Origin
 from spirvkit._internal.spec import grammar, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 
@@ -67,18 +67,34 @@ def _is_written_elsewhere(origin: Origin, context: Context) -> bool:
 
 
 def agree_access(stages: list[Stage]) -> None:
-    """Give all the variables that one buffer feeds one mode, since no pass may use it in both."""
-    views: dict[object, list[Instruction]] = {}
+    """Give all the variables that one buffer feeds one mode, since no pass may use it in both.
+
+    That cannot be if a vertex shader reads it, and need not be for emulated stages, whose kernels and draw
+    are bound apart. There each user has the least access that it needs, so that readers can share a pass.
+    """
+    users: dict[Instruction, object] = {}
+    origins: dict[Instruction, Origin] = {}
     written: set[Instruction] = set()
     in_vertex_shaders: set[Instruction] = set()
-    for module, context in stages:
-        buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
-        for variable in buffers:
-            views.setdefault(origin_of(variable, context).key(), []).append(variable)
-        written.update(first_writes(module, buffers))
-        in_vertex_shaders.update(_used_by_vertex_shaders(module))
-    for variables in views.values():
-        if any(each.has(Decoration.NonWritable) for each in variables):
+    emulated: set[Instruction] = set()
+    for number, pipeline in enumerate(by_pipeline(stages)):
+        for module, context in pipeline:
+            buffers = [each for each in resources(module) if each.storage_class == StorageClass.StorageBuffer]
+            origins.update({each: origin_of(each, context) for each in buffers})
+            users.update(dict.fromkeys(buffers, number))
+            written.update(first_writes(module, buffers))
+            in_vertex_shaders.update(_used_by_vertex_shaders(module))
+            if context.stages is not None:
+                emulated.update([each for each in buffers if origins[each].kind in (DESCRIPTOR, HEAP)])
+                drawn = {used for each in context.stages.drawn_with for used in globals_used(each.function)}
+                users.update({each: module for each in buffers if each not in drawn})
+    read_for_vertices = {origins[each].key() for each in origins if each in in_vertex_shaders}
+    views: dict[tuple[object, object], list[Instruction]] = {}
+    for variable, origin in origins.items():
+        is_apart = variable in emulated or origin.key() in read_for_vertices
+        views.setdefault((origin.key(), users[variable] if is_apart else None), []).append(variable)
+    for (_, user), variables in views.items():
+        if user is not None or any(each.has(Decoration.NonWritable) for each in variables):
             is_written = not written.isdisjoint(variables)
             for variable in variables:
                 variable.undecorate(Decoration.NonWritable)

@@ -114,7 +114,8 @@ def check_whole(stages: list[Stage]) -> None:
         lacking = [_label(partner) for partner in _PARTNERS[each.model] if partner not in models]
         if len(models) == 1 or lacking:
             without = "on its own" if len(models) == 1 else f"without a {' and a '.join(lacking)} stage"
-            advice = "give all the stages of its pipeline, with --pipeline or in a manifest"
+            how = "under one stem" if stages[0].context.options.for_host else "with --host, with --pipeline"
+            advice = f"give all the stages of its pipeline, {how} or in a manifest"
             raise refusal("stage", each.function, f"{_label(each.model)} stage {without}", advice)
     is_mixed = ExecutionModel.MeshEXT in models and _VERTEX in models
     if is_mixed or len(set(models)) < len(models) or ExecutionModel.GLCompute in models:
@@ -132,7 +133,7 @@ def check_whole(stages: list[Stage]) -> None:
         raise refusal("stage", emulated[0].function, construct, "part them with link --split-entry-points")
     if len([context for _, context in stages if context.report.aborts]) > 1:
         construct = "way to record the aborts of several of these stages"
-        raise refusal("stage", emulated[0].function, construct, "choose another --abort-strategy")
+        raise refusal("stage", emulated[0].function, construct, "pass --abort-strategy return")
 
 
 def check_passable(module: Module, variable: Instruction, held: Instruction) -> None:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
-from spirvkit._internal.analysis.calls import globals_used
-from spirvkit._internal.analysis.descriptors import slot_of
 from spirvkit._internal.emit import F32, I32, U32, Value, select, when
 from spirvkit._internal.emit.scalars import kind_of
 from spirvkit._internal.ir import types
-from spirvkit._internal.passes.webgpu.points.fetching import Fetcher
+from spirvkit._internal.passes.webgpu.points.fetching import Fetcher, room_in
 from spirvkit._internal.passes.webgpu.stages import records
 from spirvkit._internal.passes.webgpu.stages.kernels import LANES, Entry, add_step, around
 from spirvkit._internal.passes.webgpu.stages.memory import VERTICES
@@ -20,17 +18,18 @@ from spirvkit._internal.passes.webgpu.stages.routing import Home, Register, in_a
 from spirvkit._internal.passes.webgpu.stages.shaders import Pipeline, Shader
 from spirvkit._internal.report.points import fetch_plan
 from spirvkit._internal.report.stages import LIST
-from spirvkit._internal.spec.enums import BuiltIn, Decoration, ExecutionModel, StorageClass
+from spirvkit._internal.spec.enums import BuiltIn, ExecutionModel
 
 STRIP_WORDS: Final = 2  # for each element of a strip; `assembly` explains them
-_OWN_BUFFERS: Final = 3  # the scratch, the commands and the overflow
+_OWN_BUFFERS: Final = 3  # the scratch, and maybe the heap and the log of printf
 
 
 def run_vertices(pipeline: Pipeline, record: Record, plan_more: Callable[[Planner], None] | None) -> None:
     """The job's `extra` is where strips are cut into primitives."""
     shader = pipeline.shaders[ExecutionModel.Vertex]
     kinds = _kinds(shader)
-    fetcher = Fetcher(shader.module, len(kinds), _room(pipeline), shader.context)
+    room = room_in([shader.entry_point], shader.context) - _OWN_BUFFERS
+    fetcher = Fetcher(shader.module, len(kinds), room, shader.context)
     pipeline.plan.vertices = fetch_plan(list(kinds), fetcher.buffers)
     with first_planner(pipeline, shader) as planner:
         host = planner.entry.host
@@ -81,15 +80,3 @@ def _fetch(
         for component, word in enumerate(fetcher.attribute(number, vertex, instance, held).bitcast(U32)):
             if (location, component) in offsets:
                 home.words(code)[offsets[location, component]].store(word)
-
-
-def _room(pipeline: Pipeline) -> int:
-    """For vertex buffers. The limit is held against all kernels together."""
-    taken = {
-        slot_of(each)
-        for shader in pipeline.before_drawing
-        for each in globals_used(shader.main)
-        if each.storage_class == StorageClass.StorageBuffer or each.type.pointee.has(Decoration.BufferBlock)
-    }
-    target = pipeline.shaders[ExecutionModel.Vertex].context.target
-    return target.limit("maxStorageBuffersPerShaderStage") - len(taken) - _OWN_BUFFERS
