@@ -19,8 +19,8 @@ from spirvkit._internal.ir import types
 from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import EntryPoint, Module
 from spirvkit._internal.passes.legalize.layout.buffers import Buffer, find_buffers, trace_buffers
-from spirvkit._internal.passes.webgpu.points.fetching import LEAST_BUFFERS
 from spirvkit._internal.passes.webgpu.resources.slots import origin_of
+from spirvkit._internal.passes.webgpu.vertex_fetch import LEAST_BUFFERS
 from spirvkit._internal.report.bindings import DESCRIPTOR, Origin
 from spirvkit._internal.spec import effects, op
 

@@ -8,7 +8,6 @@ from typing import Final
 from spirvkit._internal.emit import F32, I32, U32, Value, select, when
 from spirvkit._internal.emit.scalars import kind_of
 from spirvkit._internal.ir import types
-from spirvkit._internal.passes.webgpu.points.fetching import Fetcher, room_in
 from spirvkit._internal.passes.webgpu.stages import records
 from spirvkit._internal.passes.webgpu.stages.kernels import LANES, Entry, add_step, around
 from spirvkit._internal.passes.webgpu.stages.memory import VERTICES
@@ -16,8 +15,9 @@ from spirvkit._internal.passes.webgpu.stages.planning import Planner, first_plan
 from spirvkit._internal.passes.webgpu.stages.records import COMPONENTS, Record
 from spirvkit._internal.passes.webgpu.stages.routing import Home, Register, in_a_row, in_private_words, route
 from spirvkit._internal.passes.webgpu.stages.shaders import Pipeline, Shader
-from spirvkit._internal.report.points import fetch_plan
+from spirvkit._internal.passes.webgpu.vertex_fetch import Fetcher, room_in
 from spirvkit._internal.report.stages import LIST
+from spirvkit._internal.report.vertex_formats import fetch_plan
 from spirvkit._internal.spec.enums import BuiltIn, ExecutionModel
 
 STRIP_WORDS: Final = 2  # for each element of a strip; `assembly` explains them
