@@ -52,9 +52,12 @@ def test_a_kernel_writes_the_heap_that_holds_its_vertices_and_that_its_draw_read
         }, target);
         const [late, early] = [await make("late"), await make("early")];
         await draw(late);
-        const unpacked = thrown(() => run((x) => (x.setPipeline(late), x.pushConstants({ w: words }))));
-        return [await read(target), await read(words), thrown(() => draw(early)), unpacked];"""
-    picture, words, clash, unpacked = run_script(host_of(tmp_path, shaders, **ADDRESSES), HELPERS + script)
+        const unpacked = (pass) => (pass.setPipeline(late), pass.pushConstants({ w: words }));
+        const misuses = [() => draw(early), () => run(unpacked, target), () => run(unpacked)];
+        return [await read(target), await read(words), ...misuses.map(thrown)];"""
+    module = host_of(tmp_path, shaders, **ADDRESSES)
+    picture, words, clash, unpacked, misplaced = run_script(module, HELPERS + script)
+    assert "late needs a render pass" in misplaced
     assert (picture, words) == ([[42]], [30, 12, 7, 7, 7])
     assert "give the vertex data of early a buffer of its own" in clash and "takes one address" in unpacked
 

@@ -52,10 +52,11 @@ function structPacker(members, path) {
   const byName = new Map(
     members.map(({ name, offset, type }) => [name, { offset, pack: packerFor(type, `${path}.${name}`) }]),
   );
+  const known = [...byName.keys()].join(", ") || "none";
   return (view, at, values) => {
     if (typeof values !== "object") fail(`${path} takes an object`);
     for (const name in values) {
-      const member = byName.get(name) ?? fail(`${path} has no member ${name}, only ${[...byName.keys()]}`);
+      const member = byName.get(name) ?? fail(`${path} has no member ${name}; it has ${known}`);
       if (values[name] !== undefined) member.pack(view, at + member.offset, values[name]);
     }
   };

@@ -15,6 +15,7 @@ const PUSH_BYTES = 4096; // the most that any Vulkan device has
 let pushCount = 0;
 
 export class Pass {
+  kind = "render";
   /** @type {Pipeline | undefined} */
   pipeline;
   /** @type {(DescriptorSet | undefined)[]} */
@@ -50,6 +51,8 @@ export class Pass {
   setPipeline(pipeline) {
     if (!(pipeline instanceof Pipeline)) fail("setPipeline takes a pipeline of the program; await it first");
     if (pipeline === this.pipeline) return;
+    const kind = pipeline.stages[0].stage === "compute" ? "compute" : "render";
+    if (kind !== this.kind) fail(`${pipeline.name} needs a ${kind} pass`);
     this.pipeline = pipeline;
     for (const log of pipeline.logs) this.program.logs.add(log);
     this.bindAnew();
@@ -174,6 +177,7 @@ export class Pass {
 }
 
 export class ComputePass extends Pass {
+  kind = "compute";
   #begin = () => this.encoder.beginComputePass();
 
   /** @param {number} x */
