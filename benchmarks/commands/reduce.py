@@ -21,7 +21,7 @@ from spirvkit._internal.spec import effects
 from spirvkit._internal.tools.reduce.failures import OwnTest
 from spirvkit._internal.tools.reduce.reducer import Reducer
 
-VICTIM = PASSES["shorten-loops"]
+VICTIM = PASSES["trim-capabilities"]  # which always runs, and last
 
 
 def patterns(module):
