@@ -148,6 +148,7 @@ MISTAKES = {
     "not an instruction": lambda module, f: f.instruction("Sqrt", f32),
     "use `load` on a place": lambda module, f: f.local(u32, f.local(u32)),
     "already has an entry point": lambda module, f: module.compute("main"),
+    "already exports": lambda module, f: [module.private("x", u32, export=True) for _ in range(2)],
     "which nothing may call": lambda module, f: module.compute("other").call(f),
     "is not a type": lambda module, f: f.local(int),
     "a binding must be": lambda module, f: module.storage_buffer(u32, binding=-1),

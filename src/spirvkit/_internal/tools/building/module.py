@@ -38,6 +38,7 @@ class ModuleBuilder:
         self._limits: dict[Function, dict[str, Stages]] = {}
         self._spans: dict[Instruction, range] = {}  # the locations of each input and output
         self._writable: list[Instruction] = []  # buffers and images
+        self._exports: set[str] = set()
 
     def to_bytes(self) -> bytes:
         """The module as built. `optimize` or `link` adds its merge instructions and lowers its aborts."""
@@ -107,6 +108,10 @@ class ModuleBuilder:
         return built
 
     def _link(self, symbol: Instruction, name: str, linkage: int) -> None:
+        if linkage == LinkageType.Export:
+            if text("a name", name) in self._exports:
+                raise UsageError(f"the module already exports {name!r}")
+            self._exports.add(name)
         self._module.require(enums.Capability.Linkage)
         symbol.decorate(enums.Decoration.LinkageAttributes, *strings.encode(text("a name", name)), linkage)
 
