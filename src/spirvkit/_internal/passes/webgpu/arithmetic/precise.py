@@ -9,12 +9,11 @@ arithmetic counts as precise.
 
 from __future__ import annotations
 
-from typing import Final
-
 from spirvkit._internal.analysis.calls import reachable_functions
 from spirvkit._internal.analysis.float_controls import invariant_outputs
 from spirvkit._internal.analysis.memory import is_read_only
 from spirvkit._internal.analysis.pointers import root_of
+from spirvkit._internal.base.hints import Final
 from spirvkit._internal.context import Context
 from spirvkit._internal.emit import F32, U32, Code, Helper, Value, built_in, prologue, replace
 from spirvkit._internal.ir import types
