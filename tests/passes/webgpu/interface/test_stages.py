@@ -10,6 +10,7 @@ from spirvkit._internal.formats.binary.reader import read
 from spirvkit._internal.reflection.describe import reflect
 from spirvkit._internal.report.bindings import layout_entries
 from spirvkit.build import ModuleBuilder, u32
+from support import dawn
 from support.running import assert_same
 from support.tools import spirv_as, spirv_dis, validate
 from support.webgpu import fed_by, glsl, lower, lower_and_compare, oracle
@@ -272,3 +273,36 @@ def test_an_abort_buffer_may_not_take_the_binding_of_another_stage():
         spirvkit.optimize_pipeline(sources, options)
     _, fragment = spirvkit.optimize_pipeline(sources, options.replace(abort_binding=(0, 9)))
     assert list(fed_by(fragment.report)) == [(0, 9)]
+
+
+def test_an_entry_point_loses_the_outputs_of_another_stage_that_it_only_lists():
+    source = """OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %vertex "vertex_main" %position %depth
+        OpEntryPoint Fragment %fragment "fragment_main" %position %depth
+        OpExecutionMode %fragment OriginUpperLeft
+        OpExecutionMode %fragment DepthReplacing
+        OpDecorate %position BuiltIn Position
+        OpDecorate %depth BuiltIn FragDepth
+        %void = OpTypeVoid
+        %plain = OpTypeFunction %void
+        %float = OpTypeFloat 32
+        %vec4 = OpTypeVector %float 4
+        %to_float = OpTypePointer Output %float
+        %to_vec4 = OpTypePointer Output %vec4
+        %one = OpConstant %float 1
+        %ones = OpConstantComposite %vec4 %one %one %one %one
+        %position = OpVariable %to_vec4 Output
+        %depth = OpVariable %to_float Output
+        %vertex = OpFunction %void None %plain
+        %first = OpLabel
+        OpStore %position %ones
+        OpReturn
+        OpFunctionEnd
+        %fragment = OpFunction %void None %plain
+        %second = OpLabel
+        OpStore %depth %one
+        OpReturn
+        OpFunctionEnd"""
+    result = spirvkit.optimize(source, spirvkit.Options(emit="wgsl"))
+    assert dawn.dawn().refusal_as_reported(result.data.decode(), result.report) is None

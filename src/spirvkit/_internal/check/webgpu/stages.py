@@ -73,6 +73,11 @@ def _subgroup_uses(module: Module, entry_point: EntryPoint) -> list[Instruction]
     ]
 
 
+def is_lacking_built_in(variable: Instruction, model: int) -> bool:
+    built_in = variable.decoration_value(Decoration.BuiltIn)
+    return built_in is not None and built_in not in _BUILT_INS.get((model, variable.storage_class), ())
+
+
 def left_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
     """What the stage lacks, and the rewrites were to remove."""
     for entry_point in module.entry_points:
@@ -84,7 +89,7 @@ def left_in_stages(module: Module, target: Target) -> Iterator[Diagnostic]:
             built_in = each.decoration_value(Decoration.BuiltIn)
             if built_in is None:
                 continue
-            if built_in not in _BUILT_INS.get((entry_point.model, each.storage_class), ()):
+            if is_lacking_built_in(each, entry_point.model):
                 construct = f"built-in {grammar.label('BuiltIn', built_in)} in {shaders}"
                 yield lack(
                     "built-in", first_use(module, each), construct, "pass it in a variable of your own"
