@@ -81,6 +81,14 @@ def test_an_integer_texture_that_is_clamped_whatever_its_sampler_says_is_differe
         assert verdict(source("at"), data, report=report).verdict == expected
 
 
+def test_gradients_may_give_another_level_but_not_another_texture():
+    original = case("exact/texture-array-divergent-sample.frag").spirv
+    data, report = transform(original, emit="wgsl")
+    assert_same(original, data, ["how the driver estimates a level"], report=report)
+    planted = data.replace(b"Grad(maps_0,", b"Grad(maps_1,")
+    assert verdict(original, planted, report=report).verdict == "different"
+
+
 def test_a_sample_mask_with_the_bits_of_other_samples_is_different():
     source = shader("frag", COLOR, "color = v + gl_SampleID + $;")
     original = source("gl_SampleMaskIn[0]")
