@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import dawn, random_hints, random_widths
+from support import dawn, random_hints, random_widths, snippets
 from support.tools import CASES, compile_glsl
 from support.wgsl import to_wgsl
 
@@ -31,3 +31,18 @@ def test_a_quantized_product_gives_numpys_answer_in_dawn(features):
     found = dawn.run_buffers(text, contents, groups=(ROWS, 1, 1), features=features)[0, 2]
     matrix = (blocks["weights"] * blocks["scale"].astype(float)[..., None]).reshape(ROWS, COLUMNS)
     assert np.allclose(np.frombuffer(found, "f4"), matrix @ vector, rtol=1e-4, atol=1e-3)
+
+
+def test_a_very_negative_wide_exponent_gives_zero():
+    spirv = snippets.compute(
+        """%exponent = OpCompositeConstruct %uvec2 %a %b
+        %wide = OpBitcast %long %exponent
+        %scaled = OpExtInst %float %glsl Ldexp %f3 %wide
+        %bits = OpBitcast %uint %scaled
+        OpStore %slot2 %bits""",
+        header="OpCapability Int64",
+        declarations="%long = OpTypeInt 64 1",
+    )
+    text = to_wgsl(spirv)
+    assert dawn.run_compute(text, [1, 0])[2] == np.float32(6).view("u4")
+    assert dawn.run_compute(text, [1, 0xFFFFFFF0])[2] == 0

@@ -34,7 +34,7 @@ _SAME_ON_ARRAYS: Final = (
 )
 # From this operand on they take counts or indices, of which only the low word can be in range.
 _FIRST_COUNT: Final = {
-    **dict.fromkeys([op.AccessChain, op.InBoundsAccessChain, op.VectorExtractDynamic, op.GlslLdexp], 1),
+    **dict.fromkeys([op.AccessChain, op.InBoundsAccessChain, op.VectorExtractDynamic], 1),
     **dict.fromkeys([op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic], 1),
     **dict.fromkeys([op.BitFieldUExtract, op.BitFieldSExtract, op.PtrAccessChain], 1),
     **dict.fromkeys([op.BitFieldInsert, op.VectorInsertDynamic, *wide_subgroups.OPCODES], 2),
@@ -50,6 +50,7 @@ _ORDERINGS: Final = {
     op.SGreaterThanEqual: (True, False, True),
     op.SLessThanEqual: (True, True, True),
 }
+_FAR_EXPONENT: Final = 4096  # beyond those of all floats
 _CASTS: Final = (op.Bitcast, op.ConvertPtrToU, op.ConvertUToPtr)
 _SIGNED_CONVERSIONS: Final = (op.SConvert, op.ConvertFToS, op.ConvertSToF)
 
@@ -87,6 +88,16 @@ def _is_wide(value: Instruction) -> bool:
     return scalar.op == op.TypeInt and scalar.width == WIDE_BITS
 
 
+def _exponent(wide: Pair) -> Value:
+    """Its low word alone would not give the zero that a very negative one must."""
+    fits = wide.high == pairs.from_word(wide.low, True).high
+    return select(
+        fits,
+        wide.low.signed,
+        select(wide.high.signed < 0, -_FAR_EXPONENT, wide.low.signed.like(_FAR_EXPONENT)),
+    )
+
+
 class _Splitter:
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -98,6 +109,8 @@ class _Splitter:
         code, opcode, operands = Code(builder), instruction.op, instruction.operands
         if opcode in _SAME_ON_ARRAYS:
             return None
+        if opcode == op.GlslLdexp and _is_wide(operands[1]):
+            operands[1] = vector(*[_exponent(_pair(each)) for each in code.value(operands[1])]).instruction
         for position in range(_FIRST_COUNT.get(opcode, len(operands)), len(operands)):
             if _is_wide(operands[position]):
                 lows = [_pair(each).low for each in code.value(operands[position])]
