@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support import emulating
 from support.command import spirvkit
 from support.running import assert_same, verdict
 from support.tools import CASES, case, compile_glsl, transform
@@ -166,3 +167,23 @@ def test_the_webgpu_side_gets_the_number_of_the_view_and_the_draw(builtin):
     for filling, expected in ((builtin, "same"), ("0", "different")):
         data, report = transform(source(filling), emit="wgsl")
         assert verdict(source(builtin), data, report=report).verdict == expected
+
+
+def test_webgpu_is_not_given_a_range_that_ends_within_a_word():
+    declarations = "layout(binding = 1) readonly buffer Shorts { uint16_t shorts[]; };"
+    original = emulating.compute("data[0] = shorts.length();", declarations)
+    data, report = transform(original, emit="wgsl")
+    assert_same(original, data, report=report)
+
+
+@pytest.mark.parametrize(
+    ("extension", "body"),
+    [
+        ("GL_KHR_cooperative_matrix", "coopmat<uint, 3, 8, 8, 2> a = coopmat<uint, 3, 8, 8, 2>(data[0]);"),
+        ("GL_EXT_long_vector", "vector<uint, N> a = vector<uint, N>(data[0]); data[1] = uint(a == a / a);"),
+    ],
+)
+def test_a_division_of_other_aggregates_than_vectors_gets_a_verdict(extension, body):
+    declarations = "layout(constant_id = 0) const uint N = 5;"
+    original = emulating.compute(f"{body} data[2] = (a / a)[0];", declarations, 8, [extension], "vulkan1.3")
+    assert verdict(original, transform(original).data).verdict != "different"

@@ -132,7 +132,7 @@ def surroundings(
     depth = {(each["texture"][0], each["texture"][1]): DEPTH for each in samplings if each["isDepth"]}
     shared = [source_slot(each) for each in fed if _stands_for(each) == binding_map.SHARED_SAMPLER]
     stated = Stated(
-        required_formats(fed) | depth, samplings=samplings, shared_samplers=shared, splits_arrays=True
+        required_formats(fed) | depth, samplings=samplings, shared_samplers=shared, is_webgpu=True
     )
     single = [
         each["source"]

@@ -44,7 +44,8 @@ class Variants:
     def __init__(self, scenario: Scenario, first: Entry, run: Run, is_contained: bool) -> None:
         self.first, self._scenario, self._run, self._is_mild = first, scenario, run, not is_contained
         self.plain = scenario.harness.shaders(first)
-        picks_textures = scenario.stated.splits_arrays and bool(first.usage.dynamically_indexed)
+        # On WebGPU, a computed index needs a branch, and gradients from before it.
+        picks_textures = scenario.stated.is_webgpu and bool(first.usage.dynamically_indexed)
         self.meets_ideal_levels = picks_textures or any(
             each["mipmapFilter"] or each["row"] is not None for each in scenario.stated.samplings
         )

@@ -86,7 +86,10 @@ class BindingPlan:
         self.format = texel_format or (self._format(self.image) if self.image else "")
         self._is_format_open = bool(self.image and self.image.format == "Unknown" and not texel_format)
         strides = [stride for each in self._views if (stride := runtime_stride(each))]
-        self._may_trim = usage.asks_for_lengths and any(each % 4 for each in strides)
+        ends_within_word = not stated.is_webgpu and any(
+            each % 4 for each in strides
+        )  # WebGPU binds none such
+        self._may_trim = usage.asks_for_lengths and ends_within_word
         self._is_integer = self.slot in usage.unfilterable
         self.filter = "nearest" if self._is_integer else "linear"
 

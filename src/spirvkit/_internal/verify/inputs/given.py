@@ -26,7 +26,7 @@ class Stated:
     points: PointPlan | None = None  # if it draws nothing else
     samplings: Sequence[Mapping[str, Any]] = ()  # as in the report
     shared_samplers: Collection[tuple[int, int]] = ()  # arrays in which all are alike
-    splits_arrays: bool = False  # so that a computed index needs a branch, and gradients from before it
+    is_webgpu: bool = False
     flips_y: bool = False
 
 

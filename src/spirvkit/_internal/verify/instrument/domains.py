@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from spirvkit._internal.emit import glsl
 from spirvkit._internal.emit.code import Code
-from spirvkit._internal.emit.scalars import U32
+from spirvkit._internal.emit.scalars import F32, U32
 from spirvkit._internal.emit.values import Value
 from spirvkit._internal.ir import types
 from spirvkit._internal.ir.builder import Builder
@@ -12,8 +12,13 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.spec import effects, op
 
 
+def has_domain(operation: Instruction) -> bool:
+    """The parts of a cooperative matrix cannot be tested one by one."""
+    return operation.op in DOMAINS and types.scalar_of(operation.type).op in (op.TypeInt, op.TypeFloat)
+
+
 def emit_is_defined(builder: Builder, operation: Instruction) -> Instruction:
-    """For its result, or for each lane of that. The operation is one of `DOMAINS`."""
+    """For its result, or for each lane of that. The operation `has_domain`."""
     width = types.scalar_of(operation.type).width
     return DOMAINS[operation.op](width, *Code(builder).values(operation.operands)).instruction
 
@@ -27,6 +32,7 @@ def _is_number(value: Value) -> Value:
     return value.test(op.FOrdEqual, value)
 
 
+_LARGEST_EXPONENTS = {16: 16, 32: 128, 64: 1024}
 _SHIFTS = (op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic)
 
 # Each takes the width of the result, and the operands.
@@ -39,6 +45,7 @@ DOMAINS: dict[int, Callable[..., Value]] = {
     **dict.fromkeys((op.GlslFMin, op.GlslFMax), lambda _, x, y: _is_number(x) & _is_number(y)),
     op.ConvertFToS: lambda width, x: (x >= -(2.0 ** (width - 1))) & (x < 2.0 ** (width - 1)),
     op.ConvertFToU: lambda width, x: (x > -1) & (x < 2.0**width),
+    op.GlslLdexp: lambda width, _, exponent: exponent.signed.to(F32) <= _LARGEST_EXPONENTS[width],
     op.GlslSqrt: lambda _, x: x >= 0,
     op.GlslAcosh: lambda _, x: x >= 1,
     op.GlslPow: lambda _, base, exponent: (base > 0) | ((base == 0) & (exponent > 0)),

@@ -13,7 +13,7 @@ from spirvkit._internal.ir.core import Instruction
 from spirvkit._internal.ir.module import Module
 from spirvkit._internal.reflection.describe import describe_descriptor, reflect
 from spirvkit._internal.reflection.records import DataType, Descriptor, EntryPointInfo, PushConstants
-from spirvkit._internal.spec import enums, grammar
+from spirvkit._internal.spec import enums, grammar, op
 from spirvkit._internal.verify.instrument.addresses import declare_addresses
 from spirvkit._internal.verify.instrument.slots import find_slots
 from spirvkit._internal.verify.instrument.unset import Unset
@@ -62,6 +62,8 @@ class Entry:
             raise CannotRunError(f"{info.stage} shaders are not supported")
         if module.rust_set is not None:
             raise CannotRunError("no driver runs rust-gpu's instructions; lower them first")
+        if any(each.op == op.TypeVectorIdEXT for each in module.globals):
+            raise CannotRunError("long and cooperative vectors are not supported")
         self.runnable, self.earlier, self._index = runnable, runnable.earlier, index
         self.info: EntryPointInfo = _with_needs_of(info, self.earlier.info) if self.earlier else info
         self.entry_point = entry_point = module.entry_points[index]

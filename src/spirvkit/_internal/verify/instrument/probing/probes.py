@@ -29,7 +29,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, enums, op
 from spirvkit._internal.verify.instrument import additions
 from spirvkit._internal.verify.instrument.dataflow import COMPARISONS, decisive_values
-from spirvkit._internal.verify.instrument.domains import DOMAINS, emit_is_defined
+from spirvkit._internal.verify.instrument.domains import emit_is_defined, has_domain
 from spirvkit._internal.verify.instrument.junk import NO_JUNK, Choice, Junk
 from spirvkit._internal.verify.instrument.probing.bounds import open_indices
 from spirvkit._internal.verify.instrument.probing.call_paths import separate_calls
@@ -247,7 +247,11 @@ class _Instrumenter:
     def _test(self, instruction: Instruction, original: Instruction) -> Instruction | None:
         """Report its faults, and make them harmless. Gives the test of a result that may be undefined."""
         builder, opcode = self._builder, instruction.op
-        if opcode in _VANISHING and opcode in DOMAINS and not constants.is_scalar(instruction.operands[1]):
+        if (
+            opcode in _VANISHING
+            and has_domain(instruction)
+            and not constants.is_scalar(instruction.operands[1])
+        ):
             return self._test_domain(instruction, original)
         is_inside = self._is_inside.get(instruction.operand) if instruction.operands else None
         for index in open_indices(builder, instruction, self._descriptor_counts):

@@ -18,7 +18,7 @@ from spirvkit._internal.ir.module import Module
 from spirvkit._internal.spec import effects, op
 from spirvkit._internal.spec.enums import Decoration, ExecutionModel, StorageClass
 from spirvkit._internal.verify.instrument.dataflow import Dataflow
-from spirvkit._internal.verify.instrument.domains import DOMAINS, emit_is_defined
+from spirvkit._internal.verify.instrument.domains import emit_is_defined, has_domain
 from spirvkit._internal.verify.instrument.junk import Junk
 
 _TWO_ULPS = {16: 2.0**-9, 32: 2.0**-22, 64: 2.0**-51}  # relative
@@ -57,7 +57,7 @@ def loosen_arithmetic(module: Module, junk: Junk, noise: Junk) -> bool:
         elif old in casts:
             value.operands = [_blurred(builder, noise, old.operand)]
         builder.keep(value)
-        if old.op in DOMAINS:
+        if has_domain(old):
             value = junk.unless(builder, emit_is_defined(builder, old), value)
         if (
             is_lax
@@ -75,7 +75,7 @@ def loosen_arithmetic(module: Module, junk: Junk, noise: Junk) -> bool:
         for each in code
         if _is_float(each) and (each.has(Decoration.RelaxedPrecision) or each.op in _LOOSE)
     }
-    return rewrite(module, {*casts, *interpolated, *floats, *(x for x in code if x.op in DOMAINS)}, loosen)
+    return rewrite(module, {*casts, *interpolated, *floats, *filter(has_domain, code)}, loosen)
 
 
 def _is_float(value: Instruction) -> bool:
