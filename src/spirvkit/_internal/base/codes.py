@@ -1,6 +1,6 @@
 """The codes that `--allow` takes. docs/diagnostics.md explains them."""
 
-from typing import Final
+from spirvkit._internal.base.hints import Final
 
 # The result would not be the input's, so the module is refused unless the user accepts that.
 DIFFERENCES: Final = """
