@@ -1,9 +1,13 @@
 """Switches that WebGPU cannot express as they are."""
 
+import random
+
 import pytest
 
+from support import emulating
 from support.operations import assembly, assert_same_on
 from support.webgpu import compute
+from support.wgsl import assert_runs_alike
 
 SWITCHES = {
     "chain": "switch (x) { case 0: r += 1; case 1: r *= 3; case 2: case 5: r += 7; break; case 3: r = 9; }",
@@ -55,3 +59,27 @@ def test_leaving_a_loop_from_two_switches_carries_values():
         %way = OpPhi %uint %u3 %last %u2 %test
         %r = OpIMul %uint %sum %way"""
     assert_same_on(assembly(code), [[a, 10] for a in range(5)])
+
+
+def test_a_continue_leaves_two_switches_one_at_a_time():
+    body = """uint x = data[id], sum = 5, i = x % 3;
+        do {
+            switch (x % 3) {
+                case 0: if (x % 5 == 2) break;
+                case 1:
+                    x = x * 7 + 1;
+                    switch (x % 3) {
+                        case 0: if (x % 5 == 2) break;
+                        case 1: if (x % 5 == 2) continue; break;
+                        default: x++;
+                    }
+                    sum ^= x;
+                    break;
+                default: x++;
+            }
+        } while (++i < 3);
+        data[id] = sum;"""
+    chance = random.Random(1)
+    assert_runs_alike(
+        emulating.compute(body, invocations=192), [chance.getrandbits(32) for _ in range(192)], "O0"
+    )

@@ -1,12 +1,15 @@
 """Leave a loop from inside a switch by way of the switch's merge block, since WGSL's `break` cannot.
 
-naga takes such a branch for a break out of the switch, and the loop goes on.
+naga takes such a branch for a break out of the switch, and the loop goes on. A `continue` leaves an inner
+switch the same way, since Mesa miscompiles one that crosses two.
 
     loop { switch x { case 2: goto done; } a; }     =>     loop { switch x { case 2: leaving = true; }
     done:                                                         if leaving { break; } a; }
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 from spirvkit._internal.analysis.constructs import Construct, Constructs
 from spirvkit._internal.context import Context
@@ -23,8 +26,19 @@ def route_switch_exits(module: Module, context: Context) -> bool:
     for function in module.functions:
         if any(block.terminator.op == op.Switch for block in function.blocks):
             changed = edges.tidy(module, function) or changed
-            changed = _route(module, function) or changed
+            for exit_of in (_loop_merge, _continue_target_if_nested):
+                changed = _route(module, function, exit_of) or changed
     return changed
+
+
+def _loop_merge(switch: Construct) -> Block | None:
+    return None if switch.loop is None else switch.loop.merge
+
+
+def _continue_target_if_nested(switch: Construct) -> Block | None:
+    if switch.loop is None or _switch_around(switch.parent) is None:
+        return None
+    return switch.loop.header.continue_target
 
 
 def _switch_around(construct: Construct | None) -> Construct | None:
@@ -33,7 +47,7 @@ def _switch_around(construct: Construct | None) -> Construct | None:
     return None if breakable is None or breakable.is_loop or breakable.loop is None else breakable
 
 
-def _route(module: Module, function: Function) -> bool:
+def _route(module: Module, function: Function, exit_of: Callable[[Construct], Block | None]) -> bool:
     constructs = Constructs(function)
     members: dict[Construct | None, list[Block]] = {}  # the blocks that a break takes out of each switch
     for block in function.blocks:
@@ -41,10 +55,9 @@ def _route(module: Module, function: Function) -> bool:
     builder = Builder(module, function)
     changed = False
     for switch in reversed(constructs.all):
-        if switch.loop is not None and any(
-            switch.loop.merge in each.targets for each in members.get(switch, [])
-        ):
-            _land(builder, switch, switch.loop.merge, members[switch])
+        target = exit_of(switch)
+        if target is not None and any(target in each.targets for each in members.get(switch, [])):
+            _land(builder, switch, target, members[switch])
             members.setdefault(_switch_around(switch.parent), []).append(builder.block)
             changed = True
     if changed:
